@@ -1,0 +1,62 @@
+"""The `toldonce` command."""
+
+import os
+import sys
+from importlib.metadata import version
+
+USAGE = """\
+Toldonce: tell your coding agent once.
+
+Get started
+  serve        Keep and learn from this machine's sessions, and serve the dashboard
+  connect      Install the Claude Code hooks (disconnect removes them)
+  open         Print and open a sign-in link
+  status       Check every part and say how to mend it
+  demo         Try it on made-up sessions
+  autostart    Start at login
+
+Every day
+  briefing     Print what a new session in this folder would be told
+  search       Find a past session
+  memories     List, approve or dismiss this project's memories
+  remember     Add a rule, with a guard if you like
+  pause        Turn guards and injection off for a while
+  digest       Print or send the daily digest
+
+Your data
+  import, learn, evaluate, export, ignore, forget, backup, restore, token
+
+For a team
+  web, worker, beat, createsuperuser, changepassword
+
+`toldonce COMMAND --help` describes one."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(USAGE)
+        return
+    if arguments in (["version"], ["--version"]):
+        print(version("toldonce"))
+        return
+
+    # Overwritten, not defaulted: the user's shell may be set up for a Django project of their own.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
+    from django.conf import settings
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+    from django.db import OperationalError
+
+    try:
+        settings.DATA_DIR  # noqa: B018 - Django would hide a bad setting behind "Unknown command"
+        execute_from_command_line(["toldonce", *arguments])
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ImproperlyConfigured, OSError) as error:
+        sys.exit(f"toldonce: {error}")
+    except OperationalError as error:
+        sys.exit(f"toldonce: the database could not be used: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from sessions_app.accounts import local_user
+
+View = Callable[[HttpRequest], HttpResponse]
+POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+
+def security_policy(view: View) -> View:
+    """Transcripts are full of HTML: should any ever slip through, it can run and load nothing."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = view(request)
+        response.headers["Content-Security-Policy"] = POLICY
+        return response
+
+    return middleware
+
+
+def development_sign_in(view: View) -> View:
+    """With AUTH_DISABLED, a request from this machine is the local user's and any other is refused."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if settings.AUTH_DISABLED:
+            if not ip_address(request.META["REMOTE_ADDR"]).is_loopback or "X-Forwarded-For" in request.headers:
+                return JsonResponse({"detail": "AUTH_DISABLED serves only this machine."}, status=403)
+            request.user = local_user()
+        return view(request)
+
+    return middleware

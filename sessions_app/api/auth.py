@@ -1,0 +1,65 @@
+"""Device tokens."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+
+from sessions_app.accounts import device_for, local_user
+from sessions_app.deferred import defer
+from sessions_app.models import Device, User
+
+
+def user_of(request: Any) -> User:
+    """The user of a request that has passed sign-in or token checks."""
+    assert isinstance(request.user, User)
+    return request.user
+
+
+class DeviceAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Device | None] | None:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        token = request.headers.get("X-Agents-Token") or (bearer if scheme.lower() == "bearer" else "")
+        if settings.AUTH_DISABLED:
+            return local_user(), None
+        if not token:
+            return None
+        if not (device := device_for(token.strip())):
+            raise AuthenticationFailed("This token is unknown or revoked. `toldonce token NAME` makes a new one.")
+        now = timezone.now()
+        if not device.last_heard_at or now - device.last_heard_at > timedelta(minutes=1):
+            defer(lambda: Device.objects.filter(id=device.pk).update(last_heard_at=now))
+        return device.owner, device
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class MayIngest(IsAuthenticated):
+    message = "This token may read and suggest, but not ingest."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return super().has_permission(request, view) and getattr(request.auth, "may_ingest", True)
+
+
+class SignedIn(IsAuthenticated):
+    """Only a person makes a rule, and an agent can read a device's token."""
+
+    message = "This needs a signed-in person; a token may only ingest, read and suggest."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return super().has_permission(request, view) and request.auth is None
+
+
+class DeviceScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = DeviceAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "A device token; `X-Agents-Token` works too."}

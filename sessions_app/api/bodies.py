@@ -1,0 +1,64 @@
+"""Reading request bodies, gzipped or not, within size limits."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework.exceptions import APIException, ParseError, UnsupportedMediaType
+from rest_framework.parsers import BaseParser
+
+from sessions_app.transcripts.lines import storable
+
+MAX_SENT = 20 << 20
+MAX_UNPACKED = 32 << 20
+
+
+class TooLarge(APIException):
+    status_code = 413
+
+
+def read_body(stream: IO[bytes], context: Mapping[str, Any] | None) -> bytes:
+    headers = context["request"].headers if context else {}
+    if int(headers.get("Content-Length") or 0) > MAX_SENT:
+        raise TooLarge(f"The body is over the limit of {MAX_SENT >> 20} MiB.")
+    data, encoding = stream.read(MAX_SENT), headers.get("Content-Encoding", "identity").lower()
+    if encoding not in ("gzip", "identity"):
+        raise UnsupportedMediaType(encoding, f"Content-Encoding must be gzip or absent, not {encoding!r}.")
+    return _gunzip(data) if encoding == "gzip" else data
+
+
+def _gunzip(data: bytes) -> bytes:
+    unpacked = bytearray()
+    for _ in range(100):  # a gzip stream may have several members
+        member = zlib.decompressobj(wbits=31)
+        try:
+            unpacked += member.decompress(data, MAX_UNPACKED + 1 - len(unpacked))
+        except zlib.error as error:
+            raise ParseError(f"The body is not valid gzip: {error}") from None
+        if len(unpacked) > MAX_UNPACKED:
+            raise TooLarge(f"The body is over the limit of {MAX_UNPACKED >> 20} MiB once decompressed.")
+        if not member.eof:
+            raise ParseError("The gzipped body is cut short.")
+        if not (data := member.unused_data):
+            return bytes(unpacked)
+    raise ParseError("The gzipped body has over 100 members.")
+
+
+class JSONParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            return storable(json.loads(read_body(stream, parser_context), parse_constant=lambda _: None))
+        except ValueError as error:
+            raise ParseError(f"The body is not valid JSON: {error}") from None
+        except RecursionError:
+            raise ParseError("The body is nested too deeply.") from None
+
+
+class LinesParser(BaseParser):
+    media_type = "application/x-ndjson"
+
+    def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
+        return read_body(stream, parser_context)

@@ -1,0 +1,67 @@
+"""Getting the database ready: creating it, migrating it safely, refusing one that is too new."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+OUR_APPS = ("sessions_app", "learning")
+_MIGRATION_LOCK = 0x746F6C64
+
+
+def prepare() -> None:
+    if not _needs_migrating():
+        return
+    with _migration_lock():
+        if not _needs_migrating():
+            return
+        if connection.vendor == "sqlite":
+            settings.DATA_DIR.chmod(0o700)
+            if "sessions_app_session" in connection.introspection.table_names():
+                folder = settings.DATA_DIR / "backups"
+                folder.mkdir(exist_ok=True)
+                copy_sqlite(folder / f"before-{settings.VERSION}-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
+            with connection.cursor() as cursor:
+                cursor.execute("PRAGMA page_size=16384")  # events are long; this writes a history faster
+                cursor.execute("PRAGMA journal_mode=WAL")
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def copy_sqlite(target: Path) -> None:
+    """A consistent copy, while others write."""
+    connection.ensure_connection()
+    with closing(sqlite3.connect(target)) as copy:
+        connection.connection.backup(copy)
+
+
+def _needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    if unknown := [key for key in loader.applied_migrations if key[0] in OUR_APPS and key not in loader.graph.nodes]:
+        raise CommandError(
+            f"This database was written by a newer Toldonce than {settings.VERSION} (it has migration "
+            f"{'.'.join(unknown[0])}). Upgrade Toldonce, or restore a backup made before the upgrade."
+        )
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with (settings.DATA_DIR / "migrate.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

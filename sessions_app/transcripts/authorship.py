@@ -1,0 +1,59 @@
+"""Who wrote the text of a `user` record, and how a tool call ended."""
+
+import re
+
+from sessions_app.transcripts.events import Author, Kind, Outcome
+from sessions_app.transcripts.values import Record, as_dict, as_text
+
+_MACHINE = re.compile(
+    r"<(task-notification|local-command-|teammate-message|bash-std|bash-notification|agent-|scheduled-task"
+    r"|cross-session-message|ci-monitor-event|tick>|channel\s|(pre|post)-tool-use-hook)"
+    r"|Implement the following plan:|Caveat: The messages below|Operation stopped by hook|Stop hook feedback"
+    r"|Unknown (skill:|slash command|command:)|Continue from where you left off\.?$|Base directory for this skill"
+    r"|Tool loaded\.$|\[Image: (source|original)[^\]]*\]$"
+)
+_COMMAND_PART = re.compile(r"<(command-name|command-args|bash-input|user-memory-input)>([^\0]{0,20000}?)</\1>")
+_BLOCKED = re.compile(
+    r"(<tool_use_error>)?(PreToolUse:|Toldonce guard|Hook PreToolUse|\S+ operation blocked by hook"
+    r"|Permission (to use|for this)|Claude requested permissions|This (Bash )?command (requires approval|contains mul))"
+)
+_REFUSED = ("The user doesn't want to", "[Request interrupted by user")
+
+
+def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
+    """The kind and author of noise-free `text`, and the words to keep."""
+    if record.get("isCompactSummary") or text.startswith("This session is being continued from a previous"):
+        return Kind.COMPACTION, Author.MACHINE, text
+    origin = as_dict(record.get("origin")).get("kind")
+    if record.get("isMeta") or record.get("planContent") or origin not in (None, "human") or _MACHINE.match(text):
+        return Kind.NOTICE, Author.MACHINE, text
+    if record.get("isSidechain"):
+        return Kind.PROMPT, Author.AGENT, text
+    if text.startswith("[Request interrupted by user"):
+        return Kind.INTERRUPT, Author.PERSON, text
+    if text.startswith(("<command-", "<bash-input", "<user-memory-input")):
+        parts = {name: value.strip() for name, value in _COMMAND_PART.findall(text[:25000])}
+        if "user-memory-input" in parts:
+            return Kind.PROMPT, Author.PERSON, parts["user-memory-input"]
+        if "bash-input" in parts:
+            return Kind.COMMAND, Author.PERSON, "!" + parts["bash-input"]
+        name = parts.get("command-name", "").removeprefix("/")
+        return Kind.COMMAND, Author.PERSON, f"/{name} {parts.get('command-args', '')}".strip()
+    return Kind.PROMPT, Author.PERSON, text
+
+
+def outcome_of(output: str, block: Record, record: Record) -> Outcome:
+    if not block.get("is_error"):
+        return Outcome.OK
+    if record.get("toolDenialByPerson") or record.get("toolCallEnded") == "stopped_during_run":
+        return Outcome.REFUSED
+    if output.startswith(_REFUSED):
+        return Outcome.REFUSED
+    # A headless run writes "user-rejected" for every unanswered prompt, so that alone names no person.
+    return Outcome.BLOCKED if record.get("toolDenialKind") or _BLOCKED.match(output) else Outcome.FAILED
+
+
+def refusal_words(output: str, record: Record) -> str:
+    """What the person typed while refusing a tool call, if anything."""
+    said = as_text(record.get("userFeedback")) or output.partition("the user said:")[2].split("\n\nNote: ")[0]
+    return said.strip()

@@ -1,0 +1,217 @@
+"""Claude Code's records, of any version, to events. The archive keeps what this passes over."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sessions_app.client.repository import relative_path
+from sessions_app.transcripts.authorship import classify, outcome_of, refusal_words
+from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
+from sessions_app.transcripts.identity import event_key
+from sessions_app.transcripts.noise import strip_noise
+from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of, text_of
+
+VERSION = 1
+
+# Characters that an event keeps of each thing. The archive has all of it.
+MAX_TEXT = 50_000
+MAX_MACHINE_TEXT = 6000
+MAX_INPUT = 20_000
+MAX_OUTPUT = 4000
+MAX_FILE_OUTPUT = 300  # a file tool's output only repeats the file
+
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+@dataclass(slots=True)
+class Result:
+    output: str
+    outcome: Outcome
+    detail: Record
+
+    def apply(self, call: Event) -> None:
+        call.outcome, call.detail = self.outcome, self.detail
+        if not call.tool_name.startswith("mcp__toldonce__"):  # our own words are never learned from
+            repeats_file = call.tool_name in FILE_TOOLS and self.outcome == Outcome.OK
+            call.tool_output = shorten(self.output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
+
+
+@dataclass
+class Parsed:
+    """What one run of records holds. Only `clock` carries over to the next, so a file may be cut at any line."""
+
+    session: str
+    root: str
+    clock: datetime  # stands in for a missing timestamp
+    events: list[Event] = field(default_factory=list)
+    results: dict[str, Result] = field(default_factory=dict)  # by call id, for calls of an earlier run
+    custom_title: str = ""
+    title: str = ""
+    leaf_titles: dict[str, str] = field(default_factory=dict)  # old clients name a title's session by a uuid in it
+    headless: bool = False
+
+
+def parse(records: Iterable[Record], session: str, root: str, clock: datetime) -> Parsed:
+    parsed = Parsed(session, root, clock)
+    for record in records:
+        if reader := _READERS.get(as_name(record.get("type"))):
+            parsed.clock = as_time(record.get("timestamp")) or parsed.clock
+            for number, event in reader(record, parsed):
+                if event.uuid:
+                    event.key = event_key(event.uuid, number)
+                else:  # salted, or two sessions that say the same would pass for forks
+                    when = "" if event.kind in (Kind.PULL_REQUEST, Kind.SNAPSHOT) else event.timestamp
+                    event.key = event_key(session, when, event.kind, event.text, event.tool_input, event.detail)
+                    event.uuid = f"{event.key % 2**64:016x}"
+                parsed.events.append(event)
+    for event in parsed.events:
+        if event.kind == Kind.TOOL and (result := parsed.results.pop(event.call_id, None)):
+            result.apply(event)
+    return parsed
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and the end, where commands print their verdicts."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 2 // 3]}\n…\n{text[-(limit // 3 - 3) :]}"
+
+
+def shorten_input(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        return value[:MAX_INPUT]
+    if isinstance(value, dict):
+        return {key: shorten_input(item, depth + 1) for key, item in value.items()} if depth < 8 else {}
+    if isinstance(value, list):
+        return [shorten_input(item, depth + 1) for item in value] if depth < 8 else []
+    return value
+
+
+Numbered = Iterator[tuple[int, Event]]  # each with the number of its block
+
+
+def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str = "") -> Event:
+    branch = as_name(record.get("gitBranch"))
+    return Event(
+        kind,
+        author,
+        parsed.clock,
+        as_name(record.get("uuid")),
+        as_name(record.get("parentUuid") or record.get("logicalParentUuid")),
+        (as_name(record.get("agentId")) or "subagent") if record.get("isSidechain") else "",
+        "" if branch == "HEAD" else branch,
+        shorten(text, MAX_MACHINE_TEXT if author == Author.MACHINE else MAX_TEXT),
+    )
+
+
+def _assistant(record: Record, parsed: Parsed) -> Numbered:
+    message = as_dict(record.get("message"))
+    usage = as_dict(message.get("usage"))
+    for number, block in enumerate(blocks_of(message.get("content"))):
+        kind = block.get("type")
+        if kind == "tool_use":
+            event = _event(record, parsed, Kind.TOOL, Author.AGENT)
+            event.tool_name, event.call_id = as_name(block.get("name")), as_name(block.get("id"))
+            event.tool_input = given = shorten_input(as_dict(block.get("input")))
+            if event.tool_name in FILE_TOOLS:
+                event.path = relative_path(as_text(given.get("file_path") or given.get("notebook_path")), parsed.root)
+        elif kind == "text":
+            text = strip_noise(as_text(block.get("text")))
+            if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+                event = _event(record, parsed, Kind.NOTICE, Author.MACHINE, text)
+            else:
+                event = _event(record, parsed, Kind.REPLY, Author.AGENT, text)
+        else:  # kept even with no text, since it may be the only record to carry its message's usage
+            event = _event(record, parsed, Kind.THINKING, Author.AGENT, as_text(block.get("thinking")))
+        event.message_id = as_name(message.get("id")) or event.uuid or str(parsed.clock)
+        event.input_tokens = as_count(sum(as_count(usage.get(name)) for name in _INPUT_TOKENS))
+        event.output_tokens = as_count(usage.get("output_tokens"))
+        yield number, event
+
+
+def _user(record: Record, parsed: Parsed) -> Numbered:
+    blocks = blocks_of(as_dict(record.get("message")).get("content"))
+    for number, block in enumerate(blocks):
+        if block.get("type") != "tool_result":
+            continue
+        output = strip_noise(text_of(block.get("content")))
+        outcome = outcome_of(output, block, record)
+        detail = _result_detail(as_dict(record.get("toolUseResult")))
+        parsed.results.setdefault(as_name(block.get("tool_use_id")), Result(output, outcome, detail))
+        if outcome == Outcome.REFUSED and (said := refusal_words(output, record)):
+            event = _event(record, parsed, Kind.PROMPT, Author.PERSON, said)
+            event.detail = {"via": "refusal"}
+            yield number + 1, event
+    if text := strip_noise(text_of(blocks)):
+        event = _event(record, parsed, *classify(text, record))
+        if text.startswith("Implement the following plan:"):
+            event.detail = {"plan": True}
+        if event.author == Author.PERSON and record.get("entrypoint") == "sdk-cli":
+            event.detail = {"via": "headless"}
+            parsed.headless = True
+        yield 0, event
+
+
+def _result_detail(result: Record) -> Record:
+    found = {
+        "git": as_dict(result.get("gitOperation")),
+        "answers": as_dict(result.get("answers")),
+        "subagent": as_name(result.get("agentId")),
+        "task": as_name(as_dict(result.get("task")).get("id")),
+    }
+    return {name: shorten_input(value) for name, value in found.items() if value}
+
+
+def _attachment(record: Record, parsed: Parsed) -> Numbered:
+    attachment = as_dict(record.get("attachment"))
+    queued = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+    if queued and (text := strip_noise(text_of(attachment.get("prompt")))):
+        event = _event(record, parsed, *classify(text, record | attachment))
+        event.detail = {"via": "queued"}
+        yield 0, event
+
+
+def _system(record: Record, parsed: Parsed) -> Numbered:
+    text = strip_noise(as_text(record.get("content")))
+    if record.get("subtype") == "away_summary":
+        recap = text.partition("(disable recaps")[0].strip()
+        yield 0, _event(record, parsed, Kind.RECAP, Author.MACHINE, recap)
+    elif record.get("subtype") == "local_command" and text.startswith("<command-"):
+        yield 0, _event(record, parsed, *classify(text, record))
+
+
+def _pull_request(record: Record, parsed: Parsed) -> Numbered:
+    event = _event(record, parsed, Kind.PULL_REQUEST, Author.MACHINE, as_text(record.get("prUrl")))
+    event.detail = {"number": as_count(record.get("prNumber")), "repository": as_name(record.get("prRepository"))}
+    yield 0, event
+
+
+def _snapshot(record: Record, parsed: Parsed) -> Numbered:
+    snapshot = as_dict(record.get("snapshot"))
+    paths = (relative_path(path, parsed.root) for path in as_dict(snapshot.get("trackedFileBackups")))
+    if files := sorted(filter(None, paths)):
+        event = _event(record, parsed, Kind.SNAPSHOT, Author.MACHINE)
+        event.timestamp, event.detail = as_time(snapshot.get("timestamp")) or parsed.clock, {"files": files}
+        yield 0, event
+
+
+def _title(record: Record, parsed: Parsed) -> Numbered:
+    parsed.custom_title = as_name(record.get("customTitle")) or parsed.custom_title
+    parsed.title = as_name(record.get("aiTitle")) or parsed.title
+    if leaf := as_name(record.get("leafUuid")):
+        parsed.leaf_titles[leaf] = as_name(record.get("summary"))
+    return iter(())
+
+
+_READERS = {
+    "assistant": _assistant,
+    "user": _user,
+    "attachment": _attachment,
+    "system": _system,
+    "pr-link": _pull_request,
+    "file-history-snapshot": _snapshot,
+    "custom-title": _title,
+    "ai-title": _title,
+    "summary": _title,
+}

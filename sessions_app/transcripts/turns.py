@@ -1,0 +1,71 @@
+"""Cutting a conversation into turns: what the person said, and what the agent did about it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sessions_app.transcripts.events import Event, Kind, Outcome
+
+
+@dataclass(slots=True)
+class Turn:
+    prompt: Event | None  # a typed turn, a command or a handed-over plan; None before the first
+    events: list[Event] = field(default_factory=list)  # what followed, up to the next turn
+    previous: "Turn | None" = field(default=None, repr=False, compare=False)  # along this turn's own branch
+    abandoned: bool = False  # the person rewound past it
+
+    @property
+    def typed(self) -> bool:
+        return self.prompt is not None and self.prompt.typed
+
+    @property
+    def calls(self) -> list[Event]:
+        return [event for event in self.events if event.kind == Kind.TOOL]
+
+    @property
+    def replies(self) -> list[Event]:
+        return [event for event in self.events if event.kind == Kind.REPLY and event.text]
+
+    @property
+    def interrupted(self) -> bool:
+        return any(event.kind == Kind.INTERRUPT or event.outcome == Outcome.REFUSED for event in self.events)
+
+    @property
+    def closing(self) -> Event | None:
+        """The reply that ended the turn. One followed by a tool call was only narration."""
+        for event in reversed(self.events):
+            if event.kind in (Kind.TOOL, Kind.INTERRUPT):
+                return None
+            if event.kind == Kind.REPLY and event.text:
+                return event
+        return None
+
+
+def split_turns(events: Iterable[Event]) -> list[Turn]:
+    """The main conversation's turns, in the order written. Subagents' events are left out."""
+    turns: list[Turn] = []
+    by_parent: dict[str, Turn] = {}
+    for event in events:
+        if event.agent:
+            continue
+        if event.typed or event.kind == Kind.COMMAND or event.detail.get("plan"):
+            turn = Turn(event, previous=turns[-1] if turns else None)
+            # A retry hangs from the same record as the prompt it replaces. Text typed mid-turn is no retry.
+            if event.parent_uuid and event.detail.get("via") not in ("queued", "refusal"):
+                if replaced := by_parent.get(event.parent_uuid):
+                    _rewind(turn, replaced)
+                by_parent[event.parent_uuid] = turn
+            turns.append(turn)
+        else:
+            if not turns:
+                turns.append(Turn(None))
+            turns[-1].events.append(event)
+    return turns
+
+
+def _rewind(turn: Turn, replaced: Turn) -> None:
+    dropped = turn.previous
+    while dropped and dropped is not replaced.previous:
+        dropped.abandoned, dropped = True, dropped.previous
+    turn.previous = kept = replaced.previous
+    while kept and kept.abandoned:
+        kept.abandoned, kept = False, kept.previous

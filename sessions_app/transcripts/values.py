@@ -1,0 +1,45 @@
+"""Reading fields of records that may hold anything."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+Record = dict[str, Any]
+
+
+def as_dict(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_name(value: object) -> str:
+    """An id or a name, short enough to index."""
+    return value[:200] if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int:
+    return value if type(value) is int and 0 <= value < 2**31 else 0
+
+
+def as_time(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(as_text(value))
+    except ValueError:
+        return None
+    if not 1970 < moment.year < 3000:
+        return None
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def blocks_of(content: object) -> list[Record]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_of(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(as_text(block.get("text")) for block in blocks_of(content) if block.get("type") == "text")

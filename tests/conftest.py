@@ -1,0 +1,105 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.test import Client
+
+from learning import embeddings
+from learning.catch_up import catch_up
+from sessions_app.accounts import create_token, local_user
+from sessions_app.models import Session, User
+from sessions_app.scanner import scan
+
+pytest_plugins = ["tests.installation"]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, settings):
+    """Every test gets an empty home, data folder and Claude Code folder."""
+    home = tmp_path / "home"
+    settings.DATA_DIR, settings.CLAUDE_DIR = tmp_path / "data", home / ".claude"
+    settings.DATA_DIR.mkdir()
+    (settings.CLAUDE_DIR / "projects").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TOLDONCE_HOME", str(settings.DATA_DIR))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.CLAUDE_DIR))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    return home
+
+
+@pytest.fixture
+def folder(home):
+    """Where Claude Code keeps one project's transcripts."""
+    return home / ".claude/projects/-folder"
+
+
+@pytest.fixture
+def user(db):
+    return local_user()
+
+
+@pytest.fixture
+def other_user(user):
+    return User.objects.create_user("sam", password="a long enough password")
+
+
+@pytest.fixture
+def keep(user, folder):
+    """Imports transcripts, learns from them unless told not to, and returns their sessions."""
+
+    def keep(*transcripts, owner=user, learn=True):
+        scan(owner, [transcript.save(folder) for transcript in transcripts])
+        if learn:
+            assert [job.error for job in catch_up()] == []
+        return [Session.objects.get(owner=owner, sid=transcript.id) for transcript in transcripts]
+
+    return keep
+
+
+class Api(Client):
+    """Routes under /api/agents/, with a device token."""
+
+    def __init__(self, user, **token):
+        super().__init__(headers={"X-Agents-Token": create_token(user, "laptop", **token)})
+
+    def read(self, route, **query):
+        response = self.get(f"/api/agents/{route}", query)
+        assert response.status_code == 200, response.content
+        return response.json()
+
+    def send(self, route, body, content_type="application/json", **options):
+        data = body if isinstance(body, bytes) else json.dumps(body)
+        return self.post(f"/api/agents/{route}", data, content_type, **options)
+
+
+@pytest.fixture
+def api(user):
+    return Api(user)
+
+
+@pytest.fixture
+def signed_in(client, user):
+    client.force_login(user)
+    return client
+
+
+@pytest.fixture
+def command(user):
+    """Runs a command in this process and returns what it printed."""
+
+    def command(*arguments):
+        call_command(*map(str, arguments), stdout=(printed := StringIO()), stderr=printed)
+        return printed.getvalue()
+
+    return command
+
+
+@pytest.fixture
+def embedder():
+    return embeddings.embedder() or pytest.skip("the embedding model is not downloaded")
+
+
+@pytest.fixture
+def no_embedder(settings, tmp_path):
+    settings.EMBEDDING_MODEL = str(tmp_path / "no-model")
