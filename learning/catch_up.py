@@ -1,0 +1,46 @@
+"""Bringing derived data up to date now, in this process, beside any running worker."""
+
+import time
+from collections.abc import Callable
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from learning import jobs
+from learning.models.jobs import Job
+from learning.stages import LANES, STAGES
+from sessions_app.ingest import reread
+from sessions_app.models import Session
+
+Progress = Callable[[int, int], None]  # jobs done, jobs left
+
+
+def catch_up(
+    sessions: QuerySet[Session] | None = None, rebuild: bool = False, on_progress: Progress = lambda *_: None
+) -> list[Job]:
+    """Learn from `sessions` and their projects, or from everything. Returns the jobs that failed."""
+    scope = Q() if sessions is None else Q(session__in=sessions) | Q(project__in=sessions.values("project"))
+    if sessions is None:
+        jobs.notice_upgrades()
+    if rebuild:
+        for session in Session.objects.all() if sessions is None else sessions:
+            reread(session)
+        Job.objects.filter(scope).update(due_at=timezone.now())
+    jobs.notice_changes()
+
+    # What is only waiting out a limit or a failure is run too. A model's jobs wait for reasons of their own.
+    local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
+    failed: list[int] = []
+    done = 0
+    while True:
+        pending = Job.objects.filter(scope, due_at__isnull=False).exclude(id__in=failed)
+        if job := jobs.claim(jobs.waiting(LANES).filter(scope).exclude(id__in=failed)):
+            failed += [] if jobs.run(job) else [job.pk]
+            done += 1
+            if done % 10 == 0:
+                on_progress(done, pending.count())
+        elif not pending.filter(stage__in=local).update(due_at=timezone.now()):
+            return list(Job.objects.filter(id__in=failed))
+        elif not jobs.waiting(LANES).filter(scope).exclude(id__in=failed).exists():
+            jobs.release_dead()
+            time.sleep(0.2)  # a worker holds the rest

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser, call_command
+
+from learning.management.progress import progress_bar
+from learning.wording import counted
+from sessions_app.management import base
+from sessions_app.scanner import default_folder, nothing_found, scan
+
+
+class Command(base.Command):
+    help = "Read transcript files or folders, by default Claude Code's, then learn from them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
+        parser.add_argument("--no-learn", action="store_true", help="only store them")
+
+    def handle(self, paths: list[Path], no_learn: bool, **options: Any) -> None:
+        if missing := [str(path) for path in paths if not path.exists()]:
+            raise CommandError(f"No such file or folder: {', '.join(missing)}")
+        paths = paths or [default_folder()]
+        with progress_bar("Importing") as show:
+            report = scan(self.user, paths, lambda report: show(report.done, report.total - report.done))
+        for problem in report.problems:
+            self.stderr.write(f"Skipped {problem}")
+        if not report.found:
+            self.stdout.write(nothing_found(paths))
+            return
+        new = f"{counted(report.sessions, 'new session')}, {counted(report.events, 'new event')}"
+        self.stdout.write(f"Looked at {counted(report.found, 'file')}: {new}.")
+        if not no_learn:
+            call_command("learn", stdout=self.stdout, stderr=self.stderr)
+        if report.unreadable:
+            raise CommandError("Could not read " + "; ".join(report.unreadable))

@@ -1,0 +1,30 @@
+from django.db import models
+
+from sessions_app.models import Session
+
+
+class Feedback(models.Model):
+    """A turn judged a correction, an approval or a decision."""
+
+    class Kind(models.TextChoices):
+        CORRECTION = "correction"
+        APPROVAL = "approval"
+        DECISION = "decision"
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="feedback")
+    uuid = models.CharField(max_length=200)
+    kind = models.CharField(max_length=12, choices=Kind)
+    author = models.CharField(max_length=8, default="person")  # the agent states decisions too
+    timestamp = models.DateTimeField()
+    text = models.TextField()
+    reason = models.TextField(blank=True)  # of a decision
+    actions = models.JSONField(default=list, blank=True)  # corrected or approved: {uuid, tool, subject}
+    confidence = models.FloatField()
+    frustration = models.FloatField(default=0)  # 0 to 1
+
+    class Meta:
+        verbose_name_plural = "feedback"
+        constraints = [models.UniqueConstraint(fields=["session", "uuid", "kind"], name="one_feedback_a_kind")]
+
+    def __str__(self) -> str:
+        return self.text[:80]

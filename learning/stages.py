@@ -1,0 +1,61 @@
+"""The stages of learning, and what each follows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.utils.module_loading import import_string
+
+# How many jobs of a lane one worker runs at once. Lanes keep a backlog of slow work from delaying a summary.
+LANES = {"quick": 1, "slow": 1, "llm": 3}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`module` has `VERSION` and `run(session or project)`, which is safe to repeat and may raise `Later`.
+
+    A stage that uses embeddings is run again when the embedding model changes.
+    """
+
+    name: str
+    module: str
+    lane: str = "slow"
+    after: tuple[str, ...] = ()  # nothing: whenever its session changes
+    per_project: bool = False
+    at_most_every: timedelta = timedelta(0)
+    embeds: bool = False
+
+    @property
+    def run(self) -> Callable[[Any], None]:
+        return import_string(f"{self.module}.run")  # type: ignore[no-any-return]
+
+    @property
+    def version(self) -> str:
+        from learning import embeddings
+
+        code = str(import_string(f"{self.module}.VERSION"))
+        return f"{code} {embeddings.model_name()}" if self.embeds else code
+
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("summary", "learning.summaries.stage", "quick"),
+        Stage("feedback", "learning.feedback.stage", embeds=True),
+        Stage("search", "learning.search.stage", embeds=True),
+        Stage("observations", "learning.memories.session_stage", after=("feedback",), embeds=True),
+        Stage("quality", "learning.quality.stage", after=("feedback", "search")),
+        Stage("files", "learning.prediction.stage", after=("summary",), per_project=True),
+        Stage(
+            "memories",
+            "learning.memories.project_stage",
+            after=("observations",),
+            per_project=True,
+            at_most_every=timedelta(hours=1),
+            embeds=True,
+        ),
+        Stage("llm session", "learning.llm.session_stage", "llm", after=("summary",)),
+        Stage("llm memories", "learning.llm.project_stage", "llm", after=("memories",), per_project=True),
+    )
+}
