@@ -1,0 +1,79 @@
+"""The commands that a shell line runs, looking through wrappers such as `sudo` and `bash -c`."""
+
+from __future__ import annotations
+
+from sessions_app.client.shell_syntax import is_assignment, simple_commands
+
+_SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
+# Programs that run their arguments, and those of their options that take a value.
+_WRAPPERS = {
+    "sudo": "-u -g -C -D -h -p -R -T -U --user --group --chdir",
+    "doas": "-u -C",
+    "env": "-u -C --unset --chdir",
+    "command": "",
+    "builtin": "",
+    "exec": "-a",
+    "time": "-f -o",
+    "nohup": "",
+    "setsid": "",
+    "caffeinate": "-t -w",
+    "nice": "-n",
+    "ionice": "-c -n",
+    "stdbuf": "-i -o -e",
+    "timeout": "-k -s --kill-after --signal",
+    "gtimeout": "-k -s --kill-after --signal",
+    "watch": "-n --interval",
+    "xargs": "-a -d -E -I -J -L -n -P -s",
+}
+_DEEPEST = 12
+
+
+def commands(line: str, wrappers: bool = False) -> list[list[str]]:
+    """The words of each command, in the order they run, without variable prefixes or redirections. Never raises.
+
+    `sudo make` gives `make`, and with `wrappers` `sudo make` too. Variables and substitutions stay as written.
+    """
+    return [found for words in simple_commands(line) for found in _unwrapped(words, wrappers, 0)]
+
+
+def program(word: str) -> str:
+    """The name of a program, without its folder."""
+    return word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe")
+
+
+def _unwrapped(words: list[str], wrappers: bool, depth: int) -> list[list[str]]:
+    inner = _inner(words) if depth < _DEEPEST else []
+    found = [one for command in inner if command for one in _unwrapped(command, wrappers, depth + 1)]
+    return [words, *found] if wrappers or not found or program(words[0]) == "find" else found
+
+
+def _inner(words: list[str]) -> list[list[str]]:
+    name, rest = program(words[0]), words[1:]
+    if name in _SHELLS:
+        options, operands = _options(rest, "-o -O")
+        runs_text = any("c" in option for option in options if not option.startswith("--"))
+        return simple_commands(operands[0]) if runs_text and operands else []
+    if name == "eval":
+        return simple_commands(" ".join(rest))
+    if name == "find":
+        starts = [at + 1 for at, word in enumerate(rest) if word in ("-exec", "-execdir")]
+        ends = [at for at, word in enumerate(rest) if word in (";", "+")]
+        return [rest[start:end] for start, end in zip(starts, ends, strict=False)]
+    if name not in _WRAPPERS:
+        return []
+    options, operands = _options(rest, _WRAPPERS[name])
+    if name == "command" and {"-v", "-V"} & set(options):  # only looks the program up
+        return []
+    start = int(name.endswith("timeout"))  # the duration
+    while start < len(operands) and is_assignment(operands[start]):
+        start += 1
+    return simple_commands(" ".join(operands)) if name == "watch" else [operands[start:]]
+
+
+def _options(words: list[str], with_value: str) -> tuple[list[str], list[str]]:
+    """Split the leading options from what follows them."""
+    options, at = [], 0
+    while at < len(words) and words[at].startswith("-"):
+        options.append(option := words[at])
+        at += 2 if option in with_value.split() or (words[at + 1 : at + 2] == ["pipefail"]) else 1
+    return options, words[at:]
