@@ -21,6 +21,7 @@ class Feedback(models.Model):
     actions = models.JSONField(default=list, blank=True)  # corrected or approved: {uuid, tool, subject}
     confidence = models.FloatField()
     frustration = models.FloatField(default=0)  # 0 to 1
+    labelled = models.BooleanField(default=False)  # by a person, not by the classifier
 
     class Meta:
         verbose_name_plural = "feedback"
@@ -28,3 +29,17 @@ class Feedback(models.Model):
 
     def __str__(self) -> str:
         return self.text[:80]
+
+
+class FeedbackLabel(models.Model):
+    """A person's verdict on one turn. An original: rebuilding reads it and never writes it."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    uuid = models.CharField(max_length=200)
+    kinds = models.JSONField(default=list, blank=True)  # empty: it is no feedback
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "uuid"], name="one_label_a_turn")]
+
+    def __str__(self) -> str:
+        return f"{self.uuid}: {', '.join(self.kinds) or 'none'}"
