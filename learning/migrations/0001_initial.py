@@ -38,9 +38,18 @@ class Migration(migrations.Migration):
                 ("actions", models.JSONField(blank=True, default=list)),
                 ("confidence", models.FloatField()),
                 ("frustration", models.FloatField(default=0)),
+                ("labelled", models.BooleanField(default=False)),
             ],
             options={
                 "verbose_name_plural": "feedback",
             },
+        ),
+        migrations.CreateModel(
+            name="FeedbackLabel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.CharField(max_length=200)),
+                ("kinds", models.JSONField(blank=True, default=list)),
+            ],
         ),
     ]
