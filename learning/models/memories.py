@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from learning.wording import counted
 from sessions_app.models import Project, Session, User, shared_with
 from sessions_app.projects import with_shared
 
@@ -61,6 +62,10 @@ class Memory(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     activated_at = models.DateTimeField(null=True, blank=True)
     written_in = models.CharField(max_length=300, blank=True)  # the instruction file that already states it
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
+    curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence
+    command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
+    branch = models.CharField(max_length=200, blank=True)  # of a decision
 
     objects = MemoryQuerySet.as_manager()
 
@@ -70,6 +75,18 @@ class Memory(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def label(self) -> str:
+        return f"m{self.pk}"
+
+    @property
+    def support(self) -> str:
+        """What stands behind it, in a few words."""
+        if not self.session_count:
+            return "added by hand" if self.origin == self.Origin.PERSON else "suggested by a model"
+        verb = {"correction": "corrected", "decision": "decided", "pitfall": "failed"}.get(self.kind, "said")
+        return f"{verb} in {counted(self.session_count, 'session')}"
 
 
 class Evidence(models.Model):
@@ -87,3 +104,33 @@ class Evidence(models.Model):
 
     def __str__(self) -> str:
         return self.quote
+
+
+class Observation(models.Model):
+    """A clause, a failed command or a decision, as one session had it. Memories are clusters of these."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    uuid = models.CharField(max_length=200)
+    timestamp = models.DateTimeField()
+    kind = models.CharField(max_length=12, choices=Memory.Kind)
+    key = models.CharField(max_length=300)  # equal for observations that are plainly the same
+    weight = models.FloatField()  # 0 to 1: how much it sounds meant to last
+    frustration = models.FloatField(default=0)
+    text = models.TextField()
+    detail = models.JSONField(default=dict, blank=True)
+    model = models.CharField(max_length=200, blank=True)  # of the vector
+    vector = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Bookmark(models.Model):
+    """How far a session's tool calls have been searched for failures."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
+    event_id = models.BigIntegerField()
+    version = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.session} to {self.event_id}"

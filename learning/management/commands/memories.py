@@ -1,0 +1,99 @@
+import os
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from django.utils import timezone
+from rich.text import Text
+
+from learning.memories import curation, reads
+from learning.models.memories import Memory
+from learning.wording import counted, one_line
+from sessions_app.management import base
+from sessions_app.models import Project
+from sessions_app.projects import find_project, local_place
+
+ACTIONS = {
+    "approve": ("Approved", curation.approve),
+    "replace": ("Approved", lambda memory: curation.approve(memory, replace=True)),
+    "dismiss": ("Dismissed", curation.dismiss),
+    "retire": ("Retired", curation.retire),
+    "restore": ("Restored", curation.restore),
+}
+SHOWN = 15
+
+
+class Command(base.Command):
+    help = "List this project's memories, show their evidence, or approve, dismiss, retire or restore them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", nargs="?", choices=["show", *ACTIONS])
+        parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
+        parser.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
+        parser.add_argument("--all", action="store_true", help="every suggestion, and the dismissed and retired too")
+        parser.add_argument("--markdown", action="store_true", help="the active ones, as a list for CLAUDE.md")
+
+    def handle(self, action: str | None, ids: list[str], project: str | None, **options: Any) -> None:
+        if action and not ids:
+            raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
+        for memory in [self._find(id, own=action != "show") for id in ids]:
+            if action in ACTIONS:
+                done, act = ACTIONS[action]
+                act(memory)
+                self.stdout.write(f"{done} {memory.label}: {memory.text}")
+            else:
+                self._show(memory)
+        if action:
+            return
+        scope = self.project(project) if project else find_project(self.user, local_place(os.getcwd()))
+        if options["markdown"]:
+            self.stdout.write(reads.as_markdown(Memory.objects.active_for(self.user, scope)), ending="")
+        else:
+            self._list(scope, options["all"])
+
+    def _find(self, id: str, own: bool) -> Memory:
+        number = id.removeprefix("m")
+        memories = Memory.objects.filter(owner=self.user) if own else Memory.objects.visible_to(self.user)
+        if not (number.isdecimal() and len(number) < 18 and (memory := memories.filter(id=int(number)).first())):
+            raise CommandError(f"You have no memory {id}. `toldonce memories` lists them.")
+        return memory
+
+    def _list(self, project: Project | None, everything: bool) -> None:
+        memories = list(reads.for_review(self.user, project))
+        statuses = ["active", "suggested", *(["dismissed", "retired"] if everything else [])]
+        if not any(memory.status in statuses for memory in memories):
+            self.stdout.write('No memories yet. They come from what recurs, or from `toldonce remember "TEXT"`.')
+        for status in statuses:
+            if not (group := [memory for memory in memories if memory.status == status]):
+                continue
+            shown = group if everything or status == "active" else group[:SHOWN]
+            self.console.print(f"{status.capitalize()} in {project or 'all projects'}", style="bold")
+            for memory in shown:
+                self._print(memory, project)
+            if more := len(group) - len(shown):
+                self.console.print(f"  and {counted(more, 'weaker one')}: `toldonce memories --all`", style="dim")
+            self.console.print()
+        if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
+            self.stdout.write(f"Next: `toldonce memories show|approve|dismiss {waiting.label}`")
+
+    def _print(self, memory: Memory, project: Project | None) -> None:
+        notes = [memory.kind, memory.tier, memory.support]
+        if memory.last_seen_at:
+            notes.append(f"last {timezone.localtime(memory.last_seen_at):%d %b %Y}")
+        if memory.project is None or memory.project != project:
+            notes.append(str(memory.project or "everywhere"))
+        if guard := getattr(memory, "guard", None):
+            notes.append(f"guard ({guard.mode}): {guard.pattern}")
+        if memory.written_in:
+            notes.append(f"already in {memory.written_in}")
+        lines = [Text(one_line(", ".join(notes), 400), "dim")]
+        if old := memory.replaces:
+            lines.append(Text(f"`toldonce memories replace {memory.label}` retires {old.label}: {old.text}", "yellow"))
+        self.console.print(Text.assemble((f"{memory.label:>6}  ", "cyan"), memory.text))
+        for line in lines:
+            self.console.print(" " * 8, line, sep="")
+
+    def _show(self, memory: Memory) -> None:
+        self._print(memory, None)
+        for one in reads.evidence_for(self.user, memory):
+            when = timezone.localtime(one.timestamp)
+            self.console.print(f"        {when:%d %b %Y}, session {one.session.sid[:8]}: {one.quote}")

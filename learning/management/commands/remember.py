@@ -1,0 +1,41 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from learning.guards.backtest import describe
+from learning.guards.editing import set_guard
+from learning.memories import curation
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from sessions_app.management import base
+
+
+class Command(base.Command):
+    help = "Add an active memory to the current folder's project, with a guard if one is given."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("text", help="the rule, in one line")
+        parser.add_argument("--everywhere", action="store_true", help="in all your projects")
+        parser.add_argument("--longterm", action="store_true", help="recall it when relevant, not in every briefing")
+        check = parser.add_mutually_exclusive_group()
+        check.add_argument("--command", metavar="P", help="guard a program and the words that follow it")
+        check.add_argument("--path", metavar="GLOB", help="guard files, relative to the repository")
+        check.add_argument("--content", metavar="TEXT", help="guard text being written")
+        parser.add_argument("--mode", choices=Guard.Mode.values, help="what the guard does (default: warn)")
+
+    def handle(self, text: str, everywhere: bool, longterm: bool, mode: str | None, **options: Any) -> None:
+        kind = next((kind for kind in Guard.Kind.values if options[kind] is not None), None)
+        if mode and not kind:
+            raise CommandError("--mode needs a guard: give --command, --path or --content.")
+        project = None if everywhere else self.project(create=True)
+        tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
+        try:
+            memory = curation.remember(self.user, project, text, tier)
+            guard = set_guard(memory, kind, options[kind], mode or Guard.Mode.WARN) if kind else None
+        except ValueError as error:
+            raise CommandError(error) from None
+        self.stdout.write(
+            f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
+        )
+        if guard:
+            self.stdout.write(f"Guard ({guard.mode}) on the {guard.kind} `{guard.pattern}`.\n{describe(guard)}")

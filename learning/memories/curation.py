@@ -1,0 +1,172 @@
+"""What a person does to memories, and how an agent or a model suggests one. Bad input raises ValueError."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Count, F, Q
+from django.utils import timezone
+
+from learning.memories.evidence import cite, recount, turn_evidence
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from learning.wording import one_line
+from sessions_app.models import Project, Session, User
+from sessions_app.transcripts.redaction import redact
+
+MAX_TEXT = 500
+MAX_WAITING = 200  # suggestions by agents and models that one owner has not reviewed
+Status, Origin = Memory.Status, Memory.Origin
+
+
+@transaction.atomic
+def approve(memory: Memory, replace: bool = False) -> None:
+    """Make it a rule. With `replace`, the active memory that it is shown beside is retired."""
+    if replace and memory.replaces:
+        retire(memory.replaces)
+    if memory.status != Status.ACTIVE:
+        _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
+
+
+def dismiss(memory: Memory) -> None:
+    _leave(memory, Status.DISMISSED)
+
+
+def retire(memory: Memory) -> None:
+    _leave(memory, Status.RETIRED)
+
+
+def restore(memory: Memory) -> None:
+    """Back to the suggestions."""
+    _leave(memory, Status.SUGGESTED)
+    _change(memory, curated=True)
+
+
+def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind: str | None = None) -> None:
+    _change(
+        memory,
+        text=memory.text if text is None else _clean(text),
+        tier=Memory.Tier(tier or memory.tier),
+        kind=Memory.Kind(kind or memory.kind),
+        curated=True,
+    )
+
+
+def set_scope(memory: Memory, project: Project | None) -> None:
+    """Move it to one of its owner's projects, or with None to all of them."""
+    _check_owned(memory.owner_id, project)
+    _change(memory, project=project, curated=True)
+
+
+@transaction.atomic
+def merge(keep: Memory, others: Iterable[Memory]) -> None:
+    """`keep` takes the others' evidence and servings, and a guard if it has none. They are deleted."""
+    for other in others:
+        if other.owner_id != keep.owner_id:
+            raise ValueError("Only memories of the same owner can be merged.")
+        if other.pk == keep.pk:
+            continue
+        cite(keep, other.evidence.all())
+        other.servings.update(memory=keep)
+        if not Guard.objects.filter(memory=keep).exists():
+            Guard.objects.filter(memory=other).update(memory=keep)
+        if other.status == Status.ACTIVE and keep.status != Status.ACTIVE:
+            _change(keep, status=Status.ACTIVE, activated_at=other.activated_at)
+        _change(
+            keep,
+            score=max(keep.score, other.score),
+            peak_frustration=max(keep.peak_frustration, other.peak_frustration),
+            replaces_id=None if keep.replaces_id == other.pk else keep.replaces_id,
+            curated=True,
+        )
+        other.delete()
+
+
+@transaction.atomic
+def remember(user: User, project: Project | None, text: str, tier: str = Memory.Tier.ANCHORS) -> Memory:
+    """Add an active memory. Saying the same words again activates the memory that has them."""
+    _check_owned(user.pk, project)
+    text = _clean(text)
+    memory = _worded(user, project, text) or Memory.objects.create(
+        owner=user, project=project, text=text, origin=Origin.PERSON
+    )
+    edit(memory, tier=tier)
+    approve(memory)
+    return memory
+
+
+def suggest(
+    user: User,
+    project: Project | None,
+    text: str,
+    origin: str,
+    kind: str | None = None,
+    evidence: Iterable[tuple[Session, str]] = (),
+    rewords: int | None = None,
+) -> Memory:
+    """Add a suggestion, or give new words to the suggestion whose id is `rewords`. Nothing is ever activated.
+
+    Words that a memory already has add evidence to that one, whatever its status.
+    """
+    _check_owned(user.pk, project)
+    text, cited = _clean(text), turn_evidence(evidence)
+    if any(one.session.owner_id != user.pk for one in cited):
+        raise ValueError("Evidence must come from your own sessions.")
+    fields = {"text": text, "origin": Origin(origin)} | ({"kind": Memory.Kind(kind)} if kind else {})
+    with transaction.atomic():
+        if rewords is not None:
+            candidate = Memory.objects.filter(id=rewords, owner=user, status=Status.SUGGESTED, curated=False)
+            if not candidate.update(**fields):
+                raise ValueError(f"m{rewords} is not a suggestion of yours that a person has left as it was.")
+            memory = Memory.objects.get(id=rewords)
+        elif known := _worded(user, project, text):
+            memory = known
+        else:
+            waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin=Origin.LEARNED)
+            if waiting.count() >= MAX_WAITING:
+                raise ValueError(
+                    f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce memories`."
+                )
+            memory = Memory.objects.create(owner=user, project=project, score=1, **fields)
+        cite(memory, cited)
+    return memory
+
+
+def after_forgetting(owner: User) -> None:
+    """Drop what only forgotten sessions supported, and reword from what is left. A person's own words stay."""
+    thinned = Memory.objects.filter(owner=owner).annotate(left=Count("evidence__session", distinct=True))
+    for memory in thinned.filter(left__lt=F("session_count")):
+        recount(memory)
+        if memory.curated or memory.status == Status.ACTIVE:
+            continue
+        quotes = list(memory.evidence.order_by("-timestamp").values_list("quote", flat=True))
+        if not quotes:
+            memory.delete()
+        elif memory.text not in quotes:
+            _change(memory, text=quotes[0], origin=Origin.LEARNED)
+
+
+def _leave(memory: Memory, status: str) -> None:
+    _change(memory, status=status)
+    memory.replacements.update(replaces=None)
+
+
+def _change(memory: Memory, **fields: object) -> None:
+    for name, value in fields.items():
+        setattr(memory, name, value)
+    memory.save(update_fields=list(fields))
+
+
+def _worded(user: User, project: Project | None, text: str) -> Memory | None:
+    return Memory.objects.filter(Q(text=text) | Q(text__iexact=text), owner=user, project=project).first()
+
+
+def _check_owned(owner_id: int, project: Project | None) -> None:
+    if project and project.owner_id != owner_id:
+        raise ValueError(f"Only the owner of {project} can add memories to it.")
+
+
+def _clean(text: str) -> str:
+    line = one_line(redact(text.encode(errors="replace").decode()), 2 * MAX_TEXT)
+    if not 0 < len(line) <= MAX_TEXT:
+        raise ValueError(f"A memory is one line of 1 to {MAX_TEXT} characters.")
+    return line

@@ -1,0 +1,38 @@
+"""Citing turns, and the counts and dates that follow from them."""
+
+from collections.abc import Iterable
+
+from django.db.models import Count, Max, Min
+
+from learning.models.memories import Evidence, Memory
+from learning.wording import one_line
+from sessions_app.models import Session
+
+
+def turn_evidence(cited: Iterable[tuple[Session, str]]) -> list[Evidence]:
+    """Unsaved evidence for the events named. Raises ValueError for one that its session does not hold."""
+    found = []
+    for session, uuid in cited:
+        if not (event := session.events.filter(uuid=uuid).order_by("id").first()):
+            raise ValueError(f"Session {session.sid} has no event {uuid!r}.")
+        quote = one_line(event.text or str(event.tool_input.get("command") or event.path or event.tool_name))
+        found.append(Evidence(session=session, uuid=uuid, quote=quote, timestamp=event.timestamp))
+    return found
+
+
+def cite(memory: Memory, evidence: Iterable[Evidence]) -> None:
+    """Add copies of `evidence` to `memory`; what it cites already is skipped."""
+    copies = [
+        Evidence(memory=memory, session_id=one.session_id, uuid=one.uuid, quote=one.quote, timestamp=one.timestamp)
+        for one in evidence
+    ]
+    Evidence.objects.bulk_create(copies, ignore_conflicts=True)
+    recount(memory)
+
+
+def recount(memory: Memory) -> None:
+    counts = memory.evidence.aggregate(
+        session_count=Count("session", distinct=True), first_seen_at=Min("timestamp"), last_seen_at=Max("timestamp")
+    )
+    vars(memory).update(counts)
+    Memory.objects.filter(id=memory.pk).update(**counts)
