@@ -1,23 +1,250 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        ("sessions_app", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
-            name="Evidence",
+            name="Bookmark",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("event_id", models.BigIntegerField()),
+                ("version", models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="FileHistory",
+            fields=[
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="sessions_app.project",
+                    ),
+                ),
+                ("version", models.IntegerField()),
+                ("learned_at", models.DateTimeField()),
+                ("likely", models.JSONField(default=dict)),
+                ("hot", models.JSONField(default=list)),
+                ("cursors", models.JSONField(default=dict)),
+                ("packed", models.BinaryField()),
+            ],
+            options={
+                "verbose_name_plural": "file histories",
+            },
+        ),
+        migrations.CreateModel(
+            name="Summary",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="summary",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("title", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                ("goal", models.TextField(blank=True)),
+                ("outcome", models.TextField(blank=True)),
+                ("files", models.JSONField(blank=True, default=list)),
+            ],
+            options={
+                "verbose_name_plural": "summaries",
+            },
+        ),
+        migrations.CreateModel(
+            name="Memory",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("correction", "Correction"),
+                            ("preference", "Preference"),
+                            ("decision", "Decision"),
+                            ("pitfall", "Pitfall"),
+                        ],
+                        default="preference",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("suggested", "Suggested"),
+                            ("active", "Active"),
+                            ("dismissed", "Dismissed"),
+                            ("retired", "Retired"),
+                        ],
+                        default="suggested",
+                        max_length=12,
+                    ),
+                ),
+                (
+                    "tier",
+                    models.CharField(
+                        choices=[("anchors", "Anchors"), ("longterm", "Longterm")], default="longterm", max_length=12
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[("learned", "Learned"), ("person", "Person"), ("agent", "Agent"), ("llm", "Llm")],
+                        default="learned",
+                        max_length=12,
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("score", models.FloatField(default=0)),
+                ("session_count", models.IntegerField(default=0)),
+                ("peak_frustration", models.FloatField(default=0)),
+                ("first_seen_at", models.DateTimeField(blank=True, null=True)),
+                ("last_seen_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("activated_at", models.DateTimeField(blank=True, null=True)),
+                ("written_in", models.CharField(blank=True, max_length=300)),
+                ("curated", models.BooleanField(default=False)),
+                ("command", models.CharField(blank=True, max_length=500)),
+                ("branch", models.CharField(blank=True, max_length=200)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="memories",
+                        to="sessions_app.project",
+                    ),
+                ),
+                (
+                    "replaces",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="replacements",
+                        to="learning.memory",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "memories",
+                "ordering": ["-score", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Guard",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("command", "Command"), ("path", "Path"), ("content", "Content")], max_length=8
+                    ),
+                ),
+                ("pattern", models.CharField(max_length=500)),
+                (
+                    "mode",
+                    models.CharField(
+                        choices=[("off", "Off"), ("warn", "Warn"), ("ask", "Ask"), ("block", "Block")],
+                        default="off",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "memory",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="guard", to="learning.memory"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Observation",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uuid", models.CharField(max_length=200)),
-                ("quote", models.TextField()),
                 ("timestamp", models.DateTimeField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("correction", "Correction"),
+                            ("preference", "Preference"),
+                            ("decision", "Decision"),
+                            ("pitfall", "Pitfall"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("key", models.CharField(max_length=300)),
+                ("weight", models.FloatField()),
+                ("frustration", models.FloatField(default=0)),
+                ("text", models.TextField()),
+                ("detail", models.JSONField(blank=True, default=dict)),
+                ("model", models.CharField(blank=True, max_length=200)),
+                ("vector", models.BinaryField(default=b"")),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
             ],
-            options={
-                "verbose_name_plural": "evidence",
-            },
+        ),
+        migrations.CreateModel(
+            name="Serving",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sid", models.CharField(db_index=True, max_length=200)),
+                ("via", models.CharField(max_length=12)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="servings", to="learning.memory"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Feedback",
@@ -39,9 +266,18 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField()),
                 ("frustration", models.FloatField(default=0)),
                 ("labelled", models.BooleanField(default=False)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="feedback", to="sessions_app.session"
+                    ),
+                ),
             ],
             options={
                 "verbose_name_plural": "feedback",
+                "constraints": [
+                    models.UniqueConstraint(fields=("session", "uuid", "kind"), name="one_feedback_a_kind")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -50,6 +286,149 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("uuid", models.CharField(max_length=200)),
                 ("kinds", models.JSONField(blank=True, default=list)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
             ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("session", "uuid"), name="one_label_a_turn")],
+            },
+        ),
+        migrations.CreateModel(
+            name="FileScore",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField()),
+                (
+                    "method",
+                    models.CharField(
+                        choices=[("ranker", "Ranker"), ("recent", "Recent"), ("transitions", "Transitions")],
+                        max_length=12,
+                    ),
+                ),
+                ("steps", models.IntegerField(default=0)),
+                ("hit_1", models.IntegerField(default=0)),
+                ("hit_3", models.IntegerField(default=0)),
+                ("hit_5", models.IntegerField(default=0)),
+                ("precision_5", models.FloatField(default=0)),
+                ("recall_5", models.FloatField(default=0)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.project"
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "session", "day", "method"), name="one_score_a_day")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("stage", models.CharField(max_length=20)),
+                ("due_at", models.DateTimeField(blank=True, null=True)),
+                ("wanted", models.IntegerField(default=0)),
+                ("priority", models.FloatField(default=0)),
+                ("holder", models.CharField(blank=True, max_length=200)),
+                ("leased_until", models.DateTimeField(blank=True, null=True)),
+                ("attempts", models.IntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("version", models.CharField(blank=True, max_length=200)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sessions_app.project",
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sessions_app.session",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["-priority"], name="due_jobs")
+                ],
+                "constraints": [
+                    models.UniqueConstraint(fields=("stage", "session"), name="one_job_a_session"),
+                    models.UniqueConstraint(fields=("stage", "project"), name="one_job_a_project"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Evidence",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uuid", models.CharField(max_length=200)),
+                ("quote", models.TextField()),
+                ("timestamp", models.DateTimeField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="evidence", to="learning.memory"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "evidence",
+                "constraints": [models.UniqueConstraint(fields=("memory", "session", "uuid"), name="cited_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Work",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("branch", models.CharField(blank=True, max_length=200)),
+                ("ended_at", models.DateTimeField()),
+                ("facts", models.JSONField()),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.project"
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="work", to="sessions_app.session"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["project", "-ended_at"], name="learning_wo_project_23e921_idx"),
+                    models.Index(fields=["project", "branch"], name="learning_wo_project_8360f4_idx"),
+                ],
+            },
         ),
     ]
