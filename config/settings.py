@@ -135,7 +135,7 @@ DATABASES: dict[str, dict[str, Any]] = {
             # A deferred transaction that later writes fails at once, where an immediate one waits its turn.
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=8000000; PRAGMA secure_delete=ON",
+            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=20000000; PRAGMA secure_delete=ON",
         },
     }
 }

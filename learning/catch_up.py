@@ -25,6 +25,8 @@ def catch_up(
     if rebuild:
         for session in Session.objects.all() if sessions is None else sessions:
             reread(session)
+        for stale in Job.objects.filter(scope):
+            STAGES[stale.stage].reset(stale.session or stale.project)
         Job.objects.filter(scope).update(due_at=timezone.now())
     jobs.notice_changes()
 
@@ -37,7 +39,7 @@ def catch_up(
         if job := jobs.claim(jobs.waiting(LANES).filter(scope).exclude(id__in=failed)):
             failed += [] if jobs.run(job) else [job.pk]
             done += 1
-            if done % 10 == 0:
+            if done % 25 == 0:
                 on_progress(done, pending.count())
         elif not pending.filter(stage__in=local).update(due_at=timezone.now()):
             return list(Job.objects.filter(id__in=failed))

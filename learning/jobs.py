@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from uuid import uuid4
 
 from django.db import connection, transaction
-from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.functions import Coalesce, Least
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from learning.models.jobs import Job
@@ -22,6 +21,17 @@ LEASE = timedelta(minutes=15)
 FIRST_RETRY, LAST_RETRY = timedelta(seconds=10), timedelta(hours=6)
 logger = logging.getLogger(__name__)
 
+_REQUEST = """
+INSERT INTO learning_job AS job (stage, {target}, due_at, priority, wanted, holder, attempts, error, version)
+VALUES (%s, %s, %s, %s, 1, '', 0, '', '')
+ON CONFLICT (stage, {target}) DO UPDATE SET wanted = job.wanted + 1, priority = excluded.priority, due_at = CASE
+    WHEN %s THEN excluded.due_at
+    WHEN job.due_at IS NOT NULL THEN job.due_at
+    WHEN job.rests_until > excluded.due_at THEN job.rests_until
+    ELSE excluded.due_at
+END
+"""
+
 
 class Later(Exception):
     """Raised by a stage that has nothing wrong with it, but should run at another time."""
@@ -32,22 +42,15 @@ class Later(Exception):
 
 def request(name: str, targets: Iterable[Session] | Iterable[Project], now: bool = False) -> None:
     """Ask for a stage. `now` sets aside its limit on how often it runs, and any wait after a failure."""
-    stage, moment = STAGES[name], timezone.now()
-    field = "project" if stage.per_project else "session"
-    with transaction.atomic():
-        for target in targets:
-            job = Job.objects.get_or_create(stage=name, **{field: target})[0]
-            due = moment
-            if not now and job.attempts and job.due_at:
-                due = job.due_at
-            elif not now and job.finished_at:
-                due = max(moment, job.finished_at + stage.at_most_every)
-            Job.objects.filter(id=job.pk).update(
-                due_at=Least(Coalesce("due_at", Value(due)), Value(due)),
-                wanted=F("wanted") + 1,
-                # Live sessions first, then history from the newest, then projects, which sum sessions up.
-                priority=target.ended_at.timestamp() if isinstance(target, Session) else 0,
-            )
+    stage, moment = STAGES[name], connection.ops.adapt_datetimefield_value(timezone.now())
+    # Live sessions first, then history from the newest, then projects, which sum sessions up.
+    place = list(STAGES).index(name) / 100
+    rows = [
+        (name, target.pk, moment, (target.ended_at.timestamp() if isinstance(target, Session) else 0) - place, now)
+        for target in targets
+    ]
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.executemany(_REQUEST.format(target="project_id" if stage.per_project else "session_id"), rows)
 
 
 def notice_changes() -> None:
@@ -69,7 +72,7 @@ def notice_upgrades() -> None:
     """Ask again for whatever older code, or another embedding model, derived."""
     for session in Session.objects.filter(parser_version__lt=parser.VERSION):
         reread(session)
-    for stage in STAGES.values():
+    for stage in (stage for stage in STAGES.values() if stage.enabled):
         done = Job.objects.filter(stage=stage.name)
         done.filter(due_at=None).exclude(version=stage.version).update(due_at=timezone.now())
         if stage.per_project:
@@ -86,20 +89,19 @@ def waiting(lanes: Iterable[str]) -> QuerySet[Job]:
 
 def claim(jobs: QuerySet[Job]) -> Job | None:
     """Take the most urgent of `jobs` that is still free."""
-    in_order = Case(*(When(stage=name, then=number) for number, name in enumerate(STAGES)))
-    while candidates := list(jobs.order_by("-priority", in_order).values_list("id", flat=True)[:8]):
-        holder, now = f"{socket.gethostname()} {os.getpid()} {uuid4().hex}", timezone.now()
-        for pk in candidates:
-            # The attempt is counted now, so that a job which kills its worker backs off too.
-            if jobs.filter(id=pk).update(holder=holder, leased_until=now + LEASE, attempts=F("attempts") + 1):
-                return Job.objects.select_related("session__project", "project").filter(id=pk).first()
+    while job := jobs.order_by("-priority").first():
+        # The attempt is counted now, so that a job which kills its worker backs off too.
+        unchanged = Job.objects.filter(id=job.pk, holder=job.holder, due_at=job.due_at)
+        job.holder, job.attempts = f"{socket.gethostname()} {os.getpid()} {uuid4().hex}", job.attempts + 1
+        if unchanged.update(holder=job.holder, leased_until=timezone.now() + LEASE, attempts=job.attempts):
+            return job
     return None
 
 
 def run(job: Job) -> bool:
     """Run a claimed job and record how it went."""
     stage, ours = STAGES[job.stage], Job.objects.filter(id=job.pk, holder=job.holder)
-    released = {"holder": "", "leased_until": None}
+    released: dict[str, object] = {"holder": "", "leased_until": None}
     try:
         stage.run(job.session or job.project)
     except Later as later:
@@ -112,10 +114,11 @@ def run(job: Job) -> bool:
         if ours.update(**released, due_at=timezone.now() + _back_off(job.attempts), error=cause):
             logger.exception("Job %s failed", job)
         return False
-    version = stage.version
+    rests_until = timezone.now() + stage.at_most_every
+    done = released | {"attempts": 0, "error": "", "rests_until": rests_until, "version": stage.version}
     with transaction.atomic():
-        still_due = Case(When(wanted=job.wanted, then=None), default=Value(timezone.now() + stage.at_most_every))
-        if ours.update(**released, due_at=still_due, attempts=0, error="", finished_at=timezone.now(), version=version):
+        # A request that came in meanwhile may concern what this run did not see.
+        if ours.filter(wanted=job.wanted).update(**done, due_at=None) or ours.update(**done, due_at=rests_until):
             _request_followers(stage, job)
     return True
 
@@ -134,7 +137,7 @@ def release_dead() -> None:
 
 def _request_followers(stage: Stage, job: Job) -> None:
     for follower in STAGES.values():
-        if stage.name not in follower.after:
+        if stage.name not in follower.after or not follower.enabled:
             continue
         if job.project:
             request(follower.name, [job.project])
@@ -142,7 +145,7 @@ def _request_followers(stage: Stage, job: Job) -> None:
             request(follower.name, [job.session])
         elif job.session:
             # A history that is being imported is not made to wait; only live work is batched up.
-            history = job.finished_at is None and job.session.ended_at < timezone.now() - follower.at_most_every
+            history = job.rests_until is None and job.session.ended_at < timezone.now() - follower.at_most_every
             request(follower.name, [job.session.project], now=history)
 
 

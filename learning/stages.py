@@ -1,11 +1,10 @@
 """The stages of learning, and what each follows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from importlib import import_module
 
-from django.utils.module_loading import import_string
+from django.conf import settings
 
 # How many jobs of a lane one worker runs at once. Lanes keep a backlog of slow work from delaying a summary.
 LANES = {"quick": 1, "slow": 1, "llm": 3}
@@ -15,6 +14,7 @@ LANES = {"quick": 1, "slow": 1, "llm": 3}
 class Stage:
     """`module` has `VERSION` and `run(session or project)`, which is safe to repeat and may raise `Later`.
 
+    An incremental stage also has `reset`, which drops what it derived.
     A stage that uses embeddings is run again when the embedding model changes.
     """
 
@@ -27,14 +27,21 @@ class Stage:
     embeds: bool = False
 
     @property
-    def run(self) -> Callable[[Any], None]:
-        return import_string(f"{self.module}.run")  # type: ignore[no-any-return]
+    def enabled(self) -> bool:
+        return self.lane != "llm" or bool(settings.LLM_MODEL)
+
+    def run(self, target: object) -> None:
+        import_module(self.module).run(target)
+
+    def reset(self, target: object) -> None:
+        if reset := getattr(import_module(self.module), "reset", None):
+            reset(target)
 
     @property
     def version(self) -> str:
         from learning import embeddings
 
-        code = str(import_string(f"{self.module}.VERSION"))
+        code = str(import_module(self.module).VERSION)
         return f"{code} {embeddings.model_name()}" if self.embeds else code
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import F
 from django.utils import timezone
 
 from sessions_app import archive, storage, totals
 from sessions_app.client.pieces import OVERSIZED, Piece
 from sessions_app.locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
-from sessions_app.projects import Place, ensure_project, find_project
+from sessions_app.projects import Place, ensure_project
 from sessions_app.transcripts import parser
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.lines import read_lines
@@ -50,36 +50,35 @@ class Receipt:
     lines_skipped: list[tuple[int, str]] = field(default_factory=list)
 
 
-def find_source(origin: Origin, path: str) -> Source | None:
-    sources = Source.objects.filter(session__owner=origin.owner, session__provider=origin.provider)
-    return sources.select_related("session").filter(session__sid=origin.sid, path=path).first()
+def find_source(origin: Origin, path: str) -> Source:
+    """An unsaved one, at the file's start, if none of it has been read."""
+    identity = {"session__owner": origin.owner, "session__provider": origin.provider, "session__sid": origin.sid}
+    return Source.objects.filter(**identity, path=path).first() or Source(path=path)
 
 
-def ingest_piece(origin: Origin, path: str, piece: Piece, restart: bool = False, stamp: str = "") -> Receipt:
-    """Store transcript lines. They must continue the source, or with `restart` begin its rewritten file."""
-    before = find_source(origin, path) or Source()
-    restart = restart and piece.offset == 0
-    if not restart and (piece.offset, piece.fingerprint) != (before.offset, before.fingerprint):
-        raise CursorMismatch(before)
-    first_line, clock = (1, None) if restart else (before.lines + 1, before.clock)
+def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = False, stamp: str = "") -> Receipt:
+    """Store lines that continue `source`, or with `restart` begin its rewritten file, and advance it."""
+    cursor, restart = (source.offset, source.fingerprint), restart and piece.offset == 0
+    if not restart and (piece.offset, piece.fingerprint) != cursor:
+        raise CursorMismatch(source)
+    first_line, clock = (1, None) if restart else (source.lines + 1, source.clock)
     lines = read_lines(piece.data, first_line)
     skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
     clock = clock or next(filter(None, (as_time(record.get("timestamp")) for record in lines.records)), None)
-    root = before.session.root if before.pk else origin.place.root
-    parsed = parser.parse(lines.records, origin.sid, root, clock or timezone.now())
+    parsed = parser.parse(lines.records, origin.sid, origin.place.root, clock or timezone.now())
     rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
 
     with transaction.atomic():
-        session, created = open_session(origin, parsed.clock)
-        source = session.sources.filter(path=path).first() or Source(session=session, path=path)
-        if (source.offset, source.fingerprint) != (before.offset, before.fingerprint):
-            raise CursorMismatch(source)
-        if restart and source.offset:
+        session, created = open_session(origin, clock or parsed.clock)
+        stored = None if created else session.sources.filter(path=source.path).first()
+        if stored and (stored.pk, stored.offset, stored.fingerprint) != (source.pk, *cursor):
+            raise CursorMismatch(stored)
+        if restart and stored:
             source.generation += 1
             source.skipped_lines.all().delete()
-        source.offset, source.fingerprint, source.stamp = piece.end, piece.end_fingerprint, stamp
+        source.session, source.stamp, source.clock = session, stamp, parsed.clock if clock else None
+        source.offset, source.fingerprint = piece.end, piece.end_fingerprint
         source.lines = first_line - 1 + (1 if piece.skip else piece.data.count(b"\n"))
-        source.clock = parsed.clock if clock else None
         source.save()
         if lines.archive:
             Chunk.objects.create(source=source, generation=source.generation, data=packed)
@@ -119,18 +118,18 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
     """The session, made if need be, with its owner's other uploads held off until the transaction ends."""
     identity = {"owner": origin.owner, "provider": origin.provider, "sid": origin.sid}
     lock_history(origin.owner)
-    if session := Session.objects.select_related("project").filter(**identity).first():
-        if session.project.ignored:
+    for session in Session.objects.filter(**identity).annotate(ignored=F("project__ignored")):
+        if session.ignored:
             raise Unwanted(f"Project {session.project} is ignored.")
         return session, False
     if Forgotten.objects.filter(**identity).exists():
         raise Unwanted(f"Session {origin.sid} was forgotten.")
     place = origin.place
-    if (project := find_project(origin.owner, place)) and project.ignored:
+    if (project := ensure_project(origin.owner, place)).ignored:
         raise Unwanted(f"Project {project} is ignored.")
     session = Session.objects.create(
         **identity,
-        project=ensure_project(origin.owner, place),
+        project=project,
         machine=place.machine,
         cwd=place.cwd,
         root=place.root or place.cwd,
@@ -142,10 +141,12 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
 
 
 def store(session: Session, parsed: parser.Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
-    newest = session.events.aggregate(id=Max("id"))["id"] or 0
+    newest = storage.newest_id()
     inserted = storage.insert(session, rows, replace)
-    waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest)
-    answered = [call for call in storage.load(waiting) if call.call_id in parsed.results] if parsed.results else []
+    answered = []
+    if parsed.results:
+        waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest)
+        answered = [call for call in storage.load(waiting) if call.call_id in parsed.results]
     for call in answered:
         parsed.results[call.call_id].apply(call)
     storage.insert(session, storage.to_rows(answered), replace=True)

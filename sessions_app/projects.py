@@ -41,17 +41,7 @@ def named_project(user: User, name: str) -> Project | None:
 
 
 def find_project(owner: User, place: Place) -> Project | None:
-    if place.name and (named := named_project(owner, place.name)) and named.owner_id == owner.pk:
-        return named
-    wanted = _locations(place)
-    rows = Location.objects.filter(owner=owner, address__in=[address for _, address in wanted])
-    known = {(row.machine, row.address): row.project for row in rows.select_related("project")}
-    for machine, address in wanted:
-        project = known.get((machine, address))
-        # A folder keeps its project when it gains a remote, but not when another repository is cloned into it.
-        if project and not (address != place.remote and place.remote and project.remote):
-            return project
-    return None
+    return _choose(owner, place, _known(owner, place))
 
 
 def project_for_folder(owner: User, cwd: str) -> Project | None:
@@ -63,6 +53,9 @@ def project_for_folder(owner: User, cwd: str) -> Project | None:
 
 
 def ensure_project(owner: User, place: Place) -> Project:
+    known = _known(owner, place)
+    if (project := _choose(owner, place, known)) and all(known.get(where) == project for where in _locations(place)):
+        return project
     with transaction.atomic():
         lock_projects()
         project = find_project(owner, place)
@@ -135,6 +128,22 @@ def invite(project: Project, username: str) -> Membership:
     if user is None:
         raise ValueError(f"There is no other user named {username!r}.")
     return Membership.objects.get_or_create(project=project, user=user)[0]
+
+
+def _known(owner: User, place: Place) -> dict[tuple[str, str], Project]:
+    rows = Location.objects.filter(owner=owner, address__in=[address for _, address in _locations(place)])
+    return {(row.machine, row.address): row.project for row in rows.select_related("project")}
+
+
+def _choose(owner: User, place: Place, known: dict[tuple[str, str], Project]) -> Project | None:
+    if place.name and (named := named_project(owner, place.name)) and named.owner_id == owner.pk:
+        return named
+    for machine, address in _locations(place):
+        project = known.get((machine, address))
+        # A folder keeps its project when it gains a remote, but not when another repository is cloned into it.
+        if project and not (address != place.remote and place.remote and project.remote):
+            return project
+    return None
 
 
 def _within(field: str, folder: str) -> Q:

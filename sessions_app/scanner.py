@@ -60,20 +60,19 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
 def _import_file(origin: Origin, file: str, stamp: str, report: Scan) -> None:
     name, size = _name(file), os.path.getsize(file)
     while True:
-        source = find_source(origin, name) or Source()
-        end, stamped = source.offset, False
+        source = find_source(origin, name)
         with suppress(CursorMismatch):  # a shipper or another import got there first: read the cursor again
             for piece in pieces.read_pieces(file, source.offset, source.fingerprint):
-                end, stamped = piece.end, piece.end >= size
-                receipt = ingest_piece(origin, name, piece, piece.offset < source.offset, stamp if stamped else "")
+                rewritten = piece.offset < source.offset
+                receipt = ingest_piece(origin, source, piece, rewritten, stamp if piece.end >= size else "")
                 report.sessions += receipt.session_created
                 report.events += receipt.events_inserted
                 report.problems += [f"{name}, line {line}: {cause}" for line, cause in receipt.lines_skipped]
             break
-    if not stamped and (reached := find_source(origin, name)):
-        Source.objects.filter(id=reached.pk).update(stamp=stamp)
-        if end < size:
-            report.problems.append(f"{name}, line {reached.lines + 1}: unfinished; it is read once it is whole")
+    if source.stamp != stamp:
+        Source.objects.filter(id=source.pk).update(stamp=stamp)
+        if source.offset < size:
+            report.problems.append(f"{name}, line {source.lines + 1}: unfinished; it is read once it is whole")
 
 
 def _name(file: str) -> str:

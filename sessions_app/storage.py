@@ -39,6 +39,12 @@ def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) 
         return int(cursor.rowcount)
 
 
+def newest_id() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT MAX(id) FROM sessions_app_event")
+        return cursor.fetchone()[0] or 0
+
+
 def load(rows: QuerySet[models.Event]) -> list[Event]:
     """Rows as plain events, in the queryset's order."""
     columns = [Cast(name, TextField()) if name in _JSON else name for name in _FIELDS]

@@ -1,22 +1,35 @@
 """A session's counts, and which of its events are history copied from another."""
 
 from django.db import connection
-from django.db.models import Max, Min, Q
+from django.db.models import Q
 
 from sessions_app.models import Event, Session
-from sessions_app.transcripts.events import Author, Kind
 
 # One reply is written as several records that each repeat its usage, and only the last has the full count.
-_COUNTS = """
-SELECT SUM(typed), SUM(replied), SUM(calls), SUM(input), SUM(output) FROM (
-    SELECT COUNT(*) FILTER (WHERE kind = %s AND author = %s) AS typed,
-           MAX(CASE WHEN agent = '' AND author = %s THEN 1 ELSE 0 END) AS replied,
-           COUNT(*) FILTER (WHERE kind = %s) AS calls,
-           MAX(input_tokens) AS input, MAX(output_tokens) AS output
-    FROM sessions_app_event WHERE session_id = %s AND NOT inherited GROUP BY message_id
-) AS messages
+# Bookkeeping is written at odd times, so it does not date a session.
+_RECOUNT = """
+UPDATE sessions_app_session SET changed = TRUE, (
+    user_messages, assistant_messages, tool_calls, input_tokens, output_tokens, started_at, ended_at
+) = (
+    SELECT COALESCE(SUM(typed), 0), COALESCE(SUM(replied), 0), COALESCE(SUM(calls), 0),
+           COALESCE(SUM(input), 0), COALESCE(SUM(output), 0),
+           COALESCE(MIN(earliest), started_at), COALESCE(MAX(latest), started_at)
+    FROM (
+        SELECT COUNT(*) FILTER (WHERE kind = 'prompt' AND author = 'person') AS typed,
+               MAX(CASE WHEN agent = '' AND author = 'agent' THEN 1 ELSE 0 END) AS replied,
+               COUNT(*) FILTER (WHERE kind = 'tool') AS calls,
+               MAX(input_tokens) AS input, MAX(output_tokens) AS output,
+               MIN("timestamp") AS earliest, MAX("timestamp") AS latest
+        FROM sessions_app_event
+        WHERE session_id = %(id)s AND NOT inherited AND kind NOT IN ('snapshot', 'pr', 'recap')
+        GROUP BY message_id
+    ) AS messages
+), git_branch = COALESCE((
+    SELECT branch FROM sessions_app_event WHERE session_id = %(id)s AND agent = '' AND branch != ''
+    ORDER BY id DESC LIMIT 1
+), '')
+WHERE id = %(id)s
 """
-_COUNTED = ("user_messages", "assistant_messages", "tool_calls", "input_tokens", "output_tokens")
 _RELATIVES = """
 SELECT DISTINCT theirs.session_id
 FROM sessions_app_event ours CROSS JOIN sessions_app_event theirs CROSS JOIN sessions_app_session other
@@ -27,9 +40,9 @@ WHERE ours.session_id = %s AND ours.id > %s AND theirs.key = ours.key AND theirs
 
 def refresh(session: Session, after: int = 0) -> None:
     """Bring totals up to date, given new events with ids above `after`. Call it inside the write transaction."""
+    recount(session)
     if session.shares_history or relatives(session, after):
         settle(session)
-    recount(session)
 
 
 def relatives(session: Session, after: int = 0) -> list[Session]:
@@ -77,17 +90,4 @@ def settle(session: Session) -> None:
 
 def recount(session: Session) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(
-            _COUNTS, [Kind.PROMPT.value, Author.PERSON.value, Author.AGENT.value, Kind.TOOL.value, session.pk]
-        )
-        totals: dict[str, object] = {name: int(n or 0) for name, n in zip(_COUNTED, cursor.fetchone(), strict=True)}
-    timed = session.events.exclude(kind__in=(Kind.SNAPSHOT, Kind.PULL_REQUEST, Kind.RECAP))
-    for events in (timed.filter(inherited=False), timed):
-        span = events.aggregate(started_at=Min("timestamp"), ended_at=Max("timestamp"))
-        if span["started_at"]:
-            totals |= span
-            break
-    on_branch = session.events.filter(agent="").exclude(branch="").values_list("branch", flat=True)
-    Session.objects.filter(id=session.pk).update(
-        **totals, git_branch=on_branch.order_by("-id").first() or "", changed=True
-    )
+        cursor.execute(_RECOUNT, {"id": session.pk})

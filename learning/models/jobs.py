@@ -17,7 +17,7 @@ class Job(models.Model):
     leased_until = models.DateTimeField(null=True, blank=True)
     attempts = models.IntegerField(default=0)
     error = models.TextField(blank=True)
-    finished_at = models.DateTimeField(null=True, blank=True)
+    rests_until = models.DateTimeField(null=True, blank=True)  # its last success, plus the stage's limit
     version = models.CharField(max_length=200, blank=True)  # of the code that last ran it
 
     class Meta:

@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 
 from sessions_app.api.errors import Error
+from sessions_app.projects import Place
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -27,6 +28,22 @@ class Page(Shape):
 
 def optional_text(max_length: int = 1000) -> serializers.CharField:
     return serializers.CharField(default="", allow_blank=True, max_length=max_length)
+
+
+class PlaceShape(Shape):
+    """A folder and its repository, as the client resolved them."""
+
+    # Short enough that PostgreSQL can index them whatever their characters.
+    cwd = optional_text(600)
+    root = optional_text(600)
+    main = optional_text(600)
+    remote = optional_text(600)
+    machine = optional_text(100)
+
+    @staticmethod
+    def place(given: dict[str, Any]) -> Place:
+        root = given["root"] or given["cwd"]
+        return Place(given["cwd"], root, given["main"] or root, given["remote"], given["machine"])
 
 
 def route(answer: Any, query: type[Shape] | None = None, body: Any = None, **more: Any) -> Callable[[View], View]:

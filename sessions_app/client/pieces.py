@@ -9,7 +9,7 @@ import zlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import BinaryIO
 
 PIECE = 1 << 20
@@ -52,17 +52,24 @@ def stamp(path: str) -> str:
 def describe(path: str) -> dict[str, str] | None:
     """A file's `session` and first `cwd`, or None while it holds no conversation."""
     name = os.path.basename(path).removesuffix(".jsonl")
-    # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
-    session, cwd, conversation = name if _UUID.fullmatch(name) else "", "", False
     with open(path, "rb") as file:
-        while not (session and cwd) and (line := file.readline(MAX_LINE)):
-            try:
-                record = json.JSONDecoder(strict=False).raw_decode(line.decode("utf-8-sig", "replace").strip())[0]
-                session, cwd = session or _text(record.get("sessionId")), cwd or _text(record.get("cwd"))
-                conversation = conversation or record.get("type") in ("user", "assistant")
-            except (ValueError, AttributeError, RecursionError):
-                conversation = conversation or (bool(line.strip()) and line.endswith(b"\n"))  # to be reported
-    return {"session": session_id(session or name), "cwd": cwd} if cwd or conversation else None
+        # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
+        about = describe_lines(iter(lambda: file.readline(MAX_LINE), b""), name if _UUID.fullmatch(name) else "")
+    return about and about | {"session": about["session"] or session_id(name)}
+
+
+def describe_lines(lines: Iterable[bytes], session: str = "") -> dict[str, str] | None:
+    cwd, conversation = "", False
+    for line in lines:
+        try:
+            record = json.JSONDecoder(strict=False).raw_decode(line.decode("utf-8-sig", "replace").strip())[0]
+            session, cwd = session or _text(record.get("sessionId")), cwd or _text(record.get("cwd"))
+            conversation = conversation or record.get("type") in ("user", "assistant")
+        except (ValueError, AttributeError, RecursionError):
+            conversation = conversation or (bool(line.strip()) and line.endswith(b"\n"))  # to be reported
+        if session and cwd:
+            break
+    return {"session": session_id(session), "cwd": cwd} if cwd or conversation else None
 
 
 def session_id(name: str) -> str:
@@ -119,4 +126,4 @@ def _is_record(line: bytes) -> bool:
 
 
 def _text(value: object) -> str:
-    return value.replace("\0", "").encode(errors="replace").decode()[:1000] if isinstance(value, str) else ""
+    return value.replace("\0", "").encode(errors="replace").decode()[:600] if isinstance(value, str) else ""
