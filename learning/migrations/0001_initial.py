@@ -346,7 +346,7 @@ class Migration(migrations.Migration):
                 ("leased_until", models.DateTimeField(blank=True, null=True)),
                 ("attempts", models.IntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
-                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("rests_until", models.DateTimeField(blank=True, null=True)),
                 ("version", models.CharField(blank=True, max_length=200)),
                 (
                     "project",
