@@ -1,3 +1,142 @@
-from django.urls import URLPattern
+"""Search, similar sessions and quality."""
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from learning.models.quality import QualityAnchor
+from learning.quality.labels import set_label
+from learning.quality.reads import explain
+from learning.search.filters import Filters
+from learning.search.query import search
+from learning.search.similar import similar_sessions
+from sessions_app.api.auth import SignedIn, user_of
+from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.models import Session, User
+from sessions_app.reads import find_session
+
+
+class Limit(Shape):
+    limit = serializers.IntegerField(min_value=1, max_value=100, default=10)
+
+
+class AnyText(serializers.CharField):
+    """Even with a NUL in it: only its words are used."""
+
+    def run_validators(self, value: object) -> None:
+        pass
+
+
+class SearchQuery(Limit):
+    q = AnyText(default="", allow_blank=True, help_text="Words; a phrase in double quotes must occur as it is.")
+    project = optional_text()
+    provider = optional_text()
+    branch = optional_text()
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False)
+    file = optional_text()
+    label = serializers.ChoiceField(QualityAnchor.Label.choices, required=False)
+    min_quality = serializers.FloatField(min_value=0, max_value=1, required=False)
+    max_quality = serializers.FloatField(min_value=0, max_value=1, required=False)
+
+
+class Found(Shape):
+    session = serializers.CharField(source="session.sid")
+    project = serializers.CharField(source="session.project.slug")
+    title = serializers.CharField(source="session.summary_title", allow_null=True)
+    git_branch = serializers.CharField(source="session.git_branch", allow_blank=True)
+    ended_at = serializers.DateTimeField(source="session.ended_at")
+
+
+class SearchResult(Found):
+    uuid = serializers.CharField(allow_blank=True)
+    role = serializers.CharField()
+    snippet = serializers.CharField(allow_blank=True)
+    highlights = serializers.ListField(
+        child=serializers.ListField(child=serializers.IntegerField()),
+        help_text="Start and end, in code points of the snippet.",
+    )
+    score = serializers.FloatField()
+
+
+class SearchResults(Shape):
+    results = SearchResult(many=True)
+
+
+class SimilarSession(Found):
+    similarity = serializers.FloatField()
+
+
+class SimilarSessions(Shape):
+    results = SimilarSession(many=True)
+
+
+class NearAnchor(Shape):
+    session = serializers.CharField(source="session.sid")
+    label = serializers.CharField()
+    similarity = serializers.FloatField()
+
+
+class SessionQuality(Shape):
+    score = serializers.FloatField()
+    reasons = serializers.ListField(child=serializers.CharField())
+    anchors = NearAnchor(many=True)
+    behaviour_alone = serializers.BooleanField()
+
+
+class SessionLabel(Shape):
+    label = serializers.ChoiceField(QualityAnchor.Label.choices, allow_null=True)
+
+
+@route(SearchResults, SearchQuery, operation_id="search")
+@api_view()
+def results(request: Request) -> Response:
+    """The sessions that match, best first, each with its best passage. With no words, the newest."""
+    query = SearchQuery.checked(request.query_params)
+    text, limit = query.pop("q"), query.pop("limit")
+    return Response(SearchResults({"results": search(user_of(request), text, Filters(**query), limit)}).data)
+
+
+@route(SimilarSessions, Limit)
+@api_view()
+def similar(request: Request, sid: str) -> Response:
+    """Sessions about the same thing as this one."""
+    user, limit = user_of(request), Limit.checked(request.query_params)["limit"]
+    return Response(SimilarSessions({"results": similar_sessions(user, find_session(user, sid), limit)}).data)
+
+
+@route(SessionQuality)
+@api_view()
+def quality(request: Request, sid: str) -> Response:
+    """A session's quality score, with its reasons and the nearest quality anchors."""
+    user = user_of(request)
+    if not (explanation := explain(find_session(user, sid), user)):
+        raise Session.DoesNotExist(f"Session {sid!r} has no quality score yet.")
+    return Response(SessionQuality(explanation).data)
+
+
+@route(SessionLabel, body=SessionLabel)
+@api_view(["PUT"])
+@permission_classes([SignedIn])
+def label(request: Request, sid: str) -> Response:
+    """Make one of your sessions a quality anchor, or with null no longer one."""
+    given = SessionLabel.checked(request.data)
+    set_label(_own_session(user_of(request), sid), given["label"])
+    return Response(given)
+
+
+def _own_session(user: User, sid: str) -> Session:
+    if (session := find_session(user, sid)).owner_id != user.pk:
+        raise PermissionDenied("Only its owner can label a session.")
+    return session
+
+
+urlpatterns = [
+    path("search", results),
+    path("sessions/<sid>/similar", similar),
+    path("sessions/<sid>/quality", quality),
+    path("sessions/<sid>/label", label),
+]

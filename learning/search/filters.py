@@ -1,0 +1,45 @@
+"""Narrowing a search to some of the sessions that a user may see."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from django.db.models import Q, QuerySet
+
+from learning.models.search import TouchedFile
+from learning.models.summaries import Work
+from sessions_app.models import Session, User
+from sessions_app.projects import named_project
+
+
+@dataclass(frozen=True)
+class Filters:
+    project: str = ""  # a slug
+    provider: str = ""
+    branch: str = ""  # any that the session worked on
+    since: date | None = None  # both days are included
+    until: date | None = None
+    file: str = ""  # any part of the path of a file that was read or changed
+    label: str = ""  # of a quality anchor
+    min_quality: float | None = None
+    max_quality: float | None = None
+
+
+def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
+    sessions = Session.objects.visible_to(user)
+    if filters.project:
+        sessions = sessions.filter(project=named_project(user, filters.project))
+    if filters.branch:
+        worked = Work.objects.filter(branch=filters.branch).values("session")
+        sessions = sessions.filter(Q(git_branch=filters.branch) | Q(id__in=worked))
+    if filters.file:
+        touched = TouchedFile.objects.filter(path__icontains=filters.file.removeprefix("./"))
+        sessions = sessions.filter(id__in=touched.values("session"))
+    plain = {
+        "provider": filters.provider,
+        "ended_at__date__gte": filters.since,
+        "started_at__date__lte": filters.until,
+        "quality_anchor__label": filters.label,
+        "quality__score__gte": filters.min_quality,
+        "quality__score__lte": filters.max_quality,
+    }
+    return sessions.filter(**{lookup: value for lookup, value in plain.items() if value not in ("", None)})

@@ -1,0 +1,90 @@
+"""Cutting a session into the passages that search finds and shows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome
+from sessions_app.transcripts.identity import event_key
+
+SIZE = 1000  # characters
+MAX_TEXT = 12_000  # of one event; past this it is a pasted log
+MAX_SUBJECT, MAX_ERROR = 300, 400
+_PROSE_INPUTS = ("description", "plan", "message")
+_TAG = re.compile(r"</?[a-z]+-[a-z-]+(?: [^<>]{0,200})?>")
+_RELAYED = ("<teammate-message", "<task-notification")
+
+
+class Role(StrEnum):
+    TITLE = "title"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+
+
+# People remember what they said better than what the agent said, and that better than what it ran.
+WEIGHTS = {Role.TITLE: 2.0, Role.USER: 2.0, Role.ASSISTANT: 1.0, Role.TOOL: 0.5}
+
+
+@dataclass(slots=True)
+class Excerpt:
+    role: Role
+    uuid: str  # of the record that it starts in
+    text: str
+
+    @property
+    def key(self) -> int:
+        return event_key(self.role.value, self.uuid, self.text)
+
+
+def cut(events: Iterable[Event], title: str = "") -> list[Excerpt]:
+    """Neighbouring events of one role and one turn are joined, and long ones are split."""
+    excerpts = [Excerpt(Role.TITLE, "", title)] if title else []
+    unfinished: dict[tuple[str, Role], Excerpt] = {}
+    for event in events:
+        role, text = _searchable(event)
+        if role == Role.USER:
+            unfinished = {place: excerpt for place, excerpt in unfinished.items() if place[0]}
+        for piece in _pieces(text[:MAX_TEXT]):
+            last = unfinished.get((event.agent, role))
+            if last and len(last.text) + len(piece) < SIZE:
+                last.text += "\n" + piece
+            else:
+                excerpts.append(Excerpt(role, event.uuid, piece))
+                unfinished[event.agent, role] = excerpts[-1]
+    return excerpts
+
+
+def _searchable(event: Event) -> tuple[Role, str]:
+    if event.kind == Kind.TOOL:
+        return Role.TOOL, _call(event)
+    if event.author == Author.PERSON and event.kind != Kind.INTERRUPT:
+        return Role.USER, event.text
+    if event.kind in (Kind.REPLY, Kind.RECAP) or event.detail.get("plan"):
+        return Role.ASSISTANT, event.text
+    if event.kind in (Kind.PROMPT, Kind.PULL_REQUEST, Kind.COMPACTION) or event.text.startswith(_RELAYED):
+        return Role.TOOL, _TAG.sub(" ", event.text)
+    return Role.TOOL, ""
+
+
+def _call(call: Event) -> str:
+    """What it was about, its words and its error. Code and other output would match nearly every query."""
+    if call.tool_name.startswith("mcp__toldonce__"):  # or each search would find the session that made it
+        return ""
+    lines = [call.subject[:MAX_SUBJECT], *(call.tool_input.get(name) for name in _PROSE_INPUTS)]
+    if isinstance(answers := call.detail.get("answers"), dict):
+        lines += [f"{question} {answer}" for question, answer in answers.items()]
+    if call.outcome == Outcome.FAILED or call.tool_name in ("Task", "Agent"):
+        lines.append(call.tool_output[:MAX_ERROR] if call.outcome == Outcome.FAILED else call.tool_output)
+    return "\n".join(dict.fromkeys(line for line in lines if isinstance(line, str) and line))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    while text := text.strip():
+        end = len(text)
+        if end > SIZE:
+            breaks = (text.rfind(mark, SIZE // 2, SIZE) for mark in ("\n\n", "\n", ". ", "。", " "))
+            end = next((at + 1 for at in breaks if at > 0), SIZE)
+        yield text[:end].rstrip()
+        text = text[end:]

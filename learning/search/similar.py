@@ -1,0 +1,27 @@
+"""Sessions about the same thing as a given one."""
+
+from dataclasses import dataclass
+
+from learning.models.search import ChunkKind, SessionVector
+from learning.search import vector_index
+from learning.session_list import listed_sessions
+from sessions_app.models import Session, User
+
+MIN_SIMILARITY = 0.5
+
+
+@dataclass(frozen=True)
+class Similar:
+    session: Session  # as `listed_sessions` gives it
+    similarity: float
+
+
+def similar_sessions(user: User, session: Session, limit: int) -> list[Similar]:
+    """The most alike first. There are none without an embedding model."""
+    rows = SessionVector.objects.filter(kind=ChunkKind.COMBINED, session__in=Session.objects.visible_to(user))
+    if not (own := rows.filter(session=session).first()):
+        return []
+    others = rows.filter(model=own.model).exclude(session=session)
+    near = dict(vector_index.nearest(others, vector_index.unpack([own.vector])[0], limit))
+    found = listed_sessions(user).in_bulk(near)
+    return [Similar(found[pk], cosine) for pk, cosine in near.items() if cosine >= MIN_SIMILARITY and pk in found]

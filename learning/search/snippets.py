@@ -1,0 +1,44 @@
+"""The part of a passage that matches best, and where in it the matches are."""
+
+from collections.abc import Mapping, Sequence
+
+from learning.search.terms import Span, located
+from learning.wording import one_line
+
+WIDTH = 240
+_LEAD = 50  # characters shown before the first match
+
+
+def snippet(text: str, weights: Mapping[str, float]) -> tuple[str, list[Span]]:
+    """`weights` says how much each term of the query matters."""
+    line = one_line(text, len(text) + 1)
+    found = sorted((span, term) for term, span in located(line) if term in weights)
+
+    def worth(start: int) -> float:
+        return sum(weights[term] for term in {term for span, term in found if start <= span[0] < start + WIDTH - _LEAD})
+
+    first = max((span[0] for span, _ in found), key=worth, default=0)
+    start = max(0, min(first - _LEAD, len(line) - WIDTH))
+    start = line.find(" ", start, first) + 1 or start if start else 0
+    shown = one_line(line[start:], WIDTH)
+    mark = "…" if start else ""
+    end = start + len(shown.removesuffix("…"))
+    spans = [span for span, _ in found if start <= span[0] and span[1] <= end]
+    return mark + shown, [(begin - start + len(mark), stop - start + len(mark)) for begin, stop in _merged(spans)]
+
+
+def pieces(text: str, highlights: Sequence[Span]) -> list[tuple[str, bool]]:
+    """`text` in order, each piece with whether it is highlighted."""
+    edges = [0, *(edge for span in highlights for edge in span), len(text)]
+    cut = [(text[edges[number] : edges[number + 1]], number % 2 == 1) for number in range(len(edges) - 1)]
+    return [(piece, marked) for piece, marked in cut if piece]
+
+
+def _merged(spans: Sequence[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,74 @@
+"""Text to index terms. It is done here and not by the database, so that both databases find the same things."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+MAX_TERM = 64
+# Thai, kana, Han and Hangul, where spaces do not mark off words.
+_UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f"
+_HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:_+|[.-]){_WORD})*")
+_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[^A-Z_.-]+|[A-Z]")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_PLURAL = re.compile(r"(?<=..[^sui])s$")
+_SUFFIX = re.compile(
+    r"(.*?[aeiouy].*?)(?:(?<=....)(?:ations?|at(?:e|ed|ing|or)|ments?|ness|ly|ure|al)|(?<=..[st])ion|ing|(?<!e)ed)$"
+)
+_DOUBLED = re.compile(r"(?<=..)([^aeious])\1$")
+STOP_WORDS = frozenset(
+    re.split(
+        r"\s",
+        "a about an and are as at be been but by can could d did do does for from had has have how i if in into is it "
+        "its ll m me my of on or our re s should so t than that the their them then there these they this those to us "
+        "ve was we were what when where which who why will with would you your",
+    )
+)
+
+Span = tuple[int, int]
+
+
+def terms_of(text: str) -> set[str]:
+    return {term for match in _TOKEN.finditer(text) for term, _ in _analyse(match[0], bool(match[1]))}
+
+
+def located(text: str) -> Iterator[tuple[str, Span]]:
+    """Each term with the place in `text` that it stands for."""
+    for match in _TOKEN.finditer(text):
+        for term, (start, end) in _analyse(match[0], bool(match[1])):
+            yield term, (match.start() + start, match.start() + end)
+
+
+def stem(word: str) -> str:
+    """A light English stemmer: `retries`, `retried` and `retrying` are all `retri`."""
+    if not (word.isascii() and word.isalpha()):
+        return word
+    word = _PLURAL.sub("", word)
+    if (match := _SUFFIX.match(word)) and len(match[1]) >= 3:
+        word = match[1]
+    if len(word) > 3:
+        word = word.removesuffix("e")
+    word = _DOUBLED.sub(r"\1", word)
+    return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
+
+
+@lru_cache(maxsize=4096)
+def _analyse(token: str, unspaced: bool) -> list[tuple[str, Span]]:
+    """An identifier gives itself and its parts. Unspaced text gives each pair of characters, and each Han one."""
+    if unspaced:
+        spans = [(at, at + 2) for at in range(len(token) - 1)]
+        spans += [match.span() for match in _HAN.finditer(token)] if spans else [(0, 1)]
+        return [(unicodedata.normalize("NFKC", token[start:end]), (start, end)) for start, end in spans]
+    found = [(_fold(part[0]), part.span()) for part in _PART.finditer(token)]
+    if len(found) > 1:
+        found.append(("".join(word for word, _ in found), (0, len(token))))
+    return [(stem(word[:MAX_TERM]), span) for word, span in found if word]
+
+
+def _fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold()
+    return "".join(letter for letter in plain if unicodedata.category(letter)[0] in "LMN")

@@ -1,0 +1,62 @@
+"""The sessions nearest a vector: a scan with NumPy on SQLite, an HNSW index of pgvector's on PostgreSQL."""
+
+import heapq
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+from django.db import connection, transaction
+from django.db.models import FloatField, QuerySet
+from django.db.models.expressions import RawSQL
+
+from learning.embeddings import Vectors
+from learning.models.search import SessionVector
+
+MAX_INDEXED = 4000  # dimensions that pgvector can index; longer vectors are scanned
+_BATCH = 512
+
+
+def unpack(blobs: Iterable[bytes], dtype: type[np.generic] = np.float32) -> Vectors:
+    rows = list(blobs)
+    return np.frombuffer(b"".join(rows), dtype).reshape(len(rows), -1 if rows else 0).astype(np.float32, copy=False)
+
+
+def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
+    """The session ids and cosines of the nearest of `rows`, which are all of the model that made `vector`."""
+    find = _nearest_by_index if connection.vendor == "postgresql" else _nearest_by_scan
+    return find(rows, vector, limit)
+
+
+def prepare(dimensions: int) -> None:
+    """An index serves one length of vector, so it is made when a model of that length first turns up."""
+    if connection.vendor != "postgresql" or dimensions > MAX_INDEXED:
+        return
+    name = f"session_vectors_{dimensions}"
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT to_regclass(%s)", [name])
+        if cursor.fetchone()[0] is None:
+            cursor.execute("LOCK learning_sessionvector IN SHARE ROW EXCLUSIVE MODE")
+            cursor.execute(
+                f"CREATE INDEX IF NOT EXISTS {name} ON learning_sessionvector "
+                f"USING hnsw ((vector::halfvec({dimensions})) halfvec_ip_ops) WHERE cardinality(vector) = {dimensions}"
+            )
+
+
+def _nearest_by_scan(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
+    best: list[tuple[float, int]] = []
+    stream = rows.values_list("session_id", "vector").iterator(_BATCH)
+    while batch := list(islice(stream, _BATCH)):
+        ids, blobs = zip(*batch, strict=True)
+        best = heapq.nlargest(limit, [*best, *zip((unpack(blobs) @ vector).tolist(), ids, strict=True)])
+    return [(pk, cosine) for cosine, pk in best]
+
+
+def _nearest_by_index(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
+    size = len(vector)
+    distance = RawSQL(f"vector::halfvec({size}) <#> %s::halfvec", [str(vector.tolist())], FloatField())
+    rows = rows.alias(size=RawSQL("cardinality(vector)", [])).filter(size=size)
+    with transaction.atomic(), connection.cursor() as cursor:
+        # Without this the index stops at its first 40 rows, of which the filters may leave none.
+        cursor.execute("SET LOCAL hnsw.iterative_scan = strict_order")
+        found = rows.annotate(distance=distance).order_by("distance").values_list("session_id", "distance")[:limit]
+        return [(pk, -distance) for pk, distance in found]
