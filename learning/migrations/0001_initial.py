@@ -3,6 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import learning.models.search
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -31,6 +33,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Extent",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="extent",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("size", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="FileHistory",
             fields=[
                 (
@@ -55,6 +73,56 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Quality",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="quality",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("score", models.FloatField()),
+                ("doubt", models.FloatField()),
+                ("behaviour", models.JSONField()),
+            ],
+            options={
+                "verbose_name_plural": "quality",
+            },
+        ),
+        migrations.CreateModel(
+            name="QualityAnchor",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="quality_anchor",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                (
+                    "label",
+                    models.CharField(
+                        choices=[
+                            ("great", "Great"),
+                            ("good", "Good"),
+                            ("meh", "Meh"),
+                            ("bad", "Bad"),
+                            ("frustrated", "Frustrated"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("labelled_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Summary",
             fields=[
                 (
@@ -76,6 +144,35 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "summaries",
             },
+        ),
+        migrations.CreateModel(
+            name="ChunkVector",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.BigIntegerField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("user", "User"),
+                            ("assistant", "Assistant"),
+                            ("combined", "Combined"),
+                            ("summary", "Summary"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("model", models.CharField(max_length=200)),
+                ("uuid", models.CharField(max_length=200)),
+                ("tokens", models.IntegerField()),
+                ("vector", models.BinaryField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Memory",
@@ -247,6 +344,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="TouchedFile",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("path", models.TextField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Feedback",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -402,6 +512,59 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "evidence",
                 "constraints": [models.UniqueConstraint(fields=("memory", "session", "uuid"), name="cited_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.BigIntegerField()),
+                ("weight", models.FloatField()),
+                ("role", models.CharField(max_length=12)),
+                ("uuid", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                ("terms", models.TextField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["id", "session", "weight"], name="passage_weights")],
+            },
+        ),
+        migrations.CreateModel(
+            name="SessionVector",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("user", "User"),
+                            ("assistant", "Assistant"),
+                            ("combined", "Combined"),
+                            ("summary", "Summary"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("model", models.CharField(max_length=200)),
+                ("vector", learning.models.search.VectorField()),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sessions_app.session",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("session", "kind"), name="one_vector_a_kind")],
             },
         ),
         migrations.CreateModel(

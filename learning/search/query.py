@@ -47,5 +47,7 @@ def search(user: User, text: str, filters: Filters, limit: int) -> list[Hit]:
         best = max(
             Passage.objects.filter(session=pk), key=lambda row: sum(weights.get(term, 0) for term in row.terms.split())
         )
-        hits.append(Hit(listed_sessions(user).get(id=pk), best.uuid, best.role, *snippets.snippet(best.text, weights), score))
+        hits.append(
+            Hit(listed_sessions(user).get(id=pk), best.uuid, best.role, *snippets.snippet(best.text, weights), score)
+        )
     return hits
