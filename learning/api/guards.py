@@ -1,3 +1,110 @@
-from django.urls import URLPattern
+"""Guards: the copy that a client enforces, its hits, and a person's changes."""
 
-urlpatterns: list[URLPattern] = []
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from learning.guards.backtest import examples, summary
+from learning.guards.editing import MAX_PATTERN, remove_guard, set_guard
+from learning.guards.hits import store_hits
+from learning.guards.reads import client_copy
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from sessions_app.api.auth import MayIngest, SignedIn, user_of
+from sessions_app.api.errors import Error
+from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.client.guarding import MAX_HITS, MAX_SUBJECT
+from sessions_app.projects import named_project
+
+
+class GuardSetting(Shape):
+    kind = serializers.ChoiceField(Guard.Kind.values)
+    pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False)
+    mode = serializers.ChoiceField(Guard.Mode.values)
+
+
+class GuardCopy(GuardSetting):
+    memory = serializers.IntegerField()
+    text = serializers.CharField(allow_blank=True)
+    everywhere = serializers.BooleanField()
+
+
+class GuardsQuery(Shape):
+    project = optional_text()
+
+
+class Guards(Shape):
+    guards = GuardCopy(many=True)
+
+
+class BacktestExample(Shape):
+    session = serializers.CharField()
+    uuid = serializers.CharField()
+    verdict = serializers.CharField()
+    subject = serializers.CharField()
+    timestamp = serializers.DateTimeField()
+
+
+class Backtested(GuardSetting):
+    summary = serializers.CharField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    examples = BacktestExample(many=True)
+
+
+class ShippedHit(Shape):
+    memory = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
+    mode = serializers.ChoiceField(Guard.Mode.values)
+    session = serializers.CharField(max_length=200)
+    call_id = serializers.CharField(max_length=200)
+    subject = optional_text(MAX_SUBJECT)
+    at = serializers.FloatField(min_value=0, max_value=10**10, help_text="Seconds since 1970.")
+
+
+class ShippedHits(Shape):
+    hits = serializers.ListField(child=ShippedHit(), max_length=MAX_HITS)
+
+
+class HitsAccepted(Shape):
+    accepted = serializers.IntegerField()
+
+
+@route(Guards, GuardsQuery)
+@api_view()
+def guards(request: Request) -> Response:
+    """The guards that are on in a project, and those for everywhere."""
+    user, name = user_of(request), GuardsQuery.checked(request.query_params)["project"]
+    return Response({"guards": client_copy(user, named_project(user, name))})
+
+
+@route(HitsAccepted, body=ShippedHits)
+@api_view(["POST"])
+@permission_classes([MayIngest])
+def hits(request: Request) -> Response:
+    """Record hits. Sending one again changes nothing."""
+    return Response({"accepted": store_hits(user_of(request), ShippedHits.checked(request.data)["hits"])})
+
+
+@route(Backtested, body=GuardSetting, methods=["PUT"])
+@extend_schema(methods=["DELETE"], responses={204: None, "4XX": Error, 503: Error})
+@api_view(["PUT", "DELETE"])
+@permission_classes([SignedIn])
+def guard(request: Request, id: int) -> Response:
+    """Set or remove a memory's guard. To see only what a guard would have done, set it with the mode `off`."""
+    memory = Memory.objects.get(owner=user_of(request), id=id)
+    if request.method == "DELETE":
+        remove_guard(memory)
+        return Response(status=204)
+    setting = GuardSetting.checked(request.data)
+    try:
+        stored = set_guard(memory, **setting)
+    except ValueError as error:
+        raise serializers.ValidationError({"pattern": str(error)}) from None
+    counts = {name: count for name, count in stored.backtest.items() if name != "examples"}
+    shown = {"pattern": stored.pattern, "summary": summary(stored), "counts": counts, "examples": examples(stored)}
+    return Response(Backtested(setting | shown).data)
+
+
+urlpatterns = [path("guards", guards), path("guards/hits", hits), path("memories/<int:id>/guard", guard)]

@@ -1,8 +1,11 @@
+from __future__ import annotations
+
 from django.db import models
 from django.utils import timezone
 
 from learning.models.memories import Memory
-from sessions_app.models import User
+from sessions_app.models import Event, Project, User
+from sessions_app.transcripts.events import Outcome
 
 
 class Guard(models.Model):
@@ -23,9 +26,43 @@ class Guard(models.Model):
     kind = models.CharField(max_length=8, choices=Kind)
     pattern = models.CharField(max_length=500)
     mode = models.CharField(max_length=8, choices=Mode, default=Mode.OFF)
+    proposed = models.BooleanField(default=False)  # by Toldonce, and untouched by a person
+    backtest = models.JSONField(default=dict, blank=True)  # see guards/backtest.py
 
     def __str__(self) -> str:
         return f"{self.mode} {self.kind} {self.pattern}"
+
+
+class GuardHitQuerySet(models.QuerySet["GuardHit"]):
+    def overridden(self) -> GuardHitQuerySet:
+        """Those whose call ran all the same. That is known once the session has been shipped."""
+        ran = Event.objects.filter(
+            session__owner=models.OuterRef("user"),
+            session__sid=models.OuterRef("sid"),
+            call_id=models.OuterRef("call_id"),
+            outcome__in=(Outcome.OK, Outcome.FAILED),
+        )
+        return self.exclude(mode=Guard.Mode.BLOCK).filter(models.Exists(ran))
+
+
+class GuardHit(models.Model):
+    """A guard matched a call. It hangs off the memory, so that it outlives changes to the guard."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="hits")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    sid = models.CharField(max_length=200, db_index=True)
+    call_id = models.CharField(max_length=200)
+    mode = models.CharField(max_length=8, choices=Guard.Mode)
+    subject = models.CharField(max_length=300, blank=True)  # the command or the path, redacted
+    at = models.DateTimeField(default=timezone.now)
+
+    objects = GuardHitQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "user", "sid", "call_id"], name="one_hit_a_call")]
+
+    def __str__(self) -> str:
+        return f"{self.mode} {self.subject}"
 
 
 class Serving(models.Model):
@@ -39,3 +76,16 @@ class Serving(models.Model):
 
     def __str__(self) -> str:
         return f"m{self.memory_id} to {self.sid}"
+
+
+class Instructions(models.Model):
+    """A project's instruction files, redacted, as they were when a session last started."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    files = models.JSONField(default=dict)  # text by name
+
+    class Meta:
+        verbose_name_plural = "instructions"
+
+    def __str__(self) -> str:
+        return ", ".join(self.files)

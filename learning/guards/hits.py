@@ -1,0 +1,34 @@
+"""Storing the hits that clients ship."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.utils import timezone
+
+from learning.models.guards import GuardHit
+from learning.models.memories import Memory
+from learning.wording import one_line
+from sessions_app.models import Forgotten, User
+from sessions_app.transcripts.redaction import redact
+
+
+def store_hits(user: User, hits: list[dict[str, Any]]) -> int:
+    """Safe to repeat. Passes over hits of memories and sessions that are gone, and returns how many were not."""
+    named = Memory.objects.visible_to(user).filter(id__in={hit["memory"] for hit in hits})
+    memories = set(named.exclude(project__ignored=True).values_list("id", flat=True))
+    forgotten = Forgotten.objects.filter(owner=user, sid__in={hit["session"] for hit in hits})
+    gone = set(forgotten.values_list("sid", flat=True))
+    rows = [
+        GuardHit(
+            memory_id=hit["memory"],
+            user=user,
+            sid=hit["session"],
+            call_id=hit["call_id"],
+            mode=hit["mode"],
+            subject=one_line(redact(hit["subject"]), 300),
+            at=min(datetime.fromtimestamp(hit["at"], UTC), timezone.now()),
+        )
+        for hit in hits
+        if hit["memory"] in memories and hit["session"] not in gone
+    ]
+    return len(GuardHit.objects.bulk_create(rows, ignore_conflicts=True))

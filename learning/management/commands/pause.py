@@ -1,0 +1,35 @@
+import re
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from sessions_app.client.state import State
+from sessions_app.management.base import PlainCommand
+
+SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
+
+
+class Command(PlainCommand):
+    help = "Turn guards, briefings and recall off on this machine for a while. Sessions are still kept."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("duration", nargs="?", default="1h", help="such as 30m, 2h or 1d (default: 1h)")
+        parser.add_argument("--off", action="store_true", help="end the pause now")
+
+    def handle(self, *args: Any, duration: str, off: bool, **options: Any) -> None:
+        state = State(settings.DATA_DIR)
+        if off:
+            state.remove("paused")
+            self.stdout.write("Guards, briefings and recall are on.")
+            return
+        if not (given := re.fullmatch(r"(\d{1,4}(?:\.\d+)?)([smhd]?)", duration.lower())):
+            raise CommandError(f"{duration!r} is no duration. Try 30m, 2h or 1d.")
+        until = time.time() + float(given[1]) * SECONDS[given[2]]
+        state.save_text("paused", str(until))
+        self.stdout.write(
+            f"Guards, briefings and recall are off until {datetime.fromtimestamp(until, UTC).astimezone():%d %b %H:%M}."
+            " `toldonce pause --off` ends that sooner."
+        )
