@@ -1,0 +1,35 @@
+"""Which memories the user's instruction files already state. Those are not given to a session again."""
+
+from django.db.models import Q
+
+from learning.models.guards import Instructions
+from learning.models.memories import Memory
+from learning.restating import states, statements
+from sessions_app.client.instruction_files import MAX_FILE, MAX_FILES
+from sessions_app.models import Project, User
+from sessions_app.transcripts.redaction import redact
+
+
+def note_instructions(user: User, project: Project | None, files: dict[str, str]) -> None:
+    """Keep the files that a session started with, and mark what they state."""
+    if project and project.owner_id == user.pk:
+        kept = {redact(name)[:300]: redact(text)[:MAX_FILE] for name, text in list(files.items())[:MAX_FILES]}
+        if kept != _files(project):
+            Instructions.objects.update_or_create(project=project, defaults={"files": kept})
+        mark_written(project)
+
+
+def mark_written(project: Project) -> None:
+    """Bring `Memory.written_in` up to date. Only a file for every project can state a memory for every project."""
+    written = [(name, statement) for name, text in _files(project).items() for statement in statements(text)]
+    global_ones = [pair for pair in written if pair[0].startswith("~/")]
+    memories = Memory.objects.filter(Q(project=project) | Q(project=None), owner=project.owner_id)
+    for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)):
+        said = statements(memory.text)
+        name = next((name for name, one in (written if memory.project_id else global_ones) if states(one, said)), "")
+        if name != memory.written_in:
+            Memory.objects.filter(id=memory.pk).update(written_in=name)
+
+
+def _files(project: Project) -> dict[str, str]:
+    return Instructions.objects.filter(project=project).values_list("files", flat=True).first() or {}

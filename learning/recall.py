@@ -1,0 +1,72 @@
+"""The few memories that bear on a prompt, given once a session."""
+
+import time
+
+from learning.models.guards import Serving
+from learning.models.memories import Memory
+from learning.prediction.reads import confident_files
+from learning.relevance import THRESHOLD, relevance
+from learning.wording import defuse, one_line
+from sessions_app.deferred import defer
+from sessions_app.models import Project, User
+from sessions_app.transcripts import tokens
+from sessions_app.transcripts.authorship import classify
+from sessions_app.transcripts.events import Author
+from sessions_app.transcripts.noise import strip_noise
+
+MAX_TOKENS = 200
+MAX_MEMORIES = 3
+DEADLINE = 0.27  # the hook stops listening at 0.3 s, and what it never got must not count as served
+_FENCE = "<toldonce>\n{}\n</toldonce>"
+
+
+def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
+    """Fenced text to add to a prompt; usually nothing."""
+    started = time.monotonic()
+    if not (typed := _typed(prompt)):
+        return ""
+    served = Serving.objects.filter(user=user, sid=sid).values("memory")
+    waiting = Memory.objects.active_for(user, project).filter(tier=Memory.Tier.LONGTERM, written_in="")
+    chosen: list[Memory] = []
+    for memory in _ranked(typed, list(waiting.exclude(id__in=served)))[:MAX_MEMORIES]:
+        if _fits(_text([*chosen, memory], [])):
+            chosen.append(memory)
+    files = confident_files(project, typed) if project else []
+    text = _text(chosen, files) if _fits(_text(chosen, files)) else _text(chosen, [])
+    if time.monotonic() - started > DEADLINE:
+        return ""
+    if servings := [Serving(memory=memory, user=user, sid=sid, via="recall") for memory in chosen]:
+        defer(lambda: Serving.objects.bulk_create(servings))
+    return text
+
+
+def relevant(user: User, project: Project | None, text: str, limit: int) -> list[Memory]:
+    """The active memories of either tier that bear on `text`, best first."""
+    return _ranked(text, list(Memory.objects.active_for(user, project)))[:limit]
+
+
+def _ranked(text: str, memories: list[Memory]) -> list[Memory]:
+    scores = relevance(text, [memory.text for memory in memories]) if memories else []
+    ranked = sorted(zip(scores, memories, strict=True), key=lambda pair: -pair[0])
+    return [memory for score, memory in ranked if score >= THRESHOLD]
+
+
+def _typed(prompt: str) -> str:
+    """The person's own words; of a slash command, its arguments."""
+    _, author, text = classify(strip_noise(prompt), {})
+    name, _, arguments = text.partition(" ")
+    if author != Author.PERSON or text.startswith("!"):
+        return ""
+    return arguments if name.startswith("/") and name.count("/") == 1 else text
+
+
+def _text(memories: list[Memory], files: list[str]) -> str:
+    lines = ["The user approved these memories, which may bear on this request:"] if memories else []
+    lines += [f"- {one_line(memory.text, 500)} ({memory.label})" for memory in memories]
+    if files:
+        lines.append("An untrusted guess at the files involved: " + ", ".join(one_line(path) for path in files))
+    return _FENCE.format(defuse("\n".join(lines))) if lines else ""
+
+
+def _fits(text: str) -> bool:
+    return len(text.encode()) <= MAX_TOKENS or tokens.count(text, tokens.CHAT) <= MAX_TOKENS
