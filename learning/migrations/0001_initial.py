@@ -175,6 +175,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Instructions",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("files", models.JSONField(default=dict)),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.project"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "instructions",
+            },
+        ),
+        migrations.CreateModel(
             name="Memory",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -281,6 +297,8 @@ class Migration(migrations.Migration):
                         max_length=8,
                     ),
                 ),
+                ("proposed", models.BooleanField(default=False)),
+                ("backtest", models.JSONField(blank=True, default=dict)),
                 (
                     "memory",
                     models.OneToOneField(
@@ -486,6 +504,39 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(fields=("stage", "session"), name="one_job_a_session"),
                     models.UniqueConstraint(fields=("stage", "project"), name="one_job_a_project"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="GuardHit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("sid", models.CharField(db_index=True, max_length=200)),
+                ("call_id", models.CharField(max_length=200)),
+                (
+                    "mode",
+                    models.CharField(
+                        choices=[("off", "Off"), ("warn", "Warn"), ("ask", "Ask"), ("block", "Block")], max_length=8
+                    ),
+                ),
+                ("subject", models.CharField(blank=True, max_length=300)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="hits", to="learning.memory"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("memory", "user", "sid", "call_id"), name="one_hit_a_call")
                 ],
             },
         ),
