@@ -2,14 +2,15 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from sessions_app.api import ingest, service
+from sessions_app.api import devices, ingest, service
 
 admin.autodiscover()
 
-SUBJECTS = ("sessions", "feedback", "memories", "guards", "search", "prediction", "metrics")
+SUBJECTS = ("sessions", "briefing", "hooks", "feedback", "memories", "guards", "search", "prediction", "metrics")
 
 api = [
     path("ingest", ingest.upload),
+    path("mcp-token", devices.mcp_token),
     *(path("", include(f"learning.api.{subject}")) for subject in SUBJECTS),
     path("openapi.json", SpectacularJSONAPIView.as_view()),
     re_path("", service.no_such_route),

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Callable
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from learning import jobs
 from learning.models.jobs import Job
 from learning.stages import LANES, STAGES
 from sessions_app.ingest import reread
-from sessions_app.models import Session
+from sessions_app.models import Project, Session
 
 Progress = Callable[[int, int], None]  # jobs done, jobs left
 
@@ -46,3 +47,16 @@ def catch_up(
         elif not jobs.waiting(LANES).filter(scope).exclude(id__in=failed).exists():
             jobs.release_dead()
             time.sleep(0.2)  # a worker holds the rest
+
+
+def hurry(project: Project, seconds: float) -> bool:
+    """Have the workers bring a project's memories up to date. Returns whether they did so in time."""
+    stages, deadline = ("feedback", "observations", "memories"), time.monotonic() + seconds
+    pending = Job.objects.filter(Q(session__project=project) | Q(project=project), stage__in=stages, error="")
+    jobs.notice_changes()
+    jobs.request("memories", [project], now=True)
+    while pending.filter(due_at__isnull=False).update(due_at=Least("due_at", Value(timezone.now()))):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.5)
+    return True

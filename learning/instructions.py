@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from learning.models.guards import Instructions
 from learning.models.memories import Memory
-from learning.restating import states, statements
+from learning.restating import statements, states
 from sessions_app.client.instruction_files import MAX_FILE, MAX_FILES
 from sessions_app.models import Project, User
 from sessions_app.transcripts.redaction import redact

@@ -1,6 +1,7 @@
 """Small helpers for text that people and models read."""
 
 import re
+from collections.abc import Sequence
 
 _FENCE = re.compile(r"[<＜﹤‹](?=[\s/\\]*(?:toldonce|notes|system[-_]reminder))", re.I)
 _INVISIBLE = re.compile(
@@ -10,6 +11,10 @@ _INVISIBLE = re.compile(
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def one_line(text: str, limit: int = 200) -> str:

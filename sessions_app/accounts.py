@@ -4,7 +4,7 @@ import hashlib
 import secrets
 
 from django.contrib.auth.hashers import make_password
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from sessions_app.models import Device, User
@@ -19,10 +19,16 @@ def local_user() -> User:
     )
 
 
-def create_token(owner: User, name: str, may_ingest: bool = True) -> str:
+def create_token(owner: User, name: str, may_ingest: bool = True, parent: Device | None = None) -> str:
     token = "zdt_" + secrets.token_urlsafe(32)
-    Device.objects.create(owner=owner, name=name[:100], token_hash=_hash(token), may_ingest=may_ingest)
+    Device.objects.create(owner=owner, name=name[:100], token_hash=_hash(token), may_ingest=may_ingest, parent=parent)
     return token
+
+
+def create_mcp_token(device: Device) -> str:
+    """The agent can read its MCP token, so that one cannot ingest. It replaces the device's last, and dies with it."""
+    Device.objects.filter(parent=device).delete()
+    return create_token(device.owner, f"{device.name} (MCP)", may_ingest=False, parent=device)
 
 
 def device_for(token: str) -> Device | None:
@@ -31,7 +37,8 @@ def device_for(token: str) -> Device | None:
 
 
 def revoke(devices: QuerySet[Device]) -> int:
-    return devices.filter(revoked_at=None).update(revoked_at=timezone.now())
+    family = Device.objects.filter(Q(id__in=devices) | Q(parent__in=devices))
+    return family.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
 def _hash(token: str) -> str:

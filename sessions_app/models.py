@@ -22,6 +22,7 @@ class Device(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="devices")
     name = models.CharField(max_length=100)
     token_hash = models.CharField(max_length=64, unique=True, editable=False)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, editable=False)  # of an MCP token
     may_ingest = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)

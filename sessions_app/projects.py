@@ -81,6 +81,11 @@ def with_shared(project: Project) -> QuerySet[Project]:
     return Project.objects.filter(same)
 
 
+def is_offered(user: User, remote: str) -> bool:
+    """Whether another user shares a project of this remote with `user`."""
+    return bool(remote) and Project.objects.filter(remote=remote, id__in=shared_with(user)).exists()
+
+
 def map_folder(project: Project, folder: str) -> int:
     """Give `folder`, and the sessions begun in or below it, to `project`. Returns how many moved."""
     folder = folder.rstrip("/\\")

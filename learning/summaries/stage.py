@@ -1,7 +1,60 @@
-from sessions_app.models import Session
+"""Keeping a session's summary, and its work on each branch, up to date."""
 
-VERSION = 0
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import Q
+
+from learning.models.summaries import Summary, Work
+from learning.summaries.branches import read_branches
+from learning.summaries.facts import Facts
+from learning.wording import counted, listed, one_line
+from sessions_app import storage
+from sessions_app.models import Session
+from sessions_app.transcripts.events import WRITE_TOOLS, Kind
+
+VERSION = 1
+_TOOLS = {"Bash", "TodoWrite", "TaskCreate", "TaskUpdate", *WRITE_TOOLS}
 
 
 def run(session: Session) -> None:
-    """Not built yet."""
+    own = session.events.filter(inherited=False).exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
+    events = storage.load(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)).order_by("id"))
+    branches = read_branches(events, session.project.remote)
+    parts = [facts for _, facts in branches.values()]
+    if named := session.custom_title or session.title:
+        # The client titles a session once, by how it began.
+        first = next((facts for facts in parts if facts.changed_code), parts[0] if parts else Facts())
+        first.title = one_line(named, 90)
+    # A script that only asked the model something did no work worth handing on.
+    idle = session.headless and not session.tool_calls
+    work = [
+        Work(session=session, project_id=session.project_id, branch=name, ended_at=ended_at, facts=asdict(facts))
+        for name, (ended_at, facts) in branches.items()
+        if facts.title and not idle
+    ]
+    with transaction.atomic():
+        Summary.objects.filter(session=session).delete()
+        session.work.all().delete()
+        if any(facts.title for facts in parts):
+            _summary(session, parts, named).save(force_insert=True)
+            Work.objects.bulk_create(work)
+
+
+def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
+    main = max(parts, key=lambda facts: (bool(facts.title), facts.changed_code))
+    goal = next((facts.asked for facts in [main, *parts] if facts.asked), "")
+    files = list(dict.fromkeys(path for facts in parts for path in facts.files))
+    commits = [commit for facts in parts for commit in facts.commits]
+    pulls = [f"#{facts.pull_request}" for facts in parts if facts.pull_request]
+    last = parts[-1]
+    outcome = last.recap or last.closing or ("It stopped before the last turn was finished." if last.cut_short else "")
+    done = [
+        f"changed {listed([path.rpartition('/')[2] for path in files], 3)}" if files else "",
+        f"made {counted(len(commits), 'commit')}" if commits else "",
+        f"PR {listed(pulls, 4)}" if pulls else "",
+    ]
+    deeds = "; ".join(filter(None, done))
+    sentences = [f"Asked: “{goal}”" if goal else "", deeds and f"{deeds[0].upper()}{deeds[1:]}.", outcome]
+    text = " ".join(filter(None, sentences)) or main.title
+    return Summary(session=session, title=title or main.title, text=text, goal=goal, outcome=outcome, files=files)

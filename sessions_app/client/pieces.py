@@ -55,6 +55,11 @@ def describe(path: str) -> dict[str, str] | None:
     with open(path, "rb") as file:
         # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
         about = describe_lines(iter(lambda: file.readline(MAX_LINE), b""), name if _UUID.fullmatch(name) else "")
+    if about and name.startswith("agent-"):  # it belongs where its session began, wherever the agent had gone
+        folder = os.path.dirname(path)
+        for parent in (f"{folder}/{about['session']}.jsonl", folder.rpartition("/subagents")[0] + ".jsonl"):
+            if os.path.isfile(parent) and not os.path.basename(parent).startswith("agent-"):
+                return describe(parent) or about
     return about and about | {"session": about["session"] or session_id(name)}
 
 

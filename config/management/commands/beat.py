@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from config.worker import run_beat
+from sessions_app import database
+from sessions_app.management import base
+
+
+class Command(base.PlainCommand):
+    help = "Run the scheduler, for a team's server. One is enough."
+
+    def handle(self, **options: Any) -> None:
+        if not settings.BROKER_URL:
+            raise CommandError("Without TOLDONCE_BROKER_URL there is no worker to reach; each runs its own beat.")
+        database.prepare()
+        run_beat()

@@ -1,0 +1,64 @@
+import time
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+from django.db import Error, connection
+
+from config.supervisor import Child, supervise
+from config.web import listen
+from learning import health
+from sessions_app import database, local_server
+from sessions_app.accounts import local_user
+from sessions_app.client.pieces import find_transcripts
+from sessions_app.client.state import State
+from sessions_app.management import base
+from sessions_app.scanner import default_folder, nothing_found
+
+
+class Command(base.PlainCommand):
+    help = "Keep and learn from this machine's sessions, and serve the dashboard, until stopped."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument(
+            "--port", type=int, help=f"by default the one last used, at first {local_server.DEFAULT_PORT}"
+        )
+
+    def handle(self, host: str, port: int | None, **options: Any) -> None:
+        if not (lock := local_server.take_lock()):
+            raise CommandError(f"Toldonce is already running at {local_server.url()}. `toldonce open` signs you in.")
+        # The socket is ours, so requests wait rather than fail while a web process restarts.
+        with lock, listen(host, local_server.port() if port is None else port) as listener:
+            database.prepare()
+            local_server.record_address(host, listener.getsockname()[1])
+            self.user, self.shown, self.next_look = local_user(), "", time.monotonic() + 3
+            self._greet()
+            web = Child("web", "--socket", str(listener.fileno()), pass_fds=[listener.fileno()])
+            supervise([web, Child("worker", "--beat")], self._show_progress)
+
+    def _greet(self) -> None:
+        self._say(f"Toldonce {settings.VERSION} keeps its data in {settings.DATA_DIR}")
+        self._say(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
+        if settings.SCAN and not find_transcripts(str(default_folder())) and not self.user.projects.exists():
+            self._say(nothing_found([default_folder()]))
+        if not State(settings.DATA_DIR).text("connection.json"):
+            self._say("To have new sessions briefed, run `toldonce connect` in another terminal.")
+
+    def _show_progress(self) -> None:
+        """Until the first history is learned."""
+        if time.monotonic() < self.next_look:
+            return
+        self.next_look = time.monotonic() + 3
+        with suppress(Error):
+            if (line := health.progress(self.user)) != self.shown:
+                self._say(line or "Up to date.")
+            if (self.shown or not settings.SCAN) and not line:
+                self.next_look = float("inf")
+            self.shown = line
+        connection.close()
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()

@@ -1,0 +1,29 @@
+import socket
+from argparse import SUPPRESS
+from typing import Any
+
+from django.core.management import CommandParser
+
+from config.supervisor import exit_with_supervisor
+from config.web import listen, run_web
+from sessions_app import database, local_server
+from sessions_app.management import base
+
+
+class Command(base.PlainCommand):
+    help = "Run one web process, for a team's server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=local_server.DEFAULT_PORT)
+        parser.add_argument("--socket", dest="inherited", type=int, help=SUPPRESS)
+
+    def handle(self, host: str, port: int, inherited: int | None, **options: Any) -> None:
+        exit_with_supervisor()
+        if inherited:
+            run_web(socket.socket(fileno=inherited))
+        else:
+            listener = listen(host, port)
+            database.prepare()
+            local_server.record_address(host, port)
+            run_web(listener)

@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+
+from config.supervisor import exit_with_supervisor
+from config.worker import run_worker
+from sessions_app import database
+from sessions_app.management import base
+
+
+class Command(base.PlainCommand):
+    help = "Run one worker, for a team's server."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--beat", action="store_true", help="run beat inside it, as it always is without Redis")
+
+    def handle(self, beat: bool, **options: Any) -> None:
+        exit_with_supervisor()
+        database.prepare()
+        run_worker(with_beat=beat or not settings.BROKER_URL)

@@ -1,0 +1,75 @@
+"""Keeping the web and worker processes running, and taking them down together."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+# With `-m`, a config.py in the user's folder would be taken for our package.
+_LAUNCH = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); from config.launcher import main; main()"
+SUPERVISED = "TOLDONCE_SUPERVISED"
+
+
+def launcher(*arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-c", _LAUNCH, *arguments]
+
+
+class Child:
+    def __init__(self, *arguments: str, pass_fds: Sequence[int] = ()) -> None:
+        self.arguments, self.pass_fds, self.failures, self.restart_at = arguments, pass_fds, 0, 0.0
+        self._start()
+
+    def keep_running(self) -> None:
+        if self.process.poll() is None:
+            return
+        if not self.restart_at:
+            self.failures = self.failures + 1 if time.monotonic() - self.started_at < 30 else 0
+            self.restart_at = time.monotonic() + min(2**self.failures - 1, 30)
+            if self.process.returncode:
+                print(f"The {self.arguments[0]} process ended ({self.process.returncode}); restarting it.", flush=True)
+        if time.monotonic() >= self.restart_at:
+            self._start()
+
+    def _start(self) -> None:
+        # Its standard input is a pipe that only we hold open: see `exit_with_supervisor`.
+        env = os.environ | {SUPERVISED: "1", "MALLOC_ARENA_MAX": "2"}
+        self.process = subprocess.Popen(
+            launcher(*self.arguments), stdin=subprocess.PIPE, pass_fds=self.pass_fds, env=env
+        )
+        self.started_at, self.restart_at = time.monotonic(), 0.0
+
+
+def supervise(children: Sequence[Child], on_tick: Callable[[], None]) -> None:
+    """Until told to stop."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    try:
+        while not stop.wait(0.5):
+            for child in children:
+                child.keep_running()
+            on_tick()
+    finally:
+        for child in children:
+            child.process.terminate()
+        for child in children:
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(5)
+            child.process.kill()
+
+
+def exit_with_supervisor() -> None:
+    """In a child: end when the supervisor does, even if it was killed outright."""
+
+    def watch() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    if os.environ.get(SUPERVISED):
+        signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+        threading.Thread(target=watch, daemon=True).start()

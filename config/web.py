@@ -1,0 +1,53 @@
+"""The web process."""
+
+import errno
+import os
+import signal
+import socket
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.management import CommandError
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+
+from sessions_app import deferred, local_server
+from sessions_app.api.bodies import MAX_UNPACKED
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if settings.AUTH_DISABLED and not local_server.is_loopback(host):
+        raise CommandError(f"AUTH_DISABLED is for development on loopback; it refuses to listen on {host}.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        taken = getattr(error, "errno", 0) == errno.EADDRINUSE
+        cause = "another program is using it" if taken else error
+        raise CommandError(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
+
+
+def run_web(listener: socket.socket) -> None:
+    application = get_wsgi_application()
+    get_resolver().url_patterns  # noqa: B018 - loaded now, so that the first hook does not wait for it
+    deferred.start()
+    _warm_up()
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-proto x-forwarded-for"}
+    waitress.serve(
+        application,
+        sockets=[listener],
+        threads=8,
+        connection_limit=500,
+        asyncore_use_poll=True,
+        max_request_body_size=2 * MAX_UNPACKED,  # below this, the API's own limits give the clearer answer
+        ident="Toldonce",
+        clear_untrusted_proxy_headers=settings.BEHIND_PROXY,
+        **(proxy if settings.BEHIND_PROXY else {}),
+    )
+
+
+def _warm_up() -> None:
+    from sessions_app.transcripts import tokens
+
+    tokens.count("", tokens.CHAT)

@@ -1,0 +1,77 @@
+"""Celery: the app, beat's schedule, and running them inside this process."""
+
+import logging
+import os
+import signal
+import threading
+from datetime import timedelta
+
+from celery import Celery
+from celery.beat import Service
+from django.conf import settings
+
+SCHEDULE = {
+    "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
+    "Rescan transcripts": ("learning.tasks.rescan", timedelta(minutes=5)),
+    "Send digests that are due": ("learning.digest.tasks.send_digests", timedelta(minutes=1)),
+    "Fetch the model and redo outdated learning": ("learning.tasks.prepare", timedelta(hours=6)),
+}
+THREADS = 9  # the lanes, and one for each scheduled task
+
+app = Celery("toldonce", broker=settings.BROKER_URL or "memory://", include=["learning.tasks", "learning.digest.tasks"])
+app.conf.update(
+    beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
+    task_ignore_result=True,
+    result_expires=None,
+    worker_enable_remote_control=False,
+    worker_prefetch_multiplier=0,  # a limit stalls the in-memory broker for seconds at a time
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"polling_interval": 0.5},
+    worker_db_reuse_max=1000,
+    timezone=settings.TIME_ZONE,
+)
+app.set_default()  # or tasks started from a pool thread would look for another broker
+
+
+def run_worker(with_beat: bool) -> None:
+    if with_beat:
+        threading.Thread(target=_beat_or_exit, daemon=True).start()
+    worker = app.WorkController(
+        pool_cls="threads", concurrency=THREADS, without_gossip=True, without_mingle=True, without_heartbeat=True
+    )
+    # Every job is safe to cut short and repeat, so there is nothing to wait for.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+    threading.Thread(target=_start_up, daemon=True).start()
+    try:
+        worker.start()
+    finally:
+        os._exit(1)
+
+
+def run_beat() -> None:
+    from django_celery_beat.models import IntervalSchedule, PeriodicTask
+
+    # Made once, not from Celery's settings, which would undo every edit made in the admin.
+    for name, (task, interval) in SCHEDULE.items():
+        if not PeriodicTask.objects.filter(task=task).exists():
+            seconds = int(interval.total_seconds())
+            every = IntervalSchedule.objects.get_or_create(every=seconds, period=IntervalSchedule.SECONDS)[0]
+            PeriodicTask.objects.create(name=name, task=task, interval=every, expire_seconds=max(seconds, 30))
+    Service(app).start()
+
+
+def _start_up() -> None:
+    from learning import tasks
+
+    threading.Thread(target=tasks.prepare, daemon=True).start()
+    tasks.rescan()
+
+
+def _beat_or_exit() -> None:
+    try:
+        run_beat()
+    except Exception:
+        logging.getLogger(__name__).exception("Beat stopped")
+    os._exit(1)  # the supervisor starts both again

@@ -1,0 +1,37 @@
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from learning.briefing.build import build_briefing
+from learning.briefing.start import Start
+from sessions_app.api.auth import user_of
+from sessions_app.api.shapes import Shape, route
+from sessions_app.projects import named_project
+
+
+class BriefingQuery(Shape):
+    project = serializers.CharField()
+    branch = serializers.CharField(required=False, max_length=200)
+    limit = serializers.IntegerField(min_value=1, max_value=200, default=40, help_text="How many sessions to draw on.")
+
+
+class BriefingAnswer(Shape):
+    project = serializers.CharField()
+    session_count = serializers.IntegerField()
+    briefing = serializers.CharField(allow_blank=True)
+
+
+@route(BriefingAnswer, BriefingQuery)
+@api_view()
+def briefing(request: Request) -> Response:
+    """What a new session in a project would be told: the latest work, however old."""
+    user, query = user_of(request), BriefingQuery.checked(request.query_params)
+    project = named_project(user, query["project"])
+    built = build_briefing(user, project, Start(branch=query.get("branch")), query["limit"])
+    name = project.slug if project else query["project"]
+    return Response({"project": name, "session_count": built.session_count, "briefing": built.text})
+
+
+urlpatterns = [path("briefing", briefing)]

@@ -1,0 +1,26 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.utils import timezone
+
+
+@dataclass(frozen=True)
+class GitNow:
+    """What the hook saw of the worktree. None: git did not answer in time."""
+
+    head: str = ""
+    modified: int | None = None
+    tips: dict[str, float] | None = None  # each local branch, and when it was last committed to
+
+
+@dataclass(frozen=True)
+class Start:
+    """The session that is about to be briefed."""
+
+    sid: str = ""
+    root: str = ""
+    branch: str | None = None  # None: unknown, so the branch of the latest work
+    cleared: str | None = None  # after /clear: the session it ended, or "" if that is unknown
+    history: bool = True
+    git: GitNow = field(default_factory=GitNow)
+    now: datetime = field(default_factory=timezone.now)

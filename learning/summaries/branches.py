@@ -1,0 +1,178 @@
+"""A session's events to the facts of each branch it worked on."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from learning.summaries import prose
+from learning.summaries.facts import Facts
+from learning.summaries.signs import Signs, read_signs
+from learning.wording import one_line
+from sessions_app.transcripts.events import WRITE_TOOLS, Event, Kind, Outcome
+from sessions_app.transcripts.turns import Turn, split_turns
+from sessions_app.transcripts.values import as_dict, as_text, blocks_of
+
+_PLAN_FILE = re.compile(r"(?<![\w/:.~-])@?((?:[\w.-]+/)*[\w.-]+\.md)\b")
+_NOT_PLANS = ("readme.md", "claude.md", "agents.md", "changelog.md", "contributing.md", "skill.md")
+
+
+@dataclass
+class Branch:
+    facts: Facts = field(default_factory=Facts)
+    ended_at: datetime | None = None
+    requests: list[str] = field(default_factory=list)
+    lead_in: str = ""  # the last real request before the session came to this branch
+    plan_title: str = ""
+    edits: Counter[str] = field(default_factory=Counter)
+
+
+class Reader:
+    def __init__(self, remote: str) -> None:
+        self.remote = remote
+        self.branches: dict[str, Branch] = defaultdict(Branch)
+        self.current = ""
+        self.last_request = ""
+        self.tasks: dict[str, tuple[str, str]] = {}  # those still open, by id: branch and subject
+
+    def read_turn(self, turn: Turn, delegated: list[Event]) -> None:
+        """A prompt belongs where its work was done, which is often not the branch it was typed on."""
+        worked_on: Counter[str] = Counter()
+        for event in sorted([*turn.events, *delegated], key=lambda event: event.timestamp):
+            if not event.agent and event.kind != Kind.PULL_REQUEST:
+                self.current = event.branch or self.current
+            if event.kind == Kind.TOOL:
+                worked_on.update(self._read_call(event))
+            elif event.kind == Kind.PULL_REQUEST and self.remote.endswith(_repository(event, self.remote)):
+                self._note_pull_request(int(event.detail.get("number", 0)))
+        prompt, answered = turn.prompt, bool(turn.calls or turn.replies)
+        if not answered and not turn.typed:
+            return  # /model, /exit and the like
+        if prompt and not answered:
+            self.current = prompt.branch or self.current
+        branch = self.branches[worked_on.most_common(1)[0][0] if worked_on else self.current]
+        spoken = [event for event in (prompt, *turn.calls, *turn.replies) if event]
+        branch.ended_at = max(event.timestamp for event in spoken)
+        if prompt and not turn.abandoned:
+            self._read_prompt(prompt, branch)
+        facts, closing = branch.facts, turn.closing
+        facts.cut_short = closing is None
+        facts.closing = prose.gist(closing.text) if closing else ""
+        facts.still_open = prose.still_open(closing.text) if closing else ""
+        facts.recap = next((one_line(e.text, 400) for e in reversed(turn.events) if e.kind == Kind.RECAP), "")
+
+    def _read_prompt(self, prompt: Event, branch: Branch) -> None:
+        if prompt.detail.get("plan"):
+            branch.plan_title = branch.plan_title or prose.plan_title(prompt.text)
+            request = f"Implement the plan: {prose.plan_title(prompt.text)}".rstrip(": ")
+        else:
+            request = prose.request_of(prompt.text)
+            named = [path for path in _PLAN_FILE.findall(prompt.text[:1000]) if not path.lower().endswith(_NOT_PLANS)]
+            plans = [path for path in named if re.search("(?i)plan|spec|design|todo|rfc|requirement", path)]
+            branch.facts.plan = plans[0] if plans else branch.facts.plan
+        if not branch.requests:
+            branch.lead_in = self.last_request
+        branch.requests.append(request)
+        if prose.is_substantial(request):
+            self.last_request = request
+
+    def _read_call(self, call: Event) -> list[str]:
+        """Returns the branches that the call changed."""
+        if call.command:
+            return self._apply(read_signs(call, self.current), call)
+        if call.outcome == Outcome.OK and call.tool_name in WRITE_TOOLS and call.path:
+            branch = self._touch(self.current, call)
+            branch.edits[call.path] += 1
+            branch.facts.uncommitted = list(dict.fromkeys([call.path, *branch.facts.uncommitted]))
+            branch.facts.test_is_current = False
+            return [self.current]
+        if call.outcome == Outcome.OK and not call.agent:
+            self._read_tasks(call)
+        return []
+
+    def _apply(self, signs: Signs, call: Event) -> list[str]:
+        committed_on = []
+        for shown, sha, subject in signs.commits:
+            committed_on.append(shown if shown and shown != "detached HEAD" else self.current)
+            facts = self._touch(committed_on[-1], call).facts
+            subject = one_line(subject, 100)
+            facts.commits = [*(commit for commit in facts.commits if commit[1] != subject), [sha, subject]]
+            facts.pushed = False
+        if signs.commits or signs.discarded:  # edits travel with the working tree from branch to branch
+            for branch in self.branches.values():
+                branch.facts.uncommitted = []
+        facts = self.branches[committed_on[-1] if committed_on else self.current].facts
+        facts.pushed = facts.pushed or signs.pushed
+        facts.pull_request = signs.pull_request or facts.pull_request
+        facts.merges = list(dict.fromkeys(facts.merges + signs.merges))
+        if signs.test:
+            facts.test_command, facts.test_verdict, facts.test_failed = signs.test
+            facts.test_is_current = True
+        return committed_on
+
+    def _note_pull_request(self, number: int) -> None:
+        """The client repeats this record on whatever branch comes later, so only its first mention counts."""
+        if all(branch.facts.pull_request != number for branch in self.branches.values()):
+            facts = self.branches[self.current].facts
+            facts.pull_request = facts.pull_request or number
+
+    def _read_tasks(self, call: Event) -> None:
+        given = call.tool_input
+        if call.tool_name == "TodoWrite":
+            todos = [todo for todo in blocks_of(given.get("todos")) if todo.get("status") != "completed"]
+            self.tasks = {str(n): (self.current, as_text(todo.get("content"))) for n, todo in enumerate(todos)}
+        elif call.tool_name == "TaskCreate" and (number := re.search(r"#(\w+)", call.tool_output)):
+            self.tasks[number[1]] = (self.current, as_text(given.get("subject")))
+        elif call.tool_name == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
+            self.tasks.pop(str(given.get("taskId")), None)
+
+    def _touch(self, name: str, call: Event) -> Branch:
+        branch = self.branches[name]
+        branch.ended_at = call.timestamp
+        branch.lead_in = branch.lead_in or self.last_request
+        return branch
+
+
+def read_branches(events: Iterable[Event], remote: str = "") -> dict[str, tuple[datetime, Facts]]:
+    """Each branch that was worked on, with when the work ended, oldest first."""
+    events, reader = list(events), Reader(remote)
+    turns = split_turns(events) or [Turn(None)]
+    delegated = sorted((event for event in events if event.agent), key=lambda event: event.timestamp, reverse=True)
+    for turn, following in zip(turns, [*turns[1:], None], strict=True):
+        during = []
+        while delegated and not (
+            following and following.prompt and following.prompt.timestamp <= delegated[-1].timestamp
+        ):
+            during.append(delegated.pop())
+        reader.read_turn(turn, during)
+    merges = list(dict.fromkeys(name for branch in reader.branches.values() for name in branch.facts.merges))
+    found = {}
+    for name, branch in reader.branches.items():
+        if branch.ended_at:
+            branch.facts.merges = merges[-60:]
+            tasks = [one_line(subject, 90) for on, subject in reader.tasks.values() if on == name and subject]
+            found[name] = (branch.ended_at, _finish(branch, tasks))
+    return dict(sorted(found.items(), key=lambda item: item[1][0]))
+
+
+def _finish(branch: Branch, tasks: list[str]) -> Facts:
+    facts = branch.facts
+    real = [request for request in branch.requests if prose.is_substantial(request)]
+    commanded = [request for request in branch.requests[:1] if request.startswith(("/", "Implement the plan"))]
+    lead_in = branch.lead_in if facts.commits or branch.edits else ""
+    facts.asked = next(filter(None, [*commanded, *real, lead_in, *branch.requests]), "")
+    last = branch.requests[-1:] if facts.cut_short else []
+    facts.last_asked = next((request for request in (real + last)[-1:] if request != facts.asked), "")
+    facts.files = [path for path, _ in branch.edits.most_common(50)]
+    facts.open_tasks, facts.uncommitted = tasks[:8], facts.uncommitted[:50]
+    first_commit = facts.commits[0][1] if facts.commits else ""
+    vague = facts.asked.startswith("/") and not prose.is_substantial(facts.asked)
+    described = f"{facts.asked}: {facts.closing}" if vague and facts.closing else facts.asked
+    facts.title = one_line(branch.plan_title or first_commit or described or facts.closing, 90)
+    return facts
+
+
+def _repository(event: Event, remote: str) -> str:
+    """A linked pull request may be another repository's. With no remote to compare, it is trusted."""
+    return as_text(as_dict(event.detail).get("repository")).lower() if remote else ""

@@ -1,0 +1,83 @@
+"""Picking the few words worth repeating from a prompt or a reply."""
+
+import re
+
+from learning.wording import one_line
+
+_CODE_BLOCK = re.compile(r"```.*?(```|$)", re.S)
+_PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")
+_MARKUP = re.compile(r"\*\*|^\s*(#{1,6}|[-*•>]|\d+[.)])\s+|[✅✔✓🎉⚠\ufe0f]", re.M)
+_LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z`\"(])|(?<=[。！？])")
+_FILLER = re.compile(
+    r"(perfect|great|excellent|done|all done|all set|ok(ay)?|sure|got it|understood|good( \w+)?|summary|yes|right"
+    r"|you'?re (absolutely )?right|here'?s (a |the )?(summary|what)\b.*|let me\b.*)\W*$",
+    re.I,
+)
+_OFFER = re.compile(r"\?|\b(if you('d)? (want|like|prefer)|let me know|say the word|feel free|happy to)\b", re.I)
+_OPEN = re.compile(
+    r"^(next( steps?| up)?|remaining( \w+)?|still (open|to do|needed)|to ?do|outstanding|open (items?|questions?)"
+    r"|what'?s (left|next)|not (yet )?done|left to do|follow-ups?)\s*(:|$|[—–])"
+    r"|\b(the next (step|task) (is|would be)|still (needs? to|fails?|failing|open|missing|to be)|not yet \w+ed"
+    r"|(is|are) not (started|implemented)|remains? (open|to be)|(have|has)(n't| not) \w+( \w+){0,4} yet|blocked (on|by))\b",
+    re.I,
+)
+_NOTHING_OPEN = re.compile(r"\b(no|nothing|none|zero)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I)
+_HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{1,2}|\S+")
+
+
+def request_of(text: str, limit: int = 220) -> str:
+    """A prompt without the logs and images pasted into it."""
+    words = _PASTED.sub("", _CODE_BLOCK.sub(" … ", text[:4000])).strip()
+    return one_line(words if words.strip(" …") else text, limit)
+
+
+def is_substantial(request: str) -> bool:
+    """Says what the work is, unlike "yes, go on" or "commit and push"."""
+    return len(_WORD.findall(request)) > 5
+
+
+def plan_title(plan: str) -> str:
+    return one_line(heading[1], 120) if (heading := _HEADING.search(plan)) else ""
+
+
+def gist(reply: str, limit: int = 240) -> str:
+    """A reply's opening sentences, without pleasantries, headings and offers."""
+    kept = ""
+    for sentence in _sentences(_without_headings(reply[:3000])):
+        if _FILLER.match(sentence) or _OFFER.search(sentence):
+            continue
+        if kept and (len(kept) + len(sentence) > limit or len(kept) > limit / 2) and not kept.endswith(":"):
+            break
+        kept = _join(kept, sentence)
+    return one_line(kept.rstrip(":"), limit)
+
+
+def still_open(reply: str, limit: int = 260) -> str:
+    """What the end of a reply says is left to do. An offer to do more is not."""
+    sentences = _sentences(reply[-1200:].partition("\n")[2] if len(reply) > 1200 else reply)
+    for number, sentence in enumerate(sentences):
+        if not _OPEN.search(sentence) or _OFFER.search(sentence) or _NOTHING_OPEN.search(sentence):
+            continue
+        if sentence.endswith(":") or len(sentence.split()) <= 2:  # a heading: its items follow
+            items = [item for item in sentences[number + 1 : number + 4] if not _OFFER.search(item)]
+            if not items or re.match(r"(?i)none|nothing", items[0]):
+                continue
+            sentence = sentence.rstrip(":") + ": " + "; ".join(item.rstrip(".") for item in items)
+        return one_line(sentence, limit)
+    return ""
+
+
+def _without_headings(text: str) -> str:
+    return re.sub(r"^\s*(#{1,6} .*|\*\*[^*\n]{1,40}\*\*:?\s*)$", "", text, flags=re.M)
+
+
+def _sentences(text: str) -> list[str]:
+    plain = _MARKUP.sub("", _LINK.sub(r"\1", _CODE_BLOCK.sub("", text)))
+    lines = (line.strip() for line in plain.split("\n") if not line.lstrip().startswith(("|", "---", "`★", "`─")))
+    return [sentence.strip() for line in lines for sentence in _SENTENCE_END.split(line) if sentence.strip()]
+
+
+def _join(kept: str, sentence: str) -> str:
+    return f"{kept}{' ' if kept[-1] in '.!:。' else '; '}{sentence}" if kept else sentence

@@ -1,0 +1,53 @@
+"""Each worktree's last briefing, for when the server is down."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from sessions_app.client.state import State, file_name
+
+_CITED = re.compile(r"\[m(\d+)[^\[\]]*\]$", re.M)
+_EMPTY_SECTION = re.compile(r"^(?!- |<).*:\n(?!- )\n?", re.M)
+_KEPT_DAYS = 60
+
+
+def save(state: State, root: str, text: str) -> None:
+    state.cache(f"briefings/{file_name(root)}", {"text": text, "at": time.time()})
+
+
+def saved(state: State, root: str, history: bool) -> tuple[str, str]:
+    """The text, marked as old, and its date. Without `history`, only the rules."""
+    cached = state.cached(f"briefings/{file_name(root)}")
+    opening, _, rest = cached.get("text", "").partition("\n")
+    if not history and "<notes>" in rest:
+        rest = rest.partition("<notes>")[0] + "</toldonce>"
+    if "- " not in rest:
+        return "", ""
+    date = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached["at"]))
+    return f"{opening}\nThe Toldonce server did not answer. This briefing was saved on {date}.\n{rest}", date
+
+
+def memory_ids(state: State) -> list[int]:
+    """The memories that any saved briefing quotes. Briefings of worktrees long unused are dropped."""
+    found: set[int] = set()
+    for name in state.names("briefings"):
+        cached = state.cached(name)
+        if time.time() - cached.get("at", 0) > _KEPT_DAYS * 86400:
+            state.remove(name)
+        else:
+            found.update(map(int, _CITED.findall(cached["text"])))
+    return sorted(number for number in found if number < 2**31)[:2000]
+
+
+def drop_memories(state: State, ids: list[int]) -> None:
+    for name in state.names("briefings") if ids else []:
+        if cached := state.cached(name):
+            lines = cached["text"].split("\n")
+            kept = [line for line in lines if not ((cited := _CITED.search(line)) and int(cited[1]) in ids)]
+            if kept != lines:
+                state.cache(name, cached | {"text": _EMPTY_SECTION.sub("", "\n".join(kept))})
+
+
+def drop_all(state: State) -> None:
+    state.remove(*state.names("briefings"))

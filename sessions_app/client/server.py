@@ -1,0 +1,84 @@
+"""Talking to the server that `connect` named."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import threading
+from urllib.parse import urlencode, urlsplit
+
+from sessions_app.client.state import State
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Unavailable(Exception):
+    """The server cannot be used just now; the message says why."""
+
+
+class Refused(Unavailable):
+    def __init__(self, status: int, answer: dict[str, Any], retry_after: str) -> None:
+        super().__init__(f"the server answered {status}: {answer.get('detail', 'no cause given')}")
+        self.status, self.answer = status, answer
+        self.retry_after = int(retry_after) if retry_after.isdigit() else 60
+
+
+class Server:
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self.token = url, token
+
+    @classmethod
+    def connected(cls, state: State) -> Server | None:
+        saved = json.loads(state.text("connection.json") or "{}")
+        return cls(saved["url"], saved["token"]) if saved else None
+
+    def post(self, route: str, body: object, seconds: float = 30) -> dict[str, Any]:
+        return self.request("POST", f"api/agents/{route}", json.dumps(body).encode(), seconds)
+
+    def post_within(self, route: str, body: object, seconds: float) -> dict[str, Any]:
+        """A socket's timeout covers neither looking a name up nor an answer that trickles in; this does."""
+        outcome: list[dict[str, Any] | Unavailable] = []
+
+        def attempt() -> None:
+            try:
+                outcome.append(self.post(route, body))
+            except Unavailable as error:
+                outcome.append(error)
+
+        thread = threading.Thread(target=attempt, daemon=True)
+        thread.start()
+        thread.join(max(seconds, 0))
+        result = outcome[0] if outcome else Unavailable("the server did not answer in time")
+        if isinstance(result, Unavailable):
+            raise result
+        return result
+
+    def upload(self, query: dict[str, Any], gzipped: bytes) -> dict[str, Any]:
+        headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
+        return self.request("POST", f"api/agents/ingest?{urlencode(query, errors='replace')}", gzipped, 120, headers)
+
+    def request(
+        self, method: str, path: str, body: bytes | None, seconds: float, headers: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        """No proxy is used and no redirect followed: the token goes only where the user said."""
+        url = urlsplit(self.url)
+        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        connection = kind(url.netloc, timeout=seconds)
+        sent = {"X-Agents-Token": self.token, "Content-Type": "application/json"} | (headers or {})
+        try:
+            connection.request(method, f"{url.path}/{path}", body, sent)
+            response = connection.getresponse()
+            data = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise Unavailable(f"the server at {self.url} is not answering ({error})") from None
+        finally:
+            connection.close()
+        try:
+            answer = dict(json.loads(data))
+        except (ValueError, TypeError):
+            raise Refused(response.status, {"detail": "this is not a Toldonce answer"}, "") from None
+        if response.status != 200:
+            raise Refused(response.status, answer, response.getheader("Retry-After", ""))
+        return answer

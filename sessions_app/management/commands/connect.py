@@ -1,0 +1,84 @@
+import json
+import os
+import socket
+import sys
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from sessions_app import accounts, claude_setup, database, local_server
+from sessions_app.client import briefings, pieces, shipper
+from sessions_app.client.server import Server, Unavailable
+from sessions_app.client.state import State
+from sessions_app.management import base
+from sessions_app.scanner import default_folder
+
+
+class Command(base.PlainCommand):
+    help = "Install the hooks, slash commands and MCP server into Claude Code. It can be repeated."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
+        parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
+
+    def handle(self, url: str | None, token: str | None, **options: Any) -> None:
+        if bool(url) != bool(token):
+            raise CommandError("--url and --token go together.")
+        state = State(settings.DATA_DIR)
+        before = json.loads(state.text("connection.json") or "{}")
+        try:
+            claude_setup.read_both()
+            if url and token:
+                connection = _remote(url.rstrip("/"), (sys.stdin.readline() if token == "-" else token).strip())
+            else:
+                connection = _local(before) if before.get("local", True) else before
+            state.save_text("connection.json", json.dumps(connection))
+            claude_setup.install(connection["url"], connection["mcp_token"])
+        except (claude_setup.Unreadable, Unavailable) as error:
+            raise CommandError(f"Not connected: {error}") from None
+        state.remove("fault", *state.names("cursors"))
+        if connection["token"] != before.get("token"):
+            briefings.drop_all(state)
+            state.remove(*state.names("guards"))
+        self.stdout.write(f"Connected Claude Code to {connection['url']}. New sessions will start with a briefing.")
+        if connection["local"]:
+            self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
+        elif found := pieces.find_transcripts(str(default_folder())):
+            for path in (path for path in found if not _has_parent(path)):
+                shipper.enqueue(state, path, when=os.path.getmtime(path))
+            shipper.start(state)
+            self.stdout.write(
+                "This machine's history is being sent in the background; `toldonce status` shows how far."
+            )
+
+
+def _has_parent(path: str) -> bool:
+    return "/subagents/" in path and os.path.isfile(path.rpartition("/subagents/")[0] + ".jsonl")
+
+
+def _local(before: dict[str, Any]) -> dict[str, Any]:
+    database.prepare()
+    token, mcp_token = before.get("token", ""), before.get("mcp_token", "")
+    if not accounts.device_for(token):
+        token = accounts.create_token(accounts.local_user(), socket.gethostname())
+    if not accounts.device_for(mcp_token) and (device := accounts.device_for(token)):
+        mcp_token = accounts.create_mcp_token(device)
+    return {"url": local_server.url(), "token": token, "mcp_token": mcp_token, "local": True}
+
+
+def _remote(url: str, token: str) -> dict[str, Any]:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        sound = False
+    if not sound:
+        raise CommandError(f"{url!r} is not a server's address, such as https://toldonce.example.com.")
+    if parts.scheme == "http" and not local_server.is_loopback(parts.hostname or ""):
+        raise CommandError("Transcripts and the token would travel in clear. Use an https:// address.")
+    if not (token.isascii() and token.isprintable() and token):
+        raise CommandError("That is not a token. `toldonce token NAME` on the server prints one.")
+    mcp_token = Server(url, token).post("mcp-token", {})["token"]
+    return {"url": url, "token": token, "mcp_token": mcp_token, "local": False}
