@@ -10,11 +10,12 @@ from typing import Any
 
 from django.conf import settings
 
+from sessions_app.client.guarding import WRITE_TOOLS
 from sessions_app.client.shipper import ENTRY
 
 Json = dict[str, Any]
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "SubagentStart", "Stop", "SessionEnd")
-GUARDED_TOOLS = "Bash|Edit|MultiEdit|Write|NotebookEdit"
+GUARDED_TOOLS = "|".join(["Bash", *WRITE_TOOLS])
 OURS = "sessions_app/client/entry.py"
 SLASH_COMMAND = """\
 ---

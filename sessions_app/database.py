@@ -8,7 +8,8 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
@@ -17,21 +18,25 @@ _MIGRATION_LOCK = 0x746F6C64
 
 
 def prepare() -> None:
-    if not _needs_migrating():
+    if not needs_migrating(connections["default"]):
         return
     with _migration_lock():
-        if not _needs_migrating():
+        if not needs_migrating(connections["default"]):
             return
         if connection.vendor == "sqlite":
             settings.DATA_DIR.chmod(0o700)
             if "sessions_app_session" in connection.introspection.table_names():
-                folder = settings.DATA_DIR / "backups"
-                folder.mkdir(exist_ok=True)
-                copy_sqlite(folder / f"before-{settings.VERSION}-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
+                copy_sqlite(safety_copy(f"before-{settings.VERSION}"))
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA page_size=16384")  # events are long; this writes a history faster
                 cursor.execute("PRAGMA journal_mode=WAL")
         call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def safety_copy(reason: str) -> Path:
+    """Where to keep a backup that is made unasked."""
+    (folder := settings.DATA_DIR / "backups").mkdir(exist_ok=True)
+    return Path(folder) / f"{reason}-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
 
 
 def copy_sqlite(target: Path) -> None:
@@ -41,8 +46,8 @@ def copy_sqlite(target: Path) -> None:
         connection.connection.backup(copy)
 
 
-def _needs_migrating() -> bool:
-    executor = MigrationExecutor(connection)
+def needs_migrating(database: BaseDatabaseWrapper) -> bool:
+    executor = MigrationExecutor(database)
     loader = executor.loader
     if unknown := [key for key in loader.applied_migrations if key[0] in OUR_APPS and key not in loader.graph.nodes]:
         raise CommandError(

@@ -92,7 +92,6 @@ def hook(request: Request) -> Response:
     if "repository" in given:
         output["toldonce"] = {
             "guards": client_copy(caller.user, caller.project),
-            "everywhere": client_copy(caller.user, None),
             "withdrawn": withdrawn(caller.user, given["cached_memories"]),
         }
     return Response(output)

@@ -19,7 +19,8 @@ _OPEN = re.compile(
     r"^(next( steps?| up)?|remaining( \w+)?|still (open|to do|needed)|to ?do|outstanding|open (items?|questions?)"
     r"|what'?s (left|next)|not (yet )?done|left to do|follow-ups?)\s*(:|$|[—–])"
     r"|\b(the next (step|task) (is|would be)|still (needs? to|fails?|failing|open|missing|to be)|not yet \w+ed"
-    r"|(is|are) not (started|implemented)|remains? (open|to be)|(have|has)(n't| not) \w+( \w+){0,4} yet|blocked (on|by))\b",
+    r"|(is|are) not (started|implemented)|remains? (open|to be)|(have|has)(n't| not) \w+( \w+){0,4} yet"
+    r"|blocked (on|by))\b",
     re.I,
 )
 _NOTHING_OPEN = re.compile(r"\b(no|nothing|none|zero)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I)

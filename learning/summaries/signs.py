@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from learning.wording import one_line
 from sessions_app.client.shell import commands
@@ -71,9 +72,7 @@ def read_signs(call: Event, branch: str) -> Signs:
 
 
 def _without_options(words: list[str]) -> list[str]:
-    rest = [
-        word for before, word in zip(words, words[1:], strict=False) if word[:1] != "-" and before not in ("-C", "-c")
-    ]
+    rest = [word for before, word in pairwise(words) if word[:1] != "-" and before not in ("-C", "-c")]
     return [words[0].rpartition("/")[2], *rest]
 
 

@@ -56,7 +56,6 @@ def handle(state: State, given: Json) -> Json:
         return {} if event == "UserPromptSubmit" else _without_server(state, event, place["root"], fresh, str(error))
     if kept := output.pop("toldonce", None):
         guarding.save(state, place["root"], kept["guards"])
-        guarding.save(state, "", kept["everywhere"])
         briefings.drop_memories(state, kept["withdrawn"])
     if fresh:
         briefings.save(state, place["root"], output.get("hookSpecificOutput", {}).get("additionalContext", ""))

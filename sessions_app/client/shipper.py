@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sessions_app.client import guarding, pieces, repository
 from sessions_app.client.server import Refused, Server, Unavailable
@@ -44,7 +46,8 @@ def run(state: State) -> None:
             except Unavailable as error:
                 state.save_text("fault", f"Sending failed: {error}")
                 return
-        state.remove("fault") if state.text("fault").startswith("Sending") else None
+        if state.text("fault").startswith("Sending"):
+            state.remove("fault")
 
 
 def ship_session(state: State, server: Server, transcript: str) -> str:
@@ -69,23 +72,30 @@ def _ship_batch(state: State, server: Server) -> None:
     names = state.names("queue")[:-21:-1]
     for name in names:
         if entry := state.cached(name):
-            try:
+            with _reported(state, entry["path"]):
                 session = ship_session(state, server, entry["path"])
                 if session and entry["ended"]:
                     server.post("hooks", {"hook_event_name": "SessionEnd", "session_id": session})
-            except Refused as error:
-                if error.status not in (400, 413):
-                    raise
-                state.save_text("fault", f"{entry['path']} was not sent: {error}")  # and must not hold up the rest
             if 0 <= time.time() - entry["at"] < LINGER:
                 continue
         state.remove(name)
-    sent, hits = guarding.pending_hits(state)
-    if hits:
-        server.post("guards/hits", {"hits": hits})
-    state.remove(*sent)
+    while (pending := guarding.pending_hits(state))[0]:
+        with _reported(state, "A record of guard hits"):
+            server.post("guards/hits", {"hits": pending[1]})
+        state.remove(*pending[0])
     if names[0] in state.names("queue"):
         time.sleep(LINGER / 2)
+
+
+@contextmanager
+def _reported(state: State, what: str) -> Iterator[None]:
+    """What the server will never take must not hold up the rest."""
+    try:
+        yield
+    except Refused as error:
+        if error.status not in (400, 413):
+            raise
+        state.save_text("fault", f"{what} was not sent: {error}")
 
 
 def _ship_file(state: State, server: Server, path: str, about: dict[str, str], stamp: str) -> None:

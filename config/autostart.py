@@ -1,0 +1,61 @@
+"""Starting `serve` at login: a systemd user unit, or on macOS a launchd agent."""
+
+import os
+import plistlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+
+from config.supervisor import launcher
+
+LABEL = "toldonce"
+UNIT = """\
+[Unit]
+Description=Toldonce
+
+[Service]
+ExecStart={command}
+Environment={environment}
+Restart=on-failure
+RestartSec=30
+
+[Install]
+WantedBy=default.target
+"""
+
+
+@dataclass(frozen=True)
+class Service:
+    file: Path
+    content: bytes
+    enable: list[list[str]]
+    disable: list[str]
+
+
+def service(platform: str) -> Service:
+    """The login environment is not the shell's, so the folders in use now are written in."""
+    environment = {"TOLDONCE_HOME": str(settings.DATA_DIR), "CLAUDE_CONFIG_DIR": str(settings.CLAUDE_DIR)}
+    environment |= {
+        name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR", "TOLDONCE_OFFLINE") if name in os.environ
+    }
+    command = launcher("serve")
+    if platform == "darwin":
+        file, domain = Path.home() / f"Library/LaunchAgents/{LABEL}.plist", f"gui/{os.getuid()}"
+        log = str(settings.DATA_DIR / "serve.log")
+        agent = {"Label": LABEL, "ProgramArguments": command, "EnvironmentVariables": environment, "RunAtLoad": True}
+        agent |= {"KeepAlive": {"SuccessfulExit": False}, "StandardOutPath": log, "StandardErrorPath": log}
+        enable = [["launchctl", "bootstrap", domain, str(file)]]
+        return Service(file, plistlib.dumps(agent), enable, ["launchctl", "bootout", f"{domain}/{LABEL}"])
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
+    unit = UNIT.format(
+        command=" ".join(_quoted(word.replace("$", "$$")) for word in command),
+        environment=" ".join(_quoted(f"{name}={value}") for name, value in environment.items()),
+    )
+    systemctl = ["systemctl", "--user"]
+    enable = [[*systemctl, "daemon-reload"], [*systemctl, "enable", LABEL], [*systemctl, "restart", LABEL]]
+    return Service(folder / f"{LABEL}.service", unit.encode(), enable, [*systemctl, "disable", "--now", LABEL])
+
+
+def _quoted(word: str) -> str:
+    return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))

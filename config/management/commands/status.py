@@ -1,0 +1,97 @@
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from learning import embeddings, health
+from learning.health import Problem
+from learning.models.memories import Memory
+from learning.wording import counted
+from sessions_app import claude_setup, local_server
+from sessions_app.client.server import Server, Unavailable
+from sessions_app.client.state import State
+from sessions_app.management import base
+from sessions_app.models import Session
+from sessions_app.transcripts import tokens
+
+Finding = str | Problem
+
+
+class Command(base.Command):
+    help = "Check every part and say how to mend what is wrong."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--check", action="store_true", help="exit with status 1 if anything needs attention")
+
+    def handle(self, check: bool, **options: Any) -> None:
+        state = State(settings.DATA_DIR)
+        connection = json.loads(state.text("connection.json") or "{}")
+        findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
+        findings += [*_hooks(connection), *_client(state, connection)]
+        self.console.print(f"Toldonce {settings.VERSION}, data in {settings.DATA_DIR}", style="bold")
+        for finding in sorted(findings, key=lambda finding: isinstance(finding, Problem)):
+            if isinstance(finding, Problem):
+                self.console.print(f"!  {finding.text}", style="yellow")
+                self.console.print(f"   {finding.remedy}")
+            else:
+                self.console.print(f"ok {finding}")
+        if check and any(isinstance(finding, Problem) for finding in findings):
+            raise CommandError("Something needs attention.")
+
+    def _server(self) -> Iterator[Finding]:
+        if not (version := local_server.running_version()):
+            yield Problem("The server is not running.", "Run `toldonce serve`, or `toldonce autostart` for good.")
+        elif version != settings.VERSION:
+            yield Problem(f"An old server, version {version}, is still running.", "Stop it and start it again.")
+        else:
+            yield f"Serving at {settings.PUBLIC_URL or local_server.url()}"
+        memories = Memory.objects.filter(owner=self.user)
+        yield (
+            f"{counted(Session.objects.filter(owner=self.user).count(), 'session')} in "
+            f"{counted(self.user.projects.count(), 'project')}; memories: "
+            f"{memories.filter(status='active').count()} active, {memories.filter(status='suggested').count()} suggested"
+        )
+        yield health.progress(self.user) or "Everything is learned"
+        if model := embeddings.embedder():
+            yield f"Embeddings: {model.name}"
+        yield f"LLM: {settings.LLM_MODEL or 'none, and none is needed'}"
+        yield f"Digest: {'mailed through ' + settings.EMAIL_HOST if settings.EMAIL_HOST else 'on the dashboard only'}"
+        if not tokens.has_table(tokens.CHAT):
+            yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"
+        yield from health.problems(self.user)
+
+
+def _hooks(connection: dict[str, Any]) -> Iterator[Finding]:
+    try:
+        config, _ = claude_setup.read_both()
+    except claude_setup.Unreadable as error:
+        yield Problem(str(error), "Then run `toldonce connect`.")
+        return
+    moved = connection.get("local") and connection["url"] != local_server.url()
+    if not claude_setup.installed_hooks(config):
+        yield Problem(f"Claude Code is not connected ({claude_setup.settings_file()}).", "Run `toldonce connect`.")
+    elif not claude_setup.hooks_are_current(config) or not connection or moved:
+        yield Problem("The hooks are stale: they are of another version, folder or port.", "Run `toldonce connect`.")
+    elif config.get("disableAllHooks"):
+        yield Problem("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
+    else:
+        yield f"Claude Code is connected to {connection['url']}"
+
+
+def _client(state: State, connection: dict[str, Any]) -> Iterator[Finding]:
+    if (server := Server.connected(state)) and (not connection["local"] or local_server.running_version()):
+        try:
+            server.request("GET", "api/agents/filters", None, seconds=5)
+        except Unavailable as error:
+            yield Problem(f"The hooks cannot use the server: {error}", "Check that it runs, then `toldonce connect`.")
+    if waiting := state.names("queue"):
+        yield f"{counted(len(waiting), 'transcript')} waiting to be sent"
+    if fault := state.text("fault"):
+        yield Problem(fault, "The next session tries again. `toldonce connect` clears this message.")
+    if until := state.paused_until():
+        yield Problem(
+            f"Paused until {time.strftime('%d %b %H:%M', time.localtime(until))}.", "Run `toldonce pause --off`."
+        )

@@ -1,0 +1,32 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from learning.forgetting import forget_project, forget_session
+from learning.wording import counted
+from sessions_app.management import base
+from sessions_app.models import Session
+
+
+class Command(base.Command):
+    help = "Remove a session or a project for good, with all that was learned from it. No rescan brings it back."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("session", nargs="?", metavar="SESSION", help="its id")
+        parser.add_argument("--project", metavar="SLUG")
+
+    def handle(self, session: str | None, project: str | None, **options: Any) -> None:
+        if bool(session) == bool(project):
+            raise CommandError("Give a session's id, or --project SLUG.")
+        found = self.session(session) if session else self.project(project)
+        if found.owner != self.user:
+            raise CommandError(f"Only its owner can forget {found}.")
+        if isinstance(found, Session):
+            forget_session(found)
+            self.stdout.write(f"Forgot session {found}.")
+        else:
+            count = found.sessions.count()
+            forget_project(found)
+            self.stdout.write(
+                f"Forgot {found} and its {counted(count, 'session')}. `toldonce ignore` keeps new ones out."
+            )

@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from sessions_app import backups, database
+from sessions_app.management import base
+
+
+class Command(base.PlainCommand):
+    help = "Save everything to one file. It is safe while Toldonce is running."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, file: Path, **options: Any) -> None:
+        if file.exists():
+            raise CommandError(f"{file} exists. Choose a new name, so that no backup is lost.")
+        if not file.parent.is_dir():
+            raise CommandError(f"There is no folder {file.parent}.")
+        database.prepare()
+        backups.back_up(file)
+        self.stdout.write(f"Saved everything to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
