@@ -1,5 +1,6 @@
 import json
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,12 +49,10 @@ class Command(base.Command):
             yield Problem(f"An old server, version {version}, is still running.", "Stop it and start it again.")
         else:
             yield f"Serving at {settings.PUBLIC_URL or local_server.url()}"
-        memories = Memory.objects.filter(owner=self.user)
-        yield (
-            f"{counted(Session.objects.filter(owner=self.user).count(), 'session')} in "
-            f"{counted(self.user.projects.count(), 'project')}; memories: "
-            f"{memories.filter(status='active').count()} active, {memories.filter(status='suggested').count()} suggested"
-        )
+        sessions = counted(Session.objects.filter(owner=self.user).count(), "session")
+        memories = Counter(Memory.objects.filter(owner=self.user).values_list("status", flat=True))
+        yield f"{sessions} in {counted(self.user.projects.count(), 'project')}"
+        yield f"Memories: {memories['active']} active, {memories['suggested']} suggested"
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
