@@ -77,7 +77,6 @@ class ChunkVector(models.Model):
     kind = models.CharField(max_length=12, choices=ChunkKind)
     model = models.CharField(max_length=200)
     uuid = models.CharField(max_length=200)
-    tokens = models.IntegerField()
     vector = models.BinaryField()
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """What is embedded of a session: the person's and the agent's words, in four kinds of chunk."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,12 @@ from learning.models.search import ChunkKind
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.turns import Turn
 
-MAX_TURNS = 60  # the last ones: how a long session ends says most about it
-MAX_TOKENS = 128  # from the start of a chunk; the default model was trained on no more
+MAX_TURNS = 100  # the last ones. Words are indexed however far back they lie.
+# A model pays for every token, and code, addresses, folders, hashes and marks say little of what is meant.
+_NOISE = re.compile(
+    r"```.*?(?:```|$)|https?://\S+|<[^<>\n]{1,80}>|(?<![\w.~/-])(?:[\w.~-]*/){2,}|\b(?=[a-f]*\d)[0-9a-f]{7,}\b", re.S
+)
+_MARKS = re.compile(r"(?:(?!'[a-z])[\0-/:-@\[-`{-\x7f\u2000-\u2bff\ufe0f\U0001f000-\U0001faff])+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,43 +22,38 @@ class Chunk:
     uuid: str
     text: str
     tokens: int
+    parts: tuple["Chunk", ...] = ()  # if any, its vector is their mean, which spares embedding the text twice
 
 
-def chunks_of(turns: Sequence[Turn]) -> list[Chunk]:
-    said = [(turn, _asked(turn), _answered(turn)) for turn in turns if turn.replies or turn.typed]
+def chunks_of(turns: Sequence[Turn], limit: int) -> list[Chunk]:
+    """`limit` tokens are kept from the start of what each side said in a turn."""
+    said = [turn for turn in turns if turn.replies or turn.typed]
     chunks = []
-    for turn, asked, answered in said[-MAX_TURNS:]:
-        if asked:
-            chunks.append(_chunk(ChunkKind.USER, _uuid(turn), asked))
-        if answered:
-            chunks.append(_chunk(ChunkKind.ASSISTANT, (turn.closing or turn.replies[0]).uuid, answered))
-        both = f"{_head(asked, MAX_TOKENS // 2)}\n{answered}" if asked and answered else asked or answered
-        chunks.append(_chunk(ChunkKind.COMBINED, _uuid(turn), both))
-    if said:
-        first, goal = next(((turn, asked) for turn, asked, _ in said if asked), (said[0][0], ""))
-        result = next((turn.replies[-1].text for turn, _, answered in reversed(said) if answered), "")
-        text = f"GOAL: {_head(goal, MAX_TOKENS)}\nRESULT: {result}"
-        chunks.append(_chunk(ChunkKind.SUMMARY, _uuid(first), text, 2 * MAX_TOKENS))
-    return [chunk for chunk in chunks if chunk.text]
+    for turn in said[-MAX_TURNS:]:
+        sides = (_asked(turn, limit), _answered(turn, limit))
+        if parts := tuple(side for side in sides if side):
+            text, size = "\n".join(part.text for part in parts), sum(part.tokens for part in parts)
+            chunks += [*parts, Chunk(ChunkKind.COMBINED, parts[0].uuid, text, size, parts)]
+    goal = next(filter(None, (_asked(turn, limit) for turn in said)), None)
+    result = next(filter(None, (_answered(turn, limit) for turn in reversed(said))), None)
+    if first := goal or result:
+        text = f"GOAL: {goal.text if goal else ''}\nRESULT: {result.text if result else ''}"
+        chunks.append(Chunk(ChunkKind.SUMMARY, first.uuid, text, tokens.count(text, tokens.EMBEDDING)))
+    return chunks
 
 
-def _uuid(turn: Turn) -> str:
-    return (turn.prompt or turn.events[0]).uuid
+def _asked(turn: Turn, limit: int) -> Chunk | None:
+    return _chunk(ChunkKind.USER, turn.prompt.uuid, turn.prompt.text, limit) if turn.prompt else None
 
 
-def _asked(turn: Turn) -> str:
-    return turn.prompt.text if turn.prompt else ""
-
-
-def _answered(turn: Turn) -> str:
+def _answered(turn: Turn, limit: int) -> Chunk | None:
     """The closing reply, which sums the turn up, or failing that the narration."""
-    return turn.closing.text if turn.closing else "\n".join(reply.text for reply in turn.replies[:20])
+    replies = [turn.closing] if turn.closing else turn.replies[:20]
+    text = "\n".join(reply.text for reply in replies)
+    return _chunk(ChunkKind.ASSISTANT, replies[0].uuid, text, limit) if replies else None
 
 
-def _head(text: str, limit: int) -> str:
-    return tokens.head(" ".join(text[: limit * 8].split()), limit, tokens.EMBEDDING)
-
-
-def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int = MAX_TOKENS) -> Chunk:
-    text = _head(text, limit)
-    return Chunk(kind, uuid, text, tokens.count(text, tokens.EMBEDDING))
+def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int) -> Chunk | None:
+    words = _MARKS.sub(" ", _NOISE.sub(" ", text[: limit * 30])).strip()
+    start = tokens.head(words[: limit * 10], limit, tokens.EMBEDDING)
+    return Chunk(kind, uuid, start, tokens.count(start, tokens.EMBEDDING)) if start else None

@@ -38,9 +38,9 @@ class Excerpt:
         return event_key(self.role.value, self.uuid, self.text)
 
 
-def cut(events: Iterable[Event], title: str = "") -> list[Excerpt]:
+def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
     """Neighbouring events of one role and one turn are joined, and long ones are split."""
-    excerpts = [Excerpt(Role.TITLE, "", title)] if title else []
+    excerpts: list[Excerpt] = []
     unfinished: dict[tuple[str, Role], Excerpt] = {}
     for event in events:
         role, text = _searchable(event)
@@ -53,7 +53,7 @@ def cut(events: Iterable[Event], title: str = "") -> list[Excerpt]:
             else:
                 excerpts.append(Excerpt(role, event.uuid, piece))
                 unfinished[event.agent, role] = excerpts[-1]
-    return excerpts
+    return [*excerpts, Excerpt(Role.TITLE, "", heading)] if excerpts else []
 
 
 def _searchable(event: Event) -> tuple[Role, str]:

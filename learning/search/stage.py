@@ -6,7 +6,6 @@ from django.db import transaction
 
 from learning.models.search import ChunkVector, Extent, Passage, TouchedFile
 from learning.search import passages, vectors
-from learning.search.chunks import chunks_of
 from learning.search.terms import terms_of
 from sessions_app import storage
 from sessions_app.models import Session
@@ -20,14 +19,19 @@ _BATCH = 500  # rows in one write
 def run(session: Session) -> None:
     rows = session.events.filter(inherited=False).exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
     events = storage.load(rows.order_by("id"))
-    _index_passages(session, passages.cut(events, session.custom_title or session.title))
+    _index_passages(session, passages.cut(events, _heading(session)))
     _index_files(session, events)
-    vectors.update(session, chunks_of(split_turns(events)))
+    vectors.update(session, split_turns(events))
 
 
 def reset(session: Session) -> None:
     Passage.objects.filter(session=session).delete()
     ChunkVector.objects.filter(session=session).delete()
+
+
+def _heading(session: Session) -> str:
+    names = (session.custom_title or session.title, session.project.name, session.git_branch, session.sid)
+    return " · ".join(filter(None, names))
 
 
 def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> None:

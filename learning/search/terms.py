@@ -14,18 +14,10 @@ _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:_+|[.-]){_WORD})*")
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[^A-Z_.-]+|[A-Z]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLURAL = re.compile(r"(?<=..[^sui])s$")
-_SUFFIX = re.compile(
-    r"(.*?[aeiouy].*?)(?:(?<=....)(?:ations?|at(?:e|ed|ing|or)|ments?|ness|ly|ure|al)|(?<=..[st])ion|ing|(?<!e)ed)$"
-)
-_DOUBLED = re.compile(r"(?<=..)([^aeious])\1$")
-STOP_WORDS = frozenset(
-    re.split(
-        r"\s",
-        "a about an and are as at be been but by can could d did do does for from had has have how i if in into is it "
-        "its ll m me my of on or our re s should so t than that the their them then there these they this those to us "
-        "ve was we were what when where which who why will with would you your",
-    )
-)
+_INFLECTED = re.compile(r"(.*[aeiouy].*)(?:ing|(?<!e)ed)")
+_DERIVED = re.compile(r"(?<=....)(?:ation|ator|ate?|ment|ness|ure?|(?<![pb])ly)$|(?<=...[st])ion$")
+_SHORT = re.compile(r"[^aeiou]*[aeiouy][^aeiouwxy]")  # keeps its e, which tells `note` from `not`
+_DOUBLED = re.compile(r"(?<=..)([^aeiouls])\1$")
 
 Span = tuple[int, int]
 
@@ -46,11 +38,11 @@ def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
         return word
     word = _PLURAL.sub("", word)
-    if (match := _SUFFIX.match(word)) and len(match[1]) >= 3:
-        word = match[1]
-    if len(word) > 3:
+    if match := _INFLECTED.fullmatch(word):
+        word = match[1] + "e" if _SHORT.fullmatch(match[1]) else _DOUBLED.sub(r"\1", match[1])
+    word = _DERIVED.sub("", word)
+    if len(word) > 3 and not _SHORT.fullmatch(word[:-1]):
         word = word.removesuffix("e")
-    word = _DOUBLED.sub(r"\1", word)
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
 
 

@@ -1,8 +1,10 @@
 """The sessions nearest a vector: a scan with NumPy on SQLite, an HNSW index of pgvector's on PostgreSQL."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import numpy as np
 from django.db import connection, transaction
@@ -14,11 +16,21 @@ from learning.models.search import SessionVector
 
 MAX_INDEXED = 4000  # dimensions that pgvector can index; longer vectors are scanned
 _BATCH = 512
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 def unpack(blobs: Iterable[bytes], dtype: type[np.generic] = np.float32) -> Vectors:
     rows = list(blobs)
     return np.frombuffer(b"".join(rows), dtype).reshape(len(rows), -1 if rows else 0).astype(np.float32, copy=False)
+
+
+def cosines(
+    rows: QuerySet[Any, Row], vector: Vectors, dtype: type[np.generic] = np.float32
+) -> Iterator[tuple[float, Row]]:
+    """Each row, whose first column is a vector, with its cosine. Only a batch is in memory at a time."""
+    stream = rows.iterator(_BATCH)
+    while batch := list(islice(stream, _BATCH)):
+        yield from zip((unpack((row[0] for row in batch), dtype) @ vector).tolist(), batch, strict=True)
 
 
 def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
@@ -43,12 +55,8 @@ def prepare(dimensions: int) -> None:
 
 
 def _nearest_by_scan(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
-    best: list[tuple[float, int]] = []
-    stream = rows.values_list("session_id", "vector").iterator(_BATCH)
-    while batch := list(islice(stream, _BATCH)):
-        ids, blobs = zip(*batch, strict=True)
-        best = heapq.nlargest(limit, [*best, *zip((unpack(blobs) @ vector).tolist(), ids, strict=True)])
-    return [(pk, cosine) for cosine, pk in best]
+    found = cosines(rows.values_list("vector", "session"), vector)
+    return [(pk, cosine) for cosine, (_, pk) in heapq.nlargest(limit, found, key=itemgetter(0))]
 
 
 def _nearest_by_index(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:

@@ -1,0 +1,33 @@
+"""Reading a query. It has no syntax to get wrong: only its words, and what stands in double quotes, are used."""
+
+import re
+from dataclasses import dataclass
+
+from learning.search.terms import located
+from learning.wording import one_line
+
+MAX_LENGTH = 500
+MAX_TERMS = 40  # each is a look-up
+_PHRASE = re.compile(r'["“]([^"“”]*)["”]')
+_STOP_WORDS = re.compile(
+    r"[adimst]|about|an|and|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|how|if|in|into|is|its?"
+    r"|ll|me|my|of|on|or|our|re|should|so|than|that|the|their|them|then|there|these|they|this|those|to|us|ve|was|we"
+    r"|were|what|when|where|which|who|why|will|with|would|your?",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    terms: list[str]
+    phrases: list[str]  # each must occur as it is
+
+
+def parse(typed: str) -> Query:
+    text = one_line(typed.encode(errors="replace").decode(), MAX_LENGTH)
+    found = list(located(text))
+    telling = [term for term, (start, end) in found if not _STOP_WORDS.fullmatch(text[start:end])]
+    terms = list(dict.fromkeys(telling or [term for term, _ in found]))
+    phrases = [phrase.strip() for phrase in _PHRASE.findall(text) if any(located(phrase))]
+    return Query(text, terms[:MAX_TERMS], phrases[:5])

@@ -1,0 +1,97 @@
+"""Scoring sessions for a query: BM25 over each whole session, plus the cosine of its nearest chunk."""
+
+import heapq
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet, Sum
+
+from learning import embeddings
+from learning.models.search import ChunkKind, ChunkVector, Extent, Passage, SessionVector
+from learning.search import text_index, vector_index
+from learning.search.parsing import Query
+from learning.search.vectors import STORED
+from sessions_app.models import Session
+
+# BM25's k1 and b. k1 is high since a session is long: saying a word once is far from being about it.
+SATURATION, LENGTH_PENALTY = 5.0, 0.75
+CANDIDATES = 25  # from words and from meaning each, beyond those asked for
+MIN_COSINE = 0.45  # for a session that has none of the words
+MIN_SHARE = 0.4  # of the best score
+MIN_PREFIX = 3
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Words:
+    """What the text index says of a query."""
+
+    rarity: dict[str, float] = field(default_factory=dict)  # by term
+    prefixes: set[str] = field(default_factory=set)  # terms that occur only as the start of others
+    scores: dict[int, float] = field(default_factory=lambda: defaultdict(float))  # by session id, 0 to 1
+
+
+@dataclass(frozen=True)
+class Ranked:
+    session_id: int
+    score: float
+    nearest_uuid: str  # of its chunk nearest in meaning
+
+
+def rank(query: Query, words: Words, sessions: QuerySet[Session], limit: int) -> list[Ranked]:
+    candidates = set(heapq.nlargest(limit + CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
+    nearest = _nearest_chunks(query.text, sessions, candidates, limit + CANDIDATES)
+    ranked = []
+    for pk in candidates | nearest.keys():
+        cosine, uuid = nearest.get(pk, (0, ""))
+        if pk in words.scores or cosine >= MIN_COSINE:
+            ranked.append(Ranked(pk, words.scores.get(pk, 0) + max(cosine, 0), uuid))
+    best = heapq.nlargest(limit, ranked, key=lambda one: (one.score, one.session_id))
+    # Without meaning to even scores out, a weak match may be the only one with the word wanted.
+    return [one for one in best if not nearest or one.score >= MIN_SHARE * best[0].score]
+
+
+def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
+    """Rarity is counted among `sessions` alone, so scores say nothing of what the user may not see."""
+    sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
+    usual, words = sum(sizes.values()) / max(len(sizes), 1), Words()
+    for term in query.terms:
+        counts = _counts(term, sizes)
+        if not counts and len(term) >= MIN_PREFIX and (counts := _counts(term, sizes, prefix=True)):
+            words.prefixes.add(term)
+        words.rarity[term] = rarity = math.log(1 + len(sizes) / max(len(counts), 1))
+        for pk, count in counts.items():
+            half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / usual)
+            words.scores[pk] += rarity * count / (count + half)
+    total = sum(words.rarity.values())
+    words.scores = {pk: score / total for pk, score in words.scores.items()}
+    return words
+
+
+def _counts(term: str, among: Collection[int], prefix: bool = False) -> dict[int, float]:
+    """By session, the weight of its passages that hold `term`."""
+    rows = Passage.objects.filter(text_index.holding(term, prefix)).values_list("session").annotate(Sum("weight"))
+    return {pk: count for pk, count in rows if pk in among}
+
+
+def _nearest_chunks(
+    text: str, sessions: QuerySet[Session], candidates: set[int], more: int
+) -> dict[int, tuple[float, str]]:
+    """The cosine and uuid of the nearest chunk of each candidate, and of `more` sessions that are near as a whole."""
+    if not (model := embeddings.embedder()):
+        return {}
+    try:
+        vector = model.embed([text])[0]
+    except Exception:  # an endpoint that is down, in any of its ways
+        logger.exception("Searching by words alone, as the query could not be embedded")
+        return {}
+    means = SessionVector.objects.filter(session__in=sessions, kind=ChunkKind.COMBINED, model=model.name)
+    wanted = candidates | {pk for pk, _ in vector_index.nearest(means, vector, more)}
+    chunks = ChunkVector.objects.filter(session__in=wanted, model=model.name).values_list("vector", "session", "uuid")
+    best: dict[int, tuple[float, str]] = {}
+    for cosine, (_, pk, uuid) in vector_index.cosines(chunks, vector, STORED):
+        best[pk] = max(best.get(pk, (-1, "")), (cosine, uuid))
+    return best
