@@ -164,7 +164,6 @@ class Migration(migrations.Migration):
                 ),
                 ("model", models.CharField(max_length=200)),
                 ("uuid", models.CharField(max_length=200)),
-                ("tokens", models.IntegerField()),
                 ("vector", models.BinaryField()),
                 (
                     "session",
