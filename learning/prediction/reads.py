@@ -3,22 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from django.db.models import Sum
 
 from learning.models.prediction import FileHistory, FileScore
+from learning.prediction.features import Moment
+from learning.prediction.history import History
+from learning.prediction.naming import Prediction, name_files
+from learning.prediction.stage import VERSION
+from sessions_app.client.repository import relative_path
 from sessions_app.models import Project
 
+CONFIDENT = 0.3
 RATES = ("hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
 SUMS = {f"all_{name}": Sum(name) for name in ("steps", *RATES)}
-
-
-@dataclass(frozen=True)
-class Prediction:
-    path: str
-    score: float  # the chance that it is the very next file
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,23 @@ class Accuracy:
     transitions: Rates
 
 
-def predict(project: Project, files: Sequence[str], text: str, branch: str = "", limit: int = 5) -> list[Prediction]:
-    """The next file after `files` (oldest first), given the latest `text` of the conversation."""
-    return [Prediction(path, 0, "often opened here") for path in likely_files(project, branch)[:limit]]
+def predict(
+    project: Project | None, files: Sequence[str], text: str, branch: str = "", limit: int = 5, cwd: str = ""
+) -> list[Prediction]:
+    """The next file after `files` (oldest first), given the latest `text` of the conversation.
+
+    With `cwd`, paths may be absolute. With no project, the files and the text are all there is to go by.
+    """
+    root = _root(project, cwd)
+    inside = filter(None, (relative_path(path, root) for path in files))
+    return name_files(_history(project), Moment([path for path, _ in groupby(inside)], text, branch, root), limit)
 
 
 def confident_files(project: Project, text: str) -> list[str]:
     """Files that a prompt is very likely about, and does not spell out. Usually none."""
-    return [found.path for found in predict(project, [], text) if found.score > 0.5]
+    history = _history(project)
+    sure = [found.path for found in name_files(history, Moment([], text), 3) if found.score >= CONFIDENT]
+    return [path for path in sure if path not in text and path in history.files and history.files[path].steps]
 
 
 def likely_files(project: Project, branch: str) -> list[str]:
@@ -88,3 +98,25 @@ def accuracy_of(rows: Iterable[Mapping[str, Any]]) -> Accuracy | None:
         return None
     rates = {method: Rates(*(total(method, name) / steps for name in RATES)) for method in FileScore.Method.values}
     return Accuracy(steps, **rates)
+
+
+def _root(project: Project | None, cwd: str) -> str:
+    """The top of the worktree that holds `cwd`, as far as the project's known folders tell."""
+    folders = project.locations.values_list("address", flat=True) if project and cwd else []
+    return max(
+        (folder for folder in folders if cwd.startswith((f"{folder}/", f"{folder}\\")) or cwd == folder),
+        key=len,
+        default=cwd,
+    )
+
+
+def _history(project: Project | None) -> History:
+    rows = FileHistory.objects.filter(project=project, version=VERSION)
+    learned_at = rows.values_list("learned_at", flat=True).first() if project else None
+    return _unpacked(project.pk, learned_at) if project and learned_at else History()
+
+
+@lru_cache(3)
+def _unpacked(project: int, learned_at: datetime) -> History:
+    packed = FileHistory.objects.filter(project=project).values_list("packed", flat=True).first()
+    return History.unpack(bytes(packed)) if packed else History()

@@ -1,7 +1,104 @@
+"""Bringing a project's file history up to date with its sessions."""
+
+from datetime import UTC, datetime
+from heapq import nlargest
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from learning.models.prediction import FileHistory, FileScore
+from learning.prediction.features import Moment
+from learning.prediction.history import History
+from learning.prediction.naming import name_files
+from learning.prediction.replay import Replay, Totals
+from learning.prediction.unlearned import Unlearned, learned_last
 from sessions_app.models import Project
 
-VERSION = 0
+VERSION = 1  # raise it with every change to the features or the weights
+LATE = 3600  # seconds behind what has been learned; sessions that run side by side are closer than this
+LATE_SHARE = 0.2  # of file calls learned out of order, before all are learned again; this keeps the cost linear
+FIGURES = ("steps", "hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
+
+
+class Cursor(NamedTuple):
+    last_id: int = 0
+    tool_calls: int = 0
+    user_messages: int = 0
 
 
 def run(project: Project) -> None:
-    """Not built yet."""
+    rows = project.sessions.values_list("id", "root", "git_branch", "tool_calls", "user_messages", named=True)
+    sessions = {row.id: row for row in rows.order_by("-ended_at")}
+    stored = FileHistory.objects.filter(project=project, version=VERSION).first()
+    cursors = {int(pk): Cursor(*cursor) for pk, cursor in stored.cursors.items()} if stored else {}
+
+    def unlearned() -> Unlearned:
+        known = {pk: cursors.get(pk, Cursor()) for pk in sessions}
+        return Unlearned({pk: cursor.last_id for pk, cursor in known.items() if cursor[1:] != sessions[pk][-2:]})
+
+    # Counts cannot be taken back. A session loses calls when it turns out to be a fork of another.
+    if any(pk not in sessions or sessions[pk].tool_calls < cursor.tool_calls for pk, cursor in cursors.items()):
+        stored, cursors = None, {}
+    events = unlearned()
+    if stored and not events.last_ids:
+        return
+    history = History.unpack(bytes(stored.packed)) if stored else History()
+    history.calls += events.file_calls()
+    history.late_calls += events.file_calls(before=history.clock - LATE)
+    if history.late_calls > LATE_SHARE * history.calls:
+        stored, cursors, history = None, {}, History(calls=history.calls)
+        events = unlearned()
+
+    replay = Replay(history, timezone.get_default_timezone())
+    for session, at, event in events:
+        if session not in replay.conversations:
+            replay.resume(session, sessions[session].root, learned_last(session, cursors.get(session, Cursor())[0]))
+        # A late step would be predicted with knowledge of what came after it.
+        replay.learn(session, event, scored=at >= history.clock - LATE)
+        history.clock = max(history.clock, at)
+        events.counts[session] -= 1
+        if not events.counts[session]:
+            replay.leave(session)
+
+    cursors |= {pk: Cursor(last_id, *sessions[pk][-2:]) for pk, last_id in events.last_ids.items()}
+    branches = list(dict.fromkeys(["", *(session.git_branch for session in sessions.values())]))[:20]
+    learned = FileHistory(project=project, version=VERSION, learned_at=timezone.now(), cursors=cursors)
+    learned.likely, learned.hot, learned.packed = _likely(history, branches), _hot(history), history.pack()
+    scores = _scores(project, replay.totals, add=bool(stored))
+    with transaction.atomic():
+        if not stored:
+            FileScore.objects.filter(project=project).delete()
+        learned.save()
+        unique = ["project", "session", "day", "method"]
+        FileScore.objects.bulk_create(scores, update_conflicts=True, unique_fields=unique, update_fields=FIGURES)
+
+
+def reset(project: Project) -> None:
+    FileHistory.objects.filter(project=project).delete()
+
+
+def _scores(project: Project, totals: Totals, add: bool) -> list[FileScore]:
+    if add and totals:
+        for row in FileScore.objects.filter(project=project, day__gte=min(day for _, day, _ in totals)):
+            if (key := (row.session_id, row.day, row.method)) in totals:
+                totals[key].update({name: getattr(row, name) for name in FIGURES})
+    return [
+        FileScore(project=project, session_id=session, day=day, method=method, **figures)
+        for (session, day, method), figures in totals.items()
+    ]
+
+
+def _likely(history: History, branches: list[str]) -> dict[str, list[str]]:
+    ranked = {branch: name_files(history, Moment([], "", branch), 20) for branch in branches}
+    opened = {path for path, file in history.files.items() if file.steps}
+    return {branch: [found.path for found in best if found.path in opened][:5] for branch, best in ranked.items()}
+
+
+def _hot(history: History) -> list[dict[str, Any]]:
+    present = [(path, file) for path, file in history.files.items() if file.steps and not file.missing]
+    return [
+        {"path": path, "sessions": file.sessions, "reads": file.reads, "edits": file.edits}
+        | {"last_at": datetime.fromtimestamp(file.opened_at, UTC).isoformat()}
+        for path, file in nlargest(50, present, key=lambda item: history.heat(item[1]))
+    ]

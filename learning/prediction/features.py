@@ -1,0 +1,237 @@
+"""The files that may come next, and the numbers that the ranker judges each by."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from itertools import islice, pairwise
+from math import log1p
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.prediction.history import File, History
+from learning.prediction.mentions import Mention, mentions
+from learning.prediction.paths import PROSE, counterpart, parts, shared_depth, squash, symbols, words
+
+MAX_TRAIL = 200  # files of the conversation that count
+MAX_TEXT = 8000
+LATEST_TEXT = 1200
+
+Column = dict[str, float]  # by path; zero for the rest
+Columns = dict[str, Column]  # by "group.name"
+_NEVER_SEEN = File()
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Where a conversation stands."""
+
+    files: Sequence[str]  # oldest first, none twice in a row
+    text: str
+    branch: str = ""
+    root: str = ""  # for absolute paths in the text
+
+
+@dataclass(frozen=True)
+class Candidates:
+    paths: list[str]
+    names: list[str]  # of the features
+    features: NDArray[np.float32]  # a row a path
+    named: dict[str, Mention]
+
+
+def candidates(history: History, moment: Moment) -> Candidates:
+    files, text = moment.files[-MAX_TRAIL:], moment.text[-MAX_TEXT:]
+    latest = list(dict.fromkeys(reversed(files)))
+    named = mentions(text, history, files, moment.root)
+    said = set(words(text[-LATEST_TEXT:]))
+    recalled = _cues(history, files, latest, moment.branch, text, said) | _pairs(history, latest)
+
+    pool = dict.fromkeys([*latest[:30], *named, *islice(reversed(history.files), 12)])
+    for column in recalled.values():
+        pool.update(dict.fromkeys(nlargest(8, column, key=column.__getitem__)))
+    pool.pop(files[-1] if files else "", None)
+    paths = [path for path in pool if not history.files.get(path, _NEVER_SEEN).missing or path in latest]
+
+    columns = recalled | _trail(files, latest) | _named(named, latest)
+    dense = {name: [column.get(path, 0) for path in paths] for name, column in columns.items()}
+    dense |= _project(history, paths) | _likeness(paths, latest, text, said)
+    situation = _situation(history, files, latest, named)
+    matrix = np.empty((len(paths), len(dense) + len(situation)), np.float32)
+    matrix[:, : len(dense)] = np.array(list(dense.values()), np.float32).T
+    matrix[:, len(dense) :] = list(situation.values())
+    return Candidates(paths, [*dense, *situation], matrix, named)
+
+
+def _trail(files: Sequence[str], latest: list[str]) -> Columns:
+    fast, slow, follows, precedes, repeats = (defaultdict[str, float](float) for _ in range(5))
+    for age, path in enumerate(reversed(files)):
+        fast[path] += 0.7**age
+        slow[path] += 0.93**age / 2
+    for age, (after, before) in enumerate(pairwise(reversed(files))):
+        if before == files[-1]:
+            follows[after] += 0.97**age
+            if age + 3 <= len(files) and files[-age - 3] == files[-2]:
+                repeats[after] = 1
+        if after == files[-1]:
+            precedes[before] += 0.97**age
+    visits, first_order = Counter(files), list(dict.fromkeys(files))
+    # Files are often read in one pass and then changed in the same order.
+    place = first_order.index(files[-1]) if files else 0
+    return {
+        "recent.opened": dict.fromkeys(latest, 1),
+        "recent.rank": {path: 1 / rank for rank, path in enumerate(latest[1:], 1)},
+        "recent.log_rank": {path: log1p(rank) / 3 for rank, path in enumerate(latest)},
+        "recent.fast": fast,
+        "recent.slow": slow,
+        "recent.visits": {path: log1p(count) / 2 for path, count in visits.items()},
+        "recent.once": {path: 1 for path, count in visits.items() if count == 1},
+        "recent.early": {path: 1 / rank for rank, path in enumerate(first_order, 1)},
+        "recent.next_in_order": {path: 1 / rank for rank, path in enumerate(first_order[place + 1 :], 1)},
+        "recent.follows": {path: log1p(weight) for path, weight in follows.items()},
+        "recent.precedes": {path: log1p(weight) for path, weight in precedes.items()},
+        "recent.repeats": repeats,
+        "recent.newest": {path: 1 / rank for rank, path in enumerate(reversed(first_order), 1)},
+        "recent.just_new": {path: 1 for path in files[-8:] if path not in files[:-8]},
+    }
+
+
+def _cues(history: History, files: Sequence[str], latest: list[str], branch: str, text: str, said: set[str]) -> Columns:
+    def shares(kind: str, values: Iterable[str], fading: float = 1, doubt: float = 2) -> Column:
+        """The sum of P(file | cue), each held back while its cue has been seen little."""
+        column, weight = defaultdict[str, float](float), 1.0
+        for value in values:
+            if row := history.row(kind, value):
+                scale = weight / (sum(row.values()) + doubt)
+                for path, count in row.items():
+                    column[path] += count * scale
+            weight *= fading
+        return {path: log1p(4 * share) for path, share in column.items()}
+
+    alike = defaultdict[str, float](float)
+    for word in sorted(said & history.by_word.keys()):
+        for path in (sharing := history.by_word[word])[-20:]:
+            alike[path] += 1 / len(sharing) / len(parts(path).words)
+    return {
+        "follows.current": shares("after", files[-1:]),
+        "follows.near": shares("near", latest[:6], 0.7),
+        "together.changed": shares("with", latest[:8], 0.8),
+        "branch.share": shares("branch", [branch] if branch else []),
+        "hot.share": shares("branch", [""]),
+        "hot.opening": shares("opening", [""]),
+        "searched.symbols": shares("symbol", symbols(text)[::-1][:80], 0.97, 1),
+        "searched.latest": shares("symbol", symbols(text[-LATEST_TEXT:]), 1, 1),
+        "words.asked": shares("word", sorted(said), 1, 6),
+        "words.rare": alike,
+    }
+
+
+def _pairs(history: History, latest: list[str]) -> Columns:
+    pairs: Column = {}
+    guessed: Column = {}
+    for rank, path in reversed(list(enumerate(latest[:8], 1))):
+        own = parts(path)
+        for other in [*history.by_subject.get(own.subject, ())[-20:], *latest[:30]]:
+            if parts(other).subject == own.subject and parts(other).is_test != own.is_test:
+                pairs[other] = (1 if parts(other).folder == own.folder else 0.7) / rank
+        if rank <= 3 and (other := counterpart(path)):
+            guessed[other] = 1 / rank
+    return {"pair.known": pairs, "pair.guessed": guessed}
+
+
+def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
+    unopened = [path for path in named if path not in latest]
+    in_order = sorted(named, key=lambda path: -named[path].name.first)
+    # Files that a search or a plan lists tend to be opened in that order.
+    anchor = next((path for path in latest[:3] if path in named), None)
+    onward = in_order[in_order.index(anchor) + 1 :] if anchor else []
+    items, opened_at = named.items(), named[anchor].name.last if anchor else 0
+    unopened_in_order = [path for path in in_order if path not in latest]
+    columns: Columns = {
+        "named.certainty": {path: mention.certainty for path, mention in items},
+        "named.whole": {path: mention.whole for path, mention in items},
+        "named.count": {path: log1p(mention.name.count) / 2 for path, mention in items},
+        "named.near": {path: 1 - log1p(mention.name.last / 40) / 5.4 for path, mention in items},
+        "named.first": {path: 1 - log1p(mention.name.first / 40) / 5.4 for path, mention in items},
+        "named.rank": {path: 1 / rank for rank, path in enumerate(reversed(named), 1)},
+        "named.new_rank": {path: 1 / rank for rank, path in enumerate(reversed(unopened), 1)},
+        "named.new_first": {path: 1 / rank for rank, path in enumerate(unopened_in_order, 1)},
+        "named.beside": {path: 1 / (1 + abs(mention.name.last - opened_at) / 150) for path, mention in items if anchor},
+        "named.since": {path: mention.name.last < opened_at for path, mention in items},
+        "named.onward": {path: 1 / rank for rank, path in enumerate(onward, 1)},
+        "named.new_onward": {path: 1 / n for n, path in enumerate((p for p in onward if p not in latest), 1)},
+    }
+    for flag in ("at_line", "in_trouble", "changed", "alone", "in_prose", "leads"):
+        columns[f"named.{flag}"] = {path: 1 for path, mention in items if getattr(mention.name, flag)}
+    return columns
+
+
+def _project(history: History, paths: list[str]) -> dict[str, list[float]]:
+    files = [history.files.get(path, _NEVER_SEEN) for path in paths]
+    return {
+        "hot.known": [file is not _NEVER_SEEN for file in files],
+        "hot.sessions": [log1p(file.sessions) / 2 for file in files],
+        "hot.heat": [log1p(history.heat(file)) for file in files],
+        "hot.fresh": [file.steps and 1 / (1 + log1p((history.step - file.step) / 10)) for file in files],
+        "hot.returns": [log1p(file.steps / (file.sessions + 1)) for file in files],
+        "hot.edited": [file.edits / (file.edits + file.reads + 1) for file in files],
+        "hot.tokens": [log1p(file.tokens / (file.steps + 1) / 100) / 2 for file in files],
+        "hot.snapshots": [log1p(file.snapshots) / 3 for file in files],
+        "hot.passed_over": [log1p(file.named / (file.followed + 1)) / 3 for file in files],
+    }
+
+
+def _likeness(paths: list[str], latest: list[str], text: str, said: set[str]) -> dict[str, list[float]]:
+    current, each = parts(latest[0] if latest else "/"), [parts(path) for path in paths]
+    folders, extensions = (Counter(parts(path)[field] for path in latest[:10]) for field in (0, 2))
+    topic = {word for path in latest[:5] for word in parts(path).words}
+    depth, squashed = {found.folder: shared_depth(current.folder, found.folder) for found in each}, squash(text)
+
+    def nearness(name: str) -> float:
+        at = squashed.rfind(squash(name)) if len(name) > 2 else -1
+        return at >= 0 and 1 - log1p((len(squashed) - at) / 40) / 6
+
+    spelled = {subject: nearness(subject) for subject in {found.subject for found in each}}
+    folder_spelled = {folder: nearness(folder.rpartition("/")[2]) for folder in depth}
+    siblings = sorted(p for p in paths if latest and p > latest[0] and parts(p).folder == current.folder)
+    later = {path: 1 / rank for rank, path in enumerate(siblings, 1)}
+    return {
+        "folder.same": [found.folder == current.folder for found in each],
+        "folder.depth": [depth[found.folder] for found in each],
+        "folder.share": [folders.get(found.folder, 0) / 5 for found in each],
+        "folder.next": [later.get(path, 0) for path in paths],
+        "folder.spelled": [folder_spelled[found.folder] for found in each],
+        "folder.top": [not found.folder for found in each],
+        "kind.same": [found.extension == current.extension for found in each],
+        "kind.share": [extensions.get(found.extension, 0) / 10 for found in each],
+        "kind.test": [found.is_test for found in each],
+        "kind.prose": [found.extension in PROSE for found in each],
+        "alike.name": [found.subject == current.subject for found in each],
+        "alike.words": [len(found.words & current.words) / (len(found.words) or 1) for found in each],
+        "alike.topic": [len(found.words & topic) / (len(found.words) or 1) for found in each],
+        "words.name": [len(found.words & said) / (len(found.words) or 1) for found in each],
+        "words.spelled": [spelled[found.subject] for found in each],
+    }
+
+
+def _situation(history: History, files: Sequence[str], latest: list[str], named: dict[str, Mention]) -> Column:
+    """The same for every candidate: they tell the ranker which other features to trust."""
+    current = parts(latest[0] if latest else "/")
+    new = [path not in files[:place] for place, path in list(enumerate(files))[-5:]]
+    known = history.files.get(latest[0], _NEVER_SEEN) if latest else _NEVER_SEEN
+    return {
+        "now.start": not files,
+        "now.steps": log1p(len(files)) / 3,
+        "now.files": log1p(len(latest)) / 3,
+        "now.new": bool(new and new[-1]),
+        "now.exploring": sum(new) / 5,
+        "now.test": current.is_test,
+        "now.prose": current.extension in PROSE,
+        "now.named": bool(latest and latest[0] in named),
+        "now.names": log1p(len(named)) / 3,
+        "now.last_named": max((1 - log1p(mention.name.last / 40) / 5.4 for mention in named.values()), default=0),
+        "now.acted_on": sum(path in named for path in list(reversed(named))[:5] if path in latest[:5]) / 3,
+        "now.history": min(log1p(history.step) / 6, 1.2),
+        "now.followed": bool(known.steps and known.step == history.step),
+    }

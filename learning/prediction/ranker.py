@@ -1,0 +1,56 @@
+"""A small network that ranks candidates. Its weights are shipped; each project adapts the last layer."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+LEARNING_RATE = 0.01
+KEPT = 0.999  # of the adaptation at each step, so that it fades back to the shipped weights
+
+
+@dataclass(frozen=True)
+class Weights:
+    hidden: Array  # a row a feature
+    bias: Array
+    output: Array  # for the features, the hidden units and a constant
+
+    def last_layer(self, features: Array) -> Array:
+        hidden = np.maximum(features @ self.hidden + self.bias, 0)
+        return np.concatenate([features, hidden, np.ones((len(features), 1), np.float32)], axis=1)
+
+
+@cache
+def shipped() -> Weights:
+    stored = orjson.loads(WEIGHTS_FILE.read_bytes())
+    return Weights(*(np.array(part, np.float32) for part in ([*stored["hidden"].values()], *stored["rest"])))
+
+
+class Ranker:
+    def __init__(self, weights: Weights, adaptation: list[float]) -> None:
+        self.weights = weights
+        self.adaptation = np.array(adaptation or np.zeros_like(weights.output), np.float32)
+
+    def scores(self, features: Array) -> Array:
+        return self.weights.last_layer(features) @ (self.weights.output + self.adaptation)
+
+    def chances(self, features: Array) -> Array:
+        """They add up to less than one: the rest is the chance of a file that is no candidate."""
+        odds = np.exp(np.minimum(self.scores(features), 30))
+        return np.asarray(odds / (odds.sum() + 1))
+
+    def learn(self, features: Array, opened: int | None) -> Array:
+        """One step of gradient descent, given the row of the file that came. Returns the chances from before it."""
+        chances = self.chances(features)
+        error = chances - (np.arange(len(chances)) == opened)
+        self.adaptation = KEPT * self.adaptation - LEARNING_RATE * (error @ self.weights.last_layer(features))
+        return chances
+
+
+def best(chances: Array, limit: int) -> list[int]:
+    return [int(row) for row in np.argsort(-chances, kind="stable")[:limit]]

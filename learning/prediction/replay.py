@@ -1,0 +1,62 @@
+"""Learning from a project's events in order of time. Each step is predicted and scored before it is learned."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import date, tzinfo
+
+from learning.prediction.conversation import Conversation, count_event, count_mentions
+from learning.prediction.features import candidates
+from learning.prediction.history import History
+from learning.prediction.ranker import Ranker, best, shipped
+from learning.prediction.scoring import HORIZON, Guess, baselines
+from sessions_app.transcripts.events import Event
+
+Totals = dict[tuple[int, date, str], Counter[str]]  # by session, day and method
+
+
+class Replay:
+    def __init__(self, history: History, zone: tzinfo) -> None:
+        self.history, self.zone = history, zone
+        self.ranker = Ranker(shipped(), history.adaptation)
+        self.totals: Totals = defaultdict(Counter)
+        self.conversations: dict[int, dict[str, Conversation]] = {}
+        self.guesses: dict[tuple[int, str], list[Guess]] = {}
+
+    def resume(self, session: int, root: str, earlier: Iterable[Event]) -> None:
+        """Take up a session from `earlier`, the last of its events that were learned."""
+        self.conversations[session] = defaultdict(lambda: Conversation(root))
+        for event in earlier:
+            self.conversations[session][event.agent].follow(event)
+
+    def learn(self, session: int, event: Event, scored: bool = True) -> None:
+        conversation = self.conversations[session][event.agent]
+        if event.typed:
+            self._settle(session, event.agent)
+        if conversation.turns_to(event):
+            self._predict(session, conversation, event, scored)
+        count_event(self.history, conversation, event)
+        conversation.follow(event)
+
+    def leave(self, session: int) -> None:
+        for agent in self.conversations.pop(session):
+            self._settle(session, agent)
+        self.history.adaptation = self.ranker.adaptation.tolist()
+
+    def _predict(self, session: int, conversation: Conversation, event: Event, scored: bool) -> None:
+        found = candidates(self.history, conversation.moment)
+        opened = found.paths.index(event.path) if event.path in found.paths else None
+        chances = self.ranker.learn(found.features, opened)
+        waiting = self.guesses.setdefault((session, event.agent), [])
+        if scored and conversation.files:  # the baselines have nothing to say about a first file
+            day = event.timestamp.astimezone(self.zone).date()
+            named = baselines(self.history, conversation.files) | {"ranker": [found.paths[n] for n in best(chances, 5)]}
+            waiting += [Guess(paths, self.totals[session, day, method]) for method, paths in named.items()]
+        for guess in waiting:
+            guess.opened.append(event.path)
+        while waiting and len(waiting[0].opened) == HORIZON:
+            waiting.pop(0).settle()
+        count_mentions(self.history, found.named, event.path)
+
+    def _settle(self, session: int, agent: str) -> None:
+        for guess in self.guesses.pop((session, agent), []):
+            guess.settle()
