@@ -1,54 +1,129 @@
-"""A typed turn and its surroundings as numbers. Words are hashed, so the weights hold no vocabulary."""
+"""A typed turn and its surroundings, as groups of hashed features.
 
-import math
+How the agent took the turn ("You're right", "Committed") tells about as much as the turn's own words.
+"""
+
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
-from sessions_app.transcripts.events import WRITE_TOOLS, Outcome
+from learning.feedback import branch
+from learning.feedback.actions import picked
+from learning.feedback.cues import cues, words
+from sessions_app.transcripts.events import WRITE_TOOLS, Event, Kind
 from sessions_app.transcripts.turns import Turn
 
-BUCKETS = 1 << 15
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\w+|[?!]|[\U0001f300-\U0001faff]")
+_LIST = re.compile(r"^\W*(2|B|b|Option [2B])[.):]", re.M)
+_SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|STILL|AGAIN|DON'?T|WHY|ALWAYS)\b")
 
 
-def words(text: str) -> list[str]:
-    """Chinese and Japanese are cut into characters. Apostrophes are dropped, as half of all people drop them."""
-    return _WORD.findall(re.sub("['’]", "", text.lower()))
+@dataclass(frozen=True)
+class Group:
+    """A group of `wording` is weighted by rarity and then scaled as a whole; other features count `scale` each."""
+
+    keys: list[int]
+    scale: float
+    wording: bool
 
 
-def features(turn: Turn) -> dict[int, float]:
-    assert turn.prompt
-    said = words(turn.prompt.text[:1000])
-    before = turn.previous.replies[-1].text if turn.previous and turn.previous.replies else ""
-    answer = turn.replies[0].text if turn.replies else ""
-    found: dict[int, float] = {}
-    for group, scale, names in (
+def features(turn: Turn) -> list[Group]:
+    text, before = branch.said(turn), branch.answered(turn)
+    reply = before.replies[-1].text if before and before.replies else ""
+    said, answer = words(text[:1000])[:80], words(turn.replies[0].text[:300] if turn.replies else "")[:40]
+    thought = next((event.text for event in turn.events if event.kind == Kind.THINKING and event.text), "")
+    moment = _moment(turn, before, reply)
+    size = "short" if len(said) < 5 else "medium" if len(said) < 25 else "long"
+    own_cues, letters = _placed_cues(said[:60]), f" {' '.join(said)[:160]} "
+    wording = [
         ("said", 1.0, _grams(["^", *said, "$"])),
         ("opening", 0.5, _grams(["^", *said[:4]])),
-        ("before", 0.4, _grams(words(before[-200:]))),
-        ("answer", 0.7, _grams(["^", *words(answer[:200])[:15]])),
-        ("shape", 0.8, _shape(turn, len(said))),
-    ):
-        buckets = {zlib.crc32(f"{group} {name}".encode()) % BUCKETS for name in names}
-        for bucket in buckets:
-            found[bucket] = found.get(bucket, 0) + scale / math.sqrt(len(buckets))
-    return found
+        ("letters", 1.0, [letters[at : at + n] for n in (3, 4) for at in range(len(letters) - n + 1)]),
+        ("phrasing", 0.7, _phrasing(said[:50])),
+        ("answer", 1.0, _grams(["^", *answer])),
+        ("thought", 0.8, _grams(words(thought[:150]))),
+    ]
+    marks: list[tuple[str, float, Iterable[str]]] = [
+        ("cue", 0.24, own_cues),
+        ("cue when", 0.1, [f"{when} {cue}" for cue in own_cues for when in (moment, size)]),
+        ("answer cue", 0.24, _placed_cues(answer)),
+        ("reply cue", 0.13, [cue for _, cue in cues(words(reply[-300:]))]),
+        ("shape", 0.22, _shape(text, moment, size)),
+        ("before", 0.22, _before(turn.prompt, before, reply, said, size) if turn.prompt and before else []),
+        ("after", 0.16, _after(turn, moment, size)),
+    ]
+    return [
+        Group(sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, groups is wording)
+        for groups in (wording, marks)
+        for group, scale, names in groups
+    ]
 
 
-def _grams(items: list[str]) -> Iterable[str]:
+def _grams(items: list[str]) -> list[str]:
     return [*items, *map(" ".join, pairwise(items))]
 
 
-def _shape(turn: Turn, length: int) -> Iterator[str]:
-    assert turn.prompt
-    yield f"via {turn.prompt.detail.get('via')}"
-    yield f"length {length.bit_length()}"
-    yield f"edits after {any(call.tool_name in WRITE_TOOLS for call in turn.calls)}"
-    if not (previous := turn.previous) or not (previous.calls or previous.replies):
-        yield "first"
+def _placed_cues(said: list[str]) -> list[str]:
+    found = cues(said)
+    return [cue for _, cue in found] + [f"^{cue}" for start, cue in found if start < 2]
+
+
+def _phrasing(said: list[str]) -> list[str]:
+    """Pairs of words in which a cue stands in for its phrase: "yeah but" and "oui mais" are the same pair."""
+    found = dict(cues(said))
+    names = ["^", *(found[at].upper() if at in found else word for at, word in enumerate(said))]
+    return [f"{one} {two}" for one, two in pairwise(names) if one.isupper() or two.isupper()]
+
+
+def _moment(turn: Turn, before: Turn | None, reply: str) -> str:
+    via = turn.prompt.detail.get("via") if turn.prompt else None
+    if not before:
+        return "first"
+    if via == "refusal" or (turn.previous and turn.previous.interrupted):
+        return "interrupted"
+    if via:
+        return "mid-turn"
+    return "asked" if "?" in words(reply[-200:]) else "told"
+
+
+def _shape(text: str, moment: str, size: str) -> Iterator[str]:
+    question = "?" in words(text[:400])
+    yield from (moment, f"{moment} {size}", f"question {question}", f"{moment} question {question}")
+    yield f"length {len(text).bit_length()}"
+    yield f"lines {min(len(text.splitlines()).bit_length(), 4)}"
+    yield f"ends asking {text.endswith(('?', '？'))}"
+    if picked(text):
+        yield "picks"
+    if _SHOUTED.search(text[:300]):
+        yield f"shouts {size == 'long'}"
+    if re.search(r"[?!？！]{2}", text[:300]):
+        yield "insists"
+
+
+def _before(prompt: Event, before: Turn, reply: str, said: list[str], size: str) -> Iterator[str]:
+    calls, pause = before.calls, (prompt.timestamp - before.events[-1].timestamp).total_seconds()
+    yield f"via {prompt.detail.get('via')}"
+    yield f"edited {any(call.tool_name in WRITE_TOOLS for call in calls)}"
+    yield f"calls {min(len(calls).bit_length(), 4)}"
+    yield f"reply {len(reply).bit_length() // 2}"
+    yield f"listed {bool(_LIST.search(reply[-4000:]))}"
+    yield f"pause {int(max(pause, 0)).bit_length() // 2}"
+    if calls:
+        yield from (f"last {calls[-1].tool_name}", f"ended {calls[-1].outcome}")
+    if own := {word for word in said if len(word) > 3}:
+        yield f"echoes {int(3.99 * len(own.intersection(words(reply[-1500:]))) / len(own))} {size}"
+
+
+def _after(turn: Turn, moment: str, size: str) -> Iterator[str]:
+    calls, replies = turn.calls, turn.replies
+    if not calls and not replies:
         return
-    yield f"interrupted {previous.interrupted}"
-    yield f"edited {any(call.tool_name in WRITE_TOOLS for call in previous.calls)}"
-    yield f"refused {any(call.outcome == Outcome.REFUSED for call in previous.calls)}"
+    edits = [call for call in calls if call.tool_name in WRITE_TOOLS]
+    yield f"edits {min(len(edits).bit_length(), 3)}"
+    yield f"calls {min(len(calls).bit_length(), 5)}"
+    yield f"first {calls[0].tool_name if calls else ''}"
+    yield f"answer {len(replies[0].text).bit_length() // 2 if replies else ''}"
+    yield f"edited {bool(edits)} {moment} {size}"
+    yield f"edited {bool(edits)} when asked {'?' in branch.said(turn)[:400]}"
+    yield f"documented {any(call.subject.endswith('.md') for call in edits)}"

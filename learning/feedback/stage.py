@@ -1,35 +1,77 @@
-"""Judging the turns of one session."""
+"""Judging a session's turns. A session that grew is judged from its last judged turn on."""
+
+import hashlib
 
 from django.db import transaction
+from django.db.models import Q
 
-from learning.feedback.classifier import judge
-from learning.models.feedback import Feedback, FeedbackLabel
+from learning.feedback import branch
+from learning.feedback.judging import feedback_in, opening
+from learning.models.feedback import Feedback, FeedbackCursor, FeedbackLabel
 from sessions_app import storage
 from sessions_app.models import Session
+from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import split_turns
 
 VERSION = 1
+_OPENS_A_TURN = Q(kind__in=(Kind.PROMPT, Kind.COMMAND)) | Q(kind=Kind.NOTICE, detail__has_key="plan")
 
 
 def run(session: Session) -> None:
-    labels = dict(FeedbackLabel.objects.filter(session=session).values_list("uuid", "kinds"))
-    rows = {}
-    for turn in split_turns(storage.timeline(session)):
-        if not (prompt := turn.prompt) or not turn.typed or prompt.detail.get("via") == "headless":
-            continue
-        calls = turn.previous.calls[-3:] if turn.previous else []
-        kinds = dict.fromkeys(labels[prompt.uuid], 1.0) if prompt.uuid in labels else judge(turn)
-        for kind, confidence in kinds.items():
-            rows[prompt.uuid, kind] = Feedback(
-                session=session,
-                uuid=prompt.uuid,
-                kind=kind,
-                timestamp=prompt.timestamp,
-                text=prompt.text[:4000],
-                actions=[{"uuid": call.uuid, "tool": call.tool_name, "subject": call.subject[:200]} for call in calls],
-                confidence=confidence,
-                labelled=prompt.uuid in labels,
-            )
+    openers, labels = _openers(session), _labels(session)
+    cursor = FeedbackCursor.objects.filter(session=session).first()
+    # The last judged turn is judged again: the agent may not have answered it yet.
+    start = cursor.turn if cursor and cursor.basis == _basis(session, openers, labels, cursor.turn) else 0
+    rows = _judged(session, openers, labels, start)
+    last = max((opening(turn) for turn in split_turns(openers)), default=0)
+    reached = {"turn": last, "basis": _basis(session, openers, labels, last)}
     with transaction.atomic():
-        Feedback.objects.filter(session=session).delete()
-        Feedback.objects.bulk_create(rows.values())
+        Feedback.objects.filter(session=session, turn__gte=start).delete()
+        Feedback.objects.bulk_create(rows, batch_size=200, ignore_conflicts=True)
+        FeedbackCursor.objects.update_or_create(session=session, defaults=reached)
+
+
+def reset(session: Session) -> None:
+    FeedbackCursor.objects.filter(session=session).delete()
+
+
+def judge_again(session: Session, uuid: str, event_id: int) -> None:
+    """Bring one record's rows up to date now, without the rest of the session."""
+    openers = _openers(session)
+    start = max((opening(turn) for turn in split_turns(openers) if opening(turn) <= event_id), default=0)
+    rows = [row for row in _judged(session, openers, _labels(session), start, event_id) if row.uuid == uuid]
+    with transaction.atomic():
+        Feedback.objects.filter(session=session, uuid=uuid).delete()
+        Feedback.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _openers(session: Session) -> list[Event]:
+    return storage.load(session.events.filter(_OPENS_A_TURN, agent="").order_by("id"))
+
+
+def _labels(session: Session) -> dict[str, list[str]]:
+    return dict(FeedbackLabel.objects.filter(session=session).order_by("uuid").values_list("uuid", "kinds"))
+
+
+def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:
+    """Everything but new events that can change the verdicts up to `turn`: code, labels, a fork, a rewind."""
+    states = [
+        (one.abandoned, one.prompt and one.prompt.inherited) for one in split_turns(openers) if opening(one) <= turn
+    ]
+    basis = (VERSION, session.parser_version, session.headless, labels, states)
+    return hashlib.sha256(repr(basis).encode()).hexdigest()
+
+
+def _judged(
+    session: Session, openers: list[Event], labels: dict[str, list[str]], start: int, end: int = 2**63 - 1
+) -> list[Feedback]:
+    """Rows for the turns that open between two event ids. Of the other turns, most need only their prompt."""
+    wanted = [turn for turn in split_turns(openers) if start <= opening(turn) <= end]
+    since = min([start, *(opening(other) for turn in wanted for other in branch.earlier(turn))])
+    if openers and since == openers[0].id:
+        since = 0  # what the agent did before anything was typed
+    events = session.events.filter(agent="", id__gte=since, id__lte=end).order_by("id")
+    turns = split_turns([*(event for event in openers if event.id < since), *storage.load(events)])
+    earlier = Feedback.objects.filter(session=session, kind=Feedback.Kind.CORRECTION, turn__lt=start)
+    corrections = set(earlier.values_list("uuid", flat=True))
+    return feedback_in(session, (turn for turn in turns if opening(turn) >= start), labels, corrections)

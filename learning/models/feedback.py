@@ -18,10 +18,13 @@ class Feedback(models.Model):
     timestamp = models.DateTimeField()
     text = models.TextField()
     reason = models.TextField(blank=True)  # of a decision
-    actions = models.JSONField(default=list, blank=True)  # corrected or approved: {uuid, tool, subject}
+    actions = models.JSONField(
+        default=list, blank=True
+    )  # corrected or approved: {uuid, tool, subject}; no tool for words
     confidence = models.FloatField()
     frustration = models.FloatField(default=0)  # 0 to 1
     labelled = models.BooleanField(default=False)  # by a person, not by the classifier
+    turn = models.BigIntegerField(default=0, editable=False)  # the id of the event that opens its turn
 
     class Meta:
         verbose_name_plural = "feedback"
@@ -43,3 +46,14 @@ class FeedbackLabel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.uuid}: {', '.join(self.kinds) or 'none'}"
+
+
+class FeedbackCursor(models.Model):
+    """How far a session has been judged."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
+    turn = models.BigIntegerField()
+    basis = models.CharField(max_length=64)  # a digest of what the verdicts rest on
+
+    def __str__(self) -> str:
+        return f"{self.session} up to event {self.turn}"

@@ -1,0 +1,136 @@
+"""Fits the feedback classifier, and measures it on people it has not seen.
+
+    python tools/fit_feedback.py PROJECTS_FOLDER LABELS.tsv [--write]
+
+The labels have the columns `uuid`, `kind` (correction, failure, approval or other), `decision` (0 or 1) and
+`frustration` (0 to 2).
+"""
+
+import argparse
+import csv
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold
+
+from learning.feedback.classifier import HEADS, Classifier, Verdict, Vocabulary
+from learning.feedback.features import Group, features
+from sessions_app.transcripts.events import Author, Event, Kind
+from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.parser import parse
+from sessions_app.transcripts.turns import Turn, split_turns
+
+MADE_UP = "made up"
+MADE_UP_WEIGHT = 0.7
+FOLDS = 10
+_HOME = re.compile(r"[/\\](?:Users|home)[/\\]([^/\\]+)")
+_REPLIES = {"worked": "Done.", "asked": "Want me to?"}
+
+
+@dataclass(frozen=True)
+class Example:
+    person: str
+    groups: list[Group]
+    truth: set[str]  # of HEADS
+
+
+def labelled(projects: Path, table: Path) -> Iterator[Example]:
+    with table.open(encoding="utf-8") as file:
+        rows = {row["uuid"]: row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)}
+    for path in sorted(projects.glob("*/*.jsonl")):
+        records = read_lines(path.read_bytes()).records
+        cwd = next((str(record["cwd"]) for record in records if record.get("cwd")), "")
+        person = home[1] if (home := _HOME.search(cwd)) else path.parent.name.rstrip("-0123456789")
+        for turn in split_turns(parse(records, path.stem, cwd, datetime.now(UTC)).events):
+            if turn.prompt and turn.typed and (row := rows.pop(turn.prompt.uuid, None)):
+                yield Example(person, features(turn), _truth(row["kind"], row["decision"], row["frustration"]))
+
+
+def made_up() -> Iterator[Example]:
+    now, heading = datetime.now(UTC), []
+    for line in Path(__file__).with_name("feedback_examples.txt").read_text("utf-8").splitlines():
+        if line.startswith("["):
+            heading = line.strip("[]").split()
+        elif line and not line.startswith("#"):
+            kind, moment, decision, frustration = heading
+            reply = _REPLIES.get(moment)
+            before = Turn(None, [Event(Kind.REPLY, Author.AGENT, now, text=reply)]) if reply else None
+            for text in line.split(" | "):
+                turn = Turn(Event(Kind.PROMPT, Author.PERSON, now, text=text), previous=before)
+                yield Example(MADE_UP, features(turn), _truth(kind, decision, frustration))
+
+
+def _truth(kind: str, decision: str, frustration: str) -> set[str]:
+    holds = (kind in ("correction", "failure"), kind == "approval", decision != "0", frustration != "0")
+    return {head for head, true in zip(HEADS, holds, strict=True) if true}
+
+
+def vocabulary_of(examples: list[Example]) -> Vocabulary:
+    """What only one person ever wrote is left out: it is about their project, and it is theirs."""
+    counts: Counter[int] = Counter()
+    people = defaultdict(set)
+    for example in examples:
+        for key in {key for group in example.groups for key in group.keys}:
+            counts[key] += 1
+            people[key].add(example.person)
+    keys = sorted(key for key, who in people.items() if len(who) > 1 or MADE_UP in who)
+    rarity = [1 + np.log(len(examples) / (1 + counts[key])) for key in keys]
+    return Vocabulary(np.array(keys, dtype=np.uint32), np.array(rarity, dtype=np.float16))
+
+
+def fit(examples: list[Example]) -> Classifier:
+    vocabulary, columns = vocabulary_of(examples), []
+    rows = [dict(zip(*vocabulary.encode(example.groups), strict=True)) for example in examples]
+    matrix = DictVectorizer().fit_transform(rows)
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    weights = [MADE_UP_WEIGHT if example.person == MADE_UP else 1 for example in examples]
+    for head in HEADS:
+        model = LogisticRegression(
+            C=2.5, class_weight="balanced", solver="liblinear", dual=True, tol=0.01, random_state=0
+        )
+        model.fit(matrix, [head in example.truth for example in examples], sample_weight=weights)
+        columns.append(np.append(model.coef_[0], model.intercept_))
+    return Classifier(vocabulary, np.array(columns, dtype=np.float16).T)
+
+
+def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Example, Verdict]]:
+    """Each turn's verdict from a classifier that saw no turn of the same person."""
+    judged = []
+    for seen, unseen in GroupKFold(FOLDS).split(real, groups=[example.person for example in real]):
+        classifier = fit([real[at] for at in seen] + extra)
+        judged += [(real[at], classifier.judge(real[at].groups)) for at in unseen]
+    return judged
+
+
+def report(judged: list[tuple[Example, Verdict]]) -> None:
+    print(f"{len(judged)} turns of {len({example.person for example, _ in judged})} people, {FOLDS} folds by person")
+    for kind in HEADS[:3]:
+        found, true = (sum(kind in v.kinds for _, v in judged), sum(kind in e.truth for e, _ in judged))
+        right = sum(kind in verdict.kinds and kind in example.truth for example, verdict in judged)
+        print(f"{kind}: F1 {2 * right / (found + true):.3f}, precision {right / found:.3f}, recall {right / true:.3f}")
+    moods = [("frustration" in e.truth, v.frustration) for e, v in judged if "correction" in e.truth]
+    print(f"frustration among corrections: AUC {roc_auc_score(*zip(*moods, strict=True)):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("projects", type=Path)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--write", action="store_true", help="replace the shipped weights with a fit on everything")
+    given = parser.parse_args()
+    real, extra = list(labelled(given.projects, given.labels)), list(made_up())
+    report(cross_validate(real, extra))
+    if given.write:
+        fit(real + extra).save()
+
+
+if __name__ == "__main__":
+    main()
