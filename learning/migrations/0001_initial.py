@@ -49,6 +49,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FeedbackCursor",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("turn", models.BigIntegerField()),
+                ("basis", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
             name="FileHistory",
             fields=[
                 (
@@ -393,6 +410,7 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField()),
                 ("frustration", models.FloatField(default=0)),
                 ("labelled", models.BooleanField(default=False)),
+                ("turn", models.BigIntegerField(default=0, editable=False)),
                 (
                     "session",
                     models.ForeignKey(
