@@ -1,56 +1,106 @@
 """What happened in a session that says how it went, and a score from that alone."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from learning.wording import counted
 from sessions_app.transcripts.events import WRITE_TOOLS, Outcome
 from sessions_app.transcripts.turns import Turn
 
+# Of a logistic model; `tools/fit_quality.py` prints them.
 INTERCEPT = 2.0
-WEIGHTS = {"corrections": -1.5, "frustration": -1.0, "interrupts": -0.5, "failures": -1.0, "rework": -0.2}
+WEIGHTS = {
+    "corrections": -1.0,
+    "streak": -0.3,
+    "ending": -0.3,
+    "frustration": -1.0,
+    "interrupts": -0.2,
+    "failures": -1.0,
+    "rework": -0.1,
+    "approvals": 0.3,
+}
+NOTEWORTHY = 0.05  # of the logit; less is not given as a reason
 
 
 @dataclass(frozen=True)
 class Behaviour:
-    turns: int = 0
-    corrections: int = 0
-    approvals: int = 0
+    turns: int = 0  # typed
+    corrections: float = 0  # each counts by its confidence
+    corrected_turns: int = 0
+    streak: int = 0  # corrections that came straight after another
+    ending: float = 0  # 1 if the last turn was a correction, halving with each turn since
     frustration: float = 0  # the highest, 0 to 1
     interrupts: int = 0
     calls: int = 0
     failures: int = 0
-    rework: int = 0  # times that a file was changed again after a correction
+    rework: int = 0  # corrections after which a file was changed again
+    approvals: int = 0
 
     def features(self) -> dict[str, float]:
         return {
-            "corrections": math.log1p(self.corrections),
+            # Three corrections are many in five turns and few in fifty, yet still more than none.
+            "corrections": self.corrections / math.sqrt(self.turns + 2),
+            "streak": math.log1p(self.streak),
+            "ending": self.ending,
             "frustration": self.frustration,
             "interrupts": math.log1p(self.interrupts),
             "failures": self.failures / (self.calls + 10),
             "rework": math.log1p(self.rework),
+            "approvals": math.log1p(self.approvals),
         }
 
-    def score(self) -> float:
-        return 1 / (1 + math.exp(-INTERCEPT - sum(WEIGHTS[name] * value for name, value in self.features().items())))
+    def effects(self) -> dict[str, float]:
+        return {name: WEIGHTS[name] * value for name, value in self.features().items()}
 
     def reasons(self) -> list[str]:
-        return [counted(self.corrections, "correction")]
+        """What moved the score, the weightiest first."""
+        wording = {
+            "corrections": f"{counted(self.corrected_turns, 'correction')} in {counted(self.turns, 'turn')}",
+            "streak": f"{counted(self.streak, 'correction')} straight after another",
+            "ending": "The last turn was a correction" if self.ending == 1 else "A correction near the end",
+            "frustration": "Strong frustration" if self.frustration >= 0.7 else "Signs of frustration",
+            "interrupts": f"The agent was stopped {counted(self.interrupts, 'time')}",
+            "failures": f"{self.failures:,} of {counted(self.calls, 'tool call')} failed",
+            "rework": f"Files were reworked after {counted(self.rework, 'correction')}",
+            "approvals": counted(self.approvals, "approval"),
+        }
+        effects = sorted(self.effects().items(), key=lambda item: -abs(item[1]))
+        clean = [] if self.corrected_turns else [f"No corrections in {counted(self.turns, 'turn')}"]
+        return clean + [wording[name] for name, effect in effects if abs(effect) >= NOTEWORTHY]
 
 
-def observe(turns: Sequence[Turn], corrections: Mapping[str, float], approvals: int) -> Behaviour:
-    """`corrections` gives the frustration of each, by uuid."""
+@dataclass(frozen=True)
+class Correction:
+    confidence: float
+    frustration: float
+
+
+def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction], approvals: int) -> Behaviour:
+    """`corrections` are by the uuid of their turn."""
+    corrected = [turn.prompt.uuid in corrections for turn in turns if turn.prompt and turn.typed]
     calls = [call for turn in turns for call in turn.calls]
-    changed = Counter(path for turn in turns for path in {c.path for c in turn.calls if c.tool_name in WRITE_TOOLS})
     return Behaviour(
-        turns=sum(turn.typed for turn in turns),
-        corrections=len(corrections),
-        approvals=approvals,
-        frustration=max(corrections.values(), default=0),
+        turns=len(corrected),
+        corrections=sum(correction.confidence for correction in corrections.values()),
+        corrected_turns=len(corrections),
+        streak=sum(first and second for first, second in pairwise(corrected)),
+        ending=0.5 ** corrected[::-1].index(True) if any(corrected) else 0,
+        frustration=max((correction.frustration for correction in corrections.values()), default=0),
         interrupts=sum(turn.interrupted for turn in turns),
         calls=len(calls),
         failures=sum(call.outcome == Outcome.FAILED for call in calls),
-        rework=changed.total() - len(changed),
+        rework=_rework(turns, corrections),
+        approvals=approvals,
     )
+
+
+def _rework(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> int:
+    changed: set[str] = set()
+    count = 0
+    for turn in turns:
+        paths = {call.path for call in turn.calls if call.path and call.tool_name in WRITE_TOOLS}
+        count += bool(turn.prompt and turn.prompt.uuid in corrections and paths & changed)
+        changed |= paths
+    return count

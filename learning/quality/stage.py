@@ -1,21 +1,36 @@
-"""Scoring a session."""
+"""Noting how a session went, and scoring it."""
 
 from dataclasses import asdict
 
 from learning.models.feedback import Feedback
-from learning.models.quality import Quality
-from learning.quality.behaviour import observe
-from sessions_app import storage
+from learning.models.quality import Quality, QualityAnchor
+from learning.quality.behaviour import Behaviour, Correction, observe
+from learning.quality.scoring import Anchors, rescore, with_vectors
 from sessions_app.models import Session
+from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import split_turns
 
 VERSION = 1
+_COLUMNS = ("kind", "author", "timestamp", "uuid", "tool_name", "outcome", "path")  # none of the long ones
 
 
 def run(session: Session) -> None:
+    behaviour, anchor = _behaviour(session), QualityAnchor.objects.filter(session=session).exists()
+    if behaviour.turns or behaviour.calls or anchor:
+        verdict = Anchors.of(session.owner_id).judge(with_vectors({session.pk: behaviour}))[session.pk]
+        Quality(session=session, score=verdict.score, doubt=verdict.doubt, behaviour=asdict(behaviour)).save()
+    else:
+        Quality.objects.filter(session=session).delete()
+    if anchor:
+        rescore(session.owner_id)
+
+
+def _behaviour(session: Session) -> Behaviour:
+    rows = session.events.filter(
+        agent="", inherited=False, kind__in=(Kind.PROMPT, Kind.COMMAND, Kind.INTERRUPT, Kind.TOOL)
+    )
+    turns = split_turns(Event(**row) for row in rows.order_by("id").values(*_COLUMNS))
     feedback = Feedback.objects.filter(session=session)
-    corrections = dict(feedback.filter(kind=Feedback.Kind.CORRECTION).values_list("uuid", "frustration"))
+    corrections = feedback.filter(kind=Feedback.Kind.CORRECTION).values_list("uuid", "confidence", "frustration")
     approvals = feedback.filter(kind=Feedback.Kind.APPROVAL).count()
-    behaviour = observe(split_turns(storage.timeline(session)), corrections, approvals)
-    score = behaviour.score()
-    Quality(session=session, score=score, doubt=score * (1 - score), behaviour=asdict(behaviour)).save()
+    return observe(turns, {uuid: Correction(*rest) for uuid, *rest in corrections}, approvals)

@@ -1,0 +1,69 @@
+"""Scoring sessions by the quality anchors nearest them, in behaviour and in subject."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learning.embeddings import Vectors
+from learning.quality.behaviour import INTERCEPT, Behaviour
+
+Numbers = NDArray[np.float64]
+VALUES = {"great": 1.0, "good": 0.9, "meh": 0.3, "bad": 0.1, "frustrated": 0.0}
+NEIGHBOURS = 7
+PRIOR = 1.0  # behaviour has the say of this many identical anchors
+SUBJECT = 1.0  # weight in the distance, against behaviour's 1
+UNKNOWN_COSINE = 0.5  # where either session has no vector
+
+
+@dataclass(frozen=True)
+class Point:
+    behaviour: Behaviour
+    vector: Vectors | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float
+    doubt: float  # high where behaviour is ambiguous and no anchor is near
+    nearest: list[tuple[int, float]]  # the place of an anchor among those given, and its similarity
+
+
+def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[str]) -> list[Verdict]:
+    """A weighted mean of behaviour's own score and the nearest anchors' labels."""
+    values = np.array([VALUES[label] for label in labels])
+    effects = _effects(points)
+    alone = 1 / (1 + np.exp(-INTERCEPT - effects.sum(axis=1)))
+    verdicts = []
+    for own, similarity in zip(alone, _similarities(points, anchors), strict=True):
+        nearest = np.argsort(-similarity, kind="stable")[:NEIGHBOURS]
+        weights = similarity[nearest]
+        say = PRIOR + weights.sum()
+        score = float((PRIOR * own + weights @ values[nearest]) / say)
+        doubt = float(score * (1 - score) * PRIOR / say)
+        verdicts.append(Verdict(score, doubt, list(zip(nearest.tolist(), weights.tolist(), strict=True))))
+    return verdicts
+
+
+def _effects(points: Sequence[Point]) -> Numbers:
+    return np.array([list(point.behaviour.effects().values()) for point in points])
+
+
+def _similarities(points: Sequence[Point], anchors: Sequence[Point]) -> Numbers:
+    """0 to 1. Each behaviour is measured by its effect on the score, so the ones that matter most part sessions most."""
+    if not anchors:
+        return np.zeros((len(points), 0))
+    theirs = _effects(anchors)
+    apart = np.array([np.abs(theirs - ours).sum(axis=1) for ours in _effects(points)])
+    return np.asarray(np.exp(-apart - SUBJECT * np.maximum(1 - _cosines(points, anchors), 0)))
+
+
+def _cosines(points: Sequence[Point], anchors: Sequence[Point]) -> Numbers:
+    cosines = np.full((len(points), len(anchors)), UNKNOWN_COSINE)
+    rows, columns = (
+        {at: one.vector for at, one in enumerate(side) if one.vector is not None} for side in (points, anchors)
+    )
+    if rows and columns:
+        cosines[np.ix_(list(rows), list(columns))] = np.array(list(rows.values())) @ np.array(list(columns.values())).T
+    return cosines
