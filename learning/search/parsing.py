@@ -3,18 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from learning.search.terms import located
+from learning.search.terms import STOP_WORDS, located
 from learning.wording import one_line
 
 MAX_LENGTH = 500
 MAX_TERMS = 40  # each is a look-up
 _PHRASE = re.compile(r'["“]([^"“”]*)["”]')
-_STOP_WORDS = re.compile(
-    r"[adimst]|about|an|and|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|how|if|in|into|is|its?"
-    r"|ll|me|my|of|on|or|our|re|should|so|than|that|the|their|them|then|there|these|they|this|those|to|us|ve|was|we"
-    r"|were|what|when|where|which|who|why|will|with|would|your?",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -27,7 +21,7 @@ class Query:
 def parse(typed: str) -> Query:
     text = one_line(typed.encode(errors="replace").decode(), MAX_LENGTH)
     found = list(located(text))
-    telling = [term for term, (start, end) in found if not _STOP_WORDS.fullmatch(text[start:end])]
+    telling = [term for term, (start, end) in found if text[start:end].lower() not in STOP_WORDS]
     terms = list(dict.fromkeys(telling or [term for term, _ in found]))
     phrases = [phrase.strip() for phrase in _PHRASE.findall(text) if any(located(phrase))]
     return Query(text, terms[:MAX_TERMS], phrases[:5])
