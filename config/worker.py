@@ -8,7 +8,9 @@ from datetime import timedelta
 
 from celery import Celery
 from celery.beat import Service
+from celery.signals import task_prerun
 from django.conf import settings
+from django.db import close_old_connections
 
 SCHEDULE = {
     "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
@@ -18,9 +20,8 @@ SCHEDULE = {
 }
 THREADS = 9  # the lanes, and one for each scheduled task
 
-app = Celery("toldonce", broker=settings.BROKER_URL or "memory://", include=["learning.tasks", "learning.digest.tasks"])
+app = Celery("toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks", "learning.digest.tasks"])
 app.conf.update(
-    beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
     task_ignore_result=True,
     result_expires=None,
     worker_enable_remote_control=False,
@@ -28,10 +29,16 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options={"polling_interval": 0.5},
-    worker_db_reuse_max=1000,
     timezone=settings.TIME_ZONE,
 )
+app.conf["CELERY_DB_REUSE_MAX"] = 10**9  # see `_check_connection`
 app.set_default()  # or tasks started from a pool thread would look for another broker
+
+
+@task_prerun.connect
+def _check_connection(**_: object) -> None:
+    """Celery would reconnect for every task. This does so only when the connection is old or broken."""
+    close_old_connections()
 
 
 def run_worker(with_beat: bool) -> None:
@@ -59,7 +66,7 @@ def run_beat() -> None:
             seconds = int(interval.total_seconds())
             every = IntervalSchedule.objects.get_or_create(every=seconds, period=IntervalSchedule.SECONDS)[0]
             PeriodicTask.objects.create(name=name, task=task, interval=every, expire_seconds=max(seconds, 30))
-    Service(app).start()
+    Service(app, scheduler_cls="django_celery_beat.schedulers:DatabaseScheduler").start()
 
 
 def _start_up() -> None:
