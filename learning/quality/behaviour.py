@@ -54,6 +54,9 @@ class Behaviour:
     def effects(self) -> dict[str, float]:
         return {name: WEIGHTS[name] * value for name, value in self.features().items()}
 
+    def score(self) -> float:
+        return (1 + math.tanh((INTERCEPT + sum(self.effects().values())) / 2)) / 2  # the logistic, without overflow
+
     def reasons(self) -> list[str]:
         """What moved the score, the weightiest first."""
         wording = {

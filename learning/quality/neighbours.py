@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.embeddings import Vectors
-from learning.quality.behaviour import INTERCEPT, Behaviour
+from learning.quality.behaviour import Behaviour
 
 Numbers = NDArray[np.float64]
 VALUES = {"great": 1.0, "good": 0.9, "meh": 0.3, "bad": 0.1, "frustrated": 0.0}
@@ -20,7 +19,7 @@ UNKNOWN_COSINE = 0.5  # where either session has no vector
 @dataclass(frozen=True)
 class Point:
     behaviour: Behaviour
-    vector: Vectors | None = None
+    vector: NDArray[np.float32] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,12 @@ class Verdict:
 def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[str]) -> list[Verdict]:
     """A weighted mean of behaviour's own score and the nearest anchors' labels."""
     values = np.array([VALUES[label] for label in labels])
-    effects = _effects(points)
-    alone = 1 / (1 + np.exp(-INTERCEPT - effects.sum(axis=1)))
     verdicts = []
-    for own, similarity in zip(alone, _similarities(points, anchors), strict=True):
+    for point, similarity in zip(points, _similarities(points, anchors), strict=True):
         nearest = np.argsort(-similarity, kind="stable")[:NEIGHBOURS]
         weights = similarity[nearest]
         say = PRIOR + weights.sum()
-        score = float((PRIOR * own + weights @ values[nearest]) / say)
+        score = float((PRIOR * point.behaviour.score() + weights @ values[nearest]) / say)
         doubt = float(score * (1 - score) * PRIOR / say)
         verdicts.append(Verdict(score, doubt, list(zip(nearest.tolist(), weights.tolist(), strict=True))))
     return verdicts

@@ -1,5 +1,6 @@
 """Finding sessions by what was said in them, each with the passage to show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
@@ -8,7 +9,7 @@ from learning.models.search import Passage
 from learning.search import snippets, text_index
 from learning.search.filters import Filters as Filters
 from learning.search.filters import matching_sessions
-from learning.search.parsing import MAX_TERMS, Query, parse
+from learning.search.parsing import Query, parse
 from learning.search.passages import Role
 from learning.search.ranking import Ranked, Words, match_words, rank
 from learning.search.terms import Span, terms_of
@@ -43,9 +44,7 @@ def search(user: User, text: str, filters: Filters, limit: int) -> list[Hit]:
     query, sessions, words = parse(text), matching_sessions(user, filters), Words()
     if query.terms:
         for phrase in query.phrases:
-            sessions = sessions.filter(id__in=_saying(phrase).values("session"))
-        if query.phrases:
-            sessions = Session.objects.filter(id__in=list(sessions.values_list("id", flat=True)))
+            sessions = sessions.filter(id__in=set(_saying(phrase).values_list("session", flat=True)))
         words = match_words(query, sessions)
         ranked = rank(query, words, sessions, limit)
     elif text.strip():
@@ -54,31 +53,34 @@ def search(user: User, text: str, filters: Filters, limit: int) -> list[Hit]:
         newest = sessions.filter(extent__size__gt=0).order_by("-ended_at").values_list("id", flat=True)
         ranked = [Ranked(pk, 0, "") for pk in newest[:limit]]
     found = listed_sessions(user).in_bulk([one.session_id for one in ranked])
-    hits = (_hit(found[one.session_id], one, query, words) for one in ranked if one.session_id in found)
-    return [hit for hit in hits if hit]
+    shown = _best_passages(ranked, query, words)
+    return [
+        _hit(found[one.session_id], shown[one.session_id], words, one.score)
+        for one in ranked
+        if one.session_id in found and one.session_id in shown  # unless it was forgotten meanwhile
+    ]
 
 
 def _saying(phrase: str) -> QuerySet[Passage]:
-    longest = sorted(terms_of(phrase), key=lambda term: (-len(term), term))[: MAX_TERMS // 10]
+    longest = sorted(terms_of(phrase), key=lambda term: (-len(term), term))[:3]
     return Passage.objects.filter(*map(text_index.holding, longest), text__icontains=phrase)
 
 
-def _hit(session: Session, ranked: Ranked, query: Query, words: Words) -> Hit | None:
-    rows = Passage.objects.filter(session=session)
+def _best_passages(ranked: Sequence[Ranked], query: Query, words: Words) -> dict[int, Passage]:
+    """By session id. Of equals, the earliest."""
+    nearest = {one.session_id: one.nearest_uuid for one in ranked}
+    rows = Passage.objects.filter(session__in=nearest)
     if query.phrases:
         rows = rows.filter(text__icontains=query.phrases[0])
-    total = sum(words.rarity.values()) or 1
-    needles = {f" {term}{'' if term in words.prefixes else ' '}": one / total for term, one in words.rarity.items()}
+    best: dict[int, tuple[float, int]] = {}
+    for pk, session, role, uuid, terms in rows.values_list("id", "session", "role", "uuid", "terms").iterator():
+        worth = (words.share(terms) + 0.01) * _SHOWN_FIRST[Role(role)]
+        if uuid and uuid == nearest[session]:
+            worth += _NEAREST_IN_MEANING
+        best[session] = max(best.get(session, (0, 0)), (worth, -pk))
+    return {row.session_id: row for row in Passage.objects.filter(id__in=[-negated for _, negated in best.values()])}
 
-    def worth(row: tuple[int, str, str, str]) -> tuple[float, int]:
-        pk, role, uuid, terms = row
-        share = sum(part for needle, part in needles.items() if needle in f" {terms} ")
-        return (share + 0.01) * _SHOWN_FIRST[Role(role)] + _NEAREST_IN_MEANING * (
-            uuid == ranked.nearest_uuid != ""
-        ), -pk
 
-    best = max(rows.values_list("id", "role", "uuid", "terms").iterator(), key=worth, default=None)
-    if not (passage := best and rows.filter(id=best[0]).first()):  # it is being indexed again
-        return None
-    marked = {term: part for term in passage.terms.split() for needle, part in needles.items() if needle in f" {term} "}
-    return Hit(session, passage.uuid, passage.role, *snippets.snippet(passage.text, marked), round(ranked.score, 4))
+def _hit(session: Session, passage: Passage, words: Words, score: float) -> Hit:
+    marked = {term: share for term in passage.terms.split() if (share := words.share(term))}
+    return Hit(session, passage.uuid, passage.role, *snippets.snippet(passage.text, marked), round(score, 4))

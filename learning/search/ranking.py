@@ -29,9 +29,13 @@ logger = logging.getLogger(__name__)
 class Words:
     """What the text index says of a query."""
 
-    rarity: dict[str, float] = field(default_factory=dict)  # by term
-    prefixes: set[str] = field(default_factory=set)  # terms that occur only as the start of others
-    scores: dict[int, float] = field(default_factory=lambda: defaultdict(float))  # by session id, 0 to 1
+    shares: dict[str, float] = field(default_factory=dict)  # by term, as it stands between spaces; they sum to 1
+    scores: dict[int, float] = field(default_factory=dict)  # by session id, 0 to 1
+
+    def share(self, terms: str) -> float:
+        """How much of the query is among some terms, counting rare ones for more."""
+        spaced = f" {terms} "
+        return sum(share for term, share in self.shares.items() if term in spaced)
 
 
 @dataclass(frozen=True)
@@ -57,18 +61,18 @@ def rank(query: Query, words: Words, sessions: QuerySet[Session], limit: int) ->
 def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
     """Rarity is counted among `sessions` alone, so scores say nothing of what the user may not see."""
     sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
-    usual, words = sum(sizes.values()) / max(len(sizes), 1), Words()
+    usual = sum(sizes.values()) / max(len(sizes), 1)
+    rarities, scores = {}, defaultdict[int, float](float)
     for term in query.terms:
-        counts = _counts(term, sizes)
-        if not counts and len(term) >= MIN_PREFIX and (counts := _counts(term, sizes, prefix=True)):
-            words.prefixes.add(term)
-        words.rarity[term] = rarity = math.log(1 + len(sizes) / max(len(counts), 1))
+        counts, spaced = _counts(term, sizes), f" {term} "
+        if not counts and len(term) >= MIN_PREFIX:  # perhaps only the start of a word was typed
+            counts, spaced = _counts(term, sizes, prefix=True), f" {term}"
+        rarities[spaced] = rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
         for pk, count in counts.items():
             half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / usual)
-            words.scores[pk] += rarity * count / (count + half)
-    total = sum(words.rarity.values())
-    words.scores = {pk: score / total for pk, score in words.scores.items()}
-    return words
+            scores[pk] += rarity * count / (count + half)
+    total = sum(rarities.values())
+    return Words({term: one / total for term, one in rarities.items()}, {pk: one / total for pk, one in scores.items()})
 
 
 def _counts(term: str, among: Collection[int], prefix: bool = False) -> dict[int, float]:

@@ -44,7 +44,7 @@ def stem(word: str) -> str:
     word = _PLURAL.sub("", word)
     if match := _INFLECTED.fullmatch(word):
         word = match[1] + "e" if _SHORT.fullmatch(match[1]) else _DOUBLED.sub(r"\1", match[1])
-    word = _DERIVED.sub("", word)
+    word = _DERIVED.sub("", _DERIVED.sub("", word))
     if len(word) > 3 and not _SHORT.fullmatch(word[:-1]):
         word = word.removesuffix("e")
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word

@@ -4,19 +4,15 @@ The database fills and empties it as passages come and go (see the `search_index
 """
 
 from django.db import connection
-from django.db.models import BooleanField
+from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
 
-def holding(term: str, prefix: bool = False) -> RawSQL:
+def holding(term: str, prefix: bool = False) -> Q:
     """A filter for the passages with a term from `terms.py`, which is only ever letters and digits."""
     if connection.vendor == "postgresql":
-        return RawSQL("lexemes @@ %s::tsquery", [f"'{term}'" + ":*" * prefix], BooleanField())
-    return RawSQL(
-        "learning_passage.id IN (SELECT rowid FROM learning_passage_index(%s))",
-        [f'"{term}"' + "*" * prefix],
-        BooleanField(),
-    )
+        return Q(RawSQL("lexemes @@ %s::tsquery", [f"'{term}'" + ":*" * prefix], BooleanField()))
+    return Q(id__in=RawSQL("SELECT rowid FROM learning_passage_index(%s)", [f'"{term}"' + "*" * prefix]))
 
 
 def purge() -> None:
