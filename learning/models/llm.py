@@ -1,0 +1,76 @@
+"""What a language model was asked to read, what it answered and what that cost. All but summaries are originals."""
+
+from django.db import models
+from django.utils import timezone
+
+from sessions_app.models import Session, User
+
+
+class Enrolment(models.Model):
+    """A session that may be sent to the model: it was seen while fresh, or a person asked for it."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="enrolment")
+
+    def __str__(self) -> str:
+        return str(self.session)
+
+
+class ModelCall(models.Model):
+    """One request and its cost. It holds no text, so it outlives a forgotten session and still counts to the cap."""
+
+    class Outcome(models.TextChoices):
+        UNANSWERED = "unanswered"  # under way or timed out: the tokens are the most that it can have cost
+        OK = "ok"
+        REFUSED = "refused"
+        INVALID = "invalid"
+        FAILED = "failed"
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    day = models.DateField(default=timezone.localdate, db_index=True)
+    task = models.CharField(max_length=20)
+    model = models.CharField(max_length=200)
+    outcome = models.CharField(max_length=12, choices=Outcome, default=Outcome.UNANSWERED)
+    input_tokens = models.IntegerField()
+    output_tokens = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.task} on {self.day}: {self.outcome}"
+
+
+class ModelReply(models.Model):
+    """An answer that was paid for, kept so that it is never bought twice."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    quoted = models.ManyToManyField(Session, related_name="+", blank=True)  # other sessions that the request drew on
+    task = models.CharField(max_length=20)
+    subject = models.CharField(max_length=64)  # what in the session it is about
+    model = models.CharField(max_length=200)
+    content = models.JSONField(null=True, blank=True)  # None: refused or invalid
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "model replies"
+        constraints = [models.UniqueConstraint(fields=["session", "task", "subject"], name="bought_once")]
+
+    def __str__(self) -> str:
+        return f"{self.task} of {self.session}"
+
+
+class ModelSummary(models.Model):
+    """A session's summary in the model's words. It is current while the agent has said nothing more."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="model_summary")
+    assistant_messages = models.IntegerField()
+    model = models.CharField(max_length=200)
+    title = models.CharField(max_length=200)
+    text = models.TextField()
+    topic = models.CharField(max_length=200, blank=True)
+    outcome = models.TextField(blank=True)
+    bullets = models.JSONField(default=list, blank=True)
+    tags = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        verbose_name_plural = "model summaries"
+
+    def __str__(self) -> str:
+        return self.title
