@@ -33,6 +33,21 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Enrolment",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="enrolment",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Extent",
             fields=[
                 (
@@ -87,6 +102,32 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name_plural": "file histories",
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelSummary",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="model_summary",
+                        serialize=False,
+                        to="sessions_app.session",
+                    ),
+                ),
+                ("assistant_messages", models.IntegerField()),
+                ("model", models.CharField(max_length=200)),
+                ("title", models.CharField(max_length=200)),
+                ("text", models.TextField()),
+                ("topic", models.CharField(blank=True, max_length=200)),
+                ("outcome", models.TextField(blank=True)),
+                ("bullets", models.JSONField(blank=True, default=list)),
+                ("tags", models.JSONField(blank=True, default=list)),
+            ],
+            options={
+                "verbose_name_plural": "model summaries",
             },
         ),
         migrations.CreateModel(
@@ -319,6 +360,37 @@ class Migration(migrations.Migration):
                     "memory",
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE, related_name="guard", to="learning.memory"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ModelCall",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField(db_index=True, default=django.utils.timezone.localdate)),
+                ("task", models.CharField(max_length=20)),
+                ("model", models.CharField(max_length=200)),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("unanswered", "Unanswered"),
+                            ("ok", "Ok"),
+                            ("refused", "Refused"),
+                            ("invalid", "Invalid"),
+                            ("failed", "Failed"),
+                        ],
+                        default="unanswered",
+                        max_length=12,
+                    ),
+                ),
+                ("input_tokens", models.IntegerField()),
+                ("output_tokens", models.IntegerField()),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
                     ),
                 ),
             ],
@@ -580,6 +652,28 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "evidence",
                 "constraints": [models.UniqueConstraint(fields=("memory", "session", "uuid"), name="cited_once")],
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelReply",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task", models.CharField(max_length=20)),
+                ("subject", models.CharField(max_length=64)),
+                ("model", models.CharField(max_length=200)),
+                ("content", models.JSONField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("quoted", models.ManyToManyField(blank=True, related_name="+", to="sessions_app.session")),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="sessions_app.session"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "model replies",
+                "constraints": [models.UniqueConstraint(fields=("session", "task", "subject"), name="bought_once")],
             },
         ),
         migrations.CreateModel(

@@ -155,7 +155,7 @@ def test_an_answer_is_read_through_a_code_fence_and_cleaned(llm, keep):
         ("hang", "did not answer in time", True),
         ((429, {}, {"error": {"message": "Out of credit"}}), "Out of credit", False),
         ((401, {}, {"error": {"message": "Bad key the-configured-key"}}), "Bad key …", False),
-        ((500, {}, b"oops"), "oops", False),
+        ((500, {}, b"oops"), "500", False),
         ((200, {}, b"<html>"), "not a chat API", False),
     ],
 )
