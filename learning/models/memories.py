@@ -64,6 +64,7 @@ class Memory(models.Model):
     written_in = models.CharField(max_length=300, blank=True)  # the instruction file that already states it
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
     curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence
+    key = models.CharField(max_length=300, blank=True)  # of a pitfall: see Observation
     command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
     branch = models.CharField(max_length=200, blank=True)  # of a decision
 
@@ -79,6 +80,11 @@ class Memory(models.Model):
     @property
     def label(self) -> str:
         return f"m{self.pk}"
+
+    @property
+    def derived(self) -> bool:
+        """Nobody has touched it, so learning may reword it or take it back."""
+        return self.status == self.Status.SUGGESTED and self.origin == self.Origin.LEARNED and not self.curated
 
     @property
     def support(self) -> str:
@@ -113,7 +119,7 @@ class Observation(models.Model):
     uuid = models.CharField(max_length=200)
     timestamp = models.DateTimeField()
     kind = models.CharField(max_length=12, choices=Memory.Kind)
-    key = models.CharField(max_length=300)  # equal for observations that are plainly the same
+    key = models.CharField(max_length=300, blank=True)  # of a failure: its command and the shape of its error
     weight = models.FloatField()  # 0 to 1: how much it sounds meant to last
     frustration = models.FloatField(default=0)
     text = models.TextField()
@@ -126,11 +132,12 @@ class Observation(models.Model):
 
 
 class Bookmark(models.Model):
-    """How far a session's tool calls have been searched for failures."""
+    """How much of a session has been observed."""
 
     session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
-    event_id = models.BigIntegerField()
-    version = models.IntegerField()
+    version = models.CharField(max_length=300)
+    event_id = models.BigIntegerField(default=0)  # tool calls up to this one are settled
+    turns = models.JSONField(default=dict)  # by uuid, the feedback that each turn was read with
 
     def __str__(self) -> str:
         return f"{self.session} to {self.event_id}"

@@ -1,0 +1,159 @@
+"""Commands that failed for a reason that will still hold next time, and what the agent did that worked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from learning.memories.seen import PITFALL, Seen
+from learning.wording import one_line
+from sessions_app.client.shell import commands, program
+from sessions_app.transcripts.events import Event, Outcome
+
+WINDOW = 8  # calls after a failure in which a fix is looked for
+Words = list[str]
+
+_PLUMBING = frozenset(
+    "cd pushd echo printf export set source . sleep true false test [ [[ pwd which command type ls cat head tail wc "
+    "grep rg find sort uniq cut tr tee sed awk jq diff stat file read exit".split()
+)
+_LOOKS = re.compile(r"\b(status|log|diff|show|list|ls|view|get|help|version|ps)\b")
+_CHECK = re.compile(
+    r"test|spec\b|lint|check|build|compile|fmt|format|precommit|pre-commit|bench|\b(vet|ci|mypy|ruff|tsc|clippy|make"
+    r"|cmake|gcc|g\+\+|cc|clang|nvcc|javac|mvn|gradlew?|tox|nox|python3?|node|ruby|run)\b"
+)
+# The command was not understood, or is not there. A pipe hides the exit code, so these count in any output.
+MISUSE = re.compile(
+    r"command not found|: \S+ not found$|no matches found|(unknown|illegal|invalid|unrecognized|unexpected|no such) "
+    r"(shorthand )?(flag|option|arguments?|command|subcommand|switch|json field)|is not a \w+ command|is not recognized",
+    re.I,
+)
+_SURROUNDINGS = re.compile(
+    r"connection refused|(could not|cannot|can't|unable to) connect|(role|database) \S+ does not exist|no module named"
+    r"|missing script|no task \S+ found|no rule to make|no makefile|not installed|already in use|is not set"
+    r"|shared libraries|externally.managed|is not running|requires (python|node|go)|permission denied",
+    re.I,
+)
+_ERROR = re.compile(
+    r"error|fatal|fail|not (found|allowed|permitted|supported)|cannot|can't|could not|unable|denied|invalid|abort"
+    r"|refus|reject|required|must|unknown|no such|missing",
+    re.I,
+)
+# True of that moment only, or not the command's own failure.
+_PASSING = re.compile(
+    r"conflict|could not apply|non-fast-forward|fast-forward|fetch first|failed to push some|would be overwritten"
+    r"|already exists|nothing to commit|unstaged changes|no such (file|remote)|did not match|tool_use_error"
+    r"|timed? ?out|rate limit|interrupted|\w\.\w+:\d+",
+    re.I,
+)
+_WAY_ROUND = re.compile(
+    r"--force|--no-verify|--admin\b|--insecure|--no-gpg|--no-check|--skip|--allow-|--unsafe|--ignore-|--break-system"
+    r"|--dangerously|--hard\b|--no-sandbox|--legacy-peer|--trusted-host|\b(sudo|doas|su|chmod|chown|setenforce)\b"
+    r"|(?i:gpgsign|hookspath|sslverify|stricthostkey|safe\.directory|bypass|protection|ruleset)"
+    r"|\b\w*(SKIP|HUSKY|LEFTHOOK|NO_VERIFY|ALLOW|INSECURE|UNAUTHORIZED|DISABLE)\w*=|\bunset\b"
+    r"|\b(git|rm|curl)\b[^|;&\n]* (-[a-zA-Z]*[fkD]\w?|\+\S+)(\s|$)|\bcommit\b[^|;&\n]* -[a-z]*n"
+)
+
+
+def failures(calls: Sequence[Event]) -> Iterator[Seen]:
+    """`calls` are shell commands and edits in the order written. Each subagent is followed separately."""
+    threads = defaultdict(list)
+    for call in calls:
+        threads[call.agent].append(call)
+    for thread in threads.values():
+        for at, call in enumerate(thread):
+            if (error := _error(call)) and (words := _culprit(call.command, error)):
+                head = " ".join(head_of(words))
+                if _is_ordinary(head, error):
+                    continue
+                detail = {"words": _masked(words), "error": error} | _fix(words, error, thread[at + 1 :][:WINDOW])
+                key = f"{head}: {_shape(error)}"[:300]
+                text = f"`{one_line(' '.join(detail['words']), 90)}` failed with “{error}”."
+                yield Seen(call.uuid, call.timestamp, PITFALL, text, key=key, detail=detail)
+
+
+def head_of(words: Words) -> Words:
+    """The program and its subcommands: `gh pr merge`."""
+    if program(words[0]) in _PLUMBING:
+        return [program(words[0])]
+    return [program(words[0]), *takewhile(re.compile(r"[a-z][a-z:-]{0,20}").fullmatch, words[1:3])][
+        : 2 if program(words[0]) == "git" else 3
+    ]
+
+
+def _error(call: Event) -> str:
+    """The line of the output that says what went wrong."""
+    if not call.command or call.outcome not in (Outcome.OK, Outcome.FAILED):
+        return ""
+    if call.outcome == Outcome.OK:
+        lines = [line for line in call.tool_output[:400].splitlines()[:2] if MISUSE.search(line)]
+    else:
+        output = call.tool_output if len(call.tool_output) < 4000 else call.tool_output[:2000] + "\n" + call.tool_output[-2000:]
+        lines = [line for line in output.splitlines() if line.strip() and not line.startswith("Exit code")]
+    lines = [re.sub(r"\x1b\[[\d;]*m|^(\(eval\)|\S*sh):( line |\w+:)?\d*:? ?", "", line.strip()[:300]) for line in lines]
+    for pattern in (MISUSE, _SURROUNDINGS, _ERROR):
+        if found := next(filter(pattern.search, lines), ""):
+            return one_line(re.sub("[“”`]", "'", found), 110).rstrip(".")
+    return ""
+
+
+def _culprit(line: str, error: str) -> Words:
+    """The command that the error names, else the last one that does real work."""
+    run, said = [_bare(words) for words in commands(line)], set(re.findall(r"[^\s:'\",]+", error))
+    named = [words for words in run if said & {program(words[0]), *words[1:]}] if MISUSE.search(error) else []
+    working = [words for words in run if program(words[0]) not in _PLUMBING]
+    if MISUSE.search(error) and not named and not re.search(r"(?i)flag|option|argument|field", error):
+        return []
+    return (named[:1] or working[-1:] or [[]])[0]
+
+
+def _bare(words: Words) -> Words:
+    """Without the folder that `git -C` names."""
+    return [words[0], *words[3:]] if words[1:2] == ["-C"] else words
+
+
+def _is_ordinary(head: str, error: str) -> bool:
+    if MISUSE.search(error):
+        return False
+    return bool(_PASSING.search(error) or (_CHECK.search(head) and not _SURROUNDINGS.search(error)))
+
+
+def _fix(failed: Words, error: str, following: Sequence[Event]) -> dict[str, Words]:
+    """`instead`: another form of the command that worked. `after`: what ran before the same form worked."""
+    between: list[Words] = []
+    edited = False
+    for call in following:
+        edited |= not call.command
+        if _WAY_ROUND.search(call.command) or call.tool_input.get("dangerouslyDisableSandbox"):
+            return {}
+        if call.outcome != Outcome.OK or _error(call) or _shape(error)[:40] in _shape(call.tool_output[:600]):
+            continue
+        for words in map(_bare, commands(call.command)):
+            if {"--help", "-h"} & set(words):
+                continue
+            if _masked(words) == _masked(failed):
+                return {"after": _masked(between[-1])} if between and not edited else {}
+            if head_of(words) == head_of(failed) or _stands_in(words, failed, error):
+                return {"instead": _masked(words)}
+            if program(words[0]) not in _PLUMBING and not _LOOKS.search(" ".join(words[:3])):
+                between.append(words)
+    return {}
+
+
+def _stands_in(words: Words, failed: Words, error: str) -> bool:
+    """`python3 x.py` or `uv run python x.py` for `python x.py`."""
+    if not (MISUSE.search(error) or _SURROUNDINGS.search(error)) or program(words[0]) in _PLUMBING:
+        return False
+    same_arguments = len(failed) > 1 and words[-len(failed) + 1 :] == failed[1:]
+    return same_arguments or program(failed[0]) in map(program, words[1:4]) or words[0].rstrip("3") == failed[0]
+
+
+def _masked(words: Words) -> Words:
+    """What is particular to one call becomes N or an ellipsis."""
+    plain = re.compile(r"(?!/|~)[\w./:=*?@,-]{1,70}")
+    masked = [re.sub(r"(?<![\w.-])\d+\b(?!\.)", "N", word) if plain.fullmatch(word) else "…" for word in words[1:20]]
+    return [words[0] if plain.fullmatch(words[0]) else program(words[0])[:70], *masked]
+
+
+def _shape(error: str) -> str:
+    return re.sub(r"\S*/\S*|\b[0-9a-f]{7,}\b|\d+|\*\S*|={2,}", "_", error.lower())

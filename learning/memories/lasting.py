@@ -1,0 +1,71 @@
+"""How much a clause sounds meant to last, and whether it can be understood alone."""
+
+import re
+from math import exp
+
+from learning.memories.clauses import Clause
+from learning.memories.terms import terms_of
+from learning.memories.vocabulary import PRACTICE
+
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.I)
+
+
+_FOR_GOOD = _cue(
+    r"\b(from now on|in (the )?future|going forward|(every|each|any|next) time|as a rule|remember (to|that)"
+    r"|(told|asked) you|keep forgetting|we (always|never)|i prefer|(our|the) (convention|policy) is"
+    r"|immer|niemals|ab jetzt|toujours|jamais|désormais|siempre|nunca|sempre|всегда|никогда)\b"
+    r"|^((always|never) (?!\w+(ed|ing|wn|[^s]s)\b)|prefer |avoid |stop \w+ing)|(you|we) (should|must) \W?(always|never)|"
+    r"总是|永远|以后|每次|必ず|今後"
+)
+_GENERAL = _cue(r"\b(always|never|whenever|wherever|everywhere|anywhere|prefer|each|every|per|at a time|by default)\b")
+_CONTRAST = _cue(r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|, not|without|only|unless|should not|shouldn)\b|不要|不用")
+_MANNER = _cue(r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use)\b")
+_OUGHT = _cue(r"\b(you|we) (should|must|are supposed to|(\w+ )?want)|\bi(['’]d| would| don['’]?t)? (want|like|expect)")
+_WRITE_IT_DOWN = _cue(r"\b(CLAUDE|AGENTS)\.md\b|\byour (instructions|memory)\b|\b(add|as) a rule\b|\bremember this\b")
+_FOR_NOW = _cue(
+    r"\b(for now|right now|now|yet|today|this time|for the moment|later|at this point|currently|still|anymore"
+    r"|maybe|perhaps|might|wonder|guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had)\b"
+)
+_POINTS = _cue(
+    r"\b(it|its|them|they|these|those|here|there|both|the (other|same|above|rest|first|second|last|previous|ones?)"
+    r"|this(?! (repo|project|codebase))|(option|step|phase|task|item|point) \w{1,2})\b|^that\b"
+    r"|\bthat\W*$|\b(do|to|for|of|with|on|in|like|use) that\b|#\d|(?<![\w.])\d+\b(?![.\w])"
+)
+_PARTICULAR = _cue(r"\w[/_]\w|[a-z]\.[a-z]{2}|(?-i:[a-z][A-Z])|[`\"]|\(\)|--\w")
+
+
+def stands_alone(text: str) -> float:
+    """1 for a line that points at nothing outside itself, less for each "it", "that one" or "option 2"."""
+    early = [match for match in _POINTS.finditer(text) if len(terms_of(text[: match.start()]).words) < 4]
+    return float(0.4 ** len(early) * 0.85 ** (len(_POINTS.findall(text)) - len(early)))
+
+
+def for_now(text: str) -> bool:
+    return bool(_FOR_NOW.search(text))
+
+
+def lasting(clause: Clause, turn: str, corrects: bool) -> float:
+    """0 to 1. The weights are set by hand: there are too few stated rules in any history to fit them."""
+    text, words = clause.text, terms_of(clause.text).words
+    practice = len(PRACTICE.intersection(words))
+    points = (
+        -4.0
+        + 3.0 * bool(_FOR_GOOD.search(text))
+        + 1.2 * bool(_GENERAL.search(text))
+        + 1.0 * bool(_CONTRAST.search(text))
+        + 0.9 * bool(_MANNER.search(text))
+        + 1.4 * (clause.order or bool(_OUGHT.search(text)))
+        + 0.6 * clause.norm * bool(practice)
+        + 1.0 * min(practice, 1)
+        + 0.5 * (practice > 1)
+        + 0.8 * corrects
+        - 1.5 * for_now(text)
+        - 0.6 * bool(_PARTICULAR.search(text))
+        - 0.6 * (len(words) > 12)
+        - 0.7 * (len(turn) > 1000)
+        + 1.0 * bool(_WRITE_IT_DOWN.search(turn))
+        - 2.5 * (1 - stands_alone(text))
+    )
+    return 1 / (1 + exp(-points))
