@@ -33,7 +33,9 @@ _REQUEST = re.compile(
 _WRITE_DOWN = re.compile(  # "add a rule to CLAUDE.md that ..."
     r".{0,60}?\b(CLAUDE|AGENTS)\.md\b.{0,20}?\b((to ensure|saying|so) that|that|saying|to(?= always| never))\s+", re.I
 )
-_TAIL = re.compile(r"(?:[ ,](please|pls|thanks|thank you|as well|too|again|then|though|ok|right)|[^\w`'\")\]/*])$", re.I)
+_TAIL = re.compile(
+    r"(?:[ ,](please|pls|thanks|thank you|as well|too|again|then|though|ok|right)|[^\w`'\")\]/*])$", re.I
+)
 # "Never commit" is an order; "never called" and "never gets there" are reports.
 _COMMANDING = re.compile(
     r"(always|never|only) (?!\w+(ed|ing|wn|[^s]s)\b|the |an? )|(from now on|in (the )?future|going forward)\b", re.I
@@ -43,7 +45,9 @@ _NORMATIVE = re.compile(
     r"|(i|we)( do not| don['’]?t|['’]d| would)? (want|like|expect|use)|make sure)\b",
     re.I,
 )
-_CONDITION = re.compile(r"(if|when(ever)?|before|after|once|unless|for|in|while|every|each|from now|going forward)\b", re.I)
+_CONDITION = re.compile(
+    r"(if|when(ever)?|before|after|once|unless|for|in|while|every|each|from now|going forward)\b", re.I
+)
 _QUESTION = re.compile(
     r"(wh(y|at|ere|ich|o)|how|is(n['’]?t)?|are(n['’]?t)?|does(n['’]?t)?|did(n['’]?t)?|was|were|should(n['’]?t)?"
     r"|would(n['’]?t)?|do(n['’]?t)? (we|you|i)|q)\b",

@@ -3,10 +3,15 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from learning import jobs
+from learning.briefing.withdrawal import withdraw
+from learning.guards.backtest import backtest
+from learning.guards.proposals import propose_guard
 from learning.memories.evidence import cite, recount, turn_evidence
+from learning.memories.known import show_beside_active
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.wording import one_line
@@ -15,6 +20,7 @@ from sessions_app.transcripts.redaction import redact
 
 MAX_TEXT = 500
 MAX_WAITING = 200  # suggestions by agents and models that one owner has not reviewed
+BY_HAND, BY_MODEL = 2.0, 1.3  # scores, on the scale of drafts.py
 Status, Origin = Memory.Status, Memory.Origin
 
 
@@ -42,24 +48,30 @@ def restore(memory: Memory) -> None:
 
 
 def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind: str | None = None) -> None:
+    before = memory.text
     _change(
         memory,
-        text=memory.text if text is None else _clean(text),
+        text=before if text is None else _clean(text),
         tier=Memory.Tier(tier or memory.tier),
         kind=Memory.Kind(kind or memory.kind),
         curated=True,
     )
+    if memory.text != before:
+        withdraw(memory)
+        transaction.on_commit(lambda: propose_guard(memory))
 
 
 def set_scope(memory: Memory, project: Project | None) -> None:
     """Move it to one of its owner's projects, or with None to all of them."""
     _check_owned(memory.owner_id, project)
     _change(memory, project=project, curated=True)
+    withdraw(memory)
+    transaction.on_commit(lambda: _backtest_again(memory))
 
 
 @transaction.atomic
 def merge(keep: Memory, others: Iterable[Memory]) -> None:
-    """`keep` takes the others' evidence and servings, and a guard if it has none. They are deleted."""
+    """`keep` takes the others' evidence, servings and hits, and a guard if it has none. They are deleted."""
     for other in others:
         if other.owner_id != keep.owner_id:
             raise ValueError("Only memories of the same owner can be merged.")
@@ -67,6 +79,8 @@ def merge(keep: Memory, others: Iterable[Memory]) -> None:
             continue
         cite(keep, other.evidence.all())
         other.servings.update(memory=keep)
+        both = keep.hits.filter(user=OuterRef("user"), sid=OuterRef("sid"), call_id=OuterRef("call_id"))
+        other.hits.exclude(Exists(both)).update(memory=keep)
         if not Guard.objects.filter(memory=keep).exists():
             Guard.objects.filter(memory=other).update(memory=keep)
         if other.status == Status.ACTIVE and keep.status != Status.ACTIVE:
@@ -78,19 +92,20 @@ def merge(keep: Memory, others: Iterable[Memory]) -> None:
             replaces_id=None if keep.replaces_id == other.pk else keep.replaces_id,
             curated=True,
         )
-        other.delete()
+        _delete(other)
 
 
-@transaction.atomic
 def remember(user: User, project: Project | None, text: str, tier: str = Memory.Tier.ANCHORS) -> Memory:
     """Add an active memory. Saying the same words again activates the memory that has them."""
     _check_owned(user.pk, project)
     text = _clean(text)
     memory = _worded(user, project, text) or Memory.objects.create(
-        owner=user, project=project, text=text, origin=Origin.PERSON
+        owner=user, project=project, text=text, origin=Origin.PERSON, score=BY_HAND
     )
     edit(memory, tier=tier)
     approve(memory)
+    if project and project.sessions.exists():
+        jobs.request("memories", [project], now=True)  # which finds how often it was said before
     return memory
 
 
@@ -126,8 +141,12 @@ def suggest(
                 raise ValueError(
                     f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce memories`."
                 )
-            memory = Memory.objects.create(owner=user, project=project, score=1, **fields)
+            memory = Memory.objects.create(owner=user, project=project, score=BY_MODEL, **fields)
         cite(memory, cited)
+    if memory.status == Status.SUGGESTED:
+        propose_guard(memory)
+        show_beside_active(user.pk, memory.project)
+        memory.refresh_from_db()
     return memory
 
 
@@ -140,7 +159,7 @@ def after_forgetting(owner: User) -> None:
             continue
         quotes = list(memory.evidence.order_by("-timestamp").values_list("quote", flat=True))
         if not quotes:
-            memory.delete()
+            _delete(memory)
         elif memory.text not in quotes:
             _change(memory, text=quotes[0], origin=Origin.LEARNED)
 
@@ -148,6 +167,17 @@ def after_forgetting(owner: User) -> None:
 def _leave(memory: Memory, status: str) -> None:
     _change(memory, status=status)
     memory.replacements.update(replaces=None)
+    withdraw(memory)
+
+
+def _delete(memory: Memory) -> None:
+    withdraw(memory)
+    memory.delete()
+
+
+def _backtest_again(memory: Memory) -> None:
+    for guard in Guard.objects.filter(memory=memory):
+        Guard.objects.filter(id=guard.pk).update(backtest=backtest(memory, guard.kind, guard.pattern))
 
 
 def _change(memory: Memory, **fields: object) -> None:

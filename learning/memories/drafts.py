@@ -26,6 +26,7 @@ class Draft:
     score: float
     anchor: bool = False
     command: str = ""
+    helpful: bool = True  # false for a pitfall with no known remedy
 
 
 def drafts(clusters: Iterable[Sequence[Seen]]) -> list[Draft]:
@@ -49,7 +50,8 @@ def draft(members: Sequence[Seen]) -> Draft | None:
     if members[0].kind == PITFALL:
         if times < 2 or not ((found := pitfall(members)).helpful or times > 2):
             return None
-        return Draft(members, PITFALL, found.text, support * (0.8 if found.helpful else 0.3), command=found.command)
+        score = support * (0.8 if found.helpful else 0.3)
+        return Draft(members, PITFALL, found.text, score, command=found.command, helpful=found.helpful)
     if members[0].kind == DECISION:
         last = members[-1]
         return Draft(members, DECISION, last.text, support * last.weight * 0.8, anchor=times > 1 and last.weight > 0.7)

@@ -14,8 +14,7 @@ WINDOW = 8  # calls after a failure in which a fix is looked for
 Words = list[str]
 
 _PLUMBING = frozenset(
-    "cd pushd echo printf export set source . sleep true false test [ [[ pwd which command type ls cat head tail wc "
-    "grep rg find sort uniq cut tr tee sed awk jq diff stat file read exit".split()
+    ["cd", "pushd", "echo", "printf", "export", "set", "source", ".", "sleep", "true", "false", "test", "[", "[[", "pwd", "which", "command", "type", "ls", "cat", "head", "tail", "wc", "grep", "rg", "find", "sort", "uniq", "cut", "tr", "tee", "sed", "awk", "jq", "diff", "stat", "file", "read", "exit"]
 )
 _LOOKS = re.compile(r"\b(status|log|diff|show|list|ls|view|get|help|version|ps)\b")
 _CHECK = re.compile(
@@ -88,7 +87,11 @@ def _error(call: Event) -> str:
     if call.outcome == Outcome.OK:
         lines = [line for line in call.tool_output[:400].splitlines()[:2] if MISUSE.search(line)]
     else:
-        output = call.tool_output if len(call.tool_output) < 4000 else call.tool_output[:2000] + "\n" + call.tool_output[-2000:]
+        output = (
+            call.tool_output
+            if len(call.tool_output) < 4000
+            else call.tool_output[:2000] + "\n" + call.tool_output[-2000:]
+        )
         lines = [line for line in output.splitlines() if line.strip() and not line.startswith("Exit code")]
     lines = [re.sub(r"\x1b\[[\d;]*m|^(\(eval\)|\S*sh):( line |\w+:)?\d*:? ?", "", line.strip()[:300]) for line in lines]
     for pattern in (MISUSE, _SURROUNDINGS, _ERROR):

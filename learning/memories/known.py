@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from learning import embeddings
 from learning.embeddings import Vectors
@@ -30,6 +30,9 @@ class Known:
         for memory, vector in zip(told, vectors_of([memory.text for memory in told]), strict=True):
             self._lines.add(memory.text, vector, memory)
 
+    def add(self, memory: Memory) -> None:
+        self._lines.add(memory.text, vectors_of([memory.text])[0], memory)
+
     def saying(self, seen: Seen) -> Memory | None:
         if seen.kind == PITFALL:
             return self._by_key.get(seen.key)
@@ -39,14 +42,25 @@ class Known:
         return min(fitting, key=lambda memory: memory.derived, default=None)
 
     def on_the_subject_of(self, memory: Memory) -> Memory | None:
-        if memory.key:
+        if not self._lines.values:
             return None
         near = self._lines.near(memory.text, vectors_of([memory.text])[0], SAME_SUBJECT, agreeing=False)
         return near[0][0] if near else None
 
 
-def in_scope(project: Project) -> list[Memory]:
-    return list(Memory.objects.filter(Q(project=project) | Q(project=None), owner=project.owner_id))
+def in_scope(owner_id: int, project: Project | None) -> QuerySet[Memory]:
+    return Memory.objects.filter(Q(project=project) | Q(project=None), owner=owner_id)
+
+
+def show_beside_active(owner_id: int, project: Project | None) -> None:
+    """Point each of the scope's suggestions at the active memory on its subject, if there is one."""
+    memories = in_scope(owner_id, project)
+    active = Known(memories.filter(status=Memory.Status.ACTIVE))
+    waiting = memories.filter(status=Memory.Status.SUGGESTED, project=project)
+    for memory in waiting:
+        old = active.on_the_subject_of(memory)
+        if memory.replaces_id != (old and old.pk):
+            waiting.filter(id=memory.pk).update(replaces=old)
 
 
 def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:
@@ -56,7 +70,7 @@ def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:
 
 def attach(project: Project, observations: Sequence[Seen]) -> None:
     """Cite each observation in the memory that it repeats, if there is one."""
-    known, repeats = Known(in_scope(project)), defaultdict(list)
+    known, repeats = Known(in_scope(project.owner_id, project)), defaultdict(list)
     for seen in observations:
         if memory := known.saying(seen):
             repeats[memory].append(seen)

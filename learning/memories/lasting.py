@@ -20,8 +20,12 @@ _FOR_GOOD = _cue(
     r"总是|永远|以后|每次|必ず|今後"
 )
 _GENERAL = _cue(r"\b(always|never|whenever|wherever|everywhere|anywhere|prefer|each|every|per|at a time|by default)\b")
-_CONTRAST = _cue(r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|, not|without|only|unless|should not|shouldn)\b|不要|不用")
-_MANNER = _cue(r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use)\b")
+_CONTRAST = _cue(
+    r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|, not|without|only|unless|should not|shouldn)\b|不要|不用"
+)
+_MANNER = _cue(
+    r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use)\b"
+)
 _OUGHT = _cue(r"\b(you|we) (should|must|are supposed to|(\w+ )?want)|\bi(['’]d| would| don['’]?t)? (want|like|expect)")
 _WRITE_IT_DOWN = _cue(r"\b(CLAUDE|AGENTS)\.md\b|\byour (instructions|memory)\b|\b(add|as) a rule\b|\bremember this\b")
 _FOR_NOW = _cue(

@@ -55,11 +55,15 @@ class Lines(Generic[T]):
         meaning[: len(self._vectors)] = self._vectors[: len(words)] @ vector
         return np.where(self._embedded, np.maximum((words + meaning) / 2, meaning - 0.25), words)
 
-    def near(self, text: str, vector: Vectors | None, least: float = SAME, agreeing: bool = True) -> list[tuple[T, float]]:
+    def near(
+        self, text: str, vector: Vectors | None, least: float = SAME, agreeing: bool = True
+    ) -> list[tuple[T, float]]:
         """The closest first. Unless `agreeing` is false, without those that say the opposite."""
         likeness, terms = self.likeness(text, vector), terms_of(text)
         found = sorted(np.flatnonzero(likeness >= least).tolist(), key=lambda at: -likeness[at])[:50]
-        return [(self.values[at], float(likeness[at])) for at in found if not (agreeing and opposed(terms, self._terms[at]))]
+        return [
+            (self.values[at], float(likeness[at])) for at in found if not (agreeing and opposed(terms, self._terms[at]))
+        ]
 
 
 class Clusters:

@@ -1,7 +1,129 @@
+"""Clustering a project's observations, and bringing its memories in line with the clusters."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Greatest
+
+from learning.briefing.withdrawal import withdraw
+from learning.guards.proposals import propose_guard
+from learning.instructions import mark_written
+from learning.memories import store
+from learning.memories.drafts import Draft, drafts, wording
+from learning.memories.evidence import cite
+from learning.memories.habits import Habits
+from learning.memories.known import Known, in_scope, precedence, show_beside_active
+from learning.memories.likeness import Clusters
+from learning.memories.seen import DECISION, PITFALL, Seen
+from learning.memories.terms import share_of_words, terms_of
+from learning.models.memories import Evidence, Memory, Observation
 from sessions_app.models import Project
 
-VERSION = 0
+VERSION = 1
+
+
+class Citations:
+    """Which memories cite which observations. One turn can hold several, so the words must match too."""
+
+    def __init__(self, evidence: QuerySet[Evidence]) -> None:
+        memories = Memory.objects.filter(id__in=evidence.values("memory")).in_bulk()
+        self._by_turn: dict[tuple[int, str], list[tuple[Memory, str]]] = defaultdict(list)
+        for memory, session, uuid, quote in evidence.values_list("memory", "session", "uuid", "quote"):
+            if memory in memories:
+                self._by_turn[session, uuid].append((memories[memory], quote))
+
+    def of(self, members: Sequence[Seen]) -> list[Memory]:
+        found = {
+            memory
+            for seen in members
+            for memory, quote in self._by_turn.get((seen.session_id, seen.uuid), ())
+            if seen.kind == PITFALL or share_of_words(terms_of(quote), terms_of(seen.text)) > 0.7
+            if not (memory.derived and (memory.kind == DECISION) != (seen.kind == DECISION))
+        }
+        return sorted(found, key=precedence)
 
 
 def run(project: Project) -> None:
-    """Not built yet."""
+    clusters = Clusters(store.load(Observation.objects.filter(session__project=project))).all
+    worthy = {one.members[0]: one for one in drafts(clusters)}
+    citations, habits = Citations(Evidence.objects.filter(session__project=project)), Habits(project)
+    known = Known(memory for memory in in_scope(project.owner_id, project) if _is_settled(memory))
+    kept: set[int] = set()
+    for members in sorted(clusters, key=lambda members: -worthy[members[0]].score if members[0] in worthy else 0):
+        draft, citing = worthy.get(members[0]), citations.of(members)
+        if settled := next(filter(_is_settled, citing), None) or known.saying(wording(members)):
+            _support(settled, members, draft)
+            continue
+        previous = next((memory for memory in citing if memory.pk not in kept), None)
+        if (habit := habits.widened(members)) and (everywhere := _offer_everywhere(project, habit, previous)):
+            known.add(everywhere)
+        elif draft:
+            kept.add(_suggest(project, draft, previous).pk)
+    _take_back(Memory.objects.filter(project=project).exclude(id__in=kept))
+    mark_written(project)
+    for scope in (project, None):
+        show_beside_active(project.owner_id, scope)
+
+
+def _is_settled(memory: Memory) -> bool:
+    """One project's clusters only add to it."""
+    return not memory.derived or memory.project_id is None
+
+
+def _support(memory: Memory, members: Sequence[Seen], draft: Draft | None) -> None:
+    raised = {
+        "score": Greatest(F("score"), draft.score if draft else 0.0),
+        "peak_frustration": Greatest(F("peak_frustration"), max(seen.frustration for seen in members)),
+    }
+    with transaction.atomic():
+        if Memory.objects.filter(id=memory.pk).update(**raised):
+            cite(memory, store.as_evidence(members))
+
+
+def _suggest(project: Project, draft: Draft, previous: Memory | None, everywhere: bool = False) -> Memory:
+    last = draft.members[-1]
+    fields = {
+        "project_id": None if everywhere else project.pk,
+        "kind": draft.kind,
+        "text": draft.text,
+        "tier": Memory.Tier.ANCHORS if draft.anchor else Memory.Tier.LONGTERM,
+        "score": draft.score,
+        "peak_frustration": max(seen.frustration for seen in draft.members),
+        "key": last.key,
+        "command": draft.command,
+        "branch": last.detail.get("branch", ""),
+    }
+    with transaction.atomic():
+        # Read again, since a person may have reviewed it while the clusters were made.
+        memory = previous and Memory.objects.select_for_update().filter(id=previous.pk).first()
+        memory = memory or Memory(owner_id=project.owner_id)
+        if not memory.derived:
+            return memory
+        reworded = (memory.text, memory.command) != (draft.text, draft.command)
+        vars(memory).update(fields)
+        memory.save()
+        memory.evidence.all().delete()
+        cite(memory, store.as_evidence(draft.members))
+    if reworded and draft.kind != DECISION:
+        propose_guard(memory)
+    return memory
+
+
+def _offer_everywhere(project: Project, habit: Draft, previous: Memory | None) -> Memory | None:
+    """It takes the place of each project's own suggestion, unless the person has dismissed one of those."""
+    cited = Evidence.objects.filter(memory__owner=project.owner_id, uuid__in={seen.uuid for seen in habit.members})
+    citing = Citations(cited).of(habit.members)
+    if any(memory.status == Memory.Status.DISMISSED or memory.project_id is None for memory in citing):
+        return None
+    memory = _suggest(project, habit, previous or next((one for one in citing if one.derived), None), everywhere=True)
+    _take_back(Memory.objects.filter(id__in=[one.pk for one in citing]).exclude(id=memory.pk))
+    return memory
+
+
+def _take_back(memories: QuerySet[Memory]) -> None:
+    untouched = memories.filter(status=Memory.Status.SUGGESTED, origin=Memory.Origin.LEARNED, curated=False)
+    for memory in untouched.exclude(guard__proposed=False):
+        withdraw(memory)
+        untouched.filter(id=memory.pk).delete()

@@ -75,7 +75,9 @@ def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feed
     for start in range(0, len(uuids), BATCH):
         events = session.events.filter(wanted, uuid__in=uuids[start : start + BATCH], inherited=False)
         for event in storage.load(events.order_by("id")):
-            yield from observing.in_answers(event) if event.tool_name else observing.in_turn(event, feedback[event.uuid])
+            yield from (
+                observing.in_answers(event) if event.tool_name else observing.in_turn(event, feedback[event.uuid])
+            )
 
 
 def _calls(session: Session, after: int) -> list[Event]:
@@ -83,7 +85,9 @@ def _calls(session: Session, after: int) -> list[Event]:
     rows = session.events.filter(tool_name__in=("Bash", *WRITE_TOOLS), id__gt=after, inherited=False).order_by("id")
     rows = rows.annotate(
         given=Case(When(tool_name="Bash", then="tool_input"), default=None),
-        output=Case(When(outcome=Outcome.FAILED, then="tool_output"), default=Left("tool_output", 600), output_field=TextField()),
+        output=Case(
+            When(outcome=Outcome.FAILED, then="tool_output"), default=Left("tool_output", 600), output_field=TextField()
+        ),
     )
     return [
         Event(Kind.TOOL, Author.AGENT, tool_input=row.pop("given") or {}, tool_output=row.pop("output"), **row)

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from learning.guards.backtest import describe
-from learning.guards.editing import set_guard
+from learning.guards.editing import checked_pattern, set_guard
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -30,8 +30,9 @@ class Command(base.Command):
         project = None if everywhere else self.project(create=True)
         tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
         try:
+            pattern = checked_pattern(kind, options[kind]) if kind else ""
             memory = curation.remember(self.user, project, text, tier)
-            guard = set_guard(memory, kind, options[kind], mode or Guard.Mode.WARN) if kind else None
+            guard = set_guard(memory, kind, pattern, mode or Guard.Mode.WARN) if kind else None
         except ValueError as error:
             raise CommandError(error) from None
         self.stdout.write(

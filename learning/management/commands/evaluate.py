@@ -1,0 +1,61 @@
+from typing import Any
+
+from django.core.management import CommandParser
+from rich.table import Table
+
+from learning.memories import store
+from learning.memories.replay import Repeat, replay
+from learning.models.memories import Observation
+from learning.prediction.reads import Accuracy, accuracy
+from learning.wording import counted
+from sessions_app.management import base
+from sessions_app.models import Project
+
+
+class Command(base.Command):
+    help = "Replay your history in time order, and report what memories would have covered and files predicted."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", metavar="SLUG", help="only this project")
+        parser.add_argument("--list", action="store_true", help="print every repeat, and what covered it")
+
+    def handle(self, project: str | None, **options: Any) -> None:
+        projects = [self.project(project)] if project else list(Project.objects.filter(owner=self.user))
+        instructions, failures, sessions = [], [], 0
+        for one in projects:
+            observations = store.load(Observation.objects.filter(session__project=one))
+            spans = {pk: (start, end) for pk, start, end in one.sessions.values_list("id", "started_at", "ended_at")}
+            result = replay(observations, spans)
+            instructions += result.instructions
+            failures += result.failures
+            sessions += len(spans)
+        self.stdout.write(
+            f"Replayed {counted(sessions, 'session')} of {counted(len(projects), 'project')} in time order, "
+            "as if every suggestion had been approved at once.\n"
+        )
+        self._repeats("Repeated instructions", instructions, options["list"])
+        self._repeats("Repeated failures", failures, options["list"])
+        self.stdout.write("Covered means that a memory said so beforehand, not that the agent would have obeyed.")
+        if files := accuracy(projects):
+            self._files(files)
+
+    def _repeats(self, title: str, repeats: list[Repeat], listed: bool) -> None:
+        self.console.print(f"\n{title}: {_share(repeats)}", style="bold")
+        if repeats:
+            self.console.print(f"  the second time: {_share([one for one in repeats if one.earlier_sessions == 1])}")
+            self.console.print(f"  after that: {_share([one for one in repeats if one.earlier_sessions > 1])}")
+        for one in repeats if listed else ():
+            self.console.print(f"  - {one.seen.text}\n      {one.covered_by or '(not covered)'}")
+
+    def _files(self, files: Accuracy) -> None:
+        table = Table("", "Hit@1", "Hit@3", "Hit@5", "Precision@5", "Recall@5", box=None)
+        methods = {"Toldonce": files.ranker, "Most recent files": files.recent, "Transitions": files.transitions}
+        for name, rates in methods.items():
+            table.add_row(name, *(f"{rate:.2f}" for rate in vars(rates).values()))
+        self.console.print(f"\nNext file, over {counted(files.steps, 'step')}", style="bold")
+        self.console.print(table)
+
+
+def _share(repeats: list[Repeat]) -> str:
+    covered = sum(bool(one.covered_by) for one in repeats)
+    return f"{covered} of {len(repeats)} already covered ({covered / len(repeats):.0%})" if repeats else "none"
