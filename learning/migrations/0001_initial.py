@@ -28,8 +28,9 @@ class Migration(migrations.Migration):
                         to="sessions_app.session",
                     ),
                 ),
-                ("event_id", models.BigIntegerField()),
-                ("version", models.IntegerField()),
+                ("version", models.CharField(max_length=300)),
+                ("event_id", models.BigIntegerField(default=0)),
+                ("turns", models.JSONField(default=dict)),
             ],
         ),
         migrations.CreateModel(
@@ -301,6 +302,7 @@ class Migration(migrations.Migration):
                 ("activated_at", models.DateTimeField(blank=True, null=True)),
                 ("written_in", models.CharField(blank=True, max_length=300)),
                 ("curated", models.BooleanField(default=False)),
+                ("key", models.CharField(blank=True, max_length=300)),
                 ("command", models.CharField(blank=True, max_length=500)),
                 ("branch", models.CharField(blank=True, max_length=200)),
                 (
@@ -413,7 +415,7 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("key", models.CharField(max_length=300)),
+                ("key", models.CharField(blank=True, max_length=300)),
                 ("weight", models.FloatField()),
                 ("frustration", models.FloatField(default=0)),
                 ("text", models.TextField()),
