@@ -4,13 +4,12 @@ import heapq
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 
 from learning import embeddings
-from learning.models.search import ChunkKind, ChunkVector, Extent, Passage, SessionVector
+from learning.models.search import ChunkKind, ChunkVector, Extent, SessionVector
 from learning.search import text_index, vector_index
 from learning.search.parsing import Query
 from learning.search.vectors import STORED
@@ -64,21 +63,15 @@ def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
     usual = sum(sizes.values()) / max(len(sizes), 1)
     rarities, scores = {}, defaultdict[int, float](float)
     for term in query.terms:
-        counts, spaced = _counts(term, sizes), f" {term} "
+        counts, spaced = text_index.weights(term, sizes), f" {term} "
         if not counts and len(term) >= MIN_PREFIX:  # perhaps only the start of a word was typed
-            counts, spaced = _counts(term, sizes, prefix=True), f" {term}"
+            counts, spaced = text_index.weights(term, sizes, prefix=True), f" {term}"
         rarities[spaced] = rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
         for pk, count in counts.items():
             half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / usual)
             scores[pk] += rarity * count / (count + half)
     total = sum(rarities.values())
     return Words({term: one / total for term, one in rarities.items()}, {pk: one / total for pk, one in scores.items()})
-
-
-def _counts(term: str, among: Collection[int], prefix: bool = False) -> dict[int, float]:
-    """By session, the weight of its passages that hold `term`."""
-    rows = Passage.objects.filter(text_index.holding(term, prefix)).values_list("session").annotate(Sum("weight"))
-    return {pk: count for pk, count in rows if pk in among}
 
 
 def _nearest_chunks(

@@ -1,5 +1,6 @@
 """The part of a passage that matches best, and where in it the matches are."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from learning.search.terms import Span, located
@@ -7,11 +8,12 @@ from learning.wording import one_line
 
 WIDTH = 240
 _LEAD = 50  # characters shown before the first match
+_MARKUP = re.compile(r"\*\*|`+|^#+ |^[-|: ]{5,}$", re.M)
 
 
 def snippet(text: str, weights: Mapping[str, float]) -> tuple[str, list[Span]]:
     """`weights` says how much each term of the query matters."""
-    line = one_line(text, len(text) + 1)
+    line = one_line(_MARKUP.sub("", text), len(text) + 1)
     found = sorted((span, term) for term, span in located(line) if term in weights)
 
     def worth(start: int) -> float:

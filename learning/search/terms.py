@@ -9,8 +9,9 @@ MAX_TERM = 64
 # Thai, kana, Han and Hangul, where spaces do not mark off words.
 _UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f"
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:_+|[.-]){_WORD})*")
+_WORD = rf"(?:[^\W_{_UNSPACED}]++|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_TOKEN = re.compile(rf"{_UNSPACED_RUN.pattern}|{_WORD}(?:(?:_+|[.-]){_WORD})*")
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[^A-Z_.-]+|[A-Z]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLURAL = re.compile(r"(?<=..[^sui])s$")
@@ -27,13 +28,13 @@ Span = tuple[int, int]
 
 
 def terms_of(text: str) -> set[str]:
-    return {term for match in _TOKEN.finditer(text) for term, _ in _analyse(match[0], bool(match[1]))}
+    return {term for token in set(_TOKEN.findall(text)) for term, _ in _analyse(token)}
 
 
 def located(text: str) -> Iterator[tuple[str, Span]]:
     """Each term with the place in `text` that it stands for."""
     for match in _TOKEN.finditer(text):
-        for term, (start, end) in _analyse(match[0], bool(match[1])):
+        for term, (start, end) in _analyse(match[0]):
             yield term, (match.start() + start, match.start() + end)
 
 
@@ -50,10 +51,10 @@ def stem(word: str) -> str:
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
 
 
-@lru_cache(maxsize=4096)
-def _analyse(token: str, unspaced: bool) -> list[tuple[str, Span]]:
+@lru_cache(maxsize=8192)
+def _analyse(token: str) -> list[tuple[str, Span]]:
     """An identifier gives itself and its parts. Unspaced text gives each pair of characters, and each Han one."""
-    if unspaced:
+    if _UNSPACED_RUN.match(token):
         spans = [(at, at + 2) for at in range(len(token) - 1)]
         spans += [match.span() for match in _HAN.finditer(token)] if spans else [(0, 1)]
         return [(unicodedata.normalize("NFKC", token[start:end]), (start, end)) for start, end in spans]
