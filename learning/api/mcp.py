@@ -1,3 +1,40 @@
-from django.urls import URLPattern
+"""MCP over HTTP: one JSON reply to each POST, with no session and no stream."""
 
-urlpatterns: list[URLPattern] = []
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+from rest_framework.decorators import api_view, authentication_classes, schema
+from rest_framework.exceptions import ParseError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from learning.mcp import protocol
+from learning.mcp.tools import TOOLS
+from sessions_app.api.auth import DeviceAuthentication, user_of
+
+
+@csrf_exempt
+@require_POST  # here, since DRF would answer a GET for an event stream with 406, and clients expect 405
+def mcp(request: HttpRequest) -> HttpResponseBase:
+    own = f"{request.scheme}://{request.get_host()}"
+    if request.headers.get("Origin", own) not in (own, *settings.CSRF_TRUSTED_ORIGINS):
+        return JsonResponse({"detail": "Pages of other sites may not call this server."}, status=403)
+    return _exchange(request)
+
+
+@api_view(["POST"])
+@authentication_classes([DeviceAuthentication])
+@schema(None)
+def _exchange(request: Request) -> Response:
+    try:
+        message = request.data
+    except ParseError as cause:
+        return Response(protocol.error(None, protocol.PARSE_ERROR, str(cause)), 400)
+    if (reply := protocol.answer(user_of(request), message, TOOLS)) is None:
+        return Response(status=202)
+    return Response(reply, 400 if reply["id"] is None else 200)
+
+
+urlpatterns = [path("mcp", mcp)]

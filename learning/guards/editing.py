@@ -1,5 +1,7 @@
 """Setting and removing guards. Callers make sure that a person is asking."""
 
+import re
+
 from learning.guards.backtest import backtest
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -40,12 +42,13 @@ def checked_pattern(kind: str, pattern: str) -> str:
 
 def _command(pattern: str) -> str:
     words = pattern.split()
-    if simple_commands(pattern) != [words]:
+    plain = [re.sub(r"(?<=[^|])\|(?=[^|])", "", word) for word in words]  # `a|b` is a choice, not a pipe
+    if simple_commands(" ".join(plain)) != [plain]:
         raise ValueError(
             "A command pattern is a program and the words that follow it, such as `git push --force`, "
             "with no quotes, operators, redirections or variable prefixes."
         )
-    if not program_of(pattern) or words[0].startswith("-") or set(words[0]) & set("*?^$["):
+    if not program_of(pattern) or words[0].startswith("-") or set(words[0]) & set("*?^$[|"):
         raise ValueError("A command pattern starts with the name of a program, written out.")
     return " ".join(words)
 

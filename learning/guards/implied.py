@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 
 _NEVER = r"\b(?:never|don'?t|do not|(?:must|should)(?: not|n'?t)|not to|stop|avoid|no more)(?: ever| just| directly)? "
 _USE = r"(?:use|using|run|running|call|calling|do|doing) "
@@ -18,7 +17,7 @@ _COMMAND = re.compile(
 _PATH = re.compile(
     rf"{_NEVER}{_CHANGE}(?:(?:any )?(?:files|anything) (?:in|under) )?{_THING}|leave {_THING} alone", re.I
 )
-_CONTENT = re.compile(rf"(?:{_NEVER}{_WRITE}|{_RATHER}|(?:^|[.,] )no ){_THING}", re.I)
+_CONTENT = re.compile(rf"(?:{_NEVER}{_WRITE}|\buse \S+ ?{_RATHER}|(?:^|[.,] )no ){_THING}", re.I)
 _FILE = re.compile(r"[\w.*@-]+(/[\w.*@-]*)+|[\w.*-]*\.[a-z]{1,8}")
 _CODE = re.compile(r"@[a-z-]+|![a-z]+|[A-Za-z]{2,}\.[a-z]\w{2,}|[\w.]+\(\)?")
 # Programs named like English words count only after "use" or "run", or in backticks.
@@ -26,14 +25,19 @@ _ENGLISH = re.compile(
     r"make|find|test|touch|open|go|sleep|kill|echo|read|set|cut|sort|head|tail|which|wait|export|source|file|date"
     r"|install|print|less|more|diff|patch|say|just|task|code|tree|time|for|exit|type|convert|split|join|yes|script"
 )
+# Any other word after a command is taken for part of it. A rule with a condition so matches nothing, and gets no guard.
+_AFTER_COMMAND = re.compile(
+    r"\. | [-—] | (?:here|anymore|again|directly|yourself|manually|ever|at all|commands?|in this|because|since|unless"
+    r"|without|use|to|or|and|for (?:this|everything|packages?|dependencies))\b"
+)
 _ONLY = r"(?: anything| changes| yet| automatically)?(?=$|[.,;!]| (?:or|and|without|unless|until|before|yet)\b)"
 # Things that people forbid without naming the command or the text.
 _SAYINGS = [
     (re.compile(words, re.I), kind, pattern)
     for words, kind, pattern in (
-        (rf"(?:{_NEVER}(?:{_USE})?|\bno )(?:a )?force[- ]?push", "command", "git push --force"),
-        (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) main\b", "command", "git push main"),
-        (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) master\b", "command", "git push master"),
+        (rf"(?:{_NEVER}(?:{_USE})?|\bno )(?:a )?force[- ]?push", "command", "git push --force*|-f"),
+        (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) main\b", "command", "git push main|*:main"),
+        (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) master\b", "command", "git push master|*:master"),
         (rf"{_NEVER}(?:commit or )?push(?:ing)?{_ONLY}", "command", "git push"),
         (rf"{_NEVER}(?:{_USE})?(?:--)?amend", "command", "git commit --amend"),
         (rf"{_NEVER}commit(?:ting)?{_ONLY}", "command", "git commit"),
@@ -65,13 +69,10 @@ def implied_guards(text: str) -> Iterator[Implied]:
 
 
 def _commands(phrase: str, named: bool) -> Iterator[Implied]:
-    """In prose it is unclear where a command ends, so the longest reading comes first."""
     if phrase.startswith("`"):
         yield Implied("command", _bare(phrase), bool(re.search(r"^\w+ .*-", _bare(phrase))))
-        return
-    words = list(takewhile(re.compile(r"[\w./:=@+-]+").fullmatch, _bare(phrase.split(". ")[0]).split()))[:4]
-    if words and (named or not _ENGLISH.fullmatch(words[0])):
-        yield from (Implied("command", " ".join(words[:length]), False) for length in range(len(words), 0, -1))
+    elif (words := _bare(_AFTER_COMMAND.split(phrase)[0]).split()) and (named or not _ENGLISH.fullmatch(words[0])):
+        yield Implied("command", " ".join(words), False)
 
 
 def _bare(thing: str) -> str:

@@ -32,7 +32,7 @@ def _best(memory: Memory) -> dict[str, Any] | None:
     pitfall = memory.kind == Memory.Kind.PITFALL and bool(memory.command)
     readings = [Implied("command", memory.command, False)] if pitfall else implied_guards(memory.text)
     for reading in list(dict.fromkeys(readings))[:MAX_READINGS]:
-        for pattern in _forms(reading, memory.text):
+        for pattern in _forms(reading, memory.text)[:: -1 if pitfall else 1]:  # `python` may fail where `python3` works
             result = backtest(memory, reading.kind, pattern)
             # A command that mostly works is no mistake, however often it has failed.
             if result["failed"] > 2 * result["unremarked"] if pitfall else result["matched"] or reading.certain:

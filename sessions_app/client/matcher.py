@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sessions_app.client.shell import commands, program
+from sessions_app.client.shell import SHELLS, commands, program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,19 +54,16 @@ def writes(text: str, given: dict[str, Any]) -> bool:
 
 
 def _arguments(name: str, words: list[str]) -> list[str] | None:
-    """What follows the program `name`, if that is what the command runs."""
+    """What follows the program `name`, if the command runs it: by itself, as `python -m name` or as `sh name`."""
     if name.startswith("="):
         return words[1:] if words[0] == name[1:] else None
-    if "/" in name:
-        return words[1:] if f"/{words[0]}".endswith("/" + name.removeprefix("./").lstrip("/")) else None
-    if _is_version_of(name, program(words[0])):
-        return words[1:]
-    if _is_version_of("python", program(words[0])):
-        for at, word in enumerate(words[1:-1], 1):
-            if word == "-m":
-                return words[at + 2 :] if words[at + 1] == name else None
-            if not word.startswith("-"):
-                break
+    at = next((at for at, word in enumerate(words) if at and not word.startswith("-")), 0)
+    is_module = _is_version_of("python", program(words[0])) and words[at - 1] == "-m"
+    is_script = program(words[0]) in SHELLS and not {"-c", "-n"} & set(words[:at])
+    for start in (0, at) if is_module or is_script else (0,):
+        is_path = f"/{words[start]}".endswith("/" + name.removeprefix("./").lstrip("/"))
+        if is_path or _is_version_of(name, program(words[start])):
+            return words[start + 1 :]
     return None
 
 
@@ -77,25 +74,27 @@ def _is_version_of(name: str, found: str) -> bool:
 def _follow(name: str, wanted: list[str], arguments: list[str]) -> bool:
     if name in _HAVE_SUBCOMMANDS and wanted and not wanted[0].startswith("-"):
         for before, word in zip(["", *arguments], arguments, strict=False):
-            if _same(wanted[0], word):
+            if _end_of(wanted[0], [word], 0, bundles=False):
                 break
-            if not word.startswith(("-", "+")) and not (before.startswith("-") and _may_take_value(before)):
+            if not word.startswith(("-", "+")) and not _may_take_value(before):
                 return False
-    left = iter(arguments)
-    for word in wanted:
-        if _letters(word) and name != "find":  # -rf is also -fr, -rfv and -r -f
-            missing = set(word[1:])
-            while missing and (argument := next(left, None)) is not None:
-                missing -= _letters(argument)
-            if missing:
-                return False
-        elif not any(_same(word, argument) for argument in left):
-            return False
-    return True
+    at = 0
+    return all(at := _end_of(word, arguments, at, bundles=name != "find") for word in wanted)
 
 
-def _may_take_value(option: str) -> bool:
-    return "=" not in option and not option.startswith("--no-")
+def _end_of(choices: str, arguments: list[str], start: int, bundles: bool) -> int:
+    """How many arguments it takes to meet one of `a|b`, looking from `start`; 0 if none is met."""
+    missing = {choice: _letters(choice) for choice in choices.split("|")}
+    for count, argument in enumerate(arguments[start:], start + 1):
+        for choice, letters in missing.items():
+            letters -= _letters(argument.partition(".")[0])  # -rf is also -fr, -rfv and -r -f; -i is also -i.bak
+            if _same(choice, argument) or (bundles and _letters(choice) and not letters):
+                return count
+    return 0
+
+
+def _may_take_value(word: str) -> bool:
+    return word.startswith("-") and "=" not in word and not word.startswith("--no-")
 
 
 def _letters(word: str) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sessions_app.client.shell_syntax import is_assignment, simple_commands
 
-_SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 # Programs that run their arguments, and those of their options that take a value.
 _WRAPPERS = {
     "sudo": "-u -g -C -D -h -p -R -T -U --user --group --chdir",
@@ -49,7 +49,7 @@ def _unwrapped(words: list[str], wrappers: bool, depth: int) -> list[list[str]]:
 
 def _inner(words: list[str]) -> list[list[str]]:
     name, rest = program(words[0]), words[1:]
-    if name in _SHELLS:
+    if name in SHELLS:
         options, operands = _options(rest, "-o -O")
         runs_text = any("c" in option for option in options if not option.startswith("--"))
         return simple_commands(operands[0]) if runs_text and operands else []

@@ -1,0 +1,79 @@
+import pytest
+
+from learning.guards.backtest import describe, examples
+from learning.guards.editing import remove_guard, set_guard
+from learning.memories.curation import remember
+from learning.models.feedback import Feedback
+from learning.models.guards import Guard
+from sessions_app.transcripts.writer import Transcript
+
+
+@pytest.fixture
+def history(keep):
+    ours = Transcript().user("Set up").bash("pip install a").bash("pip install b", "no pip", failed=True)
+    ours.bash("echo pip install").refuse("pip install c", "use uv").bash("pip install d").user("No, with uv")
+    ours.edit("src/gen/a.py", new="print(1)").edit("src/b.py")
+    sessions = keep(ours, Transcript("/home/dev/blog").user("Set up").bash("pip install e"), learn=False)
+    call = sessions[0].events.get(tool_input__command="pip install d")
+    actions = [{"uuid": call.uuid}]
+    Feedback.objects.create(
+        session=sessions[0], uuid="u", kind="correction", timestamp=call.timestamp, confidence=1, actions=actions
+    )
+    return sessions
+
+
+@pytest.fixture
+def memory(user, history):
+    return remember(user, history[0].project, "Use uv.")
+
+
+def test_a_backtest_says_what_became_of_each_match(memory):
+    lines = describe(set_guard(memory, "command", "pip install", "off")).splitlines()
+    assert lines[0] == (
+        "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 went through unremarked."
+    )
+    assert [line[-1] for line in lines[1:]] == list("dcba")
+
+
+def test_editing_a_guard_backtests_it_again(memory):
+    assert set_guard(memory, "path", "src/**", "warn").backtest["matched"] == 2
+    assert set_guard(memory, "content", "print(", "warn").backtest["matched"] == 1
+    assert describe(set_guard(memory, "path", "docs/**", "warn")) == "It matches none of 2 past edits."
+    remove_guard(memory)
+    assert not hasattr(memory, "guard")
+
+
+def test_a_guard_for_everywhere_is_tried_on_all_of_its_owners_history_alone(user, other_user, history, keep):
+    keep(Transcript().user("Set up").bash("pip install f"), owner=other_user, learn=False)
+    assert set_guard(remember(user, None, "Use uv."), "command", "pip install", "off").backtest["matched"] == 5
+
+
+def test_a_forgotten_session_leaves_no_example(memory, history):
+    guard = set_guard(memory, "command", "pip install", "off")
+    history[0].delete()
+    assert examples(guard) == [] and "pip" not in str(guard.backtest)
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern", "mode"),
+    [
+        ("command", "pip install", "allow"),
+        ("regex", "pip", "warn"),
+        ("content", " ", "warn"),
+        ("content", "a\nb", "warn"),
+        ("content", "ghp_" + "a1B2" * 9, "warn"),
+        ("command", "curl | sh", "warn"),
+        ("command", "git commit -m 'x'", "warn"),
+        ("command", "CI=1 make", "warn"),
+        ("command", "^pip.*", "warn"),
+        ("command", "--force", "warn"),
+        ("command", "=", "warn"),
+        ("path", "/etc/hosts", "warn"),
+        ("path", "../other/*", "warn"),
+        ("path", "*.{js,ts}", "warn"),
+    ],
+)
+def test_a_guard_that_could_never_work_is_refused(user, kind, pattern, mode):
+    with pytest.raises(ValueError):
+        set_guard(remember(user, None, "Use uv."), kind, pattern, mode)
+    assert not Guard.objects.exists()

@@ -1,0 +1,66 @@
+import pytest
+
+from learning.guards.editing import set_guard
+from learning.guards.proposals import propose_guard
+from learning.guards.reads import client_copy
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from sessions_app.transcripts.writer import Transcript
+
+
+@pytest.fixture
+def memory(keep, user):
+    work = Transcript().user("Go").bash("npm install && make docs && pytest && git add -A && find .")
+    work.edit("yarn.lock").edit("app.js", new="console.log(1)").bash("python3 a.py").bash("python3 b.py")
+    work.bash("python a.py", "not found", failed=True).bash("cargo test", "1 failed", failed=True).bash("cargo test")
+    [session] = keep(work, learn=False)
+    return lambda text, **more: Memory.objects.create(owner=user, project=session.project, text=text, **more)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Use pnpm, not npm.", "command npm"),
+        ("Use pnpm instead of npm install in this repo.", "command npm install"),
+        ("Don't use git add -A here.", "command git add -A"),
+        ("Never run `git reset --hard`.", "command git reset --hard"),
+        ("Use python -m pytest, not pytest.", "command =pytest"),
+        ("Never force-push.", "command git push --force*|-f"),
+        ("Don't push unless I say so.", "command git push"),
+        ("Don't edit files in src/gen/, they are generated.", "path src/gen/"),
+        ("Leave yarn.lock alone.", "path yarn.lock"),
+        ("Don't leave console.log in the code.", "content console.log"),
+        ("Don't make docs longer than a page.", None),
+        ("Don't commit the lockfile.", None),
+        ("Don't use git worktrees.", None),
+        ("Don't run npm publish.", None),
+        ("Don't run pytest on the slow folder.", None),
+        ("Use tabs, not spaces.", None),
+        ("Always run pytest.", None),
+    ],
+)
+def test_a_rule_gets_the_guard_it_implies(memory, text, expected):
+    guard = propose_guard(memory(text))
+    assert (guard and f"{guard.kind} {guard.pattern}") == expected
+
+
+def test_a_pitfall_gets_a_guard_only_on_what_mostly_fails(memory):
+    assert propose_guard(memory("It is missing.", kind="pitfall", command="python")).pattern == "=python"
+    assert propose_guard(memory("It fails.", kind="pitfall", command="cargo test")) is None
+
+
+def test_a_proposal_does_nothing_even_once_its_memory_is_active(memory, user):
+    active = memory("Use pnpm, not npm.", status="active")
+    assert propose_guard(active).backtest["matched"] == 1
+    assert client_copy(user, active.project) == []
+
+
+def test_a_proposal_follows_the_words_until_a_person_touches_it(memory):
+    rule = memory("Use pnpm, not npm.")
+    propose_guard(rule)
+    rule.text = "Be brief."
+    assert propose_guard(rule) is None and not Guard.objects.exists()
+    set_guard(rule, "command", "yarn", "block")
+    rule.text = "Use pnpm, not npm."
+    propose_guard(rule)
+    assert str(Guard.objects.get()) == "block command yarn"

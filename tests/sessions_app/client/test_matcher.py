@@ -1,0 +1,78 @@
+from fnmatch import fnmatchcase
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sessions_app.client.guarding import program_of
+from sessions_app.client.matcher import path_matches, runs, writes
+from tests.sessions_app.client.test_shell import seeded
+
+COMMANDS = {
+    "pip install": (
+        ["pip3.12 install x", "sudo pip -q install x", "python3 -u -m pip install x", ".venv/bin/pip install ."],
+        ["uv pip install x", "pipx install x", "pip list", "pip help install", "python x.py -m pip install"],
+    ),
+    "git push --force": (
+        ["git -C app push origin main --force", "git -c a=b push --force=yes"],
+        ["git push --force-with-lease", "git push; rm --force x", 'git commit -m "push --force"'],
+    ),
+    "git push": (["git --no-pager push"], ["git stash push", "git log --grep push", "git --no-pager help push"]),
+    "git push --force|-f": (["git push -uf origin", "git push --force"], ["git push -u origin"]),
+    "rm -rf": (["rm -fr x", "rm -r -f x", "rm -rfv x", "ls | xargs rm -rf"], ["rm -r x", "rm -f x", "git rm -rf x"]),
+    "rm -rf *": (["rm -rf *"], ["rm -rf build"]),
+    "sed -i": (["sed -i.bak s/a/b/ x", "sed -Ei s/a/b/ x"], ["sed -n /-i/p x"]),
+    "cat *.env": (["cat a prod.env"], ["cat 'about the .env'", "cat env"]),
+    "find -ls": (["find . -ls"], ["find . -false"]),
+    "sudo": (["sudo ls", "env A=1 sudo ls"], ["man sudo"]),
+    "pytest": (["python -m pytest"], ["uv run pytest"]),
+    "=python": (["python x.py"], ["python3 x.py", ".venv/bin/python x.py"]),
+    "./deploy.sh prod": (["./deploy.sh prod", "/srv/deploy.sh prod", "bash -x deploy.sh prod"], ["./redeploy.sh prod"]),
+    "deploy.sh": (["sh bin/deploy.sh"], ["bash -n deploy.sh", "cat deploy.sh"]),
+}
+
+
+@pytest.mark.parametrize("pattern", COMMANDS)
+def test_a_command_pattern_is_a_program_and_the_words_after_it(pattern):
+    stopped, passed = COMMANDS[pattern]
+    assert [line for line in stopped + passed if runs(pattern, line)] == stopped
+    assert all(program_of(pattern) in line for line in stopped)
+
+
+@pytest.mark.parametrize(
+    ("glob", "matched", "unmatched"),
+    [
+        ("src/gen/**", ["src/gen/a.py", "src/gen/a/b.py"], ["src/gen", "src/general/a.py", "x/src/gen/a.py"]),
+        ("*.lock", ["uv.lock", "web/yarn.lock"], ["lock", "a.lock.py", ""]),
+        ("./README.md", ["README.md"], ["docs/README.md"]),
+        ("vendor", ["vendor/a/b.go", "x/vendor/a.go"], ["vendors/a.go"]),
+        ("build/", ["build/a", "x/build/a"], ["build"]),
+        ("src/*.py", ["src/a.py"], ["src/a/b.py"]),
+        ("**/migrations/0*.py", ["migrations/01.py", "a/b/migrations/01.py"], ["a/migrations/x.py"]),
+        ("app/[id].tsx", ["app/[id].tsx"], ["app/i.tsx"]),
+    ],
+)
+def test_a_glob_reads_as_in_gitignore(glob, matched, unmatched):
+    assert [path for path in matched + unmatched if path_matches(glob, path)] == matched
+
+
+@seeded
+@given(st.text("ab*?", min_size=1, max_size=6), st.text("ab", min_size=1, max_size=6))
+def test_a_name_matches_as_fnmatch_has_it(glob, name):
+    assert path_matches(glob, name) == fnmatchcase(name, glob)
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ({"content": "x\nprint(1)"}, True),
+        ({"content": "pprint(1); my_print(2)"}, False),
+        ({"old_string": "print(1)", "new_string": "print(2)"}, False),
+        ({"old_string": "print(1)", "new_string": "print(1); print(2)"}, True),
+        ({"edits": [7, {"old_string": "", "new_string": "print(1)"}]}, True),
+        ({"new_source": "print(1)"}, True),
+        ({"content": None}, False),
+    ],
+)
+def test_content_matches_only_when_it_is_added(call, expected):
+    assert writes("print(", call) == expected
