@@ -1,6 +1,7 @@
 """MCP over HTTP: one JSON reply to each POST, with no session and no stream."""
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
@@ -15,6 +16,7 @@ from learning.mcp.tools import TOOLS
 from sessions_app.api.auth import DeviceAuthentication, user_of
 
 
+@login_not_required
 @csrf_exempt
 @require_POST  # here, since DRF would answer a GET for an event stream with 406, and clients expect 405
 def mcp(request: HttpRequest) -> HttpResponseBase:
