@@ -77,6 +77,7 @@ def count_event(history: History, conversation: Conversation, event: Event) -> N
     # A snapshot is written ahead of the edit that it backs up, so counting it at once would give that edit away.
     for path in conversation.snapshot if event.typed else ():
         history.file(path).snapshots += 1
+    history.trim()
 
 
 def count_mentions(history: History, named: dict[str, Mention], opened: str) -> None:

@@ -3,20 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise, repeat
 from math import log1p
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learning.prediction.history import File, History
-from learning.prediction.mentions import Mention, mentions
-from learning.prediction.paths import PROSE, counterpart, parts, shared_depth, squash, symbols, words
+from learning.prediction.mentions import FLAGS, Mention, mentions
+from learning.prediction.paths import PROSE, Wording, counterpart, nearness, parts, shared_depth, wording
 
 MAX_TRAIL = 200  # files of the conversation that count
 MAX_TEXT = 8000
-LATEST_TEXT = 1200
 
 Column = dict[str, float]  # by path; zero for the rest
 Columns = dict[str, Column]  # by "group.name"
@@ -45,21 +43,24 @@ def candidates(history: History, moment: Moment) -> Candidates:
     files, text = moment.files[-MAX_TRAIL:], moment.text[-MAX_TEXT:]
     latest = list(dict.fromkeys(reversed(files)))
     named = mentions(text, history, files, moment.root)
-    said = set(words(text[-LATEST_TEXT:]))
-    recalled = _cues(history, files, latest, moment.branch, text, said) | _pairs(history, latest)
+    said = wording(text)
+    recalled = _cues(history, files, latest, moment.branch, said) | _pairs(history, latest)
 
     pool = dict.fromkeys([*latest[:30], *named, *islice(reversed(history.files), 12)])
     for column in recalled.values():
-        pool.update(dict.fromkeys(nlargest(8, column, key=column.__getitem__)))
+        pool.update(dict.fromkeys(sorted(column, key=column.__getitem__, reverse=True)[:8]))
+    if latest:  # a header and its source, a component and its styles
+        pool.update(dict.fromkeys(history.by_subject.get(parts(latest[0]).subject, [])[-4:]))
     pool.pop(files[-1] if files else "", None)
     paths = [path for path in pool if not history.files.get(path, _NEVER_SEEN).missing or path in latest]
 
     columns = recalled | _trail(files, latest) | _named(named, latest)
-    dense = {name: [column.get(path, 0) for path in paths] for name, column in columns.items()}
-    dense |= _project(history, paths) | _likeness(paths, latest, text, said)
+    dense: dict[str, Iterable[float]] = {name: map(column.get, paths, repeat(0.0)) for name, column in columns.items()}
+    dense |= _project(history, paths) | _likeness(paths, latest, said)
     situation = _situation(history, files, latest, named)
     matrix = np.empty((len(paths), len(dense) + len(situation)), np.float32)
-    matrix[:, : len(dense)] = np.array(list(dense.values()), np.float32).T
+    values = np.fromiter(chain.from_iterable(dense.values()), np.float32)
+    matrix[:, : len(dense)] = values.reshape(len(dense), len(paths)).T
     matrix[:, len(dense) :] = list(situation.values())
     return Candidates(paths, [*dense, *situation], matrix, named)
 
@@ -97,7 +98,7 @@ def _trail(files: Sequence[str], latest: list[str]) -> Columns:
     }
 
 
-def _cues(history: History, files: Sequence[str], latest: list[str], branch: str, text: str, said: set[str]) -> Columns:
+def _cues(history: History, files: Sequence[str], latest: list[str], branch: str, said: Wording) -> Columns:
     def shares(kind: str, values: Iterable[str], fading: float = 1, doubt: float = 2) -> Column:
         """The sum of P(file | cue), each held back while its cue has been seen little."""
         column, weight = defaultdict[str, float](float), 1.0
@@ -110,7 +111,7 @@ def _cues(history: History, files: Sequence[str], latest: list[str], branch: str
         return {path: log1p(4 * share) for path, share in column.items()}
 
     alike = defaultdict[str, float](float)
-    for word in sorted(said & history.by_word.keys()):
+    for word in sorted(said.words & history.by_word.keys()):
         for path in (sharing := history.by_word[word])[-20:]:
             alike[path] += 1 / len(sharing) / len(parts(path).words)
     return {
@@ -120,9 +121,9 @@ def _cues(history: History, files: Sequence[str], latest: list[str], branch: str
         "branch.share": shares("branch", [branch] if branch else []),
         "hot.share": shares("branch", [""]),
         "hot.opening": shares("opening", [""]),
-        "searched.symbols": shares("symbol", symbols(text)[::-1][:80], 0.97, 1),
-        "searched.latest": shares("symbol", symbols(text[-LATEST_TEXT:]), 1, 1),
-        "words.asked": shares("word", sorted(said), 1, 6),
+        "searched.symbols": shares("symbol", said.symbols, 0.97, 1),
+        "searched.latest": shares("symbol", said.latest_symbols, 1, 1),
+        "words.asked": shares("word", sorted(said.words), 1, 6),
         "words.rare": alike,
     }
 
@@ -152,8 +153,8 @@ def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
         "named.certainty": {path: mention.certainty for path, mention in items},
         "named.whole": {path: mention.whole for path, mention in items},
         "named.count": {path: log1p(mention.name.count) / 2 for path, mention in items},
-        "named.near": {path: 1 - log1p(mention.name.last / 40) / 5.4 for path, mention in items},
-        "named.first": {path: 1 - log1p(mention.name.first / 40) / 5.4 for path, mention in items},
+        "named.near": {path: nearness(mention.name.last) for path, mention in items},
+        "named.first": {path: nearness(mention.name.first) for path, mention in items},
         "named.rank": {path: 1 / rank for rank, path in enumerate(reversed(named), 1)},
         "named.new_rank": {path: 1 / rank for rank, path in enumerate(reversed(unopened), 1)},
         "named.new_first": {path: 1 / rank for rank, path in enumerate(unopened_in_order, 1)},
@@ -162,7 +163,7 @@ def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
         "named.onward": {path: 1 / rank for rank, path in enumerate(onward, 1)},
         "named.new_onward": {path: 1 / n for n, path in enumerate((p for p in onward if p not in latest), 1)},
     }
-    for flag in ("at_line", "in_trouble", "changed", "alone", "in_prose", "leads"):
+    for flag in FLAGS:
         columns[f"named.{flag}"] = {path: 1 for path, mention in items if getattr(mention.name, flag)}
     return columns
 
@@ -182,26 +183,18 @@ def _project(history: History, paths: list[str]) -> dict[str, list[float]]:
     }
 
 
-def _likeness(paths: list[str], latest: list[str], text: str, said: set[str]) -> dict[str, list[float]]:
+def _likeness(paths: list[str], latest: list[str], said: Wording) -> dict[str, list[float]]:
     current, each = parts(latest[0] if latest else "/"), [parts(path) for path in paths]
     folders, extensions = (Counter(parts(path)[field] for path in latest[:10]) for field in (0, 2))
     topic = {word for path in latest[:5] for word in parts(path).words}
-    depth, squashed = {found.folder: shared_depth(current.folder, found.folder) for found in each}, squash(text)
-
-    def nearness(name: str) -> float:
-        at = squashed.rfind(squash(name)) if len(name) > 2 else -1
-        return at >= 0 and 1 - log1p((len(squashed) - at) / 40) / 6
-
-    spelled = {subject: nearness(subject) for subject in {found.subject for found in each}}
-    folder_spelled = {folder: nearness(folder.rpartition("/")[2]) for folder in depth}
     siblings = sorted(p for p in paths if latest and p > latest[0] and parts(p).folder == current.folder)
     later = {path: 1 / rank for rank, path in enumerate(siblings, 1)}
     return {
         "folder.same": [found.folder == current.folder for found in each],
-        "folder.depth": [depth[found.folder] for found in each],
+        "folder.depth": [shared_depth(current.folder, found.folder) for found in each],
         "folder.share": [folders.get(found.folder, 0) / 5 for found in each],
         "folder.next": [later.get(path, 0) for path in paths],
-        "folder.spelled": [folder_spelled[found.folder] for found in each],
+        "folder.spelled": [said.spells(found.folder.rpartition("/")[2]) for found in each],
         "folder.top": [not found.folder for found in each],
         "kind.same": [found.extension == current.extension for found in each],
         "kind.share": [extensions.get(found.extension, 0) / 10 for found in each],
@@ -210,15 +203,15 @@ def _likeness(paths: list[str], latest: list[str], text: str, said: set[str]) ->
         "alike.name": [found.subject == current.subject for found in each],
         "alike.words": [len(found.words & current.words) / (len(found.words) or 1) for found in each],
         "alike.topic": [len(found.words & topic) / (len(found.words) or 1) for found in each],
-        "words.name": [len(found.words & said) / (len(found.words) or 1) for found in each],
-        "words.spelled": [spelled[found.subject] for found in each],
+        "words.name": [len(found.words & said.words) / (len(found.words) or 1) for found in each],
+        "words.spelled": [said.spells(found.subject) for found in each],
     }
 
 
 def _situation(history: History, files: Sequence[str], latest: list[str], named: dict[str, Mention]) -> Column:
     """The same for every candidate: they tell the ranker which other features to trust."""
     current = parts(latest[0] if latest else "/")
-    new = [path not in files[:place] for place, path in list(enumerate(files))[-5:]]
+    new = [files[place] not in files[:place] for place in range(len(files))[-5:]]
     known = history.files.get(latest[0], _NEVER_SEEN) if latest else _NEVER_SEEN
     return {
         "now.start": not files,
@@ -230,8 +223,8 @@ def _situation(history: History, files: Sequence[str], latest: list[str], named:
         "now.prose": current.extension in PROSE,
         "now.named": bool(latest and latest[0] in named),
         "now.names": log1p(len(named)) / 3,
-        "now.last_named": max((1 - log1p(mention.name.last / 40) / 5.4 for mention in named.values()), default=0),
-        "now.acted_on": sum(path in named for path in list(reversed(named))[:5] if path in latest[:5]) / 3,
+        "now.last_named": max((nearness(mention.name.last) for mention in named.values()), default=0),
+        "now.acted_on": sum(path in latest[:5] for path in islice(reversed(named), 5)) / 3,
         "now.history": min(log1p(history.step) / 6, 1.2),
         "now.followed": bool(known.steps and known.step == history.step),
     }

@@ -64,7 +64,6 @@ class History:
         file.heat = round(self.heat(file) + first_in_session, 3)
         file.sessions += first_in_session
         file.steps, file.step, file.opened_at = file.steps + 1, self.step, max(at, file.opened_at)
-        self._trim()
 
     def heat(self, file: File) -> float:
         return float(file.heat * 0.5 ** ((self.step - file.step) / HEAT_HALF_LIFE))
@@ -95,7 +94,7 @@ class History:
         stored = orjson.loads(zstandard.decompress(packed))
         return cls(**stored | {"files": {path: File(**file) for path, file in stored["files"].items()}})
 
-    def _trim(self) -> None:
+    def trim(self) -> None:
         if len(self.cues) > MAX_CUES:
             self.cues = dict(list(self.cues.items())[-MAX_CUES * 3 // 4 :])
         if len(self.files) > MAX_FILES:
@@ -107,7 +106,7 @@ class History:
         self.by_name: dict[str, list[str]] = defaultdict(list)
         self.by_subject: dict[str, list[str]] = defaultdict(list)
         self.by_word: dict[str, list[str]] = defaultdict(list)
-        self.by_folder: dict[str, list[str]] = defaultdict(list)
+        self.folders: set[str] = set()
         self.extensions: set[str] = set()
         for path in self.files:
             self._index(path)
@@ -116,7 +115,7 @@ class History:
         found = parts(path)
         self.by_name[found.name].append(path)
         self.by_subject[found.subject].append(path)
-        self.by_folder[found.folder].append(path)
+        self.folders.add(found.folder)
         self.extensions.add(found.extension)
         for word in found.words:
             self.by_word[word].append(path)

@@ -11,20 +11,24 @@ from learning.prediction.history import History
 from learning.prediction.paths import join, parts
 from sessions_app.client.repository import relative_path
 
+GUESS = 0.2
 MAX_NAMES = 100  # a listing of hundreds says little about any one
-_PATH = re.compile(
-    r"(?<![\w./@+~$-])(?:[A-Za-z]:(?=/))?[\w./@+~$-]*(?:(?<=/)[\[(]+[\w.-]+[\])]+/[\w./@+~$-]*)*"
-    r"(?:\.[A-Za-z][A-Za-z0-9]{0,9}|(?<=Make|Just|Rake|Proc|cker)file)(?![A-Za-z0-9_/-]|\(\D)"
+# Finding each extension and reading backwards from it is several times faster than trying every word.
+_ENDING = re.compile(
+    r"\.(?:[a-z][a-z0-9]{0,12}+|R)(?![A-Za-z0-9_/-]|\.[A-Za-z]|\(\D)|file(?<=(?:Make|Just|Rake|Proc|cker)file)\b"
 )
+_BACKWARDS = re.compile(r"[\w./@+~$-]*+(?:(?<=/)[\])]+[\w.-]+[\[(]+/[\w./@+~$-]*+)*(?:(?<=/):[A-Za-z]\b)?")
 _PREFIX = re.compile(r"^(?:\.{1,3}/|[ab]/(?=.*/)|[@+-]|[^\0-\u2e7f]+(?=[A-Za-z]))+")
 _NO_EXTENSION = re.compile(r"(ignore|rc|env|config|attributes|[A-Z]\w+file)$")
 _LINE_NUMBER = re.compile(r'[:(]\d|", line \d')
-_TROUBLE = re.compile(r"error|fail|undefined|cannot|conflict|unused|not used|expected|warning|panic|missing", re.I)
+_TROUBLE = re.compile(r"error|fail|undefined|cannot|conflict|unused|not used|expected|warning|panic|missing")
 _CHANGED = re.compile(r"\s*(?:[MADU?]{1,2}|(?:both )?modified:|new file:|\+\+\+|diff --git.*)\s+$")
 _USUAL = frozenset(
     "c cc cpp cs css dart ex go h hpp html java js json jsx kt lua md mjs php proto py rb rs scala scss sh sql svelte"  # noqa: SIM905
     " swift tf toml ts tsx txt vue xml yaml yml zig".split()
 )
+FLAGS = ("at_line", "in_trouble", "changed", "alone", "in_prose", "leads")
+_relative = lru_cache(1024)(relative_path)
 
 
 @dataclass(slots=True)
@@ -53,16 +57,16 @@ def mentions(text: str, history: History, files: Sequence[str], root: str) -> di
     own: dict[str, list[str]] = {}
     for path in dict.fromkeys(files):
         own.setdefault(parts(path).name, []).append(path)
-    here = parts(files[-1]).folder if files else ""
-    folders = {"", *history.by_folder, *(parts(path).folder for path in files)}
+    folders = {"", *history.folders, *(parts(path).folder for path in files)}
     extensions = _USUAL | history.extensions | {parts(name).extension for name in own}
     names = [item for item in _names(text).items() if _is_file(item[0], extensions)][-MAX_NAMES:]
     listed = Counter(parts(path).folder for spelled, _ in names for path in history.by_name.get(spelled, ()))
-    homes = [folder for folder, count in listed.most_common(1) if count > 2] or [here]
+    # A bare name that is new lies where the rest of its listing does, else beside the current file, or at the top.
+    homes = [folder for folder, count in listed.most_common(1) if count > 2] or [parts(p).folder for p in files[-1:]]
 
     found: dict[str, Mention] = {}
     for spelled, name in names:
-        path = relative_path(spelled, root)
+        path = _relative(spelled, root)
         base = parts(spelled).name
         namesakes = dict.fromkeys([*history.by_name.get(base, ()), *own.get(base, ())])
         if path and path != spelled:
@@ -75,7 +79,7 @@ def mentions(text: str, history: History, files: Sequence[str], root: str) -> di
         elif not path:
             continue
         elif "/" not in path:
-            paths, certainty = [join(folder, path) for folder in dict.fromkeys([*homes, ""])], 0.2
+            paths, certainty = [join(folder, path) for folder in dict.fromkeys([*homes, ""])], GUESS
         elif (folder := parts(path).folder) in folders:
             paths, certainty = [path], 0.9
         elif above := sorted(known for known in folders if known.endswith(f"/{folder}")):
@@ -83,12 +87,8 @@ def mentions(text: str, history: History, files: Sequence[str], root: str) -> di
         else:
             paths, certainty = [path], 0.4
         for each in paths:
-            earlier = found.pop(each, None)
-            whole = each == path and certainty > 0.2
-            if earlier:
-                found[each] = Mention(_both(earlier.name, name), max(certainty, earlier.certainty), whole or earlier[2])
-            else:
-                found[each] = Mention(name, certainty, whole)
+            mention = Mention(name, certainty, whole=each == path and certainty > GUESS)
+            found[each] = _both(found.pop(each), mention) if each in found else mention
     return found
 
 
@@ -103,23 +103,26 @@ def _is_file(spelled: str, extensions: frozenset[str]) -> bool:
 @lru_cache(4)
 def _names(text: str) -> dict[str, Name]:
     text, names, previous = text.replace("\\", "/"), dict[str, Name](), -1000
-    for match in _PATH.finditer(text):
-        start, end = match.span()
-        spelled = _PREFIX.sub("", match[0])
+    backwards = text[::-1]
+    for ending in _ENDING.finditer(text):
+        head = _BACKWARDS.match(backwards, at := len(text) - ending.start(), at + 300)
+        start, end = len(text) - (head.end() if head else at), ending.end()
+        spelled = _PREFIX.sub("", text[start:end])
         if not 3 < len(spelled) < 300 or "//" in spelled or "..." in spelled:
             continue
         before, after = text[max(0, start - 80) : start].rpartition("\n")[2], text[end : end + 120].partition("\n")[0]
         name = names[spelled] = names.pop(spelled, None) or Name(len(text) - start, leads=start - previous > 300)
         name.last, name.count, previous = len(text) - end, name.count + 1, end
         name.at_line |= bool(_LINE_NUMBER.match(after))
-        name.in_trouble = name.in_trouble or bool(_TROUBLE.search(f"{before} {after}"))
+        name.in_trouble = name.in_trouble or bool(_TROUBLE.search(f"{before} {after}".lower()))
         name.changed |= bool(_CHANGED.match(before))
         name.alone |= not before.strip() and not after.strip()
-        name.in_prose |= before.endswith(("`", "**")) or match[0].startswith("@")
+        name.in_prose |= before.endswith(("`", "**")) or text[start] == "@"
     return names
 
 
-def _both(earlier: Name, later: Name) -> Name:
-    flags = ("at_line", "in_trouble", "changed", "alone", "in_prose", "leads")
-    either = (getattr(earlier, flag) or getattr(later, flag) for flag in flags)
-    return Name(max(earlier.first, later.first), later.last, earlier.count + later.count, *either)
+def _both(earlier: Mention, later: Mention) -> Mention:
+    one, other = earlier.name, later.name
+    either = (getattr(one, flag) or getattr(other, flag) for flag in FLAGS)
+    name = Name(max(one.first, other.first), other.last, one.count + other.count, *either)
+    return Mention(name, max(earlier.certainty, later.certainty), earlier.whole or later.whole)

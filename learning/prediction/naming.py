@@ -23,7 +23,6 @@ REASONS = {
     "words.asked": "has been opened after similar requests",
     "branch.share": "worked on in this branch",
     "folder.same": "in the same folder as {current}",
-    "hot.sessions": "opened in earlier sessions",
 }
 
 
@@ -46,6 +45,7 @@ def name_files(history: History, moment: Moment, limit: int) -> list[Prediction]
         features = found.features[row]
         left = zip(ranker.scores(features * without), features[witnesses], REASONS.values(), strict=True)
         true = [(score, words) for score, holds, words in left if holds]
-        return min(true, key=lambda item: item[0], default=(0, "known in this project"))[1].format(current=current)
+        otherwise = "opened in earlier sessions" if features[found.names.index("hot.sessions")] else "named before"
+        return min(true, key=lambda item: item[0])[1].format(current=current) if true else otherwise
 
     return [Prediction(found.paths[row], round(float(chances[row]), 4), reason(row)) for row in best(chances, limit)]

@@ -3,15 +3,17 @@
 import re
 from functools import lru_cache
 from itertools import takewhile
+from math import log1p
 from operator import eq
 from typing import NamedTuple
 
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
-_SYMBOL = re.compile(r"\b(?=\w{7,60}\b)[A-Za-z][a-z0-9]+[A-Z_]\w+", re.ASCII)
+_SYMBOL = re.compile(r"\b[A-Za-z][a-z0-9]++[A-Z_]\w++", re.ASCII)
 _TEST_MARK = re.compile(r"^test_|[._-](test|spec)s?$|(?<=[a-z])(Tests?|Spec)$")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|__tests__|e2e)(/|$)")
 _TEST_NAMES = {"go": "{}_test", "py": "test_{}", "rb": "{}_spec", "ex": "{}_test"}
 _TEST_NAMES |= dict.fromkeys(("js", "jsx", "ts", "tsx"), "{}.test")
+LATEST = 1200  # characters
 PROSE = frozenset({"md", "mdx", "rst", "txt"})
 
 
@@ -62,8 +64,32 @@ def words(text: str) -> list[str]:
 
 def symbols(text: str) -> list[str]:
     """Names from code, such as `CartItem` and `add_to_cart`, each once."""
-    return list(dict.fromkeys(_SYMBOL.findall(text)))
+    return [name for name in dict.fromkeys(_SYMBOL.findall(text)) if 7 <= len(name) <= 60]
 
 
-def squash(text: str) -> str:
+def nearness(distance: int) -> float:
+    """From 1 at the end of the text to about 0 at its start."""
+    return 1 - log1p(distance / 40) / 5.4
+
+
+class Wording:
+    """What a text says besides paths. Several steps in a row often share one text."""
+
+    def __init__(self, text: str) -> None:
+        self.words = set(words(text[-LATEST:]))
+        self.symbols, self.latest_symbols = symbols(text)[::-1][:50], symbols(text[-LATEST:])
+        self._squashed, self._spelled = _squash(text), dict[str, float]()
+
+    def spells(self, name: str) -> float:
+        """How near the end `name` last occurs, however it is cased or joined."""
+        if name not in self._spelled:
+            at = self._squashed.rfind(_squash(name)) if len(name) > 2 else -1
+            self._spelled[name] = 0.1 + nearness(len(self._squashed) - at) if at >= 0 else 0
+        return self._spelled[name]
+
+
+wording = lru_cache(4)(Wording)
+
+
+def _squash(text: str) -> str:
     return text.lower().replace("_", "").replace("-", "")

@@ -40,16 +40,21 @@ class Ranker:
         return self.weights.last_layer(features) @ (self.weights.output + self.adaptation)
 
     def chances(self, features: Array) -> Array:
-        """They add up to less than one: the rest is the chance of a file that is no candidate."""
-        odds = np.exp(np.minimum(self.scores(features), 30))
-        return np.asarray(odds / (odds.sum() + 1))
+        return _chances(self.scores(features))
 
     def learn(self, features: Array, opened: int | None) -> Array:
         """One step of gradient descent, given the row of the file that came. Returns the chances from before it."""
-        chances = self.chances(features)
+        last_layer = self.weights.last_layer(features)
+        chances = _chances(last_layer @ (self.weights.output + self.adaptation))
         error = chances - (np.arange(len(chances)) == opened)
-        self.adaptation = KEPT * self.adaptation - LEARNING_RATE * (error @ self.weights.last_layer(features))
+        self.adaptation = KEPT * self.adaptation - LEARNING_RATE * (error @ last_layer)
         return chances
+
+
+def _chances(scores: Array) -> Array:
+    """They add up to less than one: the rest is the chance of a file that is no candidate."""
+    odds = np.exp(np.minimum(scores, 30))
+    return np.asarray(odds / (odds.sum() + 1))
 
 
 def best(chances: Array, limit: int) -> list[int]:

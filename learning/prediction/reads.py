@@ -11,7 +11,7 @@ from django.db.models import Sum
 
 from learning.models.prediction import FileHistory, FileScore
 from learning.prediction.features import Moment
-from learning.prediction.history import History
+from learning.prediction.history import File, History
 from learning.prediction.naming import Prediction, name_files
 from learning.prediction.stage import VERSION
 from sessions_app.client.repository import relative_path
@@ -65,8 +65,13 @@ def predict(
 def confident_files(project: Project, text: str) -> list[str]:
     """Files that a prompt is very likely about, and does not spell out. Usually none."""
     history = _history(project)
-    sure = [found.path for found in name_files(history, Moment([], text), 3) if found.score >= CONFIDENT]
-    return [path for path in sure if path not in text and path in history.files and history.files[path].steps]
+
+    def sure(text: str) -> list[str]:
+        return [found.path for found in name_files(history, Moment([], text), 3) if found.score >= CONFIDENT]
+
+    opened = [path for path in sure(text) if path not in text and history.files.get(path, File()).steps]
+    # A small project's favourite file would otherwise be named at every prompt.
+    return [path for path in opened if path not in sure("")]
 
 
 def likely_files(project: Project, branch: str) -> list[str]:
@@ -103,11 +108,8 @@ def accuracy_of(rows: Iterable[Mapping[str, Any]]) -> Accuracy | None:
 def _root(project: Project | None, cwd: str) -> str:
     """The top of the worktree that holds `cwd`, as far as the project's known folders tell."""
     folders = project.locations.values_list("address", flat=True) if project and cwd else []
-    return max(
-        (folder for folder in folders if cwd.startswith((f"{folder}/", f"{folder}\\")) or cwd == folder),
-        key=len,
-        default=cwd,
-    )
+    above = (folder for folder in folders if f"{cwd}/".startswith((f"{folder}/", f"{folder}\\")))
+    return max(above, key=len, default=cwd)
 
 
 def _history(project: Project | None) -> History:

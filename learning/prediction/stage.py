@@ -8,9 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from learning.models.prediction import FileHistory, FileScore
-from learning.prediction.features import Moment
-from learning.prediction.history import History
-from learning.prediction.naming import name_files
+from learning.prediction.history import File, History
 from learning.prediction.replay import Replay, Totals
 from learning.prediction.unlearned import Unlearned, learned_last
 from sessions_app.models import Project
@@ -18,6 +16,7 @@ from sessions_app.models import Project
 VERSION = 1  # raise it with every change to the features or the weights
 LATE = 3600  # seconds behind what has been learned; sessions that run side by side are closer than this
 LATE_SHARE = 0.2  # of file calls learned out of order, before all are learned again; this keeps the cost linear
+BRANCH_WEIGHT = 5  # a branch's most opened file counts as this many recent sessions
 FIGURES = ("steps", "hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
 
 
@@ -64,7 +63,8 @@ def run(project: Project) -> None:
     cursors |= {pk: Cursor(last_id, *sessions[pk][-2:]) for pk, last_id in events.last_ids.items()}
     branches = list(dict.fromkeys(["", *(session.git_branch for session in sessions.values())]))[:20]
     learned = FileHistory(project=project, version=VERSION, learned_at=timezone.now(), cursors=cursors)
-    learned.likely, learned.hot, learned.packed = _likely(history, branches), _hot(history), history.pack()
+    learned.likely = {branch: _likely(history, branch) for branch in branches}
+    learned.hot, learned.packed = _hot(history), history.pack()
     scores = _scores(project, replay.totals, add=bool(stored))
     with transaction.atomic():
         if not stored:
@@ -89,16 +89,21 @@ def _scores(project: Project, totals: Totals, add: bool) -> list[FileScore]:
     ]
 
 
-def _likely(history: History, branches: list[str]) -> dict[str, list[str]]:
-    ranked = {branch: name_files(history, Moment([], "", branch), 20) for branch in branches}
-    opened = {path for path, file in history.files.items() if file.steps}
-    return {branch: [found.path for found in best if found.path in opened][:5] for branch, best in ranked.items()}
+def _likely(history: History, branch: str) -> list[str]:
+    """Over a whole session this does better than the ranker, which names only the first file."""
+    on_branch = history.row("branch", branch) if branch else {}
+    weight = BRANCH_WEIGHT / max(on_branch.values(), default=1)
+    files = _present(history)
+    return nlargest(5, files, key=lambda path: history.heat(files[path]) + weight * on_branch.get(path, 0))
 
 
 def _hot(history: History) -> list[dict[str, Any]]:
-    present = [(path, file) for path, file in history.files.items() if file.steps and not file.missing]
     return [
         {"path": path, "sessions": file.sessions, "reads": file.reads, "edits": file.edits}
         | {"last_at": datetime.fromtimestamp(file.opened_at, UTC).isoformat()}
-        for path, file in nlargest(50, present, key=lambda item: history.heat(item[1]))
+        for path, file in nlargest(50, _present(history).items(), key=lambda item: history.heat(item[1]))
     ]
+
+
+def _present(history: History) -> dict[str, File]:
+    return {path: file for path, file in history.files.items() if file.steps and not file.missing}
