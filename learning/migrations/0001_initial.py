@@ -1,3 +1,5 @@
+import datetime
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -31,6 +33,23 @@ class Migration(migrations.Migration):
                 ("version", models.CharField(max_length=300)),
                 ("event_id", models.BigIntegerField(default=0)),
                 ("turns", models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="DigestSchedule",
+            fields=[
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="digest_schedule",
+                        serialize=False,
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True)),
+                ("at", models.TimeField(default=datetime.time(8, 0), help_text="In the user's time zone.")),
             ],
         ),
         migrations.CreateModel(
@@ -463,6 +482,29 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("day", models.DateField(db_index=True)),
+                ("due_at", models.DateTimeField()),
+                ("attempts", models.IntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("done_at", models.DateTimeField(blank=True, null=True)),
+                ("mailed", models.BooleanField(default=False)),
+                ("remedies", models.JSONField(blank=True, default=list)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "constraints": [models.UniqueConstraint(fields=("user", "day"), name="one_digest_a_day")],
+            },
         ),
         migrations.CreateModel(
             name="Feedback",

@@ -1,0 +1,36 @@
+from datetime import time
+
+from django.db import models
+
+from sessions_app.models import User
+
+
+class DigestSchedule(models.Model):
+    """When a user's digest is mailed. A user without a row has the defaults."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="digest_schedule")
+    enabled = models.BooleanField(default=True)
+    at = models.TimeField(default=time(8), help_text="In the user's time zone.")
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.at:%H:%M}" if self.enabled else f"{self.user}: off"
+
+
+class Delivery(models.Model):
+    """One user's digest for one day of their calendar. It holds nothing from a transcript."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    day = models.DateField(db_index=True)
+    due_at = models.DateTimeField()  # moved on by each attempt: a worker's lease, and the wait after a failure
+    attempts = models.IntegerField(default=0)
+    error = models.TextField(blank=True)
+    done_at = models.DateTimeField(null=True, blank=True)
+    mailed = models.BooleanField(default=False)  # done and not mailed: there was nothing to say
+    remedies = models.JSONField(default=list, blank=True)  # of the problems that it reported
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        constraints = [models.UniqueConstraint(fields=["user", "day"], name="one_digest_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.user} on {self.day}"

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+from django.utils import timezone
+
+from learning.digest import mail
+from learning.digest.compose import compose
+from sessions_app.management import base
+
+
+class Command(base.Command):
+    help = "Print the digest of the last 24 hours, or mail it now."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--send", action="store_true", help="mail it now; the daily one still goes at its hour")
+
+    def handle(self, send: bool, **options: Any) -> None:
+        address = mail.address_of(self.user)
+        if send and not settings.EMAIL_HOST:
+            raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/digest.md has examples.")
+        if send and not address:
+            raise CommandError(f"{self.user} has no address. Give them one in the admin, or set TOLDONCE_EMAIL_TO.")
+        if not (digest := compose(self.user, timezone.now())):
+            self.stdout.write("Nothing to say about the last 24 hours" + (", so nothing was sent." if send else "."))
+        elif not send:
+            self.stdout.write(mail.as_text(digest))
+        else:
+            try:
+                mail.send(digest, address)
+            except (OSError, ValueError) as error:
+                server = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
+                raise CommandError(f"Could not send through {server}: {error}. Check TOLDONCE_EMAIL_*.") from None
+            self.stdout.write(f"Sent to {address}.")
