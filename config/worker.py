@@ -20,7 +20,9 @@ SCHEDULE = {
 }
 THREADS = 9  # the lanes, and one for each scheduled task
 
-app = Celery("toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks", "learning.digest.tasks"])
+app = Celery(
+    "toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks", "learning.digest.tasks"]
+)
 app.conf.update(
     task_ignore_result=True,
     result_expires=None,

@@ -103,7 +103,9 @@ def _notice(notes: Notes | None, rules: int, left_out: int) -> str:
     if notes and (lead := notes.lead):
         facts = lead.facts
         pull = f" (PR #{facts.pull_request})" if facts.pull_request else ""
-        said.append(lead.branch + pull if lead.branch not in TRUNKS else f"“{one_line(facts.title, 50)}”")
+        said.append(
+            lead.branch + pull if lead.branch not in TRUNKS else f"last worked on “{one_line(facts.title, 50)}”"
+        )
         if facts.test_failed and facts.test_is_current:
             said.append("a failing test")
         elif facts.still_open or facts.open_tasks:

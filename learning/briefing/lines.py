@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from posixpath import basename, commonpath, dirname
 
 from django.utils import timezone
 
-from learning.briefing.history import Stint
+from learning.briefing.history import TRUNKS, Stint
 from learning.briefing.start import GitNow
 from learning.summaries.facts import Facts
 from learning.wording import counted, listed, one_line
@@ -42,7 +43,7 @@ def details(stint: Stint, git: GitNow | None, now: datetime) -> Iterator[Ranked]
     clean = git is not None and git.modified == 0
     yield from ((2, line) for line in loose_ends(facts, clean))
     if facts.files and not facts.uncommitted:
-        yield 6, f"Changed: {listed(facts.files, 4)}"
+        yield 6, f"Changed: {_paths(facts.files, 4)}"
     if facts.test_verdict and facts.test_is_current and not facts.test_failed:
         yield 7, f"Last test passed: `{facts.test_command}`"
     if facts.recap:
@@ -62,7 +63,7 @@ def loose_ends(facts: Facts, clean: bool = False) -> list[str]:
     lines = []
     if facts.uncommitted and not clean:
         label = "Edited after the last commit" if facts.commits else "Edited, no commit seen"
-        lines.append(f"{label}: {listed(facts.uncommitted, 4)}")
+        lines.append(f"{label}: {_paths(facts.uncommitted, 4)}")
     if facts.test_failed and facts.test_is_current:
         lines.append(f'Last test failed: `{facts.test_command}` printed "{facts.test_verdict}"')
     if facts.still_open:
@@ -79,12 +80,14 @@ def in_brief(stint: Stint, now: datetime, named: bool = True) -> str:
         state = " Merge seen."
     elif stint.gone:
         state = " Branch deleted."
+    elif facts.commits and stint.branch in TRUNKS:
+        state = " Pushed." if facts.pushed else " Committed."
     elif facts.commits and named:
         state = " Pushed; no merge seen." if facts.pushed else " Committed; no push seen."
     elif facts.commits:
         state = f" {counted(len(facts.commits), 'commit')}."
     elif facts.files:
-        state = f" Edited {listed(facts.files, 2)}."
+        state = f" Edited {listed([basename(path) for path in facts.files], 2)}."
     left = f' Agent: "{one_line(facts.still_open, 160)}"' if facts.still_open else ""
     name = _name(stint) if named else ""
     return f'{day(stint.ended_at, now)}{", " if name else ""}{name}: "{facts.title}".{state}{left} [{stint.sid[:8]}]'
@@ -96,9 +99,17 @@ def elsewhere(stint: Stint, root: str, now: datetime) -> tuple[str, str]:
     when = f"{counted(minutes, 'minute')} ago" if minutes > 0 else "just now"
     folder = stint.root.replace("\\", "/").rpartition("/")[2]
     where = " in this worktree" if root and stint.root == root else f" in worktree {folder}" if folder else ""
-    editing = f"; editing {listed(stint.facts.uncommitted, 3)}" if stint.facts.uncommitted else ""
+    editing = f"; editing {_paths(stint.facts.uncommitted, 3)}" if stint.facts.uncommitted else ""
     line = f'{stint.branch}{": " if stint.branch else ""}"{stint.facts.title}"{editing}'
     return f"Another session, active {when}{where} (its work, not this session's):", line
+
+
+def _paths(paths: list[str], most: int) -> str:
+    """A long folder that they share is named once."""
+    folder = commonpath([dirname(path) for path in paths[:most]])
+    if len(paths) < 2 or len(folder) < 12:
+        return listed(paths, most)
+    return f"{listed([path.removeprefix(folder + '/') for path in paths], most)} (in {folder}/)"
 
 
 def _name(stint: Stint) -> str:

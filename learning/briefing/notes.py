@@ -17,7 +17,6 @@ class Notes:
     lead: Stint | None  # the work that this session most likely continues
     running: list[Stint]
     items: list[Item]
-    on_branch: bool
 
 
 def choose_notes(stints: list[Stint], start: Start) -> Notes:
@@ -41,12 +40,14 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
     if lead:
         git = start.git if on_branch and start.root in ("", lead.root) else None
         heading = lines.heading(label, lead, start.now)
-        items += [Item(heading, line, rank) for rank, line in lines.details(lead, git, start.now)]
+        # Away from its branch a new task is likelier, and then breadth is worth more than detail.
+        aside = 3 if label == "Latest work" else 0
+        items += [Item(heading, line, rank + aside * (rank > 3)) for rank, line in lines.details(lead, git, start.now)]
         if lead.facts.cut_short:
             items.append(Item(heading, "It stopped before the last turn was finished.", 5))
     items += [Item(*lines.elsewhere(stint, start.root, start.now), 2) for stint in running]
     items += _earlier([stint for stint in ended if stint is not lead], lead, start)
-    return Notes(lead, running, items, on_branch)
+    return Notes(lead, running, items)
 
 
 def _handed_over(stints: list[Stint], start: Start) -> Stint | None:

@@ -166,7 +166,7 @@ def _finish(branch: Branch, tasks: list[str]) -> Facts:
     facts.last_asked = next((request for request in (real + last)[-1:] if request != facts.asked), "")
     facts.files = [path for path, _ in branch.edits.most_common(50)]
     facts.open_tasks, facts.uncommitted = tasks[:8], facts.uncommitted[:50]
-    first_commit = facts.commits[0][1] if facts.commits else ""
+    first_commit = next((subject for _, subject in facts.commits if not re.match("(?i)merge |wip|fixup", subject)), "")
     vague = facts.asked.startswith("/") and not prose.is_substantial(facts.asked)
     described = f"{facts.asked}: {facts.closing}" if vague and facts.closing else facts.asked
     facts.title = one_line(branch.plan_title or first_commit or described or facts.closing, 90)

@@ -11,7 +11,7 @@ _LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z`\"(])|(?<=[。！？])")
 _FILLER = re.compile(
     r"(perfect|great|excellent|done|all done|all set|ok(ay)?|sure|got it|understood|good( \w+)?|summary|yes|right"
-    r"|you'?re (absolutely )?right|here'?s (a |the )?(summary|what)\b.*|let me\b.*)\W*$",
+    r"|you'?re (absolutely )?right|here'?s (a |the )?(summary|what)\b.*|(now )?let me\b.*)\W*$",
     re.I,
 )
 _OFFER = re.compile(r"\?|\b(if you('d)? (want|like|prefer)|let me know|say the word|feel free|happy to)\b", re.I)
@@ -31,7 +31,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{1,2}|\S+")
 def request_of(text: str, limit: int = 220) -> str:
     """A prompt without the logs and images pasted into it."""
     words = _PASTED.sub("", _CODE_BLOCK.sub(" … ", text[:4000])).strip()
-    return one_line(words if words.strip(" …") else text, limit)
+    return one_line(words if is_substantial(words) else _PASTED.sub("", text).replace("```", "").strip() or text, limit)
 
 
 def is_substantial(request: str) -> bool:
@@ -44,15 +44,23 @@ def plan_title(plan: str) -> str:
 
 
 def gist(reply: str, limit: int = 240) -> str:
-    """A reply's opening sentences, without pleasantries, headings and offers."""
+    """A reply's first real paragraph, without pleasantries, headings and offers."""
     kept = ""
-    for sentence in _sentences(_without_headings(reply[:3000])):
-        if _FILLER.match(sentence) or _OFFER.search(sentence):
-            continue
-        if kept and (len(kept) + len(sentence) > limit or len(kept) > limit / 2) and not kept.endswith(":"):
+    for paragraph in re.split(r"\n\s*\n", _without_headings(_CODE_BLOCK.sub("", reply[:3000]))):
+        sentences = [one for one in _sentences(paragraph) if not _FILLER.match(one) and not _OFFER.search(one)]
+        if len(kept) >= 50 and not kept.endswith(":"):
             break
-        kept = _join(kept, sentence)
-    return one_line(kept.rstrip(":"), limit)
+        for sentence in sentences:
+            if len(kept) >= 50 and len(kept) + len(sentence) > limit:
+                return _rounded_off(kept, limit)
+            kept = _join(kept, sentence)
+    return _rounded_off(kept, limit)
+
+
+def _rounded_off(text: str, limit: int) -> str:
+    """Without a last sentence that only announces a list."""
+    before, stop, _ = text.rpartition(". ")
+    return one_line(before + "." if stop and text.endswith(":") else text.rstrip(":"), limit)
 
 
 def still_open(reply: str, limit: int = 260) -> str:

@@ -1,0 +1,37 @@
+from learning.catch_up import catch_up
+from learning.forgetting import merge_projects
+from learning.memories import curation
+from sessions_app import archive
+from sessions_app.models import Project, Session
+from sessions_app.scanner import scan
+from sessions_app.transcripts.writer import Transcript
+from tests.sessions_app.test_import import fork_of
+
+
+def test_forgetting_a_session_leaves_its_fork_whole_and_it_does_not_come_back(keep, command, api, user, folder):
+    parent = Transcript().user("Add a cart").reply(tokens=100)
+    fork = fork_of(parent).user("Now checkout").reply(tokens=7)
+    keep(parent, fork)
+    command("forget", parent.id[:8])
+    parent.user("More").save(folder)
+    scan(user, [folder])
+    assert api.send("ingest", parent.data(), "application/x-ndjson").status_code == 410
+    left = Session.objects.get()
+    assert (left.sid, left.user_messages, left.output_tokens) == (fork.id, 2, 107)
+    assert b"".join(archive.transcript(left)) == fork.data()
+
+
+def test_a_forgotten_project_does_not_come_back(keep, command, user, folder):
+    keep(Transcript().user("One"), Transcript().user("Two"), Transcript("/home/dev/blog").user("Three"))
+    assert "2 sessions" in command("forget", "--project", "shop")
+    scan(user, [folder])
+    assert [project.slug for project in Project.objects.all()] == ["blog"]
+
+
+def test_merging_projects_keeps_sessions_memories_and_folders(keep, user):
+    shop, old = (one.project for one in keep(Transcript().user("One"), Transcript("/home/dev/old").user("Two")))
+    curation.remember(user, old, "Use uv.")
+    merge_projects(shop, old)
+    catch_up()
+    keep(Transcript("/home/dev/old").user("Three"))
+    assert (Project.objects.get(), shop.sessions.count(), shop.memories.count()) == (shop, 3, 1)

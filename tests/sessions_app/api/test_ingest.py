@@ -1,0 +1,140 @@
+import gzip
+import json
+import time
+import zlib
+from urllib.parse import urlencode
+
+import pytest
+
+from sessions_app import accounts, archive
+from sessions_app.api.bodies import MAX_SENT, MAX_UNPACKED
+from sessions_app.client import shipper
+from sessions_app.client.server import Server
+from sessions_app.client.state import State
+from sessions_app.models import Device, Event, Session
+from sessions_app.transcripts.writer import Transcript
+from tests.conftest import Api
+
+WHEN = "2031-03-12T09:00:00Z"
+GZIP = {"headers": {"Content-Encoding": "gzip"}}
+
+
+def other_agent(*events, **fields):
+    events = events or [{"role": "user", "timestamp": WHEN, "content_text": "Add a cart"}]
+    return {"id": "s1", "provider": "other", "project": "shop", "started_at": WHEN, "events": events} | fields
+
+
+def lines(api, data, **query):
+    return api.send(f"ingest?{urlencode(query)}", data, "application/x-ndjson")
+
+
+def test_another_agents_events_are_redacted_stored_once_and_read_back(api):
+    secret = "ghp_" + "a1B2" * 9
+    call = {"role": "tool", "timestamp": WHEN, "tool_name": "Bash", "tool_output_text": secret}
+    body = other_agent(*other_agent()["events"], call | {"tool_input_json": json.dumps({"command": f"echo\n{secret}"})})
+    first, second = (api.send("ingest", gzip.compress(json.dumps(body).encode()), **GZIP).json() for _ in range(2))
+    assert (first["events_inserted"], first["session_created"]) == (2, True)
+    assert (second["events_inserted"], second["events_skipped"], second["session_created"]) == (0, 2, False)
+    (event,) = api.read("sessions/s1/events", roles="tool", tool="Bash")["events"]
+    assert (event["tool_input_json"], event["tool_output_text"]) == ({"command": "echo\n[REDACTED]"}, "[REDACTED]")
+    assert secret.encode() not in b"".join(archive.transcript(Session.objects.get()))
+    assert api.read("sessions/s1/preview")["messages"] == [{"role": "user", "content": "Add a cart", "timestamp": WHEN}]
+    assert api.read("filters") == {"projects": ["shop"], "providers": ["other"]}
+    assert [api.read("sessions", **query)["total"] for query in ({"project": "shop"}, {"provider": "x"})] == [1, 0]
+
+
+def test_lines_continue_from_the_cursor_and_a_bad_one_is_reported(api):
+    transcript = Transcript().user("One")
+    first, at = transcript.data(), {"session": transcript.id, "source": "a.jsonl"}
+    rest = b"{broken\n" + transcript.user("Two").data()[len(first) :]
+    assert lines(api, first, **at, offset=0).status_code == 200
+    conflict = lines(api, rest, **at, offset=len(first), fingerprint=1)
+    cursor = {"offset": len(first), "fingerprint": zlib.crc32(first)}
+    assert conflict.status_code == 409 and cursor.items() <= conflict.json().items()
+    receipt = lines(api, rest, **at, **cursor).json()
+    assert (receipt["events_inserted"], receipt["lines_skipped"][0]["line"]) == (1, 2)
+
+
+def test_a_whole_file_needs_no_parameters_and_its_folder_is_never_opened(api, home):
+    (home / "shop/.git").mkdir(parents=True)
+    (home / "shop/.git/config").write_text('[remote "origin"]\nurl = https://example.com/a/b')
+    data = Transcript(home / "shop").user("One").data()
+    assert [lines(api, data).json()["events_inserted"] for _ in range(2)] == [1, 0]
+    assert Session.objects.get().project.remote == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "status", "cause"),
+    [
+        (b"{", {}, 400, "not valid JSON"),
+        (b"[" * 100_000, {}, 400, "nested too deeply"),
+        ([], {}, 400, "Expected a dictionary"),
+        (other_agent(id="a/b"), {}, 400, "id:"),
+        (other_agent(*other_agent()["events"], {"role": "user", "timestamp": "soon"}), {}, 400, "timestamp:"),
+        (gzip.compress(b"{}")[:-5], GZIP, 400, "cut short"),
+        (b"not gzip", GZIP, 400, "not valid gzip"),
+        (b"{}\n", {"content_type": "application/x-ndjson"}, 400, "sessionId"),
+        (b"{}", {"content_type": "text/plain"}, 415, "text/plain"),
+        (b" " * (MAX_SENT + 1), {}, 413, "20 MiB"),
+        (gzip.compress(b" " * (MAX_UNPACKED + 1), 1), GZIP, 413, "32 MiB once decompressed"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_request_names_its_cause_and_stores_nothing(api, body, options, status, cause):
+    response = api.send("ingest", body, **options)
+    assert response.status_code == status and cause in response.json()["detail"]
+    assert not Session.objects.exists()
+
+
+def test_tokens_are_hashed_checked_and_revoked_with_their_mcp_token(client, user):
+    def status(token):
+        return client.get("/api/agents/sessions", headers={"Authorization": f"Bearer {token}"}).status_code
+
+    token = accounts.create_token(user, "laptop")
+    mcp = client.post("/api/agents/mcp-token", headers={"X-Agents-Token": token}).json()["token"]
+    assert token not in str(list(Device.objects.values()))
+    assert [status(one) for one in (token, mcp, "", "zdt_wrong")] == [200, 200, 401, 401]
+    assert Api(user, may_ingest=False).send("ingest", other_agent()).status_code == 403
+    accounts.revoke(Device.objects.filter(name="laptop"))
+    assert [status(token), status(mcp)] == [401, 401]
+
+
+def test_auth_disabled_serves_only_this_machine(client, db, settings):
+    settings.AUTH_DISABLED = True
+    assert [client.get("/api/agents/sessions", REMOTE_ADDR=a).status_code for a in ("::1", "192.0.2.1")] == [200, 403]
+
+
+def test_a_device_past_its_allowance_is_told_how_long_to_wait(api, user, settings, time_machine):
+    time_machine.move_to(time.time(), tick=False)
+    settings.EVENTS_PER_MINUTE, settings.EVENTS_BURST = 60, 10
+    many = other_agent(*({"role": "user", "timestamp": WHEN, "content_text": str(n)} for n in range(40)))
+    assert api.send("ingest", many).status_code == 200
+    refused = api.send("ingest", other_agent())
+    assert (refused.status_code, refused["Retry-After"]) == (429, "30")
+    assert Api(user).send("ingest", other_agent()).status_code == 200
+    time_machine.shift(31)
+    assert api.send("ingest", other_agent()).status_code == 200
+
+
+def test_the_shipper_sends_bounded_pieces_once_and_waits_when_told(live_server, user, folder, settings, monkeypatch):
+    settings.EVENTS_PER_MINUTE, settings.EVENTS_BURST = 60, 1
+    waits, sizes = [], []
+
+    def wait(seconds):
+        waits.append(seconds)
+        Device.objects.update(paid_until=0)
+
+    class Watched(Server):
+        def upload(self, query, gzipped):
+            receipt = super().upload(query, gzipped)
+            sizes.append(len(gzip.decompress(gzipped)))
+            return receipt
+
+    monkeypatch.setattr(shipper.time, "sleep", wait)
+    transcript, server = Transcript(), Watched(live_server.url, accounts.create_token(user, "laptop"))
+    for _ in range(2):
+        for _ in range(20):
+            transcript.user("word " * 20_000)
+        shipper.ship_session(State(settings.DATA_DIR), server, str(transcript.save(folder)))
+    assert Event.objects.count() == 40 and sum(sizes) == len(transcript.data()) and max(sizes) < 1_200_000
+    assert waits and all(1 <= seconds <= 11 for seconds in waits)

@@ -1,0 +1,87 @@
+import json
+import random
+import string
+
+import pytest
+
+from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.redaction import MARK, redact
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+
+
+def made_up(length, alphabet=ALPHANUMERIC):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+SECRETS = [
+    ("ghp_{}", made_up(36)),
+    ("github_pat_{}", made_up(60)),
+    ("glpat-{}", made_up(20)),
+    ("KEY=sk-ant-api03-{}", made_up(93)),
+    ("sk-proj-{}", made_up(70)),
+    ("sk_live_{}", made_up(24)),
+    ("AKIA{}", made_up(16, string.ascii_uppercase)),
+    ("AIza{}", made_up(35)),
+    ("xoxb-{}", made_up(40)),
+    ("npm_{}", made_up(36)),
+    ("hf_{}", made_up(34)),
+    ("zdt_{}", made_up(43)),
+    (f"eyJ{made_up(17)}.eyJ{made_up(30)}.{{}}", made_up(43)),
+    ("postgres://shop:{}@db.example.com/shop", made_up(9, string.ascii_lowercase)),
+    ("redis://:{}@cache:6379", made_up(6) + "@" + made_up(5)),
+    ("curl -H 'Authorization: Bearer {}'", made_up(32)),
+    ("Authorization: Basic {}", made_up(28)),
+    ("curl -s -u admin:{} https://example.com", made_up(11)),
+    ('DB_PASSWORD="{}"', made_up(14)),
+    ('{{"client_secret": "{}"}}', made_up(31)),
+    ("aws_secret_access_key = {}", made_up(40)),
+    ("api_key: {}", made_up(32, "0123456789abcdef")),
+    ("login --password {}", made_up(18)),
+    ("\x1b[1mghp_{}\x1b[0m", made_up(36)),
+    ("-----BEGIN RSA " + "PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", made_up(64)),
+    ("-----BEGIN " + "PRIVATE KEY-----\n{}\n(cut short)", made_up(64)),
+]
+
+
+@pytest.mark.parametrize(("line", "secret"), SECRETS)
+@pytest.mark.parametrize("spelling", ["plain", "ascii", "slashes", "broken", "nested"])
+def test_a_secret_leaves_both_record_and_archive(line, secret, spelling):
+    text = "café, then\n" + line.format(secret)
+    record = {"type": "user", "text": json.dumps({"output": text}) if spelling == "nested" else text}
+    raw = json.dumps(record, ensure_ascii=spelling == "ascii")
+    raw = {"slashes": raw.replace("/", "\\/"), "broken": raw[:-1]}.get(spelling, raw)
+    lines = read_lines(raw.encode() + b"\n")
+    assert secret not in str(lines.records) and secret.encode() not in lines.archive[0]
+    assert MARK.encode() in lines.archive[0]
+
+
+def test_a_field_named_as_a_secret_is_redacted():
+    record = {"input": {"password": made_up(12), "user": "shop"}}
+    assert read_lines(json.dumps(record).encode()).records == [{"input": {"password": MARK, "user": "shop"}}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password = settings.DATABASE_PASSWORD",
+        "token := fetchAccessToken(ctx)",
+        "API_KEY=${OPENAI_API_KEY}",
+        "secret: my-service-credentials",
+        "postgres://shop:${PASSWORD}@db/shop",
+        "postgres://user:password@localhost/shop",
+        "Authorization: Bearer $TOKEN",
+        "the bearer responsibility lies elsewhere",
+        "max_tokens=100000000",
+        "commit 9d41c7e3b2a19d41c7e3b2a19d41c7e3b2a19d41",
+        "see task-" + made_up(40),
+        "https://example.com:8080/@scope/package",
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+def test_only_the_secret_goes_and_a_second_pass_changes_nothing():
+    once = redact(f"é https://ci:{made_up(12)}@example.com and ghp_{made_up(36)} too")
+    assert once == f"é https://ci:{MARK}@example.com and {MARK} too" == redact(once)
