@@ -65,12 +65,9 @@ class RemoteEmbedder:
 
     @cached_property
     def _client(self) -> Any:
-        import openai
+        from learning.llm.client import connect
 
-        # Every value is given, so that nothing is picked up from OPENAI_* variables.
-        return openai.OpenAI(
-            base_url=self._url, api_key=self._api_key or "none", organization="", project="", timeout=60
-        )
+        return connect(self._url, self._api_key).with_options(timeout=60, max_retries=2)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         rows = []

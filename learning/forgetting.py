@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from learning import jobs
+from learning.llm.forgetting import forget_replies
 from learning.memories.curation import after_forgetting
 from learning.models.guards import GuardHit, Serving
 from learning.quality.scoring import rescore
@@ -46,6 +47,7 @@ def _remove(sessions: Iterable[Session]) -> None:
             Forgotten.objects.get_or_create(owner=session.owner, provider=session.provider, sid=session.sid)
             for records in (GuardHit, Serving):
                 records.objects.filter(user=session.owner, sid=session.sid).delete()
+            forget_replies(session)
             session.delete()
             for relative in relatives:  # what they had inherited from it is theirs now
                 totals.settle(relative)

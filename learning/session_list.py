@@ -1,7 +1,8 @@
 """Sessions together with what was learned of them."""
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
+from learning.llm.reads import with_model_summary
 from learning.quality.reads import with_quality
 from sessions_app.models import Session, User
 
@@ -9,4 +10,4 @@ from sessions_app.models import Session, User
 def listed_sessions(user: User) -> QuerySet[Session]:
     """Newest first, each with `summary_title`, `summary_text`, `quality_label` and `quality_score`."""
     sessions = Session.objects.visible_to(user).select_related("project").order_by("-started_at", "-id")
-    return with_quality(sessions.annotate(summary_title=F("summary__title"), summary_text=F("summary__text")))
+    return with_quality(with_model_summary(sessions))

@@ -148,3 +148,9 @@ def new_database():
 @pytest.fixture
 def installation(home, tmp_path, new_database):
     return Installation(home, tmp_path / "installation", new_database())
+
+
+def needs(available, what):
+    """Skips a test whose outside part is missing, except in CI, which installs them all."""
+    assert available or not os.environ.get("CI"), f"CI lacks {what}"
+    return pytest.mark.skipif(not available, reason=f"needs {what}")

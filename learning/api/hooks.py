@@ -14,6 +14,7 @@ from learning.briefing.start import GitNow, Start
 from learning.briefing.withdrawal import withdrawn
 from learning.catch_up import hurry
 from learning.guards.reads import client_copy
+from learning.memories.candidates import describe
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.shapes import PlaceShape, Shape, optional_text, route
 from sessions_app.reads import find_session
@@ -101,8 +102,6 @@ def hook(request: Request) -> Response:
 @permission_classes([MayIngest])
 def learn(request: Request) -> Response:
     """Learn from a session, or without one from its project, now; answers the candidate memories."""
-    from learning.memories.candidates import describe
-
     caller, _ = _caller(request, Whereabouts.checked(request.data))
     session = find_session(caller.user, caller.sid) if caller.sid else None
     if not (project := session.project if session else caller.project) or project.owner != caller.user:

@@ -16,7 +16,8 @@ from sessions_app.transcripts.values import Record
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type)"\s*:')
-_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+# Like the strict parser, it reads a number too large for 64 bits as a float.
+_LENIENT = json.JSONDecoder(strict=False, parse_int=lambda digits: (int if len(digits) < 19 else float)(digits))
 _MAX_DEPTH = 100
 
 
@@ -76,8 +77,7 @@ def _salvage(line: bytes, cause: str, lines: Lines) -> str:
 def _record_at(text: str, position: int) -> tuple[Record, int] | None:
     try:
         value, end = _LENIENT.raw_decode(text, position)
-        record = redact_value(storable(value))
-        orjson.dumps(record)
+        record = orjson.loads(orjson.dumps(redact_value(storable(value))))  # NaN and the like become null
     except (ValueError, RecursionError, orjson.JSONEncodeError):
         return None
     return (record, end) if isinstance(record, dict) else None

@@ -85,7 +85,7 @@ _SUSPECT = re2.compile(
 )
 _PLACEHOLDER = re.compile(r"[$%<{*]|\[REDACTED|(pass(word)?|secret|token|x+|\.+)$", re.I)
 _CODE = re.compile(r"[&*!]?[A-Za-z_]+\d{0,3}([./:_-]+[A-Za-z_]+\d{0,3})*[.:]?$|[/~.]|https?:")
-_WORDS = re.compile(r"[A-Z]?[a-z]{3,}")
+_WORDS = re.compile(r"[A-Z]?[a-z]{3,}|(?<![A-Za-z])[A-Z]{2,}(?![A-Za-z])")
 
 
 def suspect_spans(data: bytes) -> list[int]:

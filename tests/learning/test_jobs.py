@@ -52,7 +52,8 @@ def test_a_job_that_always_fails_backs_off_is_reported_and_holds_up_nothing(
     monkeypatch.setattr(stage, "run", lambda one: 1 / 0 if one == session else working(one))
     waits = []
     for _ in range(4):
-        assert not jobs.run(job := claim()) and claim() is None
+        job = claim()
+        assert not jobs.run(job) and claim() is None
         job.refresh_from_db()
         waits.append(round((job.due_at - timezone.now()).total_seconds(), -1))
         time_machine.move_to(job.due_at)

@@ -4,6 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from learning import downloads
 from learning.catch_up import catch_up
+from learning.llm.backfill import request_backfill
 from learning.management.progress import progress_bar
 from learning.models.memories import Memory
 from learning.wording import counted
@@ -17,9 +18,15 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--session", metavar="ID", help="only this session and its project")
         parser.add_argument("--rebuild", action="store_true", help="derive everything again; curation is kept")
+        parser.add_argument("--llm", action="store_true", help="also have the configured LLM go over past sessions")
 
-    def handle(self, session: str | None, rebuild: bool, **options: Any) -> None:
+    def handle(self, session: str | None, rebuild: bool, llm: bool, **options: Any) -> None:
         only = Session.objects.filter(id=self.session(session).pk) if session else None
+        if llm:
+            try:
+                request_backfill(only or Session.objects.filter(owner=self.user))
+            except ValueError as error:
+                raise CommandError(error) from None
         with progress_bar("Learning") as show:
             downloads.fetch_missing()
             failed = catch_up(only, rebuild, show)

@@ -1,3 +1,4 @@
+import re
 import time
 from datetime import timedelta
 
@@ -92,8 +93,8 @@ def test_no_text_closes_the_fence_or_overruns_the_limit(brief, settings):
         for n in range(20)
     ]
     text = brief(*hostile, branch=None).text
-    assert text.lower().count("toldonce>") - text.lower().count("[/toldonce>") - text.count("[/ toldonce>") == 1
-    assert text.count("</notes>") == 1 and "\nRules the user approved" not in text
+    assert re.findall(r"(?i)<\W*(?:toldonce|notes)", text) == ["<toldonce", "<notes", "</notes", "</toldonce"]
+    assert "\nRules the user approved" not in text
     assert 4000 < utf16_units(text) < 9000
 
 

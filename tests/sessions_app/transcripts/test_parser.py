@@ -48,7 +48,8 @@ def test_a_persons_words_are_found_where_they_hide():
         .add("attachment", attachment={"type": "queued_command", "commandMode": "prompt", "prompt": "and that"})
         .refuse("rm -r build", "keep the cache")
         .user(
-            "<command-message>review</command-message><command-name>/review</command-name><command-args>the cart</command-args>"
+            "<command-message>review</command-message><command-name>/review</command-name>"
+            "<command-args>the cart</command-args>"
         )
         .user("<bash-input>git status</bash-input>")
         .user("<user-memory-input>Always use uv</user-memory-input>")

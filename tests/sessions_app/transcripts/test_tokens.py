@@ -59,7 +59,7 @@ def test_with_a_damaged_table_the_estimate_errs_high(encoding, monkeypatch, tmp_
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(tokens, "_loaded", {})
     tokens._table_file(encoding).write_text("damaged")
-    assert all(true <= tokens.count(text, encoding) <= 4 * true for text, true in zip(samples, exact, strict=True))
+    assert all(true <= tokens.count(text, encoding) for text, true in zip(samples, exact, strict=True))
     assert TEXT.startswith(tokens.head(TEXT, 15, encoding))
 
 

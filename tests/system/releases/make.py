@@ -1,0 +1,38 @@
+"""Writes this release's upgrade fixture: `python -m tests.system.releases.make`."""
+
+import gzip
+import os
+from pathlib import Path
+
+import django
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+django.setup()
+
+from django.conf import settings  # noqa: E402
+
+from learning.catch_up import catch_up  # noqa: E402
+from learning.feedback.labels import relabel  # noqa: E402
+from learning.guards.editing import set_guard  # noqa: E402
+from learning.memories.curation import remember  # noqa: E402
+from learning.quality.labels import set_label  # noqa: E402
+from sessions_app import backups, database, ingest  # noqa: E402
+from sessions_app.accounts import local_user  # noqa: E402
+from sessions_app.client.pieces import Piece  # noqa: E402
+from sessions_app.models import Session  # noqa: E402
+from sessions_app.projects import Place  # noqa: E402
+from sessions_app.transcripts.writer import Transcript  # noqa: E402
+
+database.prepare()
+for hours_ago in (50, 20):
+    transcript = Transcript(hours_ago=hours_ago).user("Add a cart").bash("pip install rich").user("No, use uv")
+    transcript.edit("cart.py").reply()
+    origin = ingest.Origin(local_user(), transcript.id, Place(transcript.cwd, transcript.cwd, transcript.cwd))
+    ingest.ingest_piece(origin, ingest.find_source(origin, "made-up.jsonl"), Piece(0, 0, transcript.data()))
+catch_up()
+first = Session.objects.earliest("started_at")
+set_label(first, "great")
+relabel(first, first.events.get(text="No, use uv").uuid, {"decision"})
+set_guard(remember(first.owner, first.project, "Use uv."), "command", "pip install", "block")
+backups.back_up(saved := settings.DATA_DIR / "saved")
+Path(__file__).with_name(f"{settings.VERSION}.sqlite3.gz").write_bytes(gzip.compress(saved.read_bytes()))

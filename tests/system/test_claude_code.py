@@ -1,0 +1,64 @@
+"""The real client, which .ci/run installs and runs where only loopback exists."""
+
+import os
+import socket
+
+import pytest
+
+from tests.installation import eventually, repository
+from tests.system.claude_code import call, run_claude
+
+BINARY = os.environ.get("TEST_CLAUDE_BIN")
+pytestmark = pytest.mark.skipif(not BINARY, reason="needs Claude Code: set TEST_CLAUDE_BIN")
+
+
+@pytest.fixture
+def shop(home):
+    return repository(home / "shop")
+
+
+@pytest.fixture
+def claude(installation, home, shop):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under `unshare -n`"
+    with installation.serving():
+        installation.run("connect")
+        yield lambda prompt, *calls, allowed="Bash,Agent,mcp__toldonce": run_claude(
+            BINARY, home, shop, prompt, *calls, flags=["--allowedTools", allowed]
+        )
+
+
+def test_a_session_is_shipped_briefed_to_the_next_and_found_over_mcp(claude, installation):
+    claude("Move the invoices to the ledger service", call("Bash", command="touch invoices.py"))
+    eventually(lambda: installation.api("search?q=invoices")["results"])
+    eventually(lambda: "Latest work" in installation.api("briefing?project=shop")["briefing"])
+    sent = claude("What now?", call("mcp__toldonce__search_sessions", query="invoices"))
+    assert "<notes>" in sent[0] and "ledger service" in sent[0]
+    assert "ledger service" in sent[-1].rpartition("tool_result")[2]
+
+
+def test_a_blocked_call_does_not_run_and_the_model_is_told_why(claude, installation, shop):
+    installation.run("remember", "Create files with the editor.", "--command", "touch", "--mode", "block", cwd=shop)
+    sent = claude(
+        "Make two files", call("Bash", command="cd . && touch blocked"), call("Bash", command="echo > allowed")
+    )
+    assert not (shop / "blocked").exists() and (shop / "allowed").exists()
+    assert "Toldonce guard m1 blocked this call" in sent[-1]
+    assert "Create files with the editor." in sent[-1].partition("Toldonce guard")[2]
+
+
+def test_a_subagent_gets_the_rules(claude, installation, shop):
+    installation.run("remember", "Money is stored as integer cents.", cwd=shop)
+    sent = claude(
+        "Delegate", call("Agent", description="Look", prompt="Survey the ledger", subagent_type="general-purpose")
+    )
+    assert any("integer cents" in request for request in sent if "Delegate" not in request and "Survey the" in request)
+
+
+def test_learn_from_project_shows_the_candidates_and_takes_a_suggestion(claude, installation):
+    claude("From now on, always write commit messages in the imperative mood.", call("Bash", command="ls"))
+    eventually(lambda: installation.api("sessions")["total"])
+    suggestion = call("mcp__toldonce__suggest_memory", text="Write commit subjects as orders.", project="shop")
+    sent = claude("/learn-from-project", suggestion, allowed="Read")
+    assert "<toldonce" in sent[0].partition("candidate memories")[2] and "could not learn" not in sent[0]
+    assert [row["status"] for row in installation.export("memories") if "as orders" in row["text"]] == ["suggested"]
+    assert "<toldonce" in claude("/learn-from-session", allowed="Read")[0].partition("candidate memories")[2]

@@ -1,0 +1,39 @@
+import os
+import socket
+import stat
+
+import psutil
+
+from sessions_app.transcripts.writer import Transcript
+from tests.installation import eventually
+
+
+def test_serve_imports_learns_refuses_a_second_and_leaves_nothing_behind(installation, home):
+    (home / "config.py").write_text("raise SystemExit('the user\\'s own config.py was imported')")
+    Transcript().user("Add a cart to the shop").reply().save(installation.folder)
+    with installation.serving() as server:
+        eventually(lambda: [row for row in installation.api("sessions")["sessions"] if row["summary"]])
+        assert "Add a cart" in installation.api("briefing?project=shop")["briefing"]
+        assert f"{installation.url}/sign-in/link?" in installation.output
+        assert installation.run("open").startswith(f"{installation.url}/sign-in/link?")
+        assert f"already running at {installation.url}" in installation.attempt("serve").stderr
+        children = psutil.Process(server.pid).children(recursive=True)
+        assert len(children) == 2 and {os.getpgid(child.pid) for child in children} == {server.pid}
+        server.terminate()
+        assert server.wait() == 0
+        assert not any(child.is_running() for child in children)
+    assert stat.S_IMODE(installation.data.stat().st_mode) == 0o700
+    assert "Traceback" not in installation.output
+
+
+def test_with_no_transcripts_it_says_where_it_looked(installation, home):
+    with installation.serving():
+        assert f"No transcripts in {home}/.claude/projects" in installation.output
+        assert "toldonce demo" in installation.output
+
+
+def test_a_taken_port_and_an_open_address_without_auth_are_refused(installation):
+    with socket.create_server(("127.0.0.1", installation.port)):
+        assert "another program is using it" in installation.attempt("serve", "--port", installation.port).stderr
+    installation.env["AUTH_DISABLED"] = "1"
+    assert "refuses to listen" in installation.attempt("serve", "--host", "0.0.0.0").stderr
