@@ -2,6 +2,7 @@
 
 from django.db.models import Q
 
+from learning.memories.terms import terms_of
 from learning.models.guards import Instructions
 from learning.models.memories import Memory
 from learning.restating import statements, states
@@ -14,22 +15,21 @@ def note_instructions(user: User, project: Project | None, files: dict[str, str]
     """Keep the files that a session started with, and mark what they state."""
     if project and project.owner_id == user.pk:
         kept = {redact(name)[:300]: redact(text)[:MAX_FILE] for name, text in list(files.items())[:MAX_FILES]}
-        if kept != _files(project):
-            Instructions.objects.update_or_create(project=project, defaults={"files": kept})
+        Instructions.objects.update_or_create(project=project, defaults={"files": kept})
         mark_written(project)
 
 
 def mark_written(project: Project) -> None:
     """Bring `Memory.written_in` up to date. Only a file for every project can state a memory for every project."""
-    written = [(name, statement) for name, text in _files(project).items() for statement in statements(text)]
+    if not (kept := Instructions.objects.filter(project=project).first()):
+        return
+    written = [(name, statement) for name, text in kept.files.items() for statement in statements(text)]
     global_ones = [pair for pair in written if pair[0].startswith("~/")]
+    if project.memberships.filter(accepted=True).exists():  # the others have none of the owner's private files
+        written = [pair for pair in written if not pair[0].startswith(("~/", "memory/", "CLAUDE.local"))]
     memories = Memory.objects.filter(Q(project=project) | Q(project=None), owner=project.owner_id)
     for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)):
-        said = statements(memory.text)
+        said = terms_of(memory.text)
         name = next((name for name, one in (written if memory.project_id else global_ones) if states(one, said)), "")
         if name != memory.written_in:
             Memory.objects.filter(id=memory.pk).update(written_in=name)
-
-
-def _files(project: Project) -> dict[str, str]:
-    return Instructions.objects.filter(project=project).values_list("files", flat=True).first() or {}

@@ -3,9 +3,9 @@
 import time
 
 from learning.models.guards import Serving
-from learning.models.memories import Memory
+from learning.models.memories import Memory, MemoryQuerySet
 from learning.prediction.reads import confident_files
-from learning.relevance import THRESHOLD, relevance
+from learning.relevance import bearing_on, warm_up
 from learning.wording import defuse, one_line
 from sessions_app.deferred import defer
 from sessions_app.models import Project, User
@@ -16,7 +16,8 @@ from sessions_app.transcripts.noise import strip_noise
 
 MAX_TOKENS = 200
 MAX_MEMORIES = 3
-DEADLINE = 0.27  # the hook stops listening at 0.3 s, and what it never got must not count as served
+# In seconds. The hook stops listening 0.3 s after it starts, and what it never got must not count as served.
+DEADLINE, MODEL_WAIT = 0.2, 0.12
 _FENCE = "<toldonce>\n{}\n</toldonce>"
 
 
@@ -26,9 +27,8 @@ def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
     if not (typed := _typed(prompt)):
         return ""
     served = Serving.objects.filter(user=user, sid=sid).values("memory")
-    waiting = Memory.objects.active_for(user, project).filter(tier=Memory.Tier.LONGTERM, written_in="")
     chosen: list[Memory] = []
-    for memory in _ranked(typed, list(waiting.exclude(id__in=served)))[:MAX_MEMORIES]:
+    for memory in _ranked(typed, list(_recallable(user, project).exclude(id__in=served)), MODEL_WAIT)[:MAX_MEMORIES]:
         if _fits(_text([*chosen, memory], [])):
             chosen.append(memory)
     files = confident_files(project, typed) if project else []
@@ -40,15 +40,22 @@ def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
     return text
 
 
+def prepare(user: User, project: Project | None) -> None:
+    """Get ready for a session's first prompt, without waiting."""
+    warm_up(list(_recallable(user, project).values_list("text", flat=True)))
+
+
 def relevant(user: User, project: Project | None, text: str, limit: int) -> list[Memory]:
     """The active memories of either tier that bear on `text`, best first."""
-    return _ranked(text, list(Memory.objects.active_for(user, project)))[:limit]
+    return _ranked(text, list(Memory.objects.active_for(user, project)), seconds=10)[:limit]
 
 
-def _ranked(text: str, memories: list[Memory]) -> list[Memory]:
-    scores = relevance(text, [memory.text for memory in memories]) if memories else []
-    ranked = sorted(zip(scores, memories, strict=True), key=lambda pair: -pair[0])
-    return [memory for score, memory in ranked if score >= THRESHOLD]
+def _recallable(user: User, project: Project | None) -> MemoryQuerySet:
+    return Memory.objects.active_for(user, project).filter(tier=Memory.Tier.LONGTERM, written_in="")
+
+
+def _ranked(text: str, memories: list[Memory], seconds: float) -> list[Memory]:
+    return [memories[at] for at in bearing_on(text, [memory.text for memory in memories], seconds)]
 
 
 def _typed(prompt: str) -> str:

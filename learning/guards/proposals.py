@@ -35,7 +35,7 @@ def _best(memory: Memory) -> dict[str, Any] | None:
         for pattern in _forms(reading, memory.text)[:: -1 if pitfall else 1]:  # `python` may fail where `python3` works
             result = backtest(memory, reading.kind, pattern)
             # A command that mostly works is no mistake, however often it has failed.
-            if result["failed"] > 2 * result["unremarked"] if pitfall else result["matched"] or reading.certain:
+            if result["failed"] > 4 * result["unremarked"] if pitfall else result["matched"] or reading.certain:
                 return {"kind": reading.kind, "pattern": pattern, "backtest": result}
     return None
 
