@@ -1,3 +1,43 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from learning.views import home, memories, memory, metrics, projects, session, sessions, status
+
+of_session = [
+    path("calls/<int:pk>", session.call, name="call"),
+    path("feedback/<int:pk>", session.feedback, name="feedback"),
+    path("related", session.related, name="related"),
+    path("label", session.label, name="label"),
+    path("transcript", session.download, name="transcript"),
+    path("forget", session.forget, name="forget-session"),
+]
+of_project = [
+    path("map", projects.map_folder, name="map-folder"),
+    path("merge", projects.merge, name="merge-projects"),
+    path("ignore", projects.ignore, name="ignore-project"),
+    path("share", projects.share, name="share"),
+    path("forget", projects.forget, name="forget-project"),
+]
+urlpatterns = [
+    path("", home.page, name="home"),
+    path("welcome", home.welcome, name="welcome"),
+    path("progress", home.progress, name="progress"),
+    path("review", memories.review, name="review"),
+    path("memories", memories.active, name="memories"),
+    path("memories.md", memories.export, name="export-memories"),
+    path("memories/add", memories.add, name="add-memory"),
+    path("memories/<int:pk>", memory.page, name="memory"),
+    path("memories/<int:pk>/<action>", memory.change, name="change-memory"),
+    path("sessions", sessions.page, name="sessions"),
+    path("sessions/<sid>/", include(of_session)),
+    path("sessions/<sid>", session.page, name="session"),
+    path("projects", projects.index, name="projects"),
+    path("projects/<slug>", projects.page, name="project"),
+    path("projects/<slug>/", include(of_project)),
+    path("ignored", projects.ignore_folder, name="ignore-folder"),
+    path("invitations/<int:pk>", projects.answer_invitation, name="invitation"),
+    path("metrics", metrics.page, name="metrics"),
+    path("digest", metrics.digest, name="digest"),
+    path("status", status.page, name="status"),
+    path("status/retry", status.retry, name="retry"),
+    path("devices/<int:pk>/revoke", status.revoke, name="revoke"),
+]

@@ -1,0 +1,94 @@
+"""Admins that show each user only their own rows, superusers included."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from django.contrib import admin, messages
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.contenttypes.models import ContentType
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from learning.views.base import turn_url
+from learning.wording import counted
+from sessions_app.models import User
+
+M = TypeVar("M", bound=Model)
+
+
+class OwnedAdmin(admin.ModelAdmin[M]):
+    """Read-only but for its actions, unless `editable`. Any member of staff may curate what is theirs."""
+
+    owner_field = "owner"
+    editable = False
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
+        return super().get_queryset(request).filter(**{self.owner_field: request.user})
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def has_view_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return True
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return self.editable
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        """Deleting here would leave behind what was learned; forgetting is on the pages."""
+        return False
+
+    def log_change(self, request: HttpRequest, obj: M, message: Any) -> LogEntry:
+        """Without the row's text, which must not outlive a forgotten session."""
+        return LogEntry.objects.create(
+            user=user_of(request),
+            content_type=ContentType.objects.get_for_model(obj),
+            object_id=str(obj.pk),
+            object_repr=f"{self.opts.verbose_name} {obj.pk}",
+            action_flag=CHANGE,
+            change_message="Edited",
+        )
+
+
+class ReadOnlyInline(admin.TabularInline[M, Any]):
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    has_change_permission = has_delete_permission = has_add_permission
+
+
+def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callable[..., None]:
+    """An action that calls `do` on each chosen row. A ValueError leaves that row as it was, and is shown."""
+
+    @admin.action(description=description)
+    def action(model_admin: admin.ModelAdmin[Any], request: HttpRequest, rows: QuerySet[Any]) -> None:
+        done = 0
+        for row in rows:
+            try:
+                do(row)
+                done += 1
+            except ValueError as error:
+                messages.error(request, str(error))
+        nouns = str(model_admin.opts.verbose_name), str(model_admin.opts.verbose_name_plural)
+        messages.success(request, f"{description}: done for {counted(done, *nouns)}.")
+
+    action.__name__ = name
+    return action
+
+
+def user_of(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+def session_link(sid: str, uuid: str = "") -> str:
+    return format_html('<a href="{}">{}</a>', turn_url(sid, uuid), "Read the turn" if uuid else "Read the session")

@@ -1,0 +1,123 @@
+"""Curating memories and their guards."""
+
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, session_link, user_of
+from learning.guards.backtest import describe
+from learning.guards.editing import checked_pattern, remove_guard, set_guard
+from learning.memories import curation
+from learning.models.guards import Guard
+from learning.models.memories import Evidence, Memory
+from learning.wording import counted, one_line
+
+GUARD_FIELDS = ("guard_kind", "guard_pattern", "guard_mode")
+
+
+class MemoryForm(forms.ModelForm[Memory]):
+    text = forms.CharField(max_length=curation.MAX_TEXT, widget=forms.Textarea({"rows": 3, "class": "vLargeTextField"}))
+    guard_kind = forms.ChoiceField(label="Kind", choices=Guard.Kind.choices)
+    guard_pattern = forms.CharField(label="Pattern", required=False, help_text="Empty: no guard.")
+    guard_mode = forms.ChoiceField(label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest.")
+
+    class Meta:
+        model = Memory
+        fields = ["text", "kind", "tier", "project"]
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        guard = getattr(self.instance, "guard", None) or Guard(kind=Guard.Kind.COMMAND)
+        self.initial.update(zip(GUARD_FIELDS, (guard.kind, guard.pattern, guard.mode), strict=True))
+
+    def clean_guard_pattern(self) -> str:
+        pattern: str = self.cleaned_data["guard_pattern"]
+        try:
+            return pattern and checked_pattern(self.cleaned_data.get("guard_kind", ""), pattern)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class EvidenceInline(ReadOnlyInline[Evidence]):
+    model = Evidence
+    fields = readonly_fields = ("quote", "timestamp", "turn")
+    ordering = ["-timestamp"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Evidence]:
+        return super().get_queryset(request).filter(session__owner=user_of(request)).select_related("session")
+
+    def turn(self, evidence: Evidence) -> str:
+        return session_link(evidence.session.sid, evidence.uuid)
+
+
+class MemoryAdmin(OwnedAdmin[Memory]):
+    editable = True
+    form = MemoryForm
+    inlines = [EvidenceInline]
+    list_display = ["line", "status", "tier", "kind", "project", "sessions", "guard"]
+    list_filter = ["status", "tier", "kind", ("project", admin.RelatedOnlyFieldListFilter)]
+    list_select_related = ["project", "guard"]
+    search_fields = ["text"]
+    readonly_fields = ["status", "support", "backtest"]
+    fieldsets = [
+        (None, {"fields": ["text", "kind", "tier", "project", "status", "support"]}),
+        ("Guard", {"fields": [*GUARD_FIELDS, "backtest"]}),
+    ]
+    actions = [
+        for_each("approve", "Approve", curation.approve),
+        for_each("promote", "Promote to anchors", partial(curation.edit, tier=Memory.Tier.ANCHORS)),
+        for_each("demote", "Demote to longterm", partial(curation.edit, tier=Memory.Tier.LONGTERM)),
+        "merge",
+        for_each("dismiss", "Dismiss", curation.dismiss),
+        for_each("retire", "Retire", curation.retire),
+        for_each("restore", "Restore as a suggestion", curation.restore),
+    ]
+
+    @admin.display(description="Memory", ordering="text")
+    def line(self, memory: Memory) -> str:
+        return one_line(memory.text, 160)
+
+    @admin.display(ordering="session_count")
+    def sessions(self, memory: Memory) -> int:
+        return memory.session_count
+
+    def backtest(self, memory: Memory) -> str:
+        return format_html("<pre>{}</pre>", describe(memory.guard)) if hasattr(memory, "guard") else "-"
+
+    def view_on_site(self, memory: Memory) -> str:  # type: ignore[override]
+        return reverse("memory", args=[memory.pk])
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        own = user_of(request).projects.all()
+        return super().formfield_for_foreignkey(db_field, request, queryset=own, empty_label="Everywhere")
+
+    def save_model(self, request: HttpRequest, obj: Memory, form: MemoryForm, change: bool) -> None:
+        # The admin holds a write transaction, and a backtest must not run inside one.
+        transaction.on_commit(partial(_save, request, obj.pk, form))
+
+    @admin.action(description="Merge into the best of them")
+    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        keep, *others = sorted(memories, key=lambda one: (one.status != Memory.Status.ACTIVE, -one.score, one.pk))
+        curation.merge(keep, others)
+        messages.success(request, f"Merged {counted(len(others), 'memory', 'memories')} into “{keep}”.")
+
+
+def _save(request: HttpRequest, pk: int, form: MemoryForm) -> None:
+    memory, given, changed = Memory.objects.get(id=pk), form.cleaned_data, set(form.changed_data)
+    try:
+        curation.edit(memory, given["text"], given["tier"], given["kind"])
+        if "project" in changed:
+            curation.set_scope(memory, given["project"])
+        if changed & set(GUARD_FIELDS) and given["guard_pattern"]:
+            set_guard(memory, *(given[name] for name in GUARD_FIELDS))
+        elif "guard_pattern" in changed:
+            remove_guard(memory)
+    except ValueError as error:
+        messages.error(request, str(error))

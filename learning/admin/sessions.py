@@ -1,0 +1,125 @@
+"""Curating what was learned of sessions: feedback, quality labels and summaries."""
+
+from collections.abc import Callable
+from functools import partial
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from learning import jobs
+from learning.admin.base import OwnedAdmin, for_each, session_link
+from learning.feedback.labels import relabel
+from learning.models.feedback import Feedback
+from learning.models.quality import QualityAnchor
+from learning.models.summaries import Summary
+from learning.quality.labels import set_label
+from learning.templatetags.pages import percent
+from learning.wording import one_line
+from sessions_app.models import Session
+
+PROJECT = ("session__project", admin.RelatedOnlyFieldListFilter)
+
+
+def _labelling(label_one: Callable[..., None]) -> list[Callable[..., None]]:
+    actions = [for_each(one, f"Label {one}", partial(label_one, label=one)) for one in QualityAnchor.Label.values]
+    return [*actions, for_each("unlabel", "Remove the label", partial(label_one, label=None))]
+
+
+def _label_anchor(anchor: QualityAnchor, label: str | None) -> None:
+    set_label(anchor.session, label)
+
+
+def _relabel(feedback: Feedback, kinds: set[str]) -> None:
+    relabel(feedback.session, feedback.uuid, kinds)
+
+
+def _title(session: Session) -> str:
+    return one_line(session.summary.title if hasattr(session, "summary") else session.title or session.sid, 100)
+
+
+class FeedbackAdmin(OwnedAdmin[Feedback]):
+    owner_field = "session__owner"
+    list_display = ["said", "kind", "sure", "frustrated", "labelled", "timestamp", "turn"]
+    list_display_links = None
+    list_filter = ["kind", "labelled", "author", PROJECT]
+    list_select_related = ["session"]
+    search_fields = ["text"]
+    ordering = ["-timestamp"]
+    fields = ["text", "kind", "reason", "timestamp"]
+    actions = [
+        *(for_each(kind, f"Relabel as {kind}", partial(_relabel, kinds={kind})) for kind in Feedback.Kind.values),
+        for_each("none", "Relabel as no feedback", partial(_relabel, kinds=set())),
+    ]
+
+    def said(self, feedback: Feedback) -> str:
+        return one_line(feedback.text, 200)
+
+    @admin.display(description="Confidence", ordering="confidence")
+    def sure(self, feedback: Feedback) -> str:
+        return percent(feedback.confidence)
+
+    @admin.display(description="Frustration", ordering="frustration")
+    def frustrated(self, feedback: Feedback) -> str:
+        return percent(feedback.frustration or None)
+
+    def turn(self, feedback: Feedback) -> str:
+        return session_link(feedback.session.sid, feedback.uuid)
+
+
+class SessionAdmin(OwnedAdmin[Session]):
+    list_display = ["about", "project", "started_at", "label", "score", "page"]
+    list_display_links = None
+    list_filter = ["quality_anchor__label", ("project", admin.RelatedOnlyFieldListFilter)]
+    list_select_related = ["project", "summary", "quality", "quality_anchor"]
+    search_fields = ["summary__title", "^sid"]
+    ordering = ["-started_at"]
+    fields = ["sid", "project", "started_at"]
+    actions = _labelling(set_label)
+
+    def about(self, session: Session) -> str:
+        return _title(session)
+
+    def label(self, session: Session) -> str:
+        return session.quality_anchor.label if hasattr(session, "quality_anchor") else "–"
+
+    @admin.display(description="Quality", ordering="quality__score")
+    def score(self, session: Session) -> str:
+        return percent(session.quality.score if hasattr(session, "quality") else None)
+
+    def page(self, session: Session) -> str:
+        return session_link(session.sid)
+
+
+class QualityAnchorAdmin(OwnedAdmin[QualityAnchor]):
+    owner_field = "session__owner"
+    list_display = ["about", "label", "labelled_at", "page"]
+    list_display_links = None
+    list_filter = ["label", PROJECT]
+    list_select_related = ["session__summary"]
+    ordering = ["-labelled_at"]
+    actions = _labelling(_label_anchor)
+
+    def about(self, anchor: QualityAnchor) -> str:
+        return _title(anchor.session)
+
+    def page(self, anchor: QualityAnchor) -> str:
+        return session_link(anchor.session.sid)
+
+
+class SummaryAdmin(OwnedAdmin[Summary]):
+    """Summaries are derived, so an edit would be lost at the session's next turn."""
+
+    owner_field = "session__owner"
+    list_display = ["title", "text", "page"]
+    list_filter = [PROJECT]
+    search_fields = ["title", "text"]
+    ordering = ["-session__started_at"]
+    fields = ["title", "text", "goal", "outcome", "files", "page"]
+    actions = [for_each("again", "Summarise again", lambda one: jobs.request("summary", [one.session], now=True))]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Summary]:
+        return super().get_queryset(request).select_related("session")
+
+    def page(self, summary: Summary) -> str:
+        return session_link(summary.session.sid)

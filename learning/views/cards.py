@@ -1,0 +1,48 @@
+"""Memories with all that their cards show, in a fixed number of queries."""
+
+from dataclasses import dataclass
+
+from learning.memories.proof import Record, records
+from learning.memories.reads import with_evidence
+from learning.models.guards import Guard
+from learning.models.memories import Evidence, Memory, MemoryQuerySet
+from sessions_app.models import User
+
+MODES = {
+    Guard.Mode.OFF: "Does nothing",
+    Guard.Mode.WARN: "Lets the call run, then reminds the agent",
+    Guard.Mode.ASK: "Asks you first",
+    Guard.Mode.BLOCK: "Stops the call and tells the agent the rule",
+}
+
+
+@dataclass
+class Card:
+    memory: Memory
+    own: bool
+    evidence: list[Evidence]  # newest first
+    record: Record | None  # of one that is or was a rule
+    home: str  # the slug of the project that it could be narrowed to
+
+    @property
+    def guard(self) -> Guard | None:
+        return getattr(self.memory, "guard", None)
+
+    @property
+    def modes(self) -> list[tuple[str, str, bool]]:
+        """Each mode, what it does, and whether it is the one after the guard's own."""
+        following = dict(zip(MODES, [*list(MODES)[1:], Guard.Mode.OFF], strict=True))
+        upcoming = following[Guard.Mode(self.memory.guard.mode)]
+        return [(mode, meaning, mode == upcoming) for mode, meaning in MODES.items()]
+
+
+def cards(user: User, memories: MemoryQuerySet) -> list[Card]:
+    rows = list(with_evidence(user, memories))
+    slugs = dict(user.projects.values_list("id", "slug"))
+    proof = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
+    found = []
+    for memory in rows:
+        evidence = list(memory.evidence.all())
+        home = slugs.get(evidence[0].session.project_id, "") if evidence else ""
+        found.append(Card(memory, memory.owner_id == user.pk, evidence, proof.get(memory.pk), home))
+    return found

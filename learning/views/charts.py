@@ -1,0 +1,74 @@
+"""Charts as SVG. Places are percentages, so a chart takes any width while its text keeps its size."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+
+Values = Sequence[float | None]  # None is a gap
+DATES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Stacked bars, or lines."""
+
+    title: str
+    days: Sequence[date]
+    series: dict[str, Values]
+    word: Callable[[float], str]  # how a value is written
+    lines: bool = False
+    figure: str = ""  # the one number to take away
+    note: str = ""
+
+    @property
+    def rows(self) -> list[tuple[str, list[str]]]:
+        """Each day's name and values, in words."""
+        columns = [["–" if one is None else self.word(one) for one in values] for values in self.series.values()]
+        return [(f"{day.day} {day:%b}", list(row)) for day, *row in zip(self.days, *columns, strict=True)]
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(any(values) for values in self.series.values())
+
+    @property
+    def top(self) -> float:
+        """A round number at or above the highest mark, whose half is round too."""
+        days = ([one or 0 for one in day] for day in zip(*self.series.values(), strict=True))
+        peak = max(map(max if self.lines else sum, days), default=0) or 1
+        unit = 10 ** math.floor(math.log10(peak))
+        top = next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= peak)
+        return float(top if self.lines or top not in (1, 3) else top + 1)  # a count has no halves
+
+    def ticks(self) -> list[tuple[float, str]]:
+        return [(100 - share * 100, self.word(share * self.top)) for share in (0, 0.5, 1)]
+
+    def dates(self) -> list[tuple[float, str]]:
+        every = math.ceil(len(self.days) / DATES_SHOWN) or 1
+        return [(self._x(at), name) for at, (name, _) in enumerate(self.rows)][every // 2 :: every]
+
+    def tips(self) -> Iterator[tuple[float, float, str]]:
+        """Each day's column: left, width and what it says."""
+        for at, (name, values) in enumerate(self.rows):
+            said = ", ".join(f"{series} {value}" for series, value in zip(self.series, values, strict=True))
+            yield round(100 * at / len(self.days), 2), round(100 / len(self.days), 2), f"{name}: {said}"
+
+    def bars(self) -> Iterator[tuple[int, float, float, float, float]]:
+        """The number of the series, then left, top, width and height."""
+        top, width, floors = self.top, round(min(70 / len(self.days), 9), 2), [100.0] * len(self.days)
+        for number, values in enumerate(self.series.values()):
+            for at, value in enumerate(values):
+                if value:
+                    floors[at] -= (height := 100 * value / top)
+                    yield number, round(self._x(at) - width / 2, 2), round(floors[at], 2), width, round(height, 2)
+
+    def strokes(self) -> Iterator[tuple[int, float, float, float, float]]:
+        """The number of the series, then two points. A point alone is a stroke of no length."""
+        top = self.top
+        for number, values in reversed(list(enumerate(self.series.values()))):
+            points = [(self._x(at), round(100 - 100 * one / top, 2)) for at, one in enumerate(values) if one is not None]
+            yield from ((number, *start, *end) for start, end in pairwise(points * 2 if len(points) == 1 else points))
+
+    def _x(self, at: int) -> float:
+        return round(100 * (at + 0.5) / len(self.days), 2)

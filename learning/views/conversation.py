@@ -1,0 +1,123 @@
+"""A stretch of a session, arranged for reading. Its cost does not depend on the session's length."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from django.db.models import QuerySet
+
+from learning.models.feedback import Feedback, FeedbackLabel
+from learning.views.markup import diff
+from learning.wording import listed
+from sessions_app import models, storage
+from sessions_app.transcripts.events import Event, Kind, Outcome
+
+MAX_EVENTS = 120
+MAX_TEXT = 30_000  # characters; rendering Markdown is what takes the time
+LEAD_IN = 8  # events shown before the one that a link points at
+FOLDED = (Kind.TOOL, Kind.THINKING)
+
+
+@dataclass
+class Block:
+    """One thing said, or a run of tool calls and thinking."""
+
+    events: list[Event]
+    kinds: set[str] = field(default_factory=set)  # of feedback
+
+    @property
+    def first(self) -> Event:
+        return self.events[0]
+
+    @property
+    def folded(self) -> bool:
+        return self.first.kind in FOLDED
+
+    @property
+    def ids(self) -> list[int]:
+        return [event.id for event in self.events]
+
+    @property
+    def tools(self) -> str:
+        counts = Counter(event.tool_name or "Thinking" for event in self.events)
+        return listed([f"{name} ×{count}" if count > 1 else name for name, count in counts.most_common()], 4)
+
+    @property
+    def failures(self) -> int:
+        return sum(event.outcome not in (Outcome.OK, Outcome.PENDING) for event in self.events)
+
+
+@dataclass
+class Stretch:
+    blocks: list[Block]
+    agent: str  # whose conversation it is; empty for the main one
+    earlier: int | None  # the id to read back from, if there is more
+    later: int | None
+
+
+def readable(session: models.Session) -> QuerySet[models.Event]:
+    return session.events.exclude(kind=Kind.SNAPSHOT).exclude(kind__in=(Kind.THINKING, Kind.REPLY), text="")
+
+
+def stretch_from(session: models.Session, agent: str, start: int, reach: int = 0) -> Stretch:
+    """From the event whose id is `start`, at least as far as `reach`."""
+    rows = readable(session).filter(agent=agent)
+    events, more = _fill(rows.filter(id__gte=start).order_by("id"), reach)
+    earlier = start if rows.filter(id__lt=start).exists() else None
+    return Stretch(_blocks(session, events), agent, earlier, events[-1].id + 1 if more else None)
+
+
+def stretch_before(session: models.Session, agent: str, end: int) -> Stretch:
+    rows = readable(session).filter(agent=agent)
+    events, more = _fill(rows.filter(id__lt=end).order_by("-id"))
+    later = end if rows.filter(id__gte=end).exists() else None
+    return Stretch(_blocks(session, events[::-1]), agent, events[-1].id if more else None, later)
+
+
+def stretch_around(session: models.Session, agent: str, target: int) -> Stretch:
+    before = readable(session).filter(agent=agent, id__lt=target).order_by("-id").values_list("id", flat=True)
+    return stretch_from(session, agent, min(before[:LEAD_IN], default=target), target)
+
+
+def feedback_kinds(session: models.Session, uuids: Iterable[str]) -> dict[str, set[str]]:
+    """By uuid. A person's label shows at once, before learning has taken it in."""
+    kinds: dict[str, set[str]] = {uuid: set() for uuid in uuids}
+    for uuid, kind in Feedback.objects.filter(session=session, uuid__in=kinds).values_list("uuid", "kind"):
+        kinds[uuid].add(kind)
+    labels = FeedbackLabel.objects.filter(session=session, uuid__in=kinds)
+    return kinds | {label.uuid: set(label.kinds) for label in labels}
+
+
+def changes(call: Event) -> list[list[tuple[str, str]]]:
+    """A diff for each edit that the call made."""
+    given = call.tool_input
+    edits = given["edits"] if isinstance(given.get("edits"), list) else [given]
+    pairs = [(edit.get("old_string", ""), edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
+    if call.tool_name in ("Write", "NotebookEdit"):
+        pairs = [("", given.get("content", given.get("new_source")))]
+    return [list(diff(old, new)) for old, new in pairs if isinstance(old, str) and isinstance(new, str)]
+
+
+def arguments(call: Event) -> list[tuple[str, str]]:
+    return [
+        (name, value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+        for name, value in call.tool_input.items()
+    ]
+
+
+def _fill(rows: QuerySet[models.Event], reach: int = 0) -> tuple[list[Event], bool]:
+    """As many as a page takes, and whether there are more."""
+    events, text = storage.load(rows[: MAX_EVENTS + 1]), 0
+    for count, event in enumerate(events):
+        if (count == MAX_EVENTS or text > MAX_TEXT) and event.id > reach:
+            return events[:count], True
+        text += len(event.text) if event.kind == Kind.REPLY else 0
+    return events, False
+
+
+def _blocks(session: models.Session, events: list[Event]) -> list[Block]:
+    kinds = feedback_kinds(session, (event.uuid for event in events))
+    runs = (list(run) for _, run in groupby(events, key=lambda event: event.kind in FOLDED or -event.id))
+    return [Block(run, kinds[run[0].uuid]) for run in runs]

@@ -1,0 +1,68 @@
+"""The first page: what needs a decision, what is unfinished, and what is broken."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from django.utils import timezone
+from learning.memories.proof import repeats_by_week
+from learning.models.guards import GuardHit
+from learning.models.quality import QualityAnchor
+from learning.views.metrics import repeats_chart
+from learning import health
+from learning.briefing.reads import unfinished_work
+from learning.memories.reads import for_review
+from learning.models.memories import Memory
+from learning.quality.reads import next_to_label
+from learning.session_list import listed_sessions
+from learning.views.base import view
+from learning.views.cards import cards
+from sessions_app import local_server
+from sessions_app.accounts import local_user
+from sessions_app.models import Session, User
+from sessions_app.scanner import default_folder
+
+
+@view("GET")
+def page(request: HttpRequest, user: User) -> HttpResponse:
+    context = _first_steps(user) | {
+        "problems": health.problems(user),
+        "memberships": user.memberships.select_related("project__owner"),
+    }
+    if not Session.objects.visible_to(user).exists():
+        return render(request, "pages/welcome.html", context)
+    since, to_label = timezone.now() - timedelta(days=1), next_to_label(user)
+    context |= {
+        "today": Session.objects.with_content().filter(owner=user, ended_at__gte=since).count(),
+        "hits": GuardHit.objects.filter(user=user, at__gte=since).count(),
+        "cards": cards(user, for_review(user, status=Memory.Status.SUGGESTED)[:3]),
+        "chart": repeats_chart(repeats_by_week(user)),
+        "unfinished": unfinished_work(user)[:4],
+        "sessions": listed_sessions(user).with_content()[:5],  # type: ignore[attr-defined]
+        "to_label": to_label and listed_sessions(user).get(id=to_label.pk),
+        "labels": QualityAnchor.Label.values,
+    }
+    return render(request, "pages/home.html", context)
+
+
+@view("GET")
+def welcome(request: HttpRequest, user: User) -> HttpResponse:
+    return render(request, "pages/welcome.html", _first_steps(user))
+
+
+@view("GET")
+def progress(request: HttpRequest, user: User) -> HttpResponse:
+    return render(request, "parts/progress.html", {"progress": health.progress(user), "polled": True})
+
+
+def _first_steps(user: User) -> dict[str, Any]:
+    return {
+        "progress": health.progress(user),
+        "session_count": Session.objects.filter(owner=user).count(),
+        "connected": user.devices.filter(revoked_at=None).exists(),
+        "folder": default_folder() if settings.SCAN and user == local_user() else None,
+        "url": settings.PUBLIC_URL or local_server.url(),
+    }

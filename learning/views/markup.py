@@ -1,0 +1,47 @@
+"""Transcript text as HTML. Its own HTML stays text, and nothing in it is fetched."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
+_CODE = re.compile(r"`([^`]+)`")
+_CONTEXT = 3  # unchanged lines shown around a change
+
+
+def markdown(text: str) -> SafeString:
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):  # the page's own headings outrank a reply's
+            token.tag = "h3" if token.tag <= "h2" else "h4"
+        elif token.type == "table_open":  # it may scroll, so the keyboard has to reach it
+            token.attrSet("tabindex", "0")
+        elif alignment := token.attrs.pop("style", None):  # the content security policy allows no style
+            token.attrSet("class", str(alignment).removeprefix("text-align:"))
+        for link in (child for child in token.children or () if child.type == "link_open"):
+            address = str(link.attrs["href"])
+            # Any other address is a file of the repository, and would lead into this site.
+            web = address.startswith(("https://", "http://"))
+            link.attrs = {"href": address, "rel": "noreferrer nofollow"} if web else {}
+    return mark_safe(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def with_code(text: str) -> SafeString:
+    """One line, in which only backticks mean anything."""
+    return mark_safe(_CODE.sub(r"<code>\1</code>", escape(text)))
+
+
+def diff(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Lines, each `same`, `removed` or `added`, with a `gap` where unchanged ones are left out."""
+    before, after = old.splitlines(), new.splitlines()
+    for number, group in enumerate(SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT)):
+        if number:
+            yield "gap", "…"
+        for operation, start, end, new_start, new_end in group:
+            yield from (("same" if operation == "equal" else "removed", line) for line in before[start:end])
+            if operation != "equal":
+                yield from (("added", line) for line in after[new_start:new_end])

@@ -1,0 +1,114 @@
+"""One memory's card, and what a person does to it."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+
+from learning.guards import backtest
+from learning.guards.editing import remove_guard, set_guard
+from learning.memories import curation
+from learning.memories.reads import for_review
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from learning.views.base import back, from_htmx, number, view
+from learning.views.cards import Card, cards
+from sessions_app.models import User
+
+CHANGES_OF_STATUS: dict[str, Callable[[Memory], None]] = {
+    "approve": curation.approve,
+    "replace": lambda memory: curation.approve(memory, replace=True),
+    "dismiss": curation.dismiss,
+    "retire": curation.retire,
+    "restore": curation.restore,
+}
+
+
+@view("GET")
+def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
+    """`panel` opens one of the card's forms, or its backtest's examples."""
+    card = _card(user, pk)
+    context = _panel(user, card, request.GET.get("panel", ""))
+    if from_htmx(request):
+        return render(request, "parts/card.html", context)
+    return render(request, "pages/memory.html", context | {"hits": card.memory.hits.filter(user=user).order_by("-at")[:20]})
+
+
+@view("POST")
+def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpResponse:
+    memory, merged, panel, error = Memory.objects.get(id=pk, owner=user), [], "", ""
+    try:
+        if action in CHANGES_OF_STATUS:
+            CHANGES_OF_STATUS[action](memory)
+        elif action == "edit":
+            _edit(memory, request.POST)
+        elif action == "guard":
+            panel = _guard(memory, request.POST)
+        elif action == "merge":
+            others = Memory.objects.filter(owner=user, id__in=map(number, request.POST.getlist("other"))).exclude(id=pk)
+            merged = [other.label for other in others]
+            curation.merge(memory, others)
+        else:
+            raise Http404
+    except ValueError as refusal:
+        if not from_htmx(request):
+            raise
+        panel, error = action, str(refusal)
+    if not from_htmx(request):
+        return back(request) if action in CHANGES_OF_STATUS else redirect("memory", pk)
+    context = _panel(user, _card(user, pk), panel) | {"error": error, "given": request.POST if error else {}}
+    settled = action in CHANGES_OF_STATUS and action != "restore"
+    return render(request, "parts/card_changed.html", context | {"settled": settled, "merged": merged})
+
+
+def _card(user: User, pk: int) -> Card:
+    if not (found := cards(user, for_review(user).filter(id=pk))):
+        raise Http404
+    return found[0]
+
+
+def _edit(memory: Memory, given: QueryDict) -> None:
+    if "text" in given or "tier" in given:
+        curation.edit(memory, given.get("text"), given.get("tier"), given.get("kind"))
+    if "scope" in given:
+        project = memory.owner.projects.get(slug=given["scope"]) if given["scope"] else None
+        if project != memory.project:
+            curation.set_scope(memory, project)
+
+
+def _guard(memory: Memory, given: QueryDict) -> str:
+    """Returns the panel to show next."""
+    if "remove" in given:
+        remove_guard(memory)
+    elif "mode" in given:
+        set_guard(memory, memory.guard.kind, memory.guard.pattern, given.get("mode", ""))
+    else:
+        kind, pattern = given.get("kind", ""), given.get("pattern", "")
+        same = Guard.objects.filter(memory=memory, kind=kind, pattern=pattern).first()
+        # A new pattern starts off, so that its backtest is seen before it stops anything.
+        set_guard(memory, kind, pattern, same.mode if same else Guard.Mode.OFF)
+        return "examples"
+    return ""
+
+
+def _panel(user: User, card: Card, panel: str) -> dict[str, Any]:
+    context: dict[str, Any] = {"card": card, "panel": panel if card.own else ""}
+    if context["panel"] == "edit":
+        context |= {"projects": user.projects.all(), "kinds": Memory.Kind.values}
+    elif context["panel"] == "merge":
+        context["others"] = _most_alike(card.memory)
+    elif context["panel"] == "examples" and card.guard:
+        context["examples"] = [(one, backtest.VERDICTS[one.verdict]) for one in backtest.examples(card.guard)]
+    return context
+
+
+def _most_alike(memory: Memory) -> list[Memory]:
+    def words(text: str) -> set[str]:
+        return {word[:5] for word in re.findall(r"\w{3,}", text.lower())} or {text}
+
+    mine = words(memory.text)
+    others = for_review(memory.owner, memory.project).filter(owner=memory.owner_id).exclude(id=memory.pk)
+    alive = others.filter(status__in=(Memory.Status.SUGGESTED, Memory.Status.ACTIVE))[:500]
+    return sorted(alive, key=lambda other: -len(mine & words(other.text)) / len(mine | words(other.text)))[:8]

@@ -1,0 +1,151 @@
+"""One session: reading it, labelling it, taking it away and forgetting it."""
+
+import shlex
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+
+from learning.feedback.labels import relabel
+from learning.forgetting import forget_session
+from learning.llm.reads import model_summary
+from learning.models.feedback import Feedback
+from learning.models.memories import Memory
+from learning.models.quality import QualityAnchor
+from learning.models.summaries import Summary
+from learning.quality.labels import set_label
+from learning.quality.reads import explain
+from learning.search.similar import similar_sessions
+from learning.session_list import listed_sessions
+from learning.views import conversation
+from learning.views.base import back, confirm, from_htmx, number, turn_url, view
+from sessions_app import archive, storage
+from sessions_app.models import CLAUDE_CODE, Session, User
+from sessions_app.reads import find_session
+from sessions_app.transcripts.events import Event, Kind
+
+
+@view("GET")
+def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
+    """`at` is the uuid of a record to open at; `from` and `before` are event ids; `agent` is a subagent."""
+    session, query = listed_sessions(user).get(id=find_session(user, sid).pk), request.GET
+    context = _about(session, user)
+    agent, rows = query.get("agent", ""), conversation.readable(session).order_by("id")
+    if found := storage.load(rows.filter(uuid=query["at"])[:1]) if "at" in query else []:
+        stretch = conversation.stretch_around(session, found[0].agent, found[0].id)
+        context |= {"target": found[0].id} | _opened(found[0])
+    elif "before" in query:
+        stretch = conversation.stretch_before(session, agent, number(query["before"]) or 2**62)
+    else:
+        start = number(query.get("from"))
+        if session.shares_history and not start:  # what it copied from another session is one click back
+            start = rows.filter(agent=agent, inherited=False).values_list("id", flat=True).first() or 0
+        stretch = conversation.stretch_from(session, agent, start)
+    if from_htmx(request):  # it joins what is shown already, which has its own way on
+        stretch.earlier, stretch.later = (stretch.earlier, None) if "before" in query else (None, stretch.later)
+        return render(request, "parts/stretch.html", context | {"stretch": stretch})
+    context |= _quality(session, user) | {
+        "stretch": stretch,
+        "summary": Summary.objects.filter(session=session).first(),
+        "model_summary": model_summary(session),
+        "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp")[:12],
+        "memories": Memory.objects.visible_to(user).filter(evidence__session=session).distinct()[:8],
+        "resume": _resume_command(session),
+        "has_transcript": session.sources.exists(),
+    }
+    return render(request, "pages/session.html", context)
+
+
+@view("GET")
+def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
+    """The inside of a folded tool call."""
+    session = find_session(user, sid)
+    if not (found := storage.load(session.events.filter(id=pk))):
+        raise Session.DoesNotExist
+    return render(request, "parts/call.html", _about(session, user) | _opened(found[0]))
+
+
+@view("GET")
+def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
+    """What takes longer to find in a longer session, so the page fetches it afterwards."""
+    session = find_session(user, sid)
+    agents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
+    rows = list(agents.order_by("first")[:50])
+    briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
+    context = {
+        "session": session,
+        "subagents": [(row["agent"], briefs[row["first"]], row["size"]) for row in rows],
+        "similar": similar_sessions(user, session, 5),
+    }
+    return render(request, "parts/related.html", context)
+
+
+@view("POST")
+def label(request: HttpRequest, user: User, sid: str) -> HttpResponse:
+    session = _own(user, sid)
+    set_label(session, request.POST.get("label") or None)
+    if not from_htmx(request):
+        return back(request)
+    session = listed_sessions(user).get(id=session.pk)
+    return render(request, "parts/quality.html", _about(session, user) | _quality(session, user))
+
+
+@view("POST")
+def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
+    """Turn one kind of feedback on or off for a turn."""
+    session = _own(user, sid)
+    event = session.events.get(id=pk, kind__in=(Kind.PROMPT, Kind.REPLY))
+    kind = Feedback.Kind(request.POST.get("kind", "")).value
+    kinds = conversation.feedback_kinds(session, [event.uuid])[event.uuid] ^ {kind}
+    relabel(session, event.uuid, kinds)
+    if not from_htmx(request):
+        return redirect(turn_url(session.sid, event.uuid))
+    return render(request, "parts/feedback.html", _about(session, user) | {"event": event, "kinds": kinds})
+
+
+@view("GET")
+def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
+    """Without its subagents, as Claude Code keeps it, so that it can be put back and resumed."""
+    session = find_session(user, sid)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{session.sid}.jsonl")}
+    return StreamingHttpResponse(archive.transcript(session, subagents=False), "application/x-ndjson", headers=headers)
+
+
+@view("GET", "POST")
+def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
+    session = _own(user, sid)
+    if request.method != "POST":
+        consequence = (
+            "Its transcript and what was learned from it are deleted, and it is never imported again. "
+            "Claude Code's own file is left alone, but if that is gone this is the only copy."
+        )
+        return confirm(request, "Forget this session?", consequence, "Forget it", turn_url(session.sid))
+    forget_session(session)
+    messages.success(request, "The session is forgotten.")
+    return redirect("sessions")
+
+
+def _own(user: User, sid: str) -> Session:
+    return Session.objects.get(id=find_session(user, sid).pk, owner=user)
+
+
+def _about(session: Session, user: User) -> dict[str, Any]:
+    return {"session": session, "own": session.owner_id == user.pk, "feedback_kinds": Feedback.Kind.values}
+
+
+def _quality(session: Session, user: User) -> dict[str, Any]:
+    return {"quality": explain(session, user), "labels": QualityAnchor.Label.values}
+
+
+def _opened(event: Event) -> dict[str, Any]:
+    return {"event": event, "changes": conversation.changes(event), "arguments": conversation.arguments(event)}
+
+
+def _resume_command(session: Session) -> str:
+    if session.provider != CLAUDE_CODE:
+        return ""
+    resume = shlex.join(["claude", "--resume", session.sid])
+    return f"cd {shlex.quote(session.cwd)} && {resume}" if session.cwd else resume

@@ -1,0 +1,58 @@
+"""The list of sessions, with search and filters."""
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from learning.models.quality import QualityAnchor
+from learning.search.filters import Filters, matching_sessions
+from learning.search.query import search
+from learning.session_list import listed_sessions
+from learning.views.base import view
+from sessions_app.models import Project, Session, User
+
+PAGE, HITS = 40, 20
+BANDS = {"well": ("Scored 70% or more", 0.7, None), "badly": ("Scored 40% or less", None, 0.4)}
+QUALITIES = [
+    ("", "Any"),
+    *((name, band[0]) for name, band in BANDS.items()),
+    *((label, f"Labelled {label}") for label in QualityAnchor.Label.values),
+]
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(required=False)
+    project = forms.CharField(required=False)
+    provider = forms.CharField(required=False)
+    branch = forms.CharField(required=False)
+    file = forms.CharField(required=False, label="File touched")
+    since = forms.DateField(required=False, label="From", widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(required=False, label="To", widget=forms.DateInput({"type": "date"}))
+    quality = forms.ChoiceField(required=False, choices=QUALITIES)
+
+    def filters(self) -> Filters:
+        """From the fields that are valid; the page shows what is wrong with the rest."""
+        self.is_valid()
+        given = {name: value for name, value in self.cleaned_data.items() if name != "q"}
+        if (quality := given.pop("quality", "")) in BANDS:
+            return Filters(**given, min_quality=BANDS[quality][1], max_quality=BANDS[quality][2])
+        return Filters(**given, label=quality)
+
+
+@view("GET")
+def page(request: HttpRequest, user: User) -> HttpResponse:
+    form = SearchForm(request.GET, label_suffix="")
+    filters, text = form.filters(), form.cleaned_data["q"]
+    providers = Session.objects.visible_to(user).order_by("provider").values_list("provider", flat=True).distinct()
+    context = {
+        "form": form,
+        "projects": Project.objects.visible_to(user),
+        "providers": providers,
+        "narrowed": set(form.changed_data) - {"q", "project"},
+    }
+    if text:
+        return render(request, "pages/sessions.html", context | {"text": text, "hits": search(user, text, filters, HITS)})
+    rows = listed_sessions(user).filter(id__in=matching_sessions(user, filters)).with_content()  # type: ignore[attr-defined]
+    listing = Paginator(rows, PAGE).get_page(request.GET.get("page"))
+    return render(request, "pages/sessions.html", context | {"page": listing})

@@ -1,0 +1,53 @@
+"""What is running, behind or broken."""
+
+from django.conf import settings
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+
+from learning import embeddings, health
+from learning.views.base import back, confirm, view
+from sessions_app import accounts
+from sessions_app.models import Heartbeat, SkippedLine, User
+
+SHOWN = 30
+
+
+@view("GET")
+def page(request: HttpRequest, user: User) -> HttpResponse:
+    skipped = SkippedLine.objects.filter(source__session__owner=user)
+    waiting = health.jobs_of(user).filter(error="", due_at__lte=timezone.now())
+    context = {
+        "problems": health.problems(user),
+        "progress": health.progress(user),
+        "backlog": waiting.values_list("stage").annotate(size=Count("id")).order_by("-size"),
+        "failed": health.failed_jobs(user).order_by("due_at")[:SHOWN],
+        "skipped": skipped.select_related("source__session").order_by("-id")[:SHOWN],
+        "skipped_count": skipped.count(),
+        "devices": user.devices.filter(revoked_at=None).order_by("name"),
+        "beats": {beat.name: beat.at for beat in Heartbeat.objects.all()},
+        "embedding": embeddings.model_name(),
+        "llm": settings.LLM_MODEL,
+        "mail": bool(settings.EMAIL_HOST),
+        "database": "PostgreSQL" if settings.DATABASE_URL else "SQLite",
+        "version": settings.VERSION,
+    }
+    return render(request, "pages/status.html", context)
+
+
+@view("POST")
+def retry(request: HttpRequest, user: User) -> HttpResponse:
+    health.failed_jobs(user).update(due_at=timezone.now())
+    return back(request, "The failed jobs are next in line.")
+
+
+@view("GET", "POST")
+def revoke(request: HttpRequest, user: User, pk: int) -> HttpResponse:
+    device = user.devices.get(id=pk)
+    if request.method != "POST":
+        consequence = "Its token stops working at once. The sessions that it sent stay."
+        return confirm(request, f"Revoke {device}?", consequence, "Revoke it", reverse("status"))
+    accounts.revoke(user.devices.filter(id=pk))
+    return redirect("status")
