@@ -1,10 +1,8 @@
-from django.contrib import admin
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
+from learning.admin.site import site as admin_site
 from sessions_app.api import devices, ingest, service
-
-admin.autodiscover()
 
 SUBJECTS = ("sessions", "briefing", "hooks", "feedback", "memories", "guards", "search", "prediction", "metrics")
 
@@ -21,5 +19,5 @@ urlpatterns = [
     path("", include("learning.api.mcp")),
     path("", include("sessions_app.sign_in")),
     path("", include("learning.views.urls")),
-    path("admin/", admin.site.urls),
+    path("admin/", admin_site.urls),
 ]

@@ -26,7 +26,9 @@ class MemoryForm(forms.ModelForm[Memory]):
     text = forms.CharField(max_length=curation.MAX_TEXT, widget=forms.Textarea({"rows": 3, "class": "vLargeTextField"}))
     guard_kind = forms.ChoiceField(label="Kind", choices=Guard.Kind.choices)
     guard_pattern = forms.CharField(label="Pattern", required=False, help_text="Empty: no guard.")
-    guard_mode = forms.ChoiceField(label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest.")
+    guard_mode = forms.ChoiceField(
+        label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest."
+    )
 
     class Meta:
         model = Memory

@@ -67,7 +67,9 @@ class Chart:
         """The number of the series, then two points. A point alone is a stroke of no length."""
         top = self.top
         for number, values in reversed(list(enumerate(self.series.values()))):
-            points = [(self._x(at), round(100 - 100 * one / top, 2)) for at, one in enumerate(values) if one is not None]
+            points = [
+                (self._x(at), round(100 - 100 * one / top, 2)) for at, one in enumerate(values) if one is not None
+            ]
             yield from ((number, *start, *end) for start, end in pairwise(points * 2 if len(points) == 1 else points))
 
     def _x(self, at: int) -> float:

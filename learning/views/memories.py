@@ -35,7 +35,9 @@ def export(request: HttpRequest, user: User) -> HttpResponse:
     groups: dict[str, list[Memory]] = {}
     for memory in for_review(user, project, Status.ACTIVE):
         groups.setdefault(str(project or memory.project or "Everywhere"), []).append(memory)
-    text = "\n".join(f"## {'Rules' if project else name}\n\n{as_markdown(rows)}" for name, rows in sorted(groups.items()))
+    text = "\n".join(
+        f"## {'Rules' if project else name}\n\n{as_markdown(rows)}" for name, rows in sorted(groups.items())
+    )
     headers = {"Content-Disposition": 'attachment; filename="memories.md"'}
     return HttpResponse(text, "text/markdown; charset=utf-8", headers=headers)
 

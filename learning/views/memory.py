@@ -33,7 +33,9 @@ def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     context = _panel(user, card, request.GET.get("panel", ""))
     if from_htmx(request):
         return render(request, "parts/card.html", context)
-    return render(request, "pages/memory.html", context | {"hits": card.memory.hits.filter(user=user).order_by("-at")[:20]})
+    return render(
+        request, "pages/memory.html", context | {"hits": card.memory.hits.filter(user=user).order_by("-at")[:20]}
+    )
 
 
 @view("POST")

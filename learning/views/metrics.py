@@ -41,7 +41,9 @@ def repeats_chart(weeks: Sequence[Week]) -> Chart:
     if min(sessions) >= TREND_SESSIONS:
         before, now = (sum(week.repeats for week in some) / size for some, size in zip(halves, sessions, strict=True))
         figure = "Falling" if now < before * 0.85 else "Rising" if now > before * 1.15 else "Steady"
-        note = f"{now:.2f} a session in the last {f'{half} weeks' if half > 1 else 'week'} of work, {before:.2f} before."
+        note = (
+            f"{now:.2f} a session in the last {f'{half} weeks' if half > 1 else 'week'} of work, {before:.2f} before."
+        )
     series = {"Said again": [week.instructions for week in weeks], "Failed again": [week.failures for week in weeks]}
     return Chart("Repeats", [week.start for week in weeks], dict(series), compact, figure=figure, note=note)
 
@@ -71,4 +73,6 @@ def _charts(found: Metrics) -> Iterator[Chart]:
         )
         yield Chart("Next file, Hit@5", days, dict(hits), percent, True, percent(total.files.ranker.hit_5), note)
     spent = f"Tokens, in {total.model_requests:,} requests to your LLM, in all projects."
-    yield chart("Model spend", "model_tokens", spent if total.model_requests else "No LLM was used, and none is needed.")
+    yield chart(
+        "Model spend", "model_tokens", spent if total.model_requests else "No LLM was used, and none is needed."
+    )

@@ -52,7 +52,9 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "narrowed": set(form.changed_data) - {"q", "project"},
     }
     if text:
-        return render(request, "pages/sessions.html", context | {"text": text, "hits": search(user, text, filters, HITS)})
+        return render(
+            request, "pages/sessions.html", context | {"text": text, "hits": search(user, text, filters, HITS)}
+        )
     rows = listed_sessions(user).filter(id__in=matching_sessions(user, filters)).with_content()  # type: ignore[attr-defined]
     listing = Paginator(rows, PAGE).get_page(request.GET.get("page"))
     return render(request, "pages/sessions.html", context | {"page": listing})
