@@ -1,36 +1,41 @@
 """Fits the weights of the behaviour score, and measures what quality anchors add to it.
 
-    python tools/fit_quality.py PROJECTS_FOLDER LABELS.tsv [--home FOLDER]
+    python tools/fit_quality.py PROJECTS_FOLDER SESSION_LABELS.tsv TURN_LABELS.tsv [--scratch FOLDER]
 
-The labels have the columns `session` and `label`. The transcripts are imported and learned from in a throwaway data
-folder, or in `--home`, which saves the next run that wait. Copy the weights into `learning/quality/behaviour.py`.
+Session labels have the columns `session` and `label`; turn labels are those of `fit_feedback.py`. The shipped feedback
+classifier has seen those turns, so each is judged here by one that saw nothing of the same person.
+
+The transcripts are imported into a throwaway data folder, or into `--scratch`, which saves the next run that wait.
+Copy the weights into `learning/quality/behaviour.py`.
 """
 
 import argparse
 import csv
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from unittest.mock import patch
 
 import django
+import fit_feedback
 import numpy as np
+from django.core.management import call_command
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold
 
+from learning.feedback import classifier
+from learning.feedback.features import features
 from learning.quality import behaviour
-from learning.quality.neighbours import VALUES, Numbers, Point, judge
+from learning.quality.neighbours import VALUES, Point, Verdict, judge
+from sessions_app.transcripts.turns import Turn
 
 # Weights are drawn towards these, so that a sign which is rare in the labelled sessions still counts the right way.
-EXPECTED = dict.fromkeys(behaviour.WEIGHTS, -0.3) | {
-    "corrections": -1,
-    "frustration": -1,
-    "failures": -1,
-    "approvals": 0.3,
-}
+EXPECTED = dict.fromkeys(behaviour.WEIGHTS, -0.3) | {"corrections": -1, "frustration": -1, "failures": -1}
 PULL = 1.5
 FOLDS, ANCHORS, DRAWS = 5, (0, 10, 30, 100, 300), 4
 
@@ -42,13 +47,37 @@ class Example:
     label: str
 
 
-def labelled(projects: Path, table: Path) -> list[Example]:
-    from django.core.management import call_command
+Choice = Callable[[list[Example]], list[Example]]  # of anchors, among some sessions
 
+
+def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier.Verdict]:
+    """By the uuid of the turn."""
+    with patch.object(fit_feedback, "features", wraps=features) as seen:  # an example does not name its turn
+        turns = list(fit_feedback.labelled(projects, turn_labels))
+    uuids = {id(example): call.args[0].prompt.uuid for example, call in zip(turns, seen.call_args_list, strict=True)}
+    judged = fit_feedback.cross_validate(turns, list(fit_feedback.made_up()))
+    return {uuids[id(example)]: verdict for example, verdict in judged}
+
+
+def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:
+    from learning.stages import STAGES
+    from sessions_app.models import Session
+
+    def judge_turn(turn: Turn) -> classifier.Verdict:
+        return verdicts.get(turn.prompt.uuid if turn.prompt else "") or classifier.judge(turn)
+
+    call_command("import", str(projects), "--no-learn")
+    with patch("learning.feedback.judging.judge", judge_turn):
+        for session in Session.objects.all():
+            STAGES["feedback"].reset(session)
+            for name in ("feedback", "search", "quality"):
+                STAGES[name].run(session)
+
+
+def labelled(table: Path) -> list[Example]:
     from learning.models.quality import Quality
     from learning.quality.scoring import points_of
 
-    call_command("import", str(projects))
     with table.open(encoding="utf-8") as file:
         labels = {row["session"]: row["label"] for row in csv.DictReader(file, delimiter="\t")}
     points = points_of(Quality.objects.all())
@@ -70,45 +99,61 @@ def fit(examples: Sequence[Example]) -> tuple[float, dict[str, float]]:
     return intercept, dict(zip(EXPECTED, rest, strict=True))
 
 
-def scores_of(tested: Sequence[Example], anchors: Sequence[Example]) -> Numbers:
-    verdicts = judge([one.point for one in tested], [one.point for one in anchors], [one.label for one in anchors])
-    return np.array([verdict.score for verdict in verdicts])
+def verdicts_on(tested: Sequence[Example], anchors: Sequence[Example]) -> list[Verdict]:
+    return judge([one.point for one in tested], [one.point for one in anchors], [one.label for one in anchors])
 
 
-def cross_validate(examples: Sequence[Example], anchors: int, seed: int, by_project: bool = False) -> Numbers:
-    """Each session's score, from weights and anchors of other folds."""
-    folds = GroupKFold(FOLDS) if by_project else KFold(FOLDS, shuffle=True, random_state=seed)
-    scores = np.zeros(len(examples))
-    for train, test in folds.split(examples, groups=[one.project for one in examples] if by_project else None):
-        known = [examples[at] for at in np.random.default_rng(seed).permutation(train)]
-        intercept, weights = fit(known)
-        with patch.multiple(behaviour, INTERCEPT=intercept, WEIGHTS=weights):
-            scores[test] = scores_of([examples[at] for at in test], known[:anchors])
-    return scores
+def as_suggested(unlabelled: Sequence[Example], count: int) -> list[Example]:
+    """The anchors of a person who always labels the session suggested."""
+    left, anchors = list(unlabelled[:100]), list[Example]()
+    while left and len(anchors) < count:
+        anchors.append(left.pop(int(np.argmax([verdict.doubt for verdict in verdicts_on(left, anchors)]))))
+    return anchors
 
 
-def report(name: str, examples: Sequence[Example], score: Callable[[int], Numbers]) -> None:
-    worth = np.array([VALUES[one.label] for one in examples])
-    draws = [score(seed) for seed in range(DRAWS)]
-    auc, error = np.mean([(roc_auc_score(worth > 0.5, one), np.abs(one - worth).mean()) for one in draws], axis=0)
-    print(f"{name:28} AUC {auc:.3f}  mean error {error:.3f}")
+def measure(examples: Sequence[Example], person: Sequence[Example], choose: Choice, by_project: bool = False) -> str:
+    """Weights are fitted on the labels of `examples`. `person` has the same sessions, sets anchors and is the truth."""
+    worth, figures = np.array([VALUES[one.label] for one in person]), []
+    for seed in range(DRAWS):
+        folds = GroupKFold(FOLDS) if by_project else KFold(FOLDS, shuffle=True, random_state=seed)
+        scores = np.zeros(len(person))
+        for train, test in folds.split(worth, groups=[one.project for one in person] if by_project else None):
+            intercept, weights = fit([examples[at] for at in train])
+            with patch.multiple(behaviour, INTERCEPT=intercept, WEIGHTS=weights):
+                anchors = choose([person[at] for at in np.random.default_rng(seed).permutation(train)])
+                scores[test] = [verdict.score for verdict in verdicts_on([person[at] for at in test], anchors)]
+        figures.append((roc_auc_score(worth > 0.5, scores), np.sqrt(np.mean((scores - worth) ** 2))))
+    return "AUC {:.3f}, RMS error {:.3f}".format(*np.mean(figures, axis=0))
+
+
+def report(examples: Sequence[Example]) -> None:
+    print("INTERCEPT = {}\nWEIGHTS = {}".format(*fit(examples)), f"\n{len(examples)} labelled sessions")
+    print("No anchors, unseen projects:", measure(examples, examples, lambda _: [], by_project=True))
+    # The weights come from the same labeller as the anchors, so a person of other tastes is simulated as well.
+    disliked = Counter(one.project for one in examples).most_common(2)[-1][0]
+    other = [replace(one, label="bad") if one.project == disliked else one for one in examples]
+    choices: dict[str, Choice] = {f"{count} anchors": itemgetter(slice(count)) for count in ANCHORS}
+    for name, choose in (choices | {"30 as suggested": partial(as_suggested, count=30)}).items():
+        print(
+            f"{name}: {measure(examples, examples, choose)}; one project disliked: {measure(examples, other, choose)}"
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("--home", type=Path)
+    parser.add_argument("session_labels", type=Path)
+    parser.add_argument("turn_labels", type=Path)
+    parser.add_argument("--scratch", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(TOLDONCE_HOME=str(given.home or scratch), CLAUDE_CONFIG_DIR=scratch, TOLDONCE_DATABASE_URL="")
+        os.environ.update(
+            TOLDONCE_HOME=str(given.scratch or scratch), CLAUDE_CONFIG_DIR=scratch, TOLDONCE_DATABASE_URL=""
+        )
         os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
         django.setup()
-        examples = labelled(given.projects, given.labels)
-    print("INTERCEPT = {}\nWEIGHTS = {}".format(*fit(examples)), f"\n{len(examples)} labelled sessions")
-    report("unseen projects", examples, lambda seed: cross_validate(examples, 0, seed, by_project=True))
-    for count in ANCHORS:
-        report(f"{count} anchors", examples, partial(cross_validate, examples, count))
+        learn(given.projects, held_out_verdicts(given.projects, given.turn_labels))
+        report(labelled(given.session_labels))
 
 
 if __name__ == "__main__":

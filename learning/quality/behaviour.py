@@ -10,16 +10,15 @@ from sessions_app.transcripts.events import WRITE_TOOLS, Outcome
 from sessions_app.transcripts.turns import Turn
 
 # Of a logistic model; `tools/fit_quality.py` prints them.
-INTERCEPT = 2.0
+INTERCEPT = 1.95
 WEIGHTS = {
-    "corrections": -1.0,
-    "streak": -0.3,
-    "ending": -0.3,
-    "frustration": -1.0,
-    "interrupts": -0.2,
-    "failures": -1.0,
-    "rework": -0.1,
-    "approvals": 0.3,
+    "corrections": -1.02,
+    "streak": -0.22,
+    "ending": -0.36,
+    "frustration": -0.82,
+    "interrupts": -0.21,
+    "failures": -1.07,
+    "rework": -0.09,
 }
 NOTEWORTHY = 0.05  # of the logit; less is not given as a reason
 
@@ -36,7 +35,6 @@ class Behaviour:
     calls: int = 0
     failures: int = 0
     rework: int = 0  # corrections after which a file was changed again
-    approvals: int = 0
 
     def features(self) -> dict[str, float]:
         return {
@@ -48,7 +46,6 @@ class Behaviour:
             "interrupts": math.log1p(self.interrupts),
             "failures": self.failures / (self.calls + 10),
             "rework": math.log1p(self.rework),
-            "approvals": math.log1p(self.approvals),
         }
 
     def effects(self) -> dict[str, float]:
@@ -58,7 +55,7 @@ class Behaviour:
         return (1 + math.tanh((INTERCEPT + sum(self.effects().values())) / 2)) / 2  # the logistic, without overflow
 
     def reasons(self) -> list[str]:
-        """What moved the score, the weightiest first."""
+        """What lowered the score, the weightiest first."""
         wording = {
             "corrections": f"{counted(self.corrected_turns, 'correction')} in {counted(self.turns, 'turn')}",
             "streak": f"{counted(self.streak, 'correction')} straight after another",
@@ -67,11 +64,10 @@ class Behaviour:
             "interrupts": f"The agent was stopped {counted(self.interrupts, 'time')}",
             "failures": f"{self.failures:,} of {counted(self.calls, 'tool call')} failed",
             "rework": f"Files were reworked after {counted(self.rework, 'correction')}",
-            "approvals": counted(self.approvals, "approval"),
         }
-        effects = sorted(self.effects().items(), key=lambda item: -abs(item[1]))
+        effects = sorted(self.effects().items(), key=lambda item: item[1])
         clean = [] if self.corrected_turns else [f"No corrections in {counted(self.turns, 'turn')}"]
-        return clean + [wording[name] for name, effect in effects if abs(effect) >= NOTEWORTHY]
+        return clean + [wording[name] for name, effect in effects if effect <= -NOTEWORTHY]
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ class Correction:
     frustration: float
 
 
-def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction], approvals: int) -> Behaviour:
+def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> Behaviour:
     """`corrections` are by the uuid of their turn."""
     corrected = [turn.prompt.uuid in corrections for turn in turns if turn.prompt and turn.typed]
     calls = [call for turn in turns for call in turn.calls]
@@ -95,7 +91,6 @@ def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction], approv
         calls=len(calls),
         failures=sum(call.outcome == Outcome.FAILED for call in calls),
         rework=_rework(turns, corrections),
-        approvals=approvals,
     )
 
 

@@ -10,9 +10,9 @@ from learning.quality.behaviour import Behaviour
 
 Numbers = NDArray[np.float64]
 VALUES = {"great": 1.0, "good": 0.9, "meh": 0.3, "bad": 0.1, "frustrated": 0.0}
-NEIGHBOURS = 7
+NEIGHBOURS = 15
 PRIOR = 1.0  # behaviour has the say of this many identical anchors
-SUBJECT = 1.0  # weight in the distance, against behaviour's 1
+SUBJECT = 3.0  # weight in the distance, against behaviour's 1
 UNKNOWN_COSINE = 0.5  # where either session has no vector
 
 
@@ -30,14 +30,17 @@ class Verdict:
 
 
 def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[str]) -> list[Verdict]:
-    """A weighted mean of behaviour's own score and the nearest anchors' labels."""
-    values = np.array([VALUES[label] for label in labels])
+    """Behaviour's own score, moved by how far behaviour misjudged the nearest anchors.
+
+    Averaging their labels instead ranks worse: a few anchors know less than the fitted weights do.
+    """
+    errors = np.array([VALUES[label] - one.behaviour.score() for one, label in zip(anchors, labels, strict=True)])
     verdicts = []
     for point, similarity in zip(points, _similarities(points, anchors), strict=True):
         nearest = np.argsort(-similarity, kind="stable")[:NEIGHBOURS]
         weights = similarity[nearest]
         say = PRIOR + weights.sum()
-        score = float((PRIOR * point.behaviour.score() + weights @ values[nearest]) / say)
+        score = min(max(point.behaviour.score() + float(weights @ errors[nearest] / say), 0), 1)
         doubt = float(score * (1 - score) * PRIOR / say)
         verdicts.append(Verdict(score, doubt, list(zip(nearest.tolist(), weights.tolist(), strict=True))))
     return verdicts

@@ -39,7 +39,7 @@ def test_behaviour_is_counted_from_the_turns(keep):
     second = transcript.edit("cart.py").user("[Request interrupted by user]").user("Still no").last_uuid
     [session] = keep(transcript.edit("other.py").user("Commit"), learn=False)
     corrections = {first: Correction(0.5, 0), second: Correction(1, 0.4)}
-    assert observe(split_turns(storage.timeline(session)), corrections, 1) == Behaviour(
+    assert observe(split_turns(storage.timeline(session)), corrections) == Behaviour(
         turns=4,
         corrections=1.5,
         corrected_turns=2,
@@ -50,13 +50,12 @@ def test_behaviour_is_counted_from_the_turns(keep):
         calls=4,
         failures=1,
         rework=1,
-        approvals=1,
     )
 
 
 @pytest.mark.parametrize("sign", ["corrections", "streak", "ending", "frustration", "interrupts", "failures", "rework"])
 def test_each_bad_sign_lowers_the_score(sign):
-    assert replace(CALM, **{sign: 1}).score() < CALM.score() < replace(CALM, approvals=1).score()
+    assert replace(CALM, **{sign: 1}).score() < CALM.score()
 
 
 def test_reasons_name_what_happened_with_the_weightiest_first():

@@ -140,6 +140,7 @@ def test_similar_sessions_are_the_nearest_that_the_user_may_see(embedder, index,
     assert [near.session for near in similar_sessions(user, login, 5)] == [signing_in]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_vectors_of_different_models_are_never_compared(letters, index, user, api):
     letters(16)
     first, second, third = index(*(Transcript().user("Add a cart") for _ in range(3)))
