@@ -21,15 +21,15 @@ from sessions_app.models import Device, Project, Session, User
 SECTIONS: dict[str, dict[Any, tuple[str, type[admin.ModelAdmin[Any]]]]] = {
     "Curation": {
         Memory: ("Memories", memories.MemoryAdmin),
-        Feedback: ("Corrections and other feedback", sessions.FeedbackAdmin),
-        Session: ("Sessions to label", sessions.SessionAdmin),
+        Feedback: ("Feedback", sessions.FeedbackAdmin),
+        Session: ("Sessions", sessions.SessionAdmin),
         QualityAnchor: ("Quality anchors", sessions.QualityAnchorAdmin),
         Summary: ("Summaries", sessions.SummaryAdmin),
     },
     "Setup": {
         Project: ("Projects", setup.ProjectAdmin),
         Device: ("Devices", setup.DeviceAdmin),
-        User: ("Users and their digests", setup.UserAdmin),
+        User: ("Users and digests", setup.UserAdmin),
     },
     "Schedules": {
         PeriodicTask: ("Periodic tasks", setup.ScheduleAdmin),
@@ -41,6 +41,7 @@ SECTIONS: dict[str, dict[Any, tuple[str, type[admin.ModelAdmin[Any]]]]] = {
 
 class CurationSite(admin.AdminSite):
     site_header = site_title = "Toldonce admin"
+    enable_nav_sidebar = False
     index_title = "Curate in bulk"
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:

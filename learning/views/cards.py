@@ -29,6 +29,22 @@ class Card:
         return getattr(self.memory, "guard", None)
 
     @property
+    def quotes(self) -> list[tuple[str, list[Evidence]]]:
+        """The evidence, with the same words gathered together."""
+        found: dict[str, list[Evidence]] = {}
+        for one in self.evidence:
+            found.setdefault(one.quote, []).append(one)
+        return list(found.items())
+
+    @property
+    def first_quotes(self) -> list[tuple[str, list[Evidence]]]:
+        return [(quote, turns[:5]) for quote, turns in self.quotes[:2]]
+
+    @property
+    def left_out(self) -> int:
+        return len(self.evidence) - sum(len(turns) for _, turns in self.first_quotes)
+
+    @property
     def modes(self) -> list[tuple[str, str, bool]]:
         """Each mode, what it does, and whether it is the one after the guard's own."""
         following = dict(zip(MODES, [*list(MODES)[1:], Guard.Mode.OFF], strict=True))

@@ -16,12 +16,16 @@ from learning.views.charts import Chart
 from sessions_app.models import Project, User
 
 SPANS: dict[str, By] = {"day": "day", "week": "week"}
+FEW_WEEKS = 5
 TREND_SESSIONS = 5  # in each half, before a trend is named
 
 
 @view("GET")
 def page(request: HttpRequest, user: User) -> HttpResponse:
-    found = metrics(user, chosen_project(request, user), SPANS.get(request.GET.get("by", "")))
+    project, by = chosen_project(request, user), SPANS.get(request.GET.get("by", ""))
+    found = metrics(user, project, by or "week")
+    if not by and len(found.periods) < FEW_WEEKS:
+        found = metrics(user, project, "day")
     context = {"charts": list(_charts(found)), "by": found.by, "projects": Project.objects.visible_to(user)}
     return render(request, "pages/metrics.html", context)
 

@@ -74,7 +74,8 @@ document.addEventListener("htmx:afterSettle", ({ target: card }) => {
     lastSettled = card;
     select(items().slice(items().indexOf(card)).find((item) => item.matches(".card:not([data-settled])")) ?? card, true);
   } else {
-    select(card, !card.querySelector("[autofocus]"));
+    select(card, true);
+    card.querySelector("[autofocus]")?.focus();
   }
 });
 

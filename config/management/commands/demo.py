@@ -1,0 +1,64 @@
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser, call_command
+
+from config.environment import PREFIX
+from config.management.commands import serve
+from config.supervisor import SUPERVISED, exit_with_supervisor, launcher
+from learning.demo.curation import curate
+from learning.demo.history import transcripts
+from sessions_app import local_server
+from sessions_app.accounts import local_user
+from sessions_app.scanner import default_folder
+
+MARK = "demo"  # a file in the data folder that says it is the throwaway one
+# Cookies ignore the port: under 127.0.0.1, signing in here would sign the user out of their own Toldonce.
+HOST = "localhost"
+
+
+class Command(serve.Command):
+    help = "Try Toldonce on made-up sessions, in a folder that is removed when you stop it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=0, help="by default any that is free")
+
+    def handle(self, *, port: int, **options: Any) -> None:  # type: ignore[override]
+        if not (os.environ.get(SUPERVISED) and (settings.DATA_DIR / MARK).exists()):
+            sys.exit(_run_apart(port))
+        exit_with_supervisor()
+        self._say("Making up seven weeks of sessions, and learning from them…")
+        history = list(transcripts())
+        for plan, transcript in history:
+            transcript.save(default_folder() / plan["project"])
+        call_command("import", stdout=self.stdout, stderr=self.stderr)
+        curate(local_user(), history)
+        super().handle(HOST, port)
+
+    def _greet(self) -> None:
+        self._say(f"Open the demo (the link works once): {local_server.sign_in_link(self.user)}")
+        self._say("It reads none of your own sessions. Ctrl-C stops it and removes it.")
+
+    def _show_progress(self) -> None:
+        """All was learned before serving began."""
+
+
+def _run_apart(port: int) -> int:
+    """Settings are read once a process, so the demo needs another, which inherits none of the user's."""
+    with tempfile.TemporaryDirectory(prefix="toldonce-demo-", ignore_cleanup_errors=True) as folder:
+        Path(folder, MARK).touch()
+        env = {name: value for name, value in os.environ.items() if not name.startswith((PREFIX, "AUTH_DISABLED"))}
+        env |= {"TOLDONCE_HOME": folder, "CLAUDE_CONFIG_DIR": f"{folder}/claude", SUPERVISED: "1"}
+        env |= {"TOLDONCE_OFFLINE": str(settings.OFFLINE), "TOLDONCE_TIME_ZONE": settings.TIME_ZONE}
+        if not settings.EMBEDDING_URL:
+            env["TOLDONCE_EMBEDDING_MODEL"] = settings.EMBEDDING_MODEL
+        with subprocess.Popen(launcher("demo", "--port", str(port)), stdin=subprocess.PIPE, env=env) as child:
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                signal.signal(number, lambda *_: child.terminate())
+            return max(child.wait(), 0)

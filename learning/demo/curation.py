@@ -1,0 +1,36 @@
+"""What the demo's developer did with what was learned: one rule with a guard, three weeks ago, and a few labels."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from learning.demo.history import RULE, Plan
+from learning.guards.editing import set_guard
+from learning.memories import curation
+from learning.models.guards import Guard, GuardHit, Serving
+from learning.models.memories import Memory
+from learning.quality.labels import set_label
+from sessions_app.accounts import create_token
+from sessions_app.models import Session, User
+from sessions_app.transcripts.writer import Transcript
+
+
+def curate(user: User, history: Iterable[tuple[Plan, Transcript]]) -> None:
+    shop, approved_at = user.projects.get(slug="storefront"), timezone.now() - timedelta(days=22)
+    rule = curation.remember(user, shop, RULE)
+    curation.merge(rule, shop.memories.filter(text__icontains="pnpm"))
+    set_guard(rule, Guard.Kind.COMMAND, "npm install", Guard.Mode.BLOCK)
+    Memory.objects.filter(id=rule.pk).update(activated_at=approved_at)
+    for plan, transcript in history:
+        session = Session.objects.get(owner=user, sid=transcript.id)
+        record = {"memory": rule, "user": user, "sid": session.sid, "at": session.started_at}
+        if session.project == shop and session.started_at > approved_at:
+            Serving.objects.create(**record, via="briefing")
+        if command := plan.get("blocked"):
+            call = session.events.get(tool_input__command=command)
+            GuardHit.objects.create(**record, call_id=call.call_id, mode=Guard.Mode.BLOCK, subject=command)
+        if "label" in plan:
+            set_label(session, plan["label"])
+    create_token(user, "robins-laptop")
+    user.devices.update(created_at=approved_at, last_heard_at=timezone.now() - timedelta(hours=3))

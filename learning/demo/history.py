@@ -1,0 +1,68 @@
+"""The demo's transcripts."""
+
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sessions_app.transcripts.writer import Transcript
+
+Plan = dict[str, Any]  # a session of history.toml
+RULE = "Use pnpm, not npm."
+THANKS = ("Looks good, commit it.", "Perfect, thanks. Please commit.", "That works. Go ahead and commit.")
+
+
+def transcripts() -> Iterator[tuple[Plan, Transcript]]:
+    history = tomllib.loads(Path(__file__).with_name("history.toml").read_text(encoding="utf-8"))
+    for number, plan in enumerate(history["sessions"]):
+        yield plan, _session(history["projects"][plan["project"]] | plan, history["edits"][plan["file"]], number)
+
+
+def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
+    file = PurePosixPath(plan["file"])
+    tests = plan["tested_in"].format(folder=file.parent.name, stem=file.stem)
+    hours_ago = plan["day"] * 24 + number % 3
+    session = Transcript(f"/home/robin/code/{plan['project']}", plan.get("branch", "main"), hours_ago)
+    session.records.append({"type": "ai-title", "aiTitle": plan["title"], "sessionId": session.id})
+    session.user(plan["ask"]).reply("I'll start with how it works today.", tokens=900 + 370 * (number % 7))
+    _explore(session, str(file), tests)
+    session.read(str(file)).read(tests)
+    _mishaps(session, plan)
+    if question := plan.get("decide"):
+        session.reply(question[0]).user(question[1])
+    session.edit(str(file), *edit)
+    if todo := plan.get("todo"):
+        session.tool("TodoWrite", {"todos": [{"content": task, "status": "pending"} for task in todo]})
+    session.bash(plan["test"], plan.get("failing", plan["passed"]), failed="failing" in plan)
+    checked = "has one failure" if "failing" in plan else "passes"
+    details = f"- The change is in `{file}`.\n- `{plan['test']}` **{checked}**."
+    session.reply(f"{plan['done']}\n\n{details}", tokens=4000 + 1300 * (number % 5))
+    if not (todo or "failing" in plan):
+        session.user(THANKS[number % len(THANKS)]).commit(plan["title"]).reply(f"{plan['done']} It is committed.")
+    return session
+
+
+def _explore(session: Transcript, file: str, tests: str) -> None:
+    agent, brief = f"a{session.id[:7]}", f"Find everything that depends on {file}."
+    found = f"Only `{tests}` refers to it directly."
+    session.tool("Agent", {"description": "Find what depends on it", "prompt": brief}, found, result={"agentId": agent})
+    answer, side = session.records.pop(), dict[str, Any](isSidechain=True, agentId=agent)
+    session.user(brief, **side).tool("Grep", {"pattern": PurePosixPath(file).stem}, tests, **side).reply(found, **side)
+    session.records.append(answer)
+
+
+def _mishaps(session: Transcript, plan: Plan) -> None:
+    if plan.get("compose"):
+        session.bash("docker-compose up -d db", "Exit code 127\nbash: docker-compose: command not found", failed=True)
+        session.bash("docker compose up -d db", "Container billing-db-1  Started")
+    if correction := plan.get("migration"):
+        session.edit("migrations/0007_invoice.py", "null=False", "null=True")
+        session.reply("I added the change to the existing migration.").user(correction)
+        session.bash("git checkout migrations/ && python manage.py makemigrations", "Created 1 migration")
+    if "npm" in plan:
+        command, correction = plan["npm"]
+        session.bash(command, "added 1 package in 3s").reply("The package is installed.").user(correction)
+        session.bash(f"rm package-lock.json && pnpm add {command.split()[-1]}", "Done in 1.4s")
+    if command := plan.get("blocked"):
+        session.bash(command, f"PreToolUse:Bash hook error: Blocked by the user's rule: {RULE}", failed=True)
+        session.bash(f"pnpm add {command.split()[-1]}", "Done in 1.2s")
