@@ -21,6 +21,7 @@ WEIGHTS = {
     "rework": -0.09,
 }
 NOTEWORTHY = 0.05  # of the logit; less is not given as a reason
+ANNOYED = 0.5  # nor is frustration below this
 
 
 @dataclass(frozen=True)
@@ -60,14 +61,14 @@ class Behaviour:
             "corrections": f"{counted(self.corrected_turns, 'correction')} in {counted(self.turns, 'turn')}",
             "streak": f"{counted(self.streak, 'correction')} straight after another",
             "ending": "The last turn was a correction" if self.ending == 1 else "A correction near the end",
-            "frustration": "Strong frustration" if self.frustration >= 0.7 else "Signs of frustration",
-            "interrupts": f"The agent was stopped {counted(self.interrupts, 'time')}",
+            "frustration": "Signs of frustration" if self.frustration >= ANNOYED else "",
+            "interrupts": counted(self.interrupts, "interruption"),
             "failures": f"{self.failures:,} of {counted(self.calls, 'tool call')} failed",
             "rework": f"Files were reworked after {counted(self.rework, 'correction')}",
         }
         effects = sorted(self.effects().items(), key=lambda item: item[1])
         clean = [] if self.corrected_turns else [f"No corrections in {counted(self.turns, 'turn')}"]
-        return clean + [wording[name] for name, effect in effects if effect <= -NOTEWORTHY]
+        return clean + [wording[name] for name, effect in effects if effect <= -NOTEWORTHY and wording[name]]
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def test_an_anchor_moves_sessions_that_resemble_it_in_behaviour_and_subject():
     alike, other_subject, other_behaviour = (
         v.score - p.behaviour.score() for v, p in zip(verdicts, points, strict=True)
     )
-    assert alike > other_subject > other_behaviour > 0
+    assert 0 < other_subject < alike / 4 and 0 < other_behaviour < alike / 4
 
 
 def test_with_no_anchors_the_score_is_from_behaviour_and_says_so(keep, api):
@@ -106,7 +106,7 @@ def test_anchors_serve_later_sessions_and_outlast_a_rebuild_without_a_model(no_e
     [later] = keep(smooth())
     lowered = score(later)
     command("learn", "--rebuild")
-    assert score(later) == lowered < 0.7 and explain(anchor).reasons[0] == "Labelled bad"
+    assert score(later) == lowered < CALM.score() - 0.1 and explain(anchor).reasons[0] == "Labelled bad"
 
 
 def test_anchors_stay_with_their_owner(keep, user, other_user):
