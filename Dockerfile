@@ -1,0 +1,12 @@
+FROM python:3.12-slim
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/requirements.txt /source \
+    && rm -r /source \
+    && useradd --create-home toldonce \
+    && install -d -o toldonce -m 700 /data
+USER toldonce
+ENV TOLDONCE_HOME=/data HF_HOME=/data/huggingface
+VOLUME /data
+EXPOSE 8653
+ENTRYPOINT ["toldonce"]
+CMD ["web", "--host", "0.0.0.0"]
