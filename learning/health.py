@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.timesince import timesince
 
+from learning.digest.reads import mail_failure
 from learning.models.jobs import Job
 from learning.wording import counted, one_line
 from sessions_app.accounts import local_user
@@ -78,6 +79,10 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if line := skipped.select_related("source").first():
         text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"
         yield Problem(text, "The rest of each file was kept. The Status page lists them.")
+    if error := mail_failure(user):
+        yield Problem(
+            f"The digest could not be mailed: {error}", "Check the mail settings, then `toldonce digest --send`."
+        )
     for unreadable in _last_scan(user).get("unreadable", [])[:3]:
         yield Problem(f"Could not read {unreadable}", "Check the file's permissions.")
     # After a month it is a machine that was put away, not a fault.

@@ -10,7 +10,7 @@ from learning.briefing.build import build_briefing
 from learning.briefing.start import Start
 from learning.instructions import note_instructions
 from learning.models.guards import Serving
-from learning.recall import recall
+from learning.recall import prepare, recall
 from sessions_app.deferred import defer
 from sessions_app.models import CLAUDE_CODE, Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, is_offered, project_for_folder
@@ -37,6 +37,7 @@ def session_start(caller: Caller, start: Start, instructions: dict[str, str] | N
     servings = [Serving(memory_id=pk, user=caller.user, sid=caller.sid, via="briefing") for pk in briefing.memory_ids]
     if servings:
         defer(lambda: Serving.objects.bulk_create(servings))
+    prepare(caller.user, caller.project)
     if instructions is not None and (project := caller.project):
         defer(lambda: note_instructions(caller.user, project, instructions))
     return _context("SessionStart", briefing.text) | ({"systemMessage": briefing.notice} if briefing.text else {})
