@@ -1,7 +1,8 @@
 """What one user's last day held. Every string in it is plain text, most of it from transcripts."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
+from typing import Any
 
 from django.db.models import Count, Max
 
@@ -125,20 +126,36 @@ def compose(user: User, now: datetime, since: datetime | None = None) -> Digest 
 def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
     projects: dict[str, ProjectDay] = {}
     own = Session.objects.filter(owner=user, ended_at__gte=since, started_at__lte=now).with_content()
-    rows = with_model_summary(own).order_by("headless", "-tool_calls", "id")
-    for row in rows.values("project__slug", "sid", "title", "git_branch", "ended_at", "summary_title", "summary_text"):
+    columns = [
+        "project__slug",
+        "sid",
+        "title",
+        "git_branch",
+        "ended_at",
+        "summary_title",
+        "summary_text",
+        "summary__goal",
+    ]
+    for row in with_model_summary(own).order_by("headless", "-tool_calls", "id").values(*columns):
         project = projects.setdefault(row["project__slug"], ProjectDay(row["project__slug"]))
         project.session_count += 1
         if len(project.sessions) < MAX_SESSIONS:
-            title = one_line(row["summary_title"] or row["title"] or "Not summarised yet", 120)
-            text, ended_at = one_line(row["summary_text"] or "", 450), row["ended_at"].astimezone(zone_of(user))
-            project.sessions.append(SessionNote(row["sid"], title, text, one_line(row["git_branch"]), ended_at))
+            project.sessions.append(_note(row, zone_of(user)))
             project.sessions.sort(key=lambda note: note.ended_at)
     for found in unfinished_work(user, since=since):
         if (home := projects.get(found.work.project.slug)) and len(home.unfinished) < MAX_LOOSE_ENDS:
             lines = [one_line(line, 300) for line in found.lines]
             home.unfinished.append(LooseEnd(found.work.session.sid, one_line(found.work.branch), lines))
     return sorted(projects.values(), key=lambda project: -project.session_count)
+
+
+def _note(row: dict[str, Any], zone: tzinfo) -> SessionNote:
+    title = row["summary_title"] or row["title"] or "Not summarised yet"
+    text, goal = row["summary_text"] or "", row["summary__goal"] or ""
+    if goal.lower().startswith(title.rstrip("…").lower()):  # the request is the title already
+        text = text.removeprefix(f"Asked: “{goal}”")
+    ended_at = row["ended_at"].astimezone(zone)
+    return SessionNote(row["sid"], one_line(title, 120), one_line(text, 450), one_line(row["git_branch"]), ended_at)
 
 
 def _firings(user: User, since: datetime, now: datetime) -> list[Firing]:

@@ -1,5 +1,7 @@
 """A digest as text and HTML, and whom it goes to."""
 
+import re
+
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
@@ -9,6 +11,9 @@ from learning.digest.compose import Digest
 from sessions_app import local_server
 from sessions_app.accounts import local_user
 from sessions_app.models import User
+
+_BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # in text that has been escaped, and never across a tag
+_CODE = r'<code style="font:.92em ui-monospace,Menlo,Consolas,monospace">\1</code>'
 
 
 def address_of(user: User) -> str:
@@ -20,7 +25,7 @@ def as_text(digest: Digest) -> str:
 
 
 def as_html(digest: Digest) -> str:
-    return _render("mail/digest.html", digest)
+    return _BACKTICKS.sub(_CODE, _render("mail/digest.html", digest))
 
 
 def send(digest: Digest, address: str, message_id: str = "") -> None:

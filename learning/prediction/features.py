@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.prediction.history import File, History
-from learning.prediction.mentions import FLAGS, Mention, mentions
+from learning.prediction.mentions import CUT, FLAGS, Mention, mentions
 from learning.prediction.paths import PROSE, Wording, counterpart, nearness, parts, shared_depth, wording
 
 MAX_TRAIL = 200  # files of the conversation that count
@@ -41,6 +41,8 @@ class Candidates:
 
 def candidates(history: History, moment: Moment) -> Candidates:
     files, text = moment.files[-MAX_TRAIL:], moment.text[-MAX_TEXT:]
+    if len(text) == MAX_TEXT:
+        text = CUT + text
     latest = list(dict.fromkeys(reversed(files)))
     named = mentions(text, history, files, moment.root)
     said = wording(text)

@@ -11,7 +11,8 @@ from learning.prediction.history import History
 from learning.prediction.paths import join, parts
 from sessions_app.client.repository import relative_path
 
-GUESS = 0.2
+CUT = "…\n"  # where long output was shortened; a path that comes right after it has lost its start
+GUESS = 0.2  # the certainty of a bare name that is new
 MAX_NAMES = 100  # a listing of hundreds says little about any one
 # Finding each extension and reading backwards from it is several times faster than trying every word.
 _ENDING = re.compile(
@@ -108,10 +109,10 @@ def _names(text: str) -> dict[str, Name]:
         head = _BACKWARDS.match(backwards, at := len(text) - ending.start(), at + 300)
         start, end = len(text) - (head.end() if head else at), ending.end()
         spelled = _PREFIX.sub("", text[start:end])
-        if not 3 < len(spelled) < 300 or "//" in spelled or "..." in spelled:
+        if not 3 < len(spelled) < 300 or "//" in spelled or "..." in spelled or text.endswith(CUT, 0, start):
             continue
         before, after = text[max(0, start - 80) : start].rpartition("\n")[2], text[end : end + 120].partition("\n")[0]
-        name = names[spelled] = names.pop(spelled, None) or Name(len(text) - start, leads=start - previous > 300)
+        name = names[spelled] = names.pop(spelled, Name(len(text) - start, leads=start - previous > 300))
         name.last, name.count, previous = len(text) - end, name.count + 1, end
         name.at_line |= bool(_LINE_NUMBER.match(after))
         name.in_trouble = name.in_trouble or bool(_TROUBLE.search(f"{before} {after}".lower()))

@@ -45,7 +45,7 @@ def join(folder: str, name: str) -> str:
 def shared_depth(folder: str, other: str) -> float:
     """How much of `folder` lies on the way to `other`."""
     ours = folder.split("/")
-    return sum(takewhile(bool, map(eq, ours, other.split("/")))) / len(ours)
+    return len(list(takewhile(bool, map(eq, ours, other.split("/"))))) / len(ours)
 
 
 def counterpart(path: str) -> str:

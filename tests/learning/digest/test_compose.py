@@ -11,7 +11,7 @@ from learning.models.guards import GuardHit
 from learning.models.memories import Memory
 from sessions_app.models import Membership
 
-HOSTILE = '<script>alert(1)</script><img src="http://example.com/x"> {{ 7|add:7 }} & more'
+HOSTILE = '`<script>alert(1)</script>`<img src="http://example.com/x"> {{ 7|add:7 }} & more'
 
 
 def fire(user, project, text, subject="git push --force", **fields):
@@ -31,7 +31,7 @@ def test_it_tells_of_sessions_loose_ends_memories_guards_and_problems(work, user
     for body in (mail.as_text(digest), mail.as_html(digest)):
         for words in ("tags to topics", "round the tax too", "Use Decimal", "Blocked once", "A device is silent"):
             assert words in body
-        assert "last week" not in body
+        assert "last week" not in body and body.count("tags to topics") == 1
 
 
 def test_memories_that_were_already_waiting_are_no_news(user):
