@@ -38,7 +38,7 @@ class SearchQuery(Limit):
     since = serializers.DateField(required=False)
     until = serializers.DateField(required=False)
     file = optional_text()
-    label = serializers.ChoiceField(QualityAnchor.Label.choices, required=False)
+    label = serializers.ChoiceField(QualityAnchor.Label.choices, required=False)  # type: ignore[assignment]
     min_quality = serializers.FloatField(min_value=0, max_value=1, required=False)
     max_quality = serializers.FloatField(min_value=0, max_value=1, required=False)
 
@@ -76,7 +76,7 @@ class SimilarSessions(Shape):
 
 class NearAnchor(Shape):
     session = serializers.CharField(source="session.sid")
-    label = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
     similarity = serializers.FloatField()
 
 
@@ -88,7 +88,7 @@ class SessionQuality(Shape):
 
 
 class SessionLabel(Shape):
-    label = serializers.ChoiceField(QualityAnchor.Label.choices, allow_null=True)
+    label = serializers.ChoiceField(QualityAnchor.Label.choices, allow_null=True)  # type: ignore[assignment]
 
 
 @route(SearchResults, SearchQuery, operation_id="search")

@@ -7,7 +7,7 @@ from learning.search import vector_index
 from learning.session_list import listed_sessions
 from sessions_app.models import Session, User
 
-MIN_SIMILARITY = 0.5
+MIN_SIMILARITY = 0.6  # one random pair of sessions in ten passes 0.54
 
 
 @dataclass(frozen=True)
