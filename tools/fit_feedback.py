@@ -16,9 +16,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from sklearn.feature_extraction import DictVectorizer
+from scipy.sparse import csr_matrix  # type: ignore[import-untyped]
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from learning.feedback.classifier import HEADS, Classifier, Verdict, Vocabulary
@@ -31,6 +31,8 @@ from sessions_app.transcripts.turns import Turn, split_turns
 MADE_UP = "made up"
 MADE_UP_WEIGHT = 0.7
 FOLDS = 10
+# Few turns are frustrated, so that head sees only the turn itself: given the surroundings too, it learns them by heart.
+OWN_GROUPS = {"said", "opening", "letters", "phrasing", "cue", "shape"}
 _HOME = re.compile(r"[/\\](?:Users|home)[/\\]([^/\\]+)")
 _REPLIES = {"worked": "Done.", "asked": "Want me to?"}
 
@@ -88,17 +90,20 @@ def vocabulary_of(examples: list[Example]) -> Vocabulary:
 
 def fit(examples: list[Example]) -> Classifier:
     vocabulary, columns = vocabulary_of(examples), []
-    rows = [dict(zip(*vocabulary.encode(example.groups), strict=True)) for example in examples]
-    matrix = DictVectorizer().fit_transform(rows)
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    whole = _matrix(vocabulary, [example.groups for example in examples])
+    own = _matrix(vocabulary, [[one for one in example.groups if one.name in OWN_GROUPS] for example in examples])
     weights = [MADE_UP_WEIGHT if example.person == MADE_UP else 1 for example in examples]
     for head in HEADS:
-        model = LogisticRegression(
-            C=2.5, class_weight="balanced", solver="liblinear", dual=True, tol=0.01, random_state=0
-        )
-        model.fit(matrix, [head in example.truth for example in examples], sample_weight=weights)
+        model = LogisticRegression(class_weight="balanced", solver="liblinear", dual=True, tol=0.01, random_state=0)
+        model.fit(own if head == "frustration" else whole, [head in example.truth for example in examples], weights)
         columns.append(np.append(model.coef_[0], model.intercept_))
     return Classifier(vocabulary, np.array(columns, dtype=np.float16).T)
+
+
+def _matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
+    positions, values = zip(*map(vocabulary.encode, turns), strict=True)
+    starts = np.cumsum([0, *map(len, positions)])
+    return csr_matrix((np.concatenate(values), np.concatenate(positions), starts), (len(turns), len(vocabulary.keys)))
 
 
 def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Example, Verdict]]:
@@ -113,11 +118,18 @@ def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Exam
 def report(judged: list[tuple[Example, Verdict]]) -> None:
     print(f"{len(judged)} turns of {len({example.person for example, _ in judged})} people, {FOLDS} folds by person")
     for kind in HEADS[:3]:
-        found, true = (sum(kind in v.kinds for _, v in judged), sum(kind in e.truth for e, _ in judged))
-        right = sum(kind in verdict.kinds and kind in example.truth for example, verdict in judged)
-        print(f"{kind}: F1 {2 * right / (found + true):.3f}, precision {right / found:.3f}, recall {right / true:.3f}")
+        print("{}: F1 {:.3f}, precision {:.3f}, recall {:.3f}".format(kind, *_scores(judged, kind)))
+    for person, turns in Counter(example.person for example, _ in judged).most_common(5):
+        theirs = [(e, v) for e, v in judged if e.person == person]
+        print(f"one person, {turns} turns: F1", *(f"{_scores(theirs, kind)[0]:.2f}" for kind in HEADS[:3]))
     moods = [("frustration" in e.truth, v.frustration) for e, v in judged if "correction" in e.truth]
-    print(f"frustration among corrections: AUC {roc_auc_score(*zip(*moods, strict=True)):.3f}")
+    print(f"frustration from wording, among corrections: AUC {roc_auc_score(*zip(*moods, strict=True)):.3f}")
+
+
+def _scores(judged: list[tuple[Example, Verdict]], kind: str) -> tuple[float, float, float]:
+    true, found = zip(*((kind in example.truth, kind in verdict.kinds) for example, verdict in judged), strict=True)
+    precision, recall, f1, _ = precision_recall_fscore_support(true, found, average="binary", zero_division=0)
+    return f1, precision, recall
 
 
 def main() -> None:

@@ -1,20 +1,22 @@
 """What a turn corrects or approves: up to three of the agent's tool calls, or something it said."""
 
 import re
+from collections import Counter
 from typing import TypedDict
 
 from learning.feedback import branch
 from learning.feedback.cues import cues_in, words
 from learning.feedback.sentences import sentences
 from learning.wording import one_line
+from sessions_app.client.shell import commands
 from sessions_app.transcripts.events import WRITE_TOOLS, Event, Outcome
 from sessions_app.transcripts.turns import Turn
 
 MAX_ACTIONS = 3
-_BOOKKEEPING = re.compile(r"Todo|Task[A-Z]|ToolSearch|AskUserQuestion|EnterPlanMode|mcp__toldonce__")
-_LOOKING = re.compile(
-    r"(cd \S+ *(&&|;|\n) *)?(ls|cat|head|tail|grep|rg|find|wc|echo|sed -n|git (status|diff|log|show))\b"
+_ONLY_LOOKS = re.compile(
+    r"(ls|cat|head|tail|grep|rg|find|wc|sort|echo|which|cd|sleep|sed -n|git (status|diff|log|show|rev))\b"
 )
+_COMMON = {"the", "and", "for", "not", "with", "that", "this", "run", "git", "add", "all", "src"}
 _PICK = re.compile(
     r"(?:\b(?:option|approach|opción|opção|variante|вариант)|方案|案) ?([1-9a-d])\b"
     r"|^\W*(?:(?:yes|yeah|ok|okay|sure|let['’]?s|go|do|with|try)\W+)*([1-9b-d]|a(?! \w))(?![\w'’]|\.\d)",
@@ -35,25 +37,22 @@ def corrected(turn: Turn) -> list[Action]:
     text, calls = branch.said(turn), before.calls
     if refused := [call for call in calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]:
         return _linked(refused)
-    changes = _changes(calls)
-    if chosen := _named(changes, text) or changes or (calls[-1:] if not before.closing else []):
+    deeds = _deeds(calls)
+    if chosen := _named(deeds, text) or _edits(deeds) or deeds or (calls[-1:] if not before.closing else []):
         return _linked(chosen)
-    reply, own = before.replies[-1], set(words(text[:1000]))
-    nearest = max(sentences(reply.text), key=lambda one: sum(len(word) for word in own & set(words(one))), default="")
-    return [_quoted(reply, nearest or reply.text)]
+    return [_nearest_sentence(before.replies[-1], text)]
 
 
 def approved(turn: Turn) -> list[Action]:
     """What the agent proposed, if it asked and the person is not praising its work; else that work."""
     if not (before := branch.answered(turn)):
         return []
-    changes, offered = _changes(before.calls), proposal(turn)
-    if offered and not (changes and cues_in(branch.said(turn)[:40]) & {"praise", "agreed"}):
+    text, deeds, offered = branch.said(turn), _deeds(before.calls), proposal(turn)
+    if offered and not (deeds and cues_in(text[:40]) & {"praise", "agreed"}):
         return offered
-    if changes or not before.replies:
-        return _linked(changes or before.calls[-1:])
-    reply = before.replies[-1]
-    return [_quoted(reply, next(iter(sentences(reply.text)), reply.text))]
+    if deeds or not before.replies:
+        return _linked(_edits(deeds) or deeds or before.calls[-1:])
+    return [_nearest_sentence(before.replies[-1], text)]
 
 
 def proposal(turn: Turn) -> list[Action]:
@@ -76,31 +75,47 @@ def picked(text: str) -> str:
 
 
 def _option(reply: str, label: str) -> str:
-    """A list of options comes last, unless its items say "Option" themselves."""
-    for start in (rf"(?:option|approach|方案|案) ?{label}\b", rf"{label}[.):]"):
-        if found := re.findall(rf"^[#*\-( ]*{start}[*.):—–\- ]*(\S.*(?:\n[ \-]+\S.*)?)", reply[-8000:], re.I | re.M):
-            return " ".join(sentences(found[-1]))
+    """Its heading and the line below. A list of options comes last, unless its items say "Option" themselves."""
+    for start in (rf"(?:option|approach|方案|案) ?{label}\** ?[.):：—–\-]", rf"{label}[.):]"):
+        if found := re.findall(
+            rf"^[#*\-( ]*{start}[* ]*(\S.*)(?:\n(?![#*\-( ]*(?:option |\w[.):]))(.+))?", reply[-8000:], re.I | re.M
+        ):
+            return " — ".join(filter(None, (" ".join(sentences(line)).rstrip(":") for line in found[-1])))
     return ""
 
 
-def _changes(calls: list[Event]) -> list[Event]:
-    return [
-        call
-        for call in calls
-        if call.tool_name in WRITE_TOOLS
-        or (call.command and not _LOOKING.match(call.command))
-        or (call.tool_name.startswith("mcp__") and not _BOOKKEEPING.match(call.tool_name))
-    ]
+def _deeds(calls: list[Event]) -> list[Event]:
+    """Edits, and commands that do more than look."""
+    return [call for call in calls if call.tool_name in WRITE_TOOLS or _doing(call)]
+
+
+def _edits(calls: list[Event]) -> list[Event]:
+    return [call for call in calls if call.tool_name in WRITE_TOOLS]
+
+
+def _doing(call: Event) -> list[str]:
+    """The first words of each command of a shell line that does more than look."""
+    starts = (" ".join(command[:3]) for command in commands(call.command[:1000]))
+    return [start for start in starts if not _ONLY_LOOKS.match(start)]
 
 
 def _named(calls: list[Event], text: str) -> list[Event]:
-    """The calls that share the rarest words with `text`. A word that most of them hold singles none out."""
-    own = {word for word in words(text[:2000]) if len(word) > 2}
-    shared = [own.intersection(words(call.subject[:80] if call.command else call.subject[-60:])) for call in calls]
-    spread = {word: sum(word in one for one in shared) for word in set().union(*shared)}
+    """The calls whose file name or command shares the most with `text`, a rare word counting for more."""
+    own = {word for word in words(text[:500].replace("_", " ")) if len(word) > 2} - _COMMON
+    names = [" ".join(_doing(call)) or call.subject.rpartition("/")[2] for call in calls]
+    shared = [own.intersection(words(name.replace("_", " "))) for name in names]
+    spread = Counter(word for one in dict(zip(names, shared, strict=True)).values() for word in one)
     scores = [sum(1 / spread[word] for word in one) for one in shared]
-    best = max(scores, default=0)
-    return [call for call, score in zip(calls, scores, strict=True) if score > best * 0.7]
+    least = max(0.7 * max(scores, default=0), 0.3)
+    return [call for call, score in zip(calls, scores, strict=True) if score >= least]
+
+
+def _nearest_sentence(reply: Event, text: str) -> Action:
+    """The sentence that shares the most with `text`, else the first that is more than a pleasantry."""
+    own, said = {word for word in words(text[:1000]) if len(word) > 3}, sentences(reply.text[:8000])
+    return _quoted(
+        reply, max(said, key=lambda one: (len(own.intersection(words(one))), len(one) > 40), default=reply.text)
+    )
 
 
 def _linked(calls: list[Event]) -> list[Action]:

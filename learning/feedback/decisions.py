@@ -7,13 +7,13 @@ from learning.feedback.sentences import sentences
 from learning.wording import one_line
 
 _BECAUSE = re.compile(
-    r"(?:\b(?:because|since(?! (?:\d|then|last|yesterday))|given that|the reason is|parce que?|porque|ya que|weil"
+    r"(?:\b(?:because|since(?! (?:\d|then|last|yesterday))|the reason is|parce que?|porque|ya que|weil"
     r"|perché|потому что|так как)\b|因为|なぜなら)[ ,:]*(?P<cause>.{8,})"
-    r"|\b(?P<purpose>(?:so that|so (?:we|it|they|you|the|users?)|to avoid|to prevent|in order to|that way|otherwise"
+    r"|\b(?P<purpose>(?:so that|so (?:we|it|they|users?) (?:can|do|does|don['’]?t|doesn['’]?t|won['’]?t)|to avoid|to prevent|in order to|that way|otherwise"
     r"|para que|damit|чтобы)\b.{8,})",
     re.I,
 )
-_EXPLAINED = re.compile(r" [—–-] (.{15,})")
+_EXPLAINED = re.compile(r" [—–-] (?!and |but |I )(.{15,})")
 _I = r"(?:^|\bI(?:['’]ve| have|['’]ll| will|['’]m| am)? )(?:\w+ly )?"
 _CHOSE = re.compile(
     rf"{_I}(?:chose|chosen|decided (?:to|on|against)|opted|settled on|picked(?! up)|(?:went|gone|go|going) with)\b"
@@ -21,7 +21,7 @@ _CHOSE = re.compile(
     re.I,
 )
 # Verbs that only report work, unless an alternative or a cause comes with them.
-_DID = re.compile(r"\bI(?:['’]ve| have)? (?:used|kept|left|put|made|switched|stored|placed)\b")
+_DID = re.compile(r"(?:^|[,:—] )I(?:['’]ve| have)? (?:used|kept|left|put|made|switched|stored|placed)\b")
 _OVER = re.compile(r"\b(?:rather than|instead of|over)\b", re.I)
 _WEIGHED = re.compile(r"\b(?:because|since|rather than)\b")
 _HEDGED = re.compile(r"\?|^(?:if|should|shall|once|unless)\b|\b(?:my mistake|by mistake|sorry|should have)\b", re.I)
@@ -39,7 +39,9 @@ def reason_in(text: str) -> str:
     """The first cause or purpose that `text` gives, in its own words."""
     for sentence in sentences(text[:1500]):
         if found := _BECAUSE.search(sentence):
-            return one_line(found["cause"] or found["purpose"], 300).rstrip(".?")
+            reason = found["cause"] or found["purpose"]
+            in_brackets = sentence.count("(", 0, found.start()) > sentence.count(")", 0, found.start())
+            return one_line(reason.partition(")")[0] if in_brackets else reason, 300).rstrip(".?。")
     return ""
 
 

@@ -23,6 +23,7 @@ _SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|S
 class Group:
     """A group of `wording` is weighted by rarity and then scaled as a whole; other features count `scale` each."""
 
+    name: str
     keys: list[int]
     scale: float
     wording: bool
@@ -54,7 +55,7 @@ def features(turn: Turn) -> list[Group]:
         ("after", 0.16, _after(turn, moment, size)),
     ]
     return [
-        Group(sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, groups is wording)
+        Group(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, groups is wording)
         for groups in (wording, marks)
         for group, scale, names in groups
     ]
