@@ -11,6 +11,7 @@ from learning.wording import one_line
 from sessions_app.client.shell import commands
 from sessions_app.transcripts.events import WRITE_TOOLS, Event, Outcome
 from sessions_app.transcripts.turns import Turn
+from sessions_app.transcripts.values import as_dict, as_text
 
 MAX_ACTIONS = 3
 _ONLY_LOOKS = re.compile(
@@ -76,11 +77,12 @@ def picked(text: str) -> str:
 
 def _option(reply: str, label: str) -> str:
     """Its heading and the line below. A list of options comes last, unless its items say "Option" themselves."""
-    for start in (rf"(?:option|approach|方案|案) ?{label}\** ?[.):：—–\-]", rf"{label}[.):]"):
-        if found := re.findall(
-            rf"^[#*\-( ]*{start}[* ]*(\S.*)(?:\n(?![#*\-( ]*(?:option |\w[.):]))(.+))?", reply[-8000:], re.I | re.M
-        ):
-            return " — ".join(filter(None, (" ".join(sentences(line)).rstrip(":") for line in found[-1])))
+    named = rf"(?:option|approach|方案|案) ?{label}\** ?(?:[.):：—–\-]|(?=\())"
+    for start in (named, rf"{label}[.):]"):
+        item = rf"^[#*\-(| ]*{start}[* ]*(\S.*)(?:\n(?![#*\-( ]*(?:option |\w[.):]|\|))(.+))?"
+        if found := re.findall(item, reply[-8000:], re.I | re.M):
+            parts = (" ".join(sentences(cell)).rstrip(":") for cell in "|".join(found[-1]).split("|"))
+            return " — ".join(filter(None, parts))
     return ""
 
 
@@ -120,10 +122,18 @@ def _nearest_sentence(reply: Event, text: str) -> Action:
 
 def _linked(calls: list[Event]) -> list[Action]:
     """The last few, each subject once."""
-    last = {(call.tool_name, call.subject): call for call in reversed(calls)}
+    last = {(call.tool_name, call.subject): call for call in calls}
     order = {call.uuid: at for at, call in enumerate(calls)}
     kept = sorted(last.values(), key=lambda call: order[call.uuid])[-MAX_ACTIONS:]
-    return [Action(uuid=call.uuid, tool=call.tool_name, subject=one_line(call.subject)) for call in kept]
+    return [Action(uuid=call.uuid, tool=call.tool_name, subject=one_line(_subject(call))) for call in kept]
+
+
+def _subject(call: Event) -> str:
+    """Plans and questions to the person get refused too."""
+    questions = call.tool_input.get("questions")
+    first = as_dict(questions[0] if isinstance(questions, list) and questions else None)
+    plan = as_text(call.tool_input.get("plan")).lstrip("# \n").partition("\n")[0]
+    return call.subject or plan or as_text(first.get("question"))
 
 
 def _quoted(reply: Event, text: str) -> Action:

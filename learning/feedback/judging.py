@@ -47,10 +47,10 @@ def _typed(turn: Turn, labels: Mapping[str, list[str]], corrections: set[str]) -
         elif kind == Feedback.Kind.APPROVAL:
             row.actions = actions.approved(turn)
         else:
-            row.actions = offered = [] if Feedback.Kind.CORRECTION in kinds else actions.proposal(turn)
-            row.reason = decisions.reason_in(prompt.text)
-            if offered and not row.reason and Feedback.Kind.APPROVAL in kinds and "?" not in offered[0]["subject"]:
-                row.reason = decisions.reason_offered(offered[0]["subject"])
+            row.actions = [] if Feedback.Kind.CORRECTION in kinds else actions.proposal(turn)
+            # "Yes" or "2" takes over the reason that the agent gave.
+            adopted = row.actions[0]["subject"] if row.actions and Feedback.Kind.APPROVAL in kinds else ""
+            row.reason = decisions.reason_in(prompt.text) or decisions.reason_in(adopted)
         yield row
 
 
@@ -61,7 +61,7 @@ def _stated(turn: Turn, labels: Mapping[str, list[str]]) -> Iterator[Feedback]:
         found = decisions.stated_decision(reply.text)
         if reply.uuid in labels:
             text = found.text if found else reply.text
-            found = decisions.Decision(text, decisions.reason_offered(text), 1)
+            found = decisions.Decision(text, decisions.reason_in(text), 1)
         if found:
             row = _row(reply, Feedback.Kind.DECISION, found.text, found.confidence)
             row.reason = found.reason

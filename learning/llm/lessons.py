@@ -5,10 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from django.db.models import Q
+
 from learning.llm.asking import ask
-from learning.llm.grounding import grounded
+from learning.llm.grounding import grounded, says_the_same
 from learning.llm.questions import LESSONS
 from learning.memories import curation
+from learning.memories.evidence import cite, turn_evidence
 from learning.models.feedback import Feedback
 from learning.models.llm import ModelReply
 from learning.models.memories import Memory
@@ -58,7 +61,15 @@ def draw_lessons(client: "OpenAI", session: Session, events: list[Event], transc
 
 
 def _suggest(session: Session, setback: Setback, text: str) -> None:
-    if grounded(text, setback.text):
+    """A lesson that a memory already states, even a dismissed one, only adds to that memory's evidence."""
+    if not grounded(text, setback.text):
+        return
+    memories = Memory.objects.filter(Q(project=session.project) | Q(project=None), owner=session.owner)
+    if memories.filter(evidence__session=session, evidence__uuid=setback.uuid).exists():
+        return
+    cited = [(session, setback.uuid)]
+    if known := next((memory for memory in memories.iterator() if says_the_same(text, memory.text)), None):
+        cite(known, turn_evidence(cited))
+    else:
         with suppress(ValueError):  # too many suggestions are waiting for review already
-            cited = [(session, setback.uuid)]
             curation.suggest(session.owner, session.project, text, Memory.Origin.LLM, setback.kind, cited)

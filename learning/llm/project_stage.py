@@ -39,7 +39,7 @@ def run(project: Project) -> None:
     new = []
     # Old answers come first: learning has just ranked the memories afresh, and the cap may stop what follows.
     for memory in waiting.filter(id__in=sendable.values("memory")).order_by("-score", "id")[:MAX_CANDIDATES]:
-        evidence = list(memory.evidence.order_by("-timestamp", "id"))
+        evidence = list(memory.evidence.filter(session__enrolment__isnull=False).order_by("-timestamp", "id"))
         replies = ModelReply.objects.filter(task=MEMORY.task, session__in=memory.evidence.values("session"))
         if reply := replies.filter(subject__in=[_subject(memory, one) for one in evidence[-500:]]).last():
             _apply(memory, evidence, reply)
@@ -57,9 +57,8 @@ def _subject(memory: Memory, evidence: Evidence) -> str:
 def _review(client: "OpenAI", memory: Memory, evidence: list[Evidence]) -> ModelReply:
     quotes = "\n".join(f"- {one_line(one.quote, 400)}" for one in evidence)
     record = f"Note ({memory.kind}, {memory.support}): {memory.text}\n\nEvidence:\n{quotes}"
-    return ask(
-        client, MEMORY, evidence[0].session, _subject(memory, evidence[0]), record, {e.session_id for e in evidence}
-    )
+    drawn_on = set(memory.evidence.values_list("session", flat=True))
+    return ask(client, MEMORY, evidence[0].session, _subject(memory, evidence[0]), record, drawn_on)
 
 
 def _apply(memory: Memory, evidence: list[Evidence], reply: ModelReply) -> None:

@@ -120,3 +120,14 @@ def test_an_answer_goes_with_any_session_that_it_quoted(llm, keep):
     reviewed(candidate(*sessions))
     forget_replies(sessions[0])
     assert not ModelReply.objects.filter(task="memory").exists()
+
+
+def test_a_lesson_drawn_again_in_other_words_stays_dismissed(llm, keep):
+    llm.script["lessons"] = completion({"lessons": [{"setback": 1, "text": LESSON}]})
+    [session] = keep(struggle())
+    curation.dismiss(Memory.objects.get())
+    again = "`make demo` fails on an empty database, so run `make seed` before it."
+    llm.script["lessons"] = completion({"lessons": [{"setback": 1, "text": again}]})
+    keep(struggle())
+    memory = session.project.memories.get()
+    assert (memory.status, memory.session_count) == ("dismissed", 2)
