@@ -15,7 +15,8 @@ def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
     Raises `Event.DoesNotExist` for a turn that the session lacks, and `ValueError` for kinds that it cannot have.
     """
     said = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(kind=Kind.REPLY)
-    if not (event := session.events.filter(said, uuid=uuid, agent="", inherited=False).order_by("id").last()):
+    own = session.events.filter(said, agent="", inherited=False).order_by("id")
+    if "\0" in uuid or not (event := own.filter(uuid=uuid).last()):
         raise Event.DoesNotExist(f"Session {session} has no turn or reply of its own with the uuid {uuid!r}.")
     possible = Feedback.Kind.values if event.author == Author.PERSON else [Feedback.Kind.DECISION.value]
     if not kinds.issubset(possible):

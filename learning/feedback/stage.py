@@ -3,7 +3,7 @@
 import hashlib
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from learning.feedback import branch
 from learning.feedback.judging import feedback_in, opening
@@ -14,6 +14,7 @@ from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import split_turns
 
 VERSION = 1
+_JUDGED = ["timestamp", "text", "reason", "actions", "confidence", "frustration", "labelled", "turn"]
 _OPENS_A_TURN = Q(kind__in=(Kind.PROMPT, Kind.COMMAND)) | Q(kind=Kind.NOTICE, detail__has_key="plan")
 
 
@@ -26,8 +27,7 @@ def run(session: Session) -> None:
     last = max((opening(turn) for turn in split_turns(openers)), default=0)
     reached = {"turn": last, "basis": _basis(session, openers, labels, last)}
     with transaction.atomic():
-        Feedback.objects.filter(session=session, turn__gte=start).delete()
-        Feedback.objects.bulk_create(rows, batch_size=200, ignore_conflicts=True)
+        _replace(Feedback.objects.filter(session=session, turn__gte=start), rows)
         FeedbackCursor.objects.update_or_create(session=session, defaults=reached)
 
 
@@ -41,8 +41,17 @@ def judge_again(session: Session, uuid: str, event_id: int) -> None:
     start = max((opening(turn) for turn in split_turns(openers) if opening(turn) <= event_id), default=0)
     rows = [row for row in _judged(session, openers, _labels(session), start, event_id) if row.uuid == uuid]
     with transaction.atomic():
-        Feedback.objects.filter(session=session, uuid=uuid).delete()
-        Feedback.objects.bulk_create(rows, ignore_conflicts=True)
+        _replace(Feedback.objects.filter(session=session, uuid=uuid), rows)
+
+
+def _replace(old: QuerySet[Feedback], rows: list[Feedback]) -> None:
+    """A row that stays keeps its id, which an open page may hold."""
+    kept = {(row.uuid, row.kind) for row in rows}
+    gone = [pk for pk, uuid, kind in old.values_list("id", "uuid", "kind") if (uuid, kind) not in kept]
+    Feedback.objects.filter(id__in=gone).delete()
+    Feedback.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["session", "uuid", "kind"], update_fields=_JUDGED
+    )
 
 
 def _openers(session: Session) -> list[Event]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 VERSION = 1
-MAX_CANDIDATES = 40  # the best; nobody reviews further down
+MAX_CANDIDATES = 40  # in one pass, best first
 MAX_QUOTES = 6
 
 

@@ -18,7 +18,7 @@ def corrected(**fields):
 
 
 def stored():
-    columns = ("uuid", "kind", "author", "text", "reason", "actions", "confidence", "frustration", "labelled")
+    columns = ("id", "uuid", "kind", "author", "text", "reason", "actions", "confidence", "frustration", "labelled")
     return list(Feedback.objects.order_by("timestamp", "kind").values_list(*columns))
 
 
@@ -31,7 +31,7 @@ def test_a_session_read_line_by_line_is_judged_as_if_read_at_once(keep):
         stage.run(keep(whole, learn=False)[0])
     piecemeal = stored()
     catch_up(rebuild=True)
-    assert piecemeal == stored() and {row[1] for row in piecemeal} == set(Feedback.Kind.values)
+    assert piecemeal == stored() and {row[2] for row in piecemeal} == set(Feedback.Kind.values)
 
 
 def test_a_growing_session_costs_only_its_new_turns(keep, monkeypatch):
