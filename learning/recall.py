@@ -26,9 +26,11 @@ def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
     started = time.monotonic()
     if not (typed := _typed(prompt)):
         return ""
-    served = Serving.objects.filter(user=user, sid=sid).values("memory")
+    served = set(Serving.objects.filter(user=user, sid=sid).values_list("memory", flat=True))
+    # Those already served compete too, or a repeated prompt would draw ever weaker matches.
+    ranked = _ranked(typed, list(_recallable(user, project)), MODEL_WAIT)
     chosen: list[Memory] = []
-    for memory in _ranked(typed, list(_recallable(user, project).exclude(id__in=served)), MODEL_WAIT)[:MAX_MEMORIES]:
+    for memory in [memory for memory in ranked if memory.pk not in served][:MAX_MEMORIES]:
         if _fits(_text([*chosen, memory], [])):
             chosen.append(memory)
     files = confident_files(project, typed) if project else []

@@ -1,16 +1,18 @@
 """Which short texts, such as memories, bear on a prompt."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from math import log2
 
-from learning.embeddings import Embedder, Vectors, embedder
+from learning.embeddings import Vectors, embedder
 from learning.memories.terms import Terms, terms_of
 
 MAX_READ, MAX_EMBEDDED = 600, 300  # characters; a prompt's request comes first, and pasted output after it
-ENOUGH = 0.54
-ENOUGH_WORDS = 0.45
+ENOUGH, ENOUGH_WORDS = 0.48, 0.39
+PER_DOUBLING = 0.02  # the more texts there are, the closer one of them comes by chance
+NEAR_BEST = 0.08
 
 _thread = ThreadPoolExecutor(1, "recall")
 
@@ -24,7 +26,8 @@ def bearing_on(prompt: str, texts: Sequence[str], seconds: float) -> list[int]:
         margins = [_score(asked, terms_of(text), near) - ENOUGH for text, near in zip(texts, meanings, strict=True)]
     else:
         margins = [_word_cosine(asked, terms_of(text)) - ENOUGH_WORDS for text in texts]
-    return sorted((at for at, margin in enumerate(margins) if margin >= 0), key=lambda at: -margins[at])
+    least = max(PER_DOUBLING * log2(len(texts)), max(margins) - NEAR_BEST)
+    return sorted((at for at, margin in enumerate(margins) if margin >= least), key=lambda at: -margins[at])
 
 
 def warm_up(texts: Sequence[str]) -> None:
@@ -59,13 +62,13 @@ def _meanings(prompt: str, texts: Sequence[str]) -> list[float]:
         if not (model := embedder()):
             return []
         asked = model.embed([prompt[:MAX_EMBEDDED]])[0]
-        return [float(_vector(model, text[:MAX_EMBEDDED]) @ asked) for text in texts]
+        return [float(_vector(model.embed, text[:MAX_EMBEDDED]) @ asked) for text in texts]
     except Exception as error:  # an endpoint may be down
         logging.getLogger(__name__).warning("Recall went by words alone: %s", error)
         return []
 
 
 @lru_cache(maxsize=2048)
-def _vector(model: Embedder, text: str) -> Vectors:
-    vector: Vectors = model.embed([text])[0]
+def _vector(embed: Callable[[Sequence[str]], Vectors], text: str) -> Vectors:
+    vector: Vectors = embed([text])[0]
     return vector

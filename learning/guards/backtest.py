@@ -45,10 +45,13 @@ def backtest(memory: Memory, kind: str, pattern: str) -> dict[str, Any]:
     sessions = _history(memory)
     calls = _calls(sessions, kind)
     corrections = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
-    corrected = {action.get("uuid") for actions in corrections.values_list("actions", flat=True) for action in actions}
+    # A pitfall's evidence failed even where a pipe hid the exit code.
+    known = dict.fromkeys(memory.evidence.values_list("uuid", flat=True) if memory.command else (), "failed")
+    for actions in corrections.values_list("actions", flat=True):
+        known |= {action["uuid"]: "corrected" for action in actions}
     counts, sids, shown = Counter[str](), set(), []
     for sid, uuid, outcome in _matching(calls, kind, pattern):
-        verdict = "corrected" if uuid in corrected else _BY_OUTCOME.get(outcome, "unremarked")
+        verdict = known.get(uuid) or _BY_OUTCOME.get(outcome, "unremarked")
         counts[verdict] += 1
         sids.add(sid)
         if counts[verdict] <= EXAMPLES:

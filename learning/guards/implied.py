@@ -35,7 +35,7 @@ _ONLY = r"(?: anything| changes| yet| automatically)?(?=$|[.,;!]| (?:or|and|with
 _SAYINGS = [
     (re.compile(words, re.I), kind, pattern)
     for words, kind, pattern in (
-        (rf"(?:{_NEVER}(?:{_USE})?|\bno )(?:a )?force[- ]?push", "command", "git push --force*|-f"),
+        (rf"(?:{_NEVER}(?:{_USE})?|\bno )(?:a )?force[- ]?push", "command", "git push --force|-f"),
         (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) main\b", "command", "git push main|*:main"),
         (rf"{_NEVER}push(?:ing)?(?: directly)? (?:to|on) master\b", "command", "git push master|*:master"),
         (rf"{_NEVER}(?:commit or )?push(?:ing)?{_ONLY}", "command", "git push"),

@@ -31,10 +31,11 @@ def propose_guard(memory: Memory) -> Guard | None:
 def _best(memory: Memory) -> dict[str, Any] | None:
     pitfall = memory.kind == Memory.Kind.PITFALL and bool(memory.command)
     readings = [Implied("command", memory.command, False)] if pitfall else implied_guards(memory.text)
+    text = memory.text.split("`", 2)[-1] if pitfall else memory.text  # past the command that fails
     for reading in list(dict.fromkeys(readings))[:MAX_READINGS]:
-        for pattern in _forms(reading, memory.text)[:: -1 if pitfall else 1]:  # `python` may fail where `python3` works
+        for pattern in _forms(reading, text):
             result = backtest(memory, reading.kind, pattern)
-            # A command that mostly works is no mistake, however often it has failed.
+            # A command that often works is no mistake, however often it has failed.
             if result["failed"] > 4 * result["unremarked"] if pitfall else result["matched"] or reading.certain:
                 return {"kind": reading.kind, "pattern": pattern, "backtest": result}
     return None
@@ -48,7 +49,9 @@ def _forms(reading: Implied, text: str) -> list[str]:
         return []
     if reading.kind != Guard.Kind.COMMAND:
         return [pattern]
-    advised = re.findall(r"`([^`]+)`", text) + re.findall(r"(?i)\b(?:use|run) ((?:(?! not | instead )[^`,;])+)", text)
-    others = [line for line in advised if not f"{line.rstrip('.')} ".startswith(f"{pattern} ")]
-    forms = [] if pattern in _TOO_BROAD else [pattern, f"={pattern}"]
-    return [form for form in forms if not any(runs(form, line.rstrip(".")) for line in others)]
+    if pattern in _TOO_BROAD:
+        return []
+    quoted = [line for line in re.findall(r"`([^`]+)`", text) if not f"{line} ".startswith(f"{pattern} ")]
+    advised = re.findall(r"(?i)(?<!n.t )(?<!not )(?<!never )\b(?:use|run) ((?:(?! not | instead )[^`,;])+)", text)
+    forms = [f"={pattern}"] if "command not found" in text else [pattern, f"={pattern}"]  # `python3` may be there
+    return [form for form in forms if not any(runs(form, line.rstrip(".")) for line in quoted + advised)]

@@ -72,10 +72,10 @@ def search_sessions(user: User, given: Json) -> str:
     project = _project(user, given)
     since = timezone.localdate() - timedelta(days=given["days_back"]) if "days_back" in given else None
     filters = Filters(project=project.slug if project else "", file=given["file"], branch=given["branch"], since=since)
-    lines = [
-        f"{heading(hit.session)}: {one_line(hit.title)}\n  {f'[{hit.uuid}] ' if hit.uuid else ''}{one_line(hit.snippet, 300)}"
-        for hit in search(user, given["query"], filters, given["limit"])
-    ]
+    lines = []
+    for hit in search(user, given["query"], filters, given["limit"]):
+        turn = f"[{hit.uuid}] " if hit.uuid else ""
+        lines.append(f"{heading(hit.session)}: {one_line(hit.title)}\n  {turn}{one_line(hit.snippet, 300)}")
     if not lines:
         return "No session matches. Try other words, or fewer filters."
     return _fenced("\n".join(lines)) + "\nread_session gives more; pass the id in brackets as `start`."

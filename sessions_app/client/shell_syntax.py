@@ -149,7 +149,7 @@ class _Reader:
         self.documents = []
 
     def word(self) -> str:
-        start, parts = self.at, []
+        start, parts = self.at, list[str]()
         if self.take("<(", ">("):
             self.script(")")
             return self.text[start : self.at]
@@ -184,7 +184,7 @@ class _Reader:
         return self.text[start : self.at - 1].replace("\\" + end, end)
 
     def double_quoted(self) -> str:
-        parts = []
+        parts: list[str] = []
         while char := self.peek():
             self.at += 1
             if char == '"':

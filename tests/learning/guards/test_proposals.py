@@ -25,7 +25,7 @@ def memory(keep, user):
         ("Don't use git add -A here.", "command git add -A"),
         ("Never run `git reset --hard`.", "command git reset --hard"),
         ("Use python -m pytest, not pytest.", "command =pytest"),
-        ("Never force-push.", "command git push --force*|-f"),
+        ("Never force-push.", "command git push --force|-f"),
         ("Don't push unless I say so.", "command git push"),
         ("Don't edit files in src/gen/, they are generated.", "path src/gen/"),
         ("Leave yarn.lock alone.", "path yarn.lock"),
@@ -46,6 +46,8 @@ def test_a_rule_gets_the_guard_it_implies(memory, text, expected):
 
 def test_a_pitfall_gets_a_guard_only_on_what_mostly_fails(memory):
     assert propose_guard(memory("It is missing.", kind="pitfall", command="python")).pattern == "=python"
+    told = memory("`python X a.py` fails; `python3 a.py` worked.", kind="pitfall", command="python a.py")
+    assert propose_guard(told).pattern == "=python a.py"
     assert propose_guard(memory("It fails.", kind="pitfall", command="cargo test")) is None
 
 
