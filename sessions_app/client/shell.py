@@ -25,7 +25,7 @@ _WRAPPERS = {
     "watch": "-n --interval",
     "xargs": "-a -d -E -I -J -L -n -P -s",
 }
-_DEEPEST = 12
+_MAX_UNWRAPPED = 200  # each `eval $(` within another doubles the work
 
 
 def commands(line: str, wrappers: bool = False) -> list[list[str]]:
@@ -33,18 +33,20 @@ def commands(line: str, wrappers: bool = False) -> list[list[str]]:
 
     `sudo make` gives `make`, and with `wrappers` `sudo make` too. Variables and substitutions stay as written.
     """
-    return [found for words in simple_commands(line) for found in _unwrapped(words, wrappers, 0)]
+    found, waiting, unwrapped = [], simple_commands(line)[::-1], 0
+    while waiting:
+        words = waiting.pop()
+        inner = [command for command in _inner(words) if command] if unwrapped < _MAX_UNWRAPPED else []
+        if wrappers or not inner or program(words[0]) == "find":
+            found.append(words)
+        waiting += reversed(inner)
+        unwrapped += bool(inner)
+    return found
 
 
 def program(word: str) -> str:
     """The name of a program, without its folder."""
     return word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe")
-
-
-def _unwrapped(words: list[str], wrappers: bool, depth: int) -> list[list[str]]:
-    inner = _inner(words) if depth < _DEEPEST else []
-    found = [one for command in inner if command for one in _unwrapped(command, wrappers, depth + 1)]
-    return [words, *found] if wrappers or not found or program(words[0]) == "find" else found
 
 
 def _inner(words: list[str]) -> list[list[str]]:

@@ -45,6 +45,10 @@ def test_a_line_gives_the_commands_it_runs(line, expected):
     assert ",".join(" ".join(words) for words in commands(line)) == expected
 
 
+def test_deeply_nested_evals_come_to_an_end():
+    assert commands("eval $(" * 60 + "a" + ")" * 60)[0] == ["a"]
+
+
 def test_wrappers_are_given_on_request():
     assert commands("sudo make", wrappers=True) == [["sudo", "make"], ["make"]]
 
