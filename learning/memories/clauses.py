@@ -20,19 +20,21 @@ _BULLET = re.compile(r"^\s*([-*•]|\(?\w{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(?<=[。！？])|\.{3,}\s*")
 _JOINT = re.compile(r"(\s+[-–—]+>?\s+|[;,:]\s+(?:and |but |so )?|\s+(?:and then|and|but|then)\s+)", re.I)
 _FILLER = re.compile(
-    r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright|right(?=,)|great|good(?=,)|cool|nice|perfect"
+    r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright"
+    r"|right(?=,)|great|good(?=,)|cool|nice|perfect"
     r"|thanks|h+m+|a+h+|o+h+|u+h+|hey|well|wait(?=,)|sorry|actually|also|and|but|so|then|now|just|first(?=,)|finally"
     r"|again|btw|please|pls|ideally|honestly|to be clear|one more thing|go ahead and|definitely)\b[\s,.!:-]*+)++",
     re.I,
 )
 _REQUEST = re.compile(
     r"(((can|could|would|will) (you|we)|let['’]?s|let us|i( would|['’]d)? (want|need|like) you to"
-    r"|(you|we) (need|have) to)\s+)((please|also|just|maybe|instead|now|then|actually|definitely|go ahead and)\s+)*",
+    r"|(then )?(you|we) (need|have) to)\s+)((please|also|just|maybe|instead|now|then|actually|definitely|go ahead and)\s+)*",
     re.I,
 )
 _WRITE_DOWN = re.compile(  # "add a rule to CLAUDE.md that ..."
     r".{0,60}?\b(CLAUDE|AGENTS)\.md\b.{0,20}?\b((to ensure|saying|so) that|that|saying|to(?= always| never))\s+", re.I
 )
+_EMOTICON = re.compile(r" [:;]-?[()DP](?!\w)")
 _TAIL = re.compile(
     r"(?:[ ,](please|pls|thanks|thank you|as well|too|again|then|though|ok|right)|[^\w`'\")\]/*])$", re.I
 )
@@ -43,6 +45,10 @@ _COMMANDING = re.compile(
 _NORMATIVE = re.compile(
     r"\b(should(n['’]?t)?|must|always|never|prefer|ha(ve|s) to|needs? to|supposed to"
     r"|(i|we)( do not| don['’]?t|['’]d| would)? (want|like|expect|use)|make sure)\b",
+    re.I,
+)
+_OUGHT = re.compile(
+    r"\b(you|we)\)? (should|must|are supposed to|(\S+ ){0,2}want)|\bi(['’]d| would| don['’]?t)? (want|like|expect)",
     re.I,
 )
 _CONDITION = re.compile(
@@ -62,10 +68,15 @@ class Clause:
     norm: bool  # it says how things should be
 
     @property
+    def instructs(self) -> bool:
+        """Not so "the dialog should close", which is about the product."""
+        return self.order or bool(_OUGHT.search(self.text))
+
+    @property
     def foreign(self) -> bool:
         """It has several words, and next to none of English's small ones."""
         words = re.findall(r"\w+", self.text.lower())
-        return len(terms_of(self.text).words) > 2 and not {word for word in words if len(word) > 2} & EMPTY
+        return len(terms_of(self.text).words) > 2 and not {word for word in words if len(word) > 2} & (EMPTY | VERBS)
 
 
 def clauses(text: str) -> list[Clause]:
@@ -86,7 +97,7 @@ def tidy(text: str) -> str:
     text = _without_filler(text[asked.end() :] if (asked := _WRITE_DOWN.match(text)) else text)
     if request := _REQUEST.match(text):
         text = re.sub(r"^not\b", "don't", text[request.end() :])
-    text = _without_tail(text[: MAX_CLAUSE * 2])
+    text = _without_tail(_EMOTICON.sub("", text)[: MAX_CLAUSE * 2])
     if text.count("(") != text.count(")"):
         text = _without_tail(text.rpartition("(")[0]) or text.replace(")", "")
     if re.match(r"[a-z']+\b(?![./_-]\w)", text):
@@ -112,7 +123,7 @@ def _parts(sentence: str) -> list[str]:
 def _clause(part: str) -> Clause | None:
     bare, text = _without_filler(part), tidy(part)
     order = _is_order(part) or bool(_CONDITION.match(bare) and any(map(_is_order, _JOINT.split(bare)[2::2])))
-    if _QUESTION.match(bare) or (part.endswith(("?", "？")) and not order) or part.endswith(":"):
+    if _QUESTION.match(bare) or (part.endswith(("?", "？")) and not order) or part.endswith(":") or part.count('"') % 2:
         return None
     if len(text) > MAX_CLAUSE or len(terms_of(text).words) < 2 - bool(_COMMANDING.match(text) or "n't" in text):
         return None
@@ -130,7 +141,7 @@ def _is_order(text: str) -> bool:
 
 def _is_telling(text: str) -> bool:
     terms = terms_of(text)
-    return bool(terms.telling or terms.ruled_out or re.search(r"(?i)\b(always|before|first|every|each|only)\b", text))
+    return bool(terms.telling or terms.ruled_out or re.search(r"(?i)\b(always|first|every|each|only)\b", text))
 
 
 def _without_filler(text: str) -> str:

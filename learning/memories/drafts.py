@@ -1,26 +1,31 @@
 """Which clusters are worth a person's attention, and how each is worded and ranked."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import log
 
-from learning.memories.lasting import for_now, stands_alone
+from learning.memories.lasting import for_now, inquires, stands_alone
 from learning.memories.pitfalls import pitfall
 from learning.memories.seen import CORRECTION, DECISION, PITFALL, PREFERENCE, Seen
-from learning.memories.terms import terms_of
+from learning.memories.terms import opposed, terms_of
 from learning.memories.vocabulary import PRACTICE
 
 # How much a clause must sound like a rule, by how often it was said: once, twice, more.
-ENOUGH_WEIGHT = (0.45, 0.2, 0.05)
+ENOUGH_WEIGHT = (0.4, 0.2, 0.02)
+CLEAR_RULE = 0.6
 FRUSTRATED = 0.5
-MAX_FROM_ONE_TURN = 2
-MAX_LONE_DECISIONS = 10
+MAX_FROM_ONE_TURN = MAX_FROM_ONE_CLUSTER = 3
+MAX_LONE_DECISIONS = 5
+MAX_WORDINGS = 30
+_TRUNKS = ("", "main", "master", "HEAD")
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    members: Sequence[Seen]
+    members: Sequence[Seen]  # oldest first
+    source: Seen  # the one that it is worded from
     kind: str
     text: str
     score: float
@@ -31,40 +36,41 @@ class Draft:
 
 def drafts(clusters: Iterable[Sequence[Seen]]) -> list[Draft]:
     """Best first. One long prompt gives only its best few, and of decisions taken once only the latest count."""
-    found = sorted(filter(None, map(draft, clusters)), key=lambda one: -one.score)
+    found = sorted((one for members in clusters for one in drafts_of(members)), key=lambda one: -one.score)
     lone = [one for one in found if one.kind == DECISION and occasions(one.members) == 1]
     outdated = set(sorted(lone, key=lambda one: one.members[-1].timestamp)[:-MAX_LONE_DECISIONS])
-    kept, taken = [], Counter[frozenset[str]]()
+    kept: list[Draft] = []
+    taken = Counter[frozenset[str]]()
     for one in found:
         turns = frozenset(seen.uuid for seen in one.members)
-        if one not in outdated and taken[turns] < MAX_FROM_ONE_TURN:
+        if (twin := next((at for at, better in enumerate(kept) if _restates(one, better)), None)) is not None:
+            members = sorted([*kept[twin].members, *one.members], key=lambda seen: seen.timestamp)
+            kept[twin] = replace(kept[twin], members=members)
+        elif one not in outdated and taken[turns] < MAX_FROM_ONE_TURN:
             taken[turns] += 1
             kept.append(one)
     return kept
 
 
+def drafts_of(cluster: Sequence[Seen]) -> Iterator[Draft]:
+    """One subject may hold several instructions."""
+    for _ in range(MAX_FROM_ONE_CLUSTER):
+        if not cluster or not (best := draft(cluster)):
+            return
+        yield best
+        taken = set(best.members)
+        cluster = [seen for seen in cluster if seen not in taken]
+
+
 def draft(members: Sequence[Seen]) -> Draft | None:
-    """`members` are oldest first."""
-    times = occasions(members)
-    support = 1 + log(times)
+    """`members` are one cluster, oldest first."""
     if members[0].kind == PITFALL:
-        if times < 2 or not ((found := pitfall(members)).helpful or times > 2):
-            return None
-        score = support * (0.8 if found.helpful else 0.3)
-        return Draft(members, PITFALL, found.text, score, command=found.command, helpful=found.helpful)
+        return _pitfall(members)
     if members[0].kind == DECISION:
-        last = members[-1]
-        return Draft(members, DECISION, last.text, support * last.weight * 0.8, anchor=times > 1 and last.weight > 0.7)
-    best, weight = wording(members), max(seen.weight for seen in members)
-    if all(seen.detail.get("approved") for seen in members) and times < 3:
-        return None
-    if weight < ENOUGH_WEIGHT[min(times, 3) - 1] or stands_alone(best.text) < 0.7 or not _has_a_point(members):
-        return None
-    frustration = max(seen.frustration for seen in members)
-    corrections = {seen.session_id for seen in members if seen.kind == CORRECTION}
-    kind = CORRECTION if 2 * len(corrections) >= len({seen.session_id for seen in members}) else PREFERENCE
-    anchor = times > 2 or (kind == CORRECTION and (times > 1 or frustration >= FRUSTRATED))
-    return Draft(members, kind, best.text, support * (0.4 + weight) + 0.3 * frustration, anchor)
+        return _decision(members)
+    wordings = {seen.text: seen for seen in sorted(members, key=lambda seen: seen.weight)[-MAX_WORDINGS:]}
+    found = filter(None, (_instruction(seen, members) for seen in wordings.values()))
+    return max(found, key=_fitness, default=None)
 
 
 def occasions(members: Sequence[Seen]) -> int:
@@ -73,24 +79,92 @@ def occasions(members: Sequence[Seen]) -> int:
     return len(set(by_session.values()))
 
 
-def wording(members: Sequence[Seen]) -> Seen:
-    """The member with most of what they have in common and least else."""
-    counts = Counter(word for seen in members for word in terms_of(seen.text).words)
-
-    def fitness(seen: Seen) -> float:
-        shares = [counts[word] / len(members) for word in terms_of(seen.text).words]
-        typical = sum(share - 0.3 for share in shares) / (1 + 0.05 * len(shares))
-        return typical + seen.weight + 2 * stands_alone(seen.text) - for_now(seen.text)
-
-    return max(reversed(members), key=fitness)
+def _pitfall(members: Sequence[Seen]) -> Draft | None:
+    if (times := occasions(members)) < 2 or not ((found := pitfall(members)).helpful or times > 2):
+        return None
+    score = (1 + log(times)) * (0.8 if found.helpful else 0.3)
+    return Draft(members, members[-1], PITFALL, found.text, score, command=found.command, helpful=found.helpful)
 
 
-def _has_a_point(members: Sequence[Seen]) -> bool:
-    """What recurs must be more than a routine order, and about how to work unless it sounds like a rule."""
-    if max(seen.weight for seen in members) >= ENOUGH_WEIGHT[0]:
+def _decision(members: Sequence[Seen]) -> Draft:
+    """Taken once, it is about the work of one branch, and the branch's name is the context that it needs."""
+    last, times = members[-1], occasions(members)
+    branch = last.detail.get("branch", "")
+    text = last.text if times > 1 or branch in _TRUNKS else f"On {branch[:60]}: {last.text}"
+    return Draft(members, last, DECISION, text, (1 + log(times) / 3) * last.weight, anchor=times > 2)
+
+
+def _instruction(source: Seen, cluster: Sequence[Seen]) -> Draft | None:
+    """A cluster is often only a subject. What supports a wording is the members that say most of it."""
+    members = [seen for seen in cluster if seen is source or _supports(seen, source)]
+    times = occasions(members)
+    if source.weight < ENOUGH_WEIGHT[min(times, 3) - 1] or stands_alone(source.text) < 0.7:
+        return None
+    if source.weight < CLEAR_RULE and (for_now(source.text) or inquires(source.text) or source.text.count('"') > 2):
+        return None
+    if source.weight < ENOUGH_WEIGHT[0] and not _is_way_of_working(source, members):
+        return None
+    if times < 3 and all(seen.detail.get("approved") for seen in members):
+        return None
+    frustration = max(seen.frustration for seen in members)
+    corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
+    kind = CORRECTION if 2 * corrected >= times else PREFERENCE
+    anchor = times > 2 or (kind == CORRECTION and (times > 1 or frustration >= FRUSTRATED))
+    score = (1 + log(times)) * (0.4 + source.weight) + 0.3 * frustration
+    return Draft(members, source, kind, _without_asides(source, members), score, anchor)
+
+
+def _supports(seen: Seen, source: Seen) -> bool:
+    """Two clauses that both sound like rules may put it in quite different words."""
+    if min(seen.weight, source.weight) >= CLEAR_RULE:
         return True
-    terms = [terms_of(seen.text) for seen in members]
-    shared = [word for word, count in Counter(w for one in terms for w in one.words).items() if count * 2 > len(terms)]
-    telling = any(word in one.telling or word in one.ruled_out for one in terms for word in shared)
-    corrected = len({seen.session_id for seen in members if seen.kind == CORRECTION}) > 1
-    return telling and (corrected or bool(PRACTICE.intersection(shared)) or occasions(members) > 2)
+    if for_now(seen.text) and not seen.detail.get("instructs"):
+        return False
+    wanted, own = terms_of(source.text), terms_of(seen.text).words
+    shared = set(wanted.words).intersection(own)
+    if wanted.telling and not shared.intersection(wanted.telling):
+        return False
+    return len(shared) >= max(0.4 * len(wanted.words), 3) or len(shared) >= 0.6 * len({*wanted.words, *own})
+
+
+def _is_way_of_working(source: Seen, members: Sequence[Seen]) -> bool:
+    """What recurs must be more than a routine order: it says how, and is about practice or had to be corrected."""
+    terms, refrain = terms_of(source.text), _refrain(source, members)
+    if len(refrain) < max(2, len(terms.words) / 2) or not refrain & {*terms.telling, *terms.ruled_out}:
+        return False
+    if source.detail.get("foreign"):
+        return occasions(members) > 2
+    verbatim = occasions([seen for seen in members if terms_of(seen.text) == terms])
+    if not source.detail.get("instructs") or ("turn" in source.detail and verbatim < 2):
+        return False
+    corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
+    return bool(PRACTICE & refrain) or corrected > 1 or verbatim > 2
+
+
+def _refrain(source: Seen, members: Sequence[Seen]) -> set[str]:
+    """The words of `source` that most of the members have."""
+    counts = Counter(word for seen in members for word in terms_of(seen.text).words)
+    return {word for word in terms_of(source.text).words if 2 * counts[word] > len(members)}
+
+
+def _without_asides(source: Seen, members: Sequence[Seen]) -> str:
+    """What stands in brackets and does not recur was meant for one occasion."""
+    refrain = _refrain(source, members)
+    return re.sub(r" \([^()]*\)", lambda aside: aside[0] * bool(refrain & set(terms_of(aside[0]).words)), source.text)
+
+
+def _fitness(one: Draft) -> float:
+    """The best wording has everything that recurs and little else, and is how the person usually puts it."""
+    terms, refrain = terms_of(one.source.text), _refrain(one.source, one.members)
+    telling = min(3, len(refrain.intersection(terms.telling))) if len(one.members) > 1 else 0
+    usual = min(3, sum(seen.text.lower() == one.text.lower() for seen in one.members))
+    clutter = len(terms.words) - len(refrain) + 2 * len(re.findall(r"[(+&]| - ", one.source.text))
+    return one.score * stands_alone(one.text) + 0.5 * telling + 0.1 * usual - 0.12 * clutter
+
+
+def _restates(one: Draft, better: Draft) -> bool:
+    """A clause that rides along with different orders lands in several clusters."""
+    if {one.kind, better.kind} & {PITFALL, DECISION} or opposed(terms_of(one.text), terms_of(better.text)):
+        return False
+    own, others = set(terms_of(one.text).telling), set(terms_of(better.text).telling)
+    return len(own & others) >= max(2, 0.7 * len(own))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from learning.memories.seen import PITFALL, Seen
+from learning.memories.vocabulary import words_in
 from learning.wording import one_line
 from sessions_app.client.shell import commands, program
 from sessions_app.transcripts.events import Event, Outcome
@@ -13,9 +14,11 @@ from sessions_app.transcripts.events import Event, Outcome
 WINDOW = 8  # calls after a failure in which a fix is looked for
 Words = list[str]
 
-_PLUMBING = frozenset(
-    ["cd", "pushd", "echo", "printf", "export", "set", "source", ".", "sleep", "true", "false", "test", "[", "[[", "pwd", "which", "command", "type", "ls", "cat", "head", "tail", "wc", "grep", "rg", "find", "sort", "uniq", "cut", "tr", "tee", "sed", "awk", "jq", "diff", "stat", "file", "read", "exit"]
-)
+_PLUMBING = words_in("""
+    cd pushd echo printf export set source . sleep true false test [ [[ pwd which command type ls cat head tail wc
+    grep rg find sort uniq cut tr tee sed awk jq diff stat file read exit
+""")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:-]{0,20}")
 _LOOKS = re.compile(r"\b(status|log|diff|show|list|ls|view|get|help|version|ps)\b")
 _CHECK = re.compile(
     r"test|spec\b|lint|check|build|compile|fmt|format|precommit|pre-commit|bench|\b(vet|ci|mypy|ruff|tsc|clippy|make"
@@ -23,8 +26,9 @@ _CHECK = re.compile(
 )
 # The command was not understood, or is not there. A pipe hides the exit code, so these count in any output.
 MISUSE = re.compile(
-    r"command not found|: \S+ not found$|no matches found|(unknown|illegal|invalid|unrecognized|unexpected|no such) "
-    r"(shorthand )?(flag|option|arguments?|command|subcommand|switch|json field)|is not a \w+ command|is not recognized",
+    r"command not found|^=+ not found$|no matches found: (-|.*[?\[])|is not a \w+ command|is not recognized"
+    r"|(unknown|illegal|invalid|unrecognized|unexpected|no such) "
+    r"(shorthand )?(flag|option|arguments?|command|subcommand|switch|json field)",
     re.I,
 )
 _SURROUNDINGS = re.compile(
@@ -42,7 +46,7 @@ _ERROR = re.compile(
 _PASSING = re.compile(
     r"conflict|could not apply|non-fast-forward|fast-forward|fetch first|failed to push some|would be overwritten"
     r"|already exists|nothing to commit|unstaged changes|no such (file|remote)|did not match|tool_use_error"
-    r"|timed? ?out|rate limit|interrupted|\w\.\w+:\d+",
+    r"|no matches found|timed? ?out|rate limit|interrupted|\w\.\w+:\d+",
     re.I,
 )
 _WAY_ROUND = re.compile(
@@ -50,7 +54,7 @@ _WAY_ROUND = re.compile(
     r"|--dangerously|--hard\b|--no-sandbox|--legacy-peer|--trusted-host|\b(sudo|doas|su|chmod|chown|setenforce)\b"
     r"|(?i:gpgsign|hookspath|sslverify|stricthostkey|safe\.directory|bypass|protection|ruleset)"
     r"|\b\w*(SKIP|HUSKY|LEFTHOOK|NO_VERIFY|ALLOW|INSECURE|UNAUTHORIZED|DISABLE)\w*=|\bunset\b"
-    r"|\b(git|rm|curl)\b[^|;&\n]* (-[a-zA-Z]*[fkD]\w?|\+\S+)(\s|$)|\bcommit\b[^|;&\n]* -[a-z]*n"
+    r"|\b(git|rm|curl)\b[^|;&\n]{0,200} (-[a-zA-Z]*[fkD]\w?|\+\S+)(\s|$)|\bcommit\b[^|;&\n]{0,200} -[a-z]*n"
 )
 
 
@@ -66,7 +70,7 @@ def failures(calls: Sequence[Event]) -> Iterator[Seen]:
                 if _is_ordinary(head, error):
                     continue
                 detail = {"words": _masked(words), "error": error} | _fix(words, error, thread[at + 1 :][:WINDOW])
-                key = f"{head}: {_shape(error)}"[:300]
+                key = f"{head} {_endpoint(words)}: {_shape(error)}"[:300]
                 text = f"`{one_line(' '.join(detail['words']), 90)}` failed with “{error}”."
                 yield Seen(call.uuid, call.timestamp, PITFALL, text, key=key, detail=detail)
 
@@ -75,9 +79,8 @@ def head_of(words: Words) -> Words:
     """The program and its subcommands: `gh pr merge`."""
     if program(words[0]) in _PLUMBING:
         return [program(words[0])]
-    return [program(words[0]), *takewhile(re.compile(r"[a-z][a-z:-]{0,20}").fullmatch, words[1:3])][
-        : 2 if program(words[0]) == "git" else 3
-    ]
+    name = program(words[0])
+    return [name, *takewhile(_SUBCOMMAND.fullmatch, words[1 : 2 if name == "git" else 3])]
 
 
 def _error(call: Event) -> str:
@@ -96,14 +99,22 @@ def _error(call: Event) -> str:
     lines = [re.sub(r"\x1b\[[\d;]*m|^(\(eval\)|\S*sh):( line |\w+:)?\d*:? ?", "", line.strip()[:300]) for line in lines]
     for pattern in (MISUSE, _SURROUNDINGS, _ERROR):
         if found := next(filter(pattern.search, lines), ""):
-            return one_line(re.sub("[“”`]", "'", found), 110).rstrip(".")
+            return one_line(re.sub("[“”`]", "'", re.sub(r"\b[0-9a-f]{12,}\b", "…", found)), 110).rstrip(".")
     return ""
 
 
 def _culprit(line: str, error: str) -> Words:
     """The command that the error names, else the last one that does real work."""
     run, said = [_bare(words) for words in commands(line)], set(re.findall(r"[^\s:'\",]+", error))
-    named = [words for words in run if said & {program(words[0]), *words[1:]}] if MISUSE.search(error) else []
+    named = (
+        [
+            words
+            for words in run
+            if said & {program(words[0]), *words[1:], *(word[1:] for word in words if word[:1] == "=")}
+        ]
+        if MISUSE.search(error)
+        else []
+    )
     working = [words for words in run if program(words[0]) not in _PLUMBING]
     if MISUSE.search(error) and not named and not re.search(r"(?i)flag|option|argument|field", error):
         return []
@@ -132,22 +143,33 @@ def _fix(failed: Words, error: str, following: Sequence[Event]) -> dict[str, Wor
         if call.outcome != Outcome.OK or _error(call) or _shape(error)[:40] in _shape(call.tool_output[:600]):
             continue
         for words in map(_bare, commands(call.command)):
+            if "-f" in words and "-f" not in failed and head_of(words) == head_of(failed):
+                return {}
             if {"--help", "-h"} & set(words):
                 continue
             if _masked(words) == _masked(failed):
                 return {"after": _masked(between[-1])} if between and not edited else {}
-            if head_of(words) == head_of(failed) or _stands_in(words, failed, error):
+            if _is_variant(words, failed) or _stands_in(words, failed, error, at_once=not between):
                 return {"instead": _masked(words)}
             if program(words[0]) not in _PLUMBING and not _LOOKS.search(" ".join(words[:3])):
                 between.append(words)
     return {}
 
 
-def _stands_in(words: Words, failed: Words, error: str) -> bool:
-    """`python3 x.py` or `uv run python x.py` for `python x.py`."""
+def _is_variant(words: Words, failed: Words) -> bool:
+    """The same command for the same purpose: a different route of an API must at least be called the same way."""
+    if head_of(words) != head_of(failed):
+        return False
+    return not _endpoint(failed) or {w for w in words if w[:1] == "-"} == {w for w in failed if w[:1] == "-"}
+
+
+def _stands_in(words: Words, failed: Words, error: str, at_once: bool) -> bool:
+    """`python3 x.py` or `uv run python x.py` for `python x.py`, or another tool given the same name right away."""
+    if at_once and len(failed) > len(head_of(failed)) and failed[-1][:1] != "-" and words[-1] == failed[-1]:
+        return program(words[0]) not in _PLUMBING and not _LOOKS.search(" ".join(words[:3]))
     if not (MISUSE.search(error) or _SURROUNDINGS.search(error)) or program(words[0]) in _PLUMBING:
         return False
-    same_arguments = len(failed) > 1 and words[-len(failed) + 1 :] == failed[1:]
+    same_arguments = len(failed) > 1 and failed[-1][:1] != "-" and words[-len(failed) + 1 :] == failed[1:]
     return same_arguments or program(failed[0]) in map(program, words[1:4]) or words[0].rstrip("3") == failed[0]
 
 
@@ -156,6 +178,11 @@ def _masked(words: Words) -> Words:
     plain = re.compile(r"(?!/|~)[\w./:=*?@,-]{1,70}")
     masked = [re.sub(r"(?<![\w.-])\d+\b(?!\.)", "N", word) if plain.fullmatch(word) else "…" for word in words[1:20]]
     return [words[0] if plain.fullmatch(words[0]) else program(words[0])[:70], *masked]
+
+
+def _endpoint(words: Words) -> str:
+    """The same error from two routes of an API is two pitfalls."""
+    return next((word for word in _masked(words) if "/" in word), "") if "api" in words[:2] else ""
 
 
 def _shape(error: str) -> str:

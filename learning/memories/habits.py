@@ -1,33 +1,44 @@
 """Instructions that a person gives in several projects."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from learning.memories import store
-from learning.memories.drafts import ENOUGH_WEIGHT, Draft, draft, wording
+from learning.memories.drafts import ENOUGH_WEIGHT, Draft, draft
 from learning.memories.likeness import Lines
 from learning.memories.seen import CORRECTION, PREFERENCE, Seen
 from learning.models.memories import Observation
 from sessions_app.models import Project, Session
 
 SAME_HABIT = 0.65  # stricter than within a project, where the subject is already shared
+LEAST_WEIGHT = 0.1  # leaves out two clauses in three, which are errands
 
 
 class Habits:
     """Projects of the same name count as one: they are mostly clones of one repository."""
 
     def __init__(self, project: Project) -> None:
-        others = Session.objects.filter(owner=project.owner_id).exclude(project__name=project.name)
-        self._names = dict(others.values_list("id", "project__name"))
-        self._lines = Lines[Seen]()
-        for seen in store.load(Observation.objects.filter(session__in=others, kind__in=(CORRECTION, PREFERENCE))):
-            self._lines.add(seen.text, seen.vector, seen)
+        self._others = Session.objects.filter(owner=project.owner_id).exclude(project__name=project.name)
 
     def widened(self, members: Sequence[Seen]) -> Draft | None:
         """With what other projects add, if that makes three projects, or two for what sounds like a rule."""
-        if members[0].kind not in (CORRECTION, PREFERENCE):
+        best = max(members, key=lambda seen: seen.weight)
+        if best.kind not in (CORRECTION, PREFERENCE) or best.weight < LEAST_WEIGHT:
             return None
-        best = wording(members)
         alike = [seen for seen, _ in self._lines.near(best.text, best.vector, SAME_HABIT)]
-        if len({self._names.get(seen.session_id) for seen in alike}) < (1 if best.weight >= ENOUGH_WEIGHT[0] else 2):
+        if not alike or not (habit := draft(sorted([*members, *alike], key=lambda seen: seen.timestamp))):
             return None
-        return draft(sorted([*members, *alike], key=lambda seen: seen.timestamp))
+        projects = {self._names.get(seen.session_id) for seen in habit.members}  # None for this one
+        enough = 2 if habit.source.weight >= ENOUGH_WEIGHT[0] else 3
+        return habit if None in projects and len(projects) >= enough else None
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return dict(self._others.values_list("id", "project__name"))
+
+    @cached_property
+    def _lines(self) -> Lines[Seen]:
+        lines, told = Lines[Seen](), Observation.objects.filter(kind__in=(CORRECTION, PREFERENCE))
+        for seen in store.load(told.filter(session__in=self._others, weight__gte=LEAST_WEIGHT)):
+            lines.add(seen.text, seen.vector, seen)
+        return lines

@@ -16,34 +16,48 @@ _FOR_GOOD = _cue(
     r"\b(from now on|in (the )?future|going forward|(every|each|any|next) time|as a rule|remember (to|that)"
     r"|(told|asked) you|keep forgetting|we (always|never)|i prefer|(our|the) (convention|policy) is"
     r"|immer|niemals|ab jetzt|toujours|jamais|désormais|siempre|nunca|sempre|всегда|никогда)\b"
-    r"|^((always|never) (?!\w+(ed|ing|wn|[^s]s)\b)|prefer |avoid |stop \w+ing)|(you|we) (should|must) \W?(always|never)|"
-    r"总是|永远|以后|每次|必ず|今後"
+    r"|^((always|never) (?!\w+(ed|ing|wn|[^s]s)\b)|prefer |avoid |stop \w+ing)|(you|we) (should|must) \W?(always|never)"
+    r"|总是|永远|以后|每次|必ず|今後"
 )
-_GENERAL = _cue(r"\b(always|never|whenever|wherever|everywhere|anywhere|prefer|each|every|per|at a time|by default)\b")
+_GENERAL = _cue(
+    r"\b((?<!can )always|never|whenever|when \w+ing|wherever|everywhere|anywhere|prefer|each|every|per|at a time|by default)\b"
+)
 _CONTRAST = _cue(
     r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|, not|without|only|unless|should not|shouldn)\b|不要|不用"
 )
 _MANNER = _cue(
-    r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use)\b"
+    r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use|stick to|our)\b"
 )
-_OUGHT = _cue(r"\b(you|we) (should|must|are supposed to|(\w+ )?want)|\bi(['’]d| would| don['’]?t)? (want|like|expect)")
 _WRITE_IT_DOWN = _cue(r"\b(CLAUDE|AGENTS)\.md\b|\byour (instructions|memory)\b|\b(add|as) a rule\b|\bremember this\b")
+_EMPHASIS = re.compile(r"[*_][a-z]+[*_]|\b(NOT|NEVER|ALWAYS|ONLY|ALL|MUST|IMPORTANT)\b")
+_ERRAND = _cue(
+    r"^((we|you) should )?(add|build|change|compare|create|describe|drop|explain|find|generate|help|implement|list|move|print|refactor"
+    r"|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b|^(use|get|keep) (the|a) "
+    r"|\b(your help|want to (talk|discuss|know|understand|work)|keep in mind)\b"
+)
+_INQUIRY = _cue(r"(^|, )(check|compare|consider|explain|find|help|list|look|review|see|show|tell|verify)\b")
 _FOR_NOW = _cue(
     r"\b(for now|right now|now|yet|today|this time|for the moment|later|at this point|currently|still|anymore"
-    r"|maybe|perhaps|might|wonder|guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had)\b"
+    r"|maybe|perhaps|might|wonder(ing)?|guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had|fail(s|ing|ures?)|broken|anyway)\b"
+    r"|\b[a-z]{2,}-\d{2,}\b"
 )
 _POINTS = _cue(
-    r"\b(it|its|them|they|these|those|here|there|both|the (other|same|above|rest|first|second|last|previous|ones?)"
+    r"\b(it|its|them|they|these|those|here|there|both(?! \w+ \w)|the (other|same|above|rest|first|second|last|previous|ones?)"
     r"|this(?! (repo|project|codebase))|(option|step|phase|task|item|point) \w{1,2})\b|^that\b"
     r"|\bthat\W*$|\b(do|to|for|of|with|on|in|like|use) that\b|#\d|(?<![\w.])\d+\b(?![.\w])"
 )
-_PARTICULAR = _cue(r"\w[/_]\w|[a-z]\.[a-z]{2}|(?-i:[a-z][A-Z])|[`\"]|\(\)|--\w")
+_PARTICULAR = _cue(r"\w[/_]\w|[a-z]\.[a-z]{2}|(?-i:[a-z][A-Z])|[`\"][^`\"]*[`\"]|\(\)|--\w")
 
 
 def stands_alone(text: str) -> float:
     """1 for a line that points at nothing outside itself, less for each "it", "that one" or "option 2"."""
     early = [match for match in _POINTS.finditer(text) if len(terms_of(text[: match.start()]).words) < 4]
     return float(0.4 ** len(early) * 0.85 ** (len(_POINTS.findall(text)) - len(early)))
+
+
+def inquires(text: str) -> bool:
+    """It asks for a look at something, which is done once however often it is asked."""
+    return bool(_INQUIRY.search(text))
 
 
 def for_now(text: str) -> bool:
@@ -60,14 +74,16 @@ def lasting(clause: Clause, turn: str, corrects: bool) -> float:
         + 1.2 * bool(_GENERAL.search(text))
         + 1.0 * bool(_CONTRAST.search(text))
         + 0.9 * bool(_MANNER.search(text))
-        + 1.4 * (clause.order or bool(_OUGHT.search(text)))
+        + 1.4 * clause.instructs
         + 0.6 * clause.norm * bool(practice)
-        + 1.0 * min(practice, 1)
-        + 0.5 * (practice > 1)
-        + 0.8 * corrects
-        - 1.5 * for_now(text)
-        - 0.6 * bool(_PARTICULAR.search(text))
-        - 0.6 * (len(words) > 12)
+        + 0.7 * bool(practice)
+        + 3.0 * practice / (len(words) + 2)
+        + 0.6 * bool(_EMPHASIS.search(text))
+        - 1.0 * bool(_ERRAND.search(text))
+        + (1.1 if clause.order else 0.8) * corrects
+        - 2.0 * for_now(text)
+        - 0.6 * min(2, len(_PARTICULAR.findall(text)))
+        - 0.6 * (not 3 <= len(words) <= 12)
         - 0.7 * (len(turn) > 1000)
         + 1.0 * bool(_WRITE_IT_DOWN.search(turn))
         - 2.5 * (1 - stands_alone(text))

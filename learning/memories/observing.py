@@ -31,21 +31,25 @@ def in_answers(event: Event) -> Iterator[Seen]:
 
 def _told(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Seen]:
     text, correction = event.text, feedback.get(Feedback.Kind.CORRECTION)
-    kind, frustration = (CORRECTION, correction.frustration) if correction else (PREFERENCE, 0.0)
     detail = {"turn": hashlib.sha256(text[:LONG_TURN].encode()).hexdigest()[:12]} if len(text) > LONG_TURN else {}
     weighed = [(lasting(clause, text, bool(correction)), clause) for clause in clauses(text)]
     for weight, clause in sorted(weighed, key=lambda pair: -pair[0])[:MAX_FROM_A_TURN]:
         if weight >= STATEMENT_WEIGHT or _instructs(clause, text, bool(correction)):
-            yield Seen(event.uuid, event.timestamp, kind, clause.text, weight, frustration, detail=detail)
+            grammar = {"instructs": clause.instructs, "foreign": clause.foreign}
+            # A long correction is mostly about other things than the mistake.
+            corrects = correction if len(text) <= LONG_TURN or weight >= STATEMENT_WEIGHT else None
+            kind, frustration = (CORRECTION, corrects.frustration) if corrects else (PREFERENCE, 0.0)
+            yield Seen(event.uuid, event.timestamp, kind, clause.text, weight, frustration, detail=detail | grammar)
     if (approval := feedback.get(Feedback.Kind.APPROVAL)) and not correction:
         for clause in clauses(offer := decisions.offered(_proposal(approval))):
             weight = lasting(clause, offer, corrects=False)
-            yield Seen(event.uuid, event.timestamp, PREFERENCE, clause.text, weight, detail={"approved": True})
+            approved = {"approved": True, "instructs": True}
+            yield Seen(event.uuid, event.timestamp, PREFERENCE, clause.text, weight, detail=approved)
 
 
 def _instructs(clause: Clause, turn: str, corrects: bool) -> bool:
     """In a short turn a correction instructs whatever its grammar, and so may a language that we cannot parse."""
-    return clause.order or clause.norm or (len(turn) <= LONG_TURN and (corrects or clause.foreign))
+    return clause.instructs or clause.norm or (len(turn) <= LONG_TURN and (corrects or clause.foreign))
 
 
 def _decided(event: Event, worded: decisions.Worded | None) -> Iterator[Seen]:

@@ -23,6 +23,10 @@ def pitfall(failures: Sequence[Seen]) -> Pitfall:
     first_in_session = {one.session_id: one for one in [*reversed(failures), *reversed(fixed)]}.values()
     failed = _common([one.detail["words"] for one in first_in_session])
     error = failures[-1].detail["error"]
+    if error.startswith(("no matches found", "=")):
+        return Pitfall(
+            f"The shell (zsh) expands unquoted arguments: `{failed[0]}` fails with “{error}”; quote them.", "", True
+        )
     remedy = _remedy(failed, list(first_in_session))
     text = f"`{_shown(failed)}` fails with “{error}”{remedy}."
     command = " ".join(word for word in failed if word != "…" and "N" not in word)

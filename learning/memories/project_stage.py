@@ -11,7 +11,7 @@ from learning.briefing.withdrawal import withdraw
 from learning.guards.proposals import propose_guard
 from learning.instructions import mark_written
 from learning.memories import store
-from learning.memories.drafts import Draft, drafts, wording
+from learning.memories.drafts import Draft, drafts
 from learning.memories.evidence import cite
 from learning.memories.habits import Habits
 from learning.memories.known import Known, in_scope, precedence, show_beside_active
@@ -47,20 +47,26 @@ class Citations:
 
 def run(project: Project) -> None:
     clusters = Clusters(store.load(Observation.objects.filter(session__project=project))).all
-    worthy = {one.members[0]: one for one in drafts(clusters)}
     citations, habits = Citations(Evidence.objects.filter(session__project=project)), Habits(project)
     known = Known(memory for memory in in_scope(project.owner_id, project) if _is_settled(memory))
     kept: set[int] = set()
-    for members in sorted(clusters, key=lambda members: -worthy[members[0]].score if members[0] in worthy else 0):
-        draft, citing = worthy.get(members[0]), citations.of(members)
-        if settled := next(filter(_is_settled, citing), None) or known.saying(wording(members)):
-            _support(settled, members, draft)
+    for draft in (worthy := drafts(clusters)):
+        citing = citations.of(draft.members)
+        if settled := next(filter(_is_settled, citing), None) or known.saying(draft.source):
+            _support(settled, draft.members, draft.score)
             continue
         previous = next((memory for memory in citing if memory.pk not in kept), None)
-        if (habit := habits.widened(members)) and (everywhere := _offer_everywhere(project, habit, previous)):
+        if (habit := habits.widened(draft.members)) and (everywhere := _offer_everywhere(project, habit, previous)):
             known.add(everywhere)
-        elif draft:
+        else:
             kept.add(_suggest(project, draft, previous).pk)
+    # What is too weak to suggest here may still repeat a memory, or be a habit along with other projects.
+    drafted = {seen for draft in worthy for seen in draft.members}
+    for seen in (seen for members in clusters for seen in members if seen not in drafted):
+        if settled := known.saying(seen):
+            _support(settled, [seen], 0)
+        elif (habit := habits.widened([seen])) and (everywhere := _offer_everywhere(project, habit, None)):
+            known.add(everywhere)
     _take_back(Memory.objects.filter(project=project).exclude(id__in=kept))
     mark_written(project)
     for scope in (project, None):
@@ -72,9 +78,9 @@ def _is_settled(memory: Memory) -> bool:
     return not memory.derived or memory.project_id is None
 
 
-def _support(memory: Memory, members: Sequence[Seen], draft: Draft | None) -> None:
+def _support(memory: Memory, members: Sequence[Seen], score: float) -> None:
     raised = {
-        "score": Greatest(F("score"), draft.score if draft else 0.0),
+        "score": Greatest(F("score"), float(score)),
         "peak_frustration": Greatest(F("peak_frustration"), max(seen.frustration for seen in members)),
     }
     with transaction.atomic():
@@ -83,7 +89,6 @@ def _support(memory: Memory, members: Sequence[Seen], draft: Draft | None) -> No
 
 
 def _suggest(project: Project, draft: Draft, previous: Memory | None, everywhere: bool = False) -> Memory:
-    last = draft.members[-1]
     fields = {
         "project_id": None if everywhere else project.pk,
         "kind": draft.kind,
@@ -91,9 +96,9 @@ def _suggest(project: Project, draft: Draft, previous: Memory | None, everywhere
         "tier": Memory.Tier.ANCHORS if draft.anchor else Memory.Tier.LONGTERM,
         "score": draft.score,
         "peak_frustration": max(seen.frustration for seen in draft.members),
-        "key": last.key,
+        "key": draft.source.key,
         "command": draft.command,
-        "branch": last.detail.get("branch", ""),
+        "branch": draft.source.detail.get("branch", ""),
     }
     with transaction.atomic():
         # Read again, since a person may have reviewed it while the clusters were made.

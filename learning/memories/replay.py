@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from learning.memories.drafts import Draft, draft
+from learning.memories.drafts import Draft, drafts_of
 from learning.memories.likeness import Clusters, Lines
 from learning.memories.seen import DECISION, PITFALL, Seen
 
@@ -44,7 +44,7 @@ def replay(observations: Sequence[Seen], spans: Mapping[int, tuple[datetime, dat
             alike = clusters.like(seen)
             if alike and alike[0][0] not in counted:  # each thing counts once a session
                 counted.add(alike[0][0])
-                line = next((one.text for one in map(draft, alike) if one and _covers(one, seen)), "")
+                line = next((one.text for members in alike for one in drafts_of(members) if _covers(one, seen)), "")
                 repeat = Repeat(seen, len({one.session_id for members in alike for one in members}), line)
                 (result.failures if seen.kind == PITFALL else result.instructions).append(repeat)
     return result
@@ -54,5 +54,5 @@ def _covers(suggestion: Draft, seen: Seen) -> bool:
     if seen.kind == PITFALL:
         return suggestion.helpful
     line = Lines[None]()
-    line.add(suggestion.text, next(one.vector for one in suggestion.members if one.text == suggestion.text), None)
+    line.add(suggestion.text, suggestion.source.vector, None)
     return bool(line.near(seen.text, seen.vector))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from math import sqrt
+from math import hypot
 
 from learning.memories.vocabulary import EMPTY, NEGATIONS, ROUTINE, stem
 
@@ -20,17 +20,11 @@ class Terms:
     words: tuple[str, ...]  # in order, each once
     ruled_out: frozenset[str]
     choice: frozenset[str]  # the words of an answer
+    weights: tuple[float, ...]  # of `words`, scaled so that the sum of two clauses' products is their cosine
 
     @property
     def telling(self) -> list[str]:
         return [word for word in self.words if word not in ROUTINE]
-
-    @property
-    def weights(self) -> dict[str, float]:
-        """Of unit length, so that the sum of two clauses' products is their cosine."""
-        raw = {word: ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in self.words}
-        length = sqrt(sum(weight * weight for weight in raw.values()))
-        return {word: weight / length for word, weight in raw.items()}
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +41,9 @@ def terms_of(text: str) -> Terms:
             words.setdefault(stem(word), negated)
         previous = word
     choice = frozenset(re.findall(r"\w+", text.partition(ANSWER)[2].lower()))
-    return Terms(tuple(words), frozenset(word for word, out in words.items() if out), choice)
+    raw = [ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in words]
+    weights = tuple(weight / hypot(*raw) for weight in raw)
+    return Terms(tuple(words), frozenset(word for word, out in words.items() if out), choice, weights)
 
 
 def opposed(one: Terms, other: Terms) -> bool:

@@ -4,30 +4,30 @@ import re
 from functools import lru_cache
 
 
-def _words(text: str) -> frozenset[str]:
+def words_in(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 @lru_cache(maxsize=4096)
 def stem(word: str) -> str:
-    """Crude, but equal for a word's usual forms: commit, commits, committed, committing."""
+    """Crude, but equal for a word's usual forms: commit, commits, committed. The cut serves other languages."""
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<=\w[^sui])s$", "", word)
     word = re.sub(r"(?<=\w{3})(ing|ed|ly)$", "", word)
-    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", re.sub(r"(?<=\w{3})e$", "", word))
+    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", re.sub(r"(?<=\w{3})e$", "", word))[:6]
 
 
 def _stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, text.split()))
 
 
-NEGATIONS = _words("not no never dont doesnt shouldnt mustnt cant without instead rather avoid stop")
+NEGATIONS = words_in("not no never dont doesnt shouldnt mustnt cant without instead rather avoid stop")
 
-EMPTY = _words("""
-    a about above actually after again ah all already also alright always am an and another any anything are as at
-    back be because been before being below bit both but by can cool could d did do does doing done down each either
+EMPTY = words_in("""
+    a about above actually again ah all already also alright always am an and another any anything are as at
+    back be because been being below bit both but by can cool could d did do does doing done down each either
     else etc even ever every everything for from get give go going good got great had has have he here hey hmm how i
-    id if ill im in into is it its ive just kind let lets like ll lot m make makes may maybe me might mine more most
+    id if ill im important importantly in into is it its ive just kind let lets like ll lot m make makes may maybe me might mine more most
     much must my need needs next nice now of off oh ok okay on once one ones only onto or other our ours out over
     please possible pretty probably put quite re really right s same see shall she should so some something still such
     super sure t take than thank thanks that thats the their them then there theres these they thing things think this
@@ -41,21 +41,21 @@ ROUTINE = _stems("""
     compile conflict continue create current debug delete deploy diff discuss edit error example execute explain fail
     failure feedback file find finding fine finish first fix follow github git handle help idea implement implementation
     install investigate issue item last latest lint linter list local log look main master merge move new open option
-    output pass phase plan point pr problem proceed pull push question read ready rebase remain remote remove repo
+    origin output parent pass phase plan point pr problem proceed pull push question read ready rebase remain remote remove repo
     request rerun resolve rest result resume retry revert review run second show sound start status step suggestion
-    summarize switch task tell test todo two undo update verify wait work write
+    summarize switch task tell test todo together two undo update upstream verify wait work write
 """)
 
 # What a way of working is about, as opposed to a feature of the product.
 PRACTICE = _stems("""
-    agent answer approval ask assert assertion backward branch changelog ci comment commit compatibility convention
+    answer approval ask assert assertion backward branch changelog ci comment commit compatibility convention
     coverage dependency deploy description doc docstring document documentation emoji english error explain format
-    formatter git gitignore guideline import indent indentation language library lint linter merge message migration
+    formatter git gitignore guideline import indent indentation issue language library lint linter merge message migration
     mock name naming package permission plan pr prefix process push question readme rebase refactor release reply
     respond response review secret skill spelling style subagent summary tdd test ticket tool type warning workflow
 """)
 
-VERBS = _words("""
+VERBS = words_in("""
     add address allow answer apply ask assume avoid base break bring build bump call change check choose clean close
     combine comment commit compare configure confirm consider consolidate continue convert copy cover create default
     define delegate delete deploy describe disable do document don't dont double-check drop edit enable ensure explain

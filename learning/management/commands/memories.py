@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 from rich.text import Text
 
-from learning.memories import curation, reads
+from learning.memories import curation, proof, reads
 from learning.models.memories import Memory
 from learning.wording import counted, one_line
 from sessions_app.management import base
@@ -67,15 +67,16 @@ class Command(base.Command):
                 continue
             shown = group if everything or status == "active" else group[:SHOWN]
             self.console.print(f"{status.capitalize()} in {project or 'all projects'}", style="bold")
+            records = proof.records(shown)
             for memory in shown:
-                self._print(memory, project)
+                self._print(memory, project, records[memory.pk])
             if more := len(group) - len(shown):
                 self.console.print(f"  and {counted(more, 'weaker one')}: `toldonce memories --all`", style="dim")
             self.console.print()
         if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
             self.stdout.write(f"Next: `toldonce memories show|approve|dismiss {waiting.label}`")
 
-    def _print(self, memory: Memory, project: Project | None) -> None:
+    def _print(self, memory: Memory, project: Project | None, record: proof.Record) -> None:
         notes = [memory.kind, memory.tier, memory.support]
         if memory.last_seen_at:
             notes.append(f"last {timezone.localtime(memory.last_seen_at):%d %b %Y}")
@@ -86,6 +87,11 @@ class Command(base.Command):
         if memory.written_in:
             notes.append(f"already in {memory.written_in}")
         lines = [Text(one_line(", ".join(notes), 400), "dim")]
+        if record.since:
+            repeats = f"came up in {record.before} before it was active, {record.since} since"
+            lines.append(Text(f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
+        if record.flags:
+            lines.append(Text(", ".join(record.flags), "yellow"))
         if old := memory.replaces:
             lines.append(Text(f"`toldonce memories replace {memory.label}` retires {old.label}: {old.text}", "yellow"))
         self.console.print(Text.assemble((f"{memory.label:>6}  ", "cyan"), memory.text))
@@ -93,7 +99,7 @@ class Command(base.Command):
             self.console.print(" " * 8, line, sep="")
 
     def _show(self, memory: Memory) -> None:
-        self._print(memory, None)
+        self._print(memory, None, proof.records([memory])[memory.pk])
         for one in reads.evidence_for(self.user, memory):
             when = timezone.localtime(one.timestamp)
             self.console.print(f"        {when:%d %b %Y}, session {one.session.sid[:8]}: {one.quote}")

@@ -1,0 +1,56 @@
+import pytest
+from django.core.management import CommandError
+
+from learning.models.memories import Memory
+from tests.learning.memories.conftest import said, texts
+
+RULE = "Never edit the generated client."
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch, no_embedder):
+    (folder := tmp_path / "shop").mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+def test_remember_makes_the_project_and_an_active_anchor_once(command):
+    assert "No memories yet" in command("memories")
+    command("remember", "Use uv.")
+    command("remember", "use uv.")
+    assert texts(status="active", tier="anchors", project__slug="shop") == ["Use uv."]
+    assert command("memories", "--markdown") == "- Use uv.\n"
+
+
+def test_remember_shows_the_backtest_of_a_guard_that_warns(command, keep, here):
+    keep(said(cwd=here).bash("pip install rich"))
+    assert "pip install rich" in command("remember", "Use uv.", "--command", "pip install")
+    assert Memory.objects.get().guard.mode == "warn"
+
+
+@pytest.mark.parametrize("arguments", [[" "], ["Use uv.", "--mode", "block"], ["Use uv.", "--path", "/etc"]])
+def test_a_bad_remember_leaves_no_memory(command, arguments):
+    with pytest.raises(CommandError):
+        command("remember", *arguments)
+    assert texts() == []
+
+
+def test_secrets_are_not_remembered(command):
+    token = "ghp_" + "aB3" * 12
+    command("remember", f"Deploy with {token}", "--everywhere")
+    assert token not in texts(project=None)[0]
+
+
+def test_suggestions_are_listed_shown_and_curated(command, keep, here):
+    (session,) = keep(said(RULE, cwd=here))
+    label = Memory.objects.get().label
+    assert f"{label}  {RULE}" in command("memories")
+    assert session.sid[:8] in command("memories", "show", label)
+    with pytest.raises(CommandError, match="no memory m999"):
+        command("memories", "approve", label, "m999")
+    assert texts(status="active") == []
+    command("memories", "approve", label)
+    assert "0 of 0 sessions since" in command("memories", "show", label)
+    command("memories", "dismiss", label)
+    assert RULE not in command("memories")
+    assert RULE in command("memories", "--all")
