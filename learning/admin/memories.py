@@ -106,6 +106,9 @@ class MemoryAdmin(OwnedAdmin[Memory]):
 
     @admin.action(description="Merge into the best of them")
     def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        if len(memories) < 2:
+            messages.error(request, "Choose two or more memories to merge.")
+            return
         keep, *others = sorted(memories, key=lambda one: (one.status != Memory.Status.ACTIVE, -one.score, one.pk))
         curation.merge(keep, others)
         messages.success(request, f"Merged {counted(len(others), 'memory', 'memories')} into “{keep}”.")

@@ -6,6 +6,7 @@ from django.db.models import Count, Max, Q, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import timezone
 
 from learning import forgetting
 from learning.briefing.build import build_briefing
@@ -44,11 +45,13 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
 def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     project, branch = Project.objects.visible_to(user).get(slug=slug), request.GET.get("branch", "")
     work = Work.objects.filter(project=project).exclude(branch="").values("branch").annotate(last=Max("ended_at"))
+    with timezone.override(None):  # as the hook's is
+        briefing = build_briefing(user, project, Start(branch=branch or None))
     context = {
         "project": project,
         "own": project.owner_id == user.pk,
         "size": project.sessions.count(),
-        "briefing": build_briefing(user, project, Start(branch=branch or None)),
+        "briefing": briefing,
         "branch": branch,
         "branches": work.order_by("-last")[:20],
         "hot_files": hot_files(project, 10),
@@ -62,8 +65,8 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 
 @view("POST")
 def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    folder = _folder(request)
-    moved = projects.map_folder(user.projects.get(slug=slug), folder)
+    project, folder = user.projects.get(slug=slug), _folder(request)
+    moved = projects.map_folder(project, folder)
     return back(request, f"{folder} now belongs to {slug}; {counted(moved, 'session')} moved.")
 
 

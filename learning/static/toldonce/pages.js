@@ -92,3 +92,4 @@ document.addEventListener("htmx:responseError", ({ detail }) =>
 
 const first = document.querySelector("[data-start] [data-item], [data-item]#here");
 if (first) select(first);
+if (location.hash === "#search") document.getElementById("search")?.focus();

@@ -1,0 +1,147 @@
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+
+
+def card(page, words):
+    return page.locator(".card").filter(has=page.locator("[id$=-text]", has_text=words))
+
+
+def pressed(within, name):
+    expect(within.get_by_role("button", name=name, exact=True)).to_have_attribute("aria-pressed", "true")
+
+
+def test_review_by_keyboard(page):
+    page.goto("/review?kind=preference")
+    first, second = page.locator(".card").nth(0), page.locator(".card").nth(1)
+    waiting = int(page.locator("#waiting").inner_text())
+    page.keyboard.press("d")
+    expect(first).to_contain_text("dismissed")
+    expect(second).to_be_focused()
+    expect(page.locator("#waiting")).to_have_text(str(waiting - 1))
+    page.keyboard.press("u")
+    expect(first).to_be_focused()
+
+    for key in "ts":
+        other = first.locator(f"[data-key={key}]").inner_text()
+        page.keyboard.press(key)
+        pressed(first, other)
+    page.keyboard.press("e")
+    expect(first.get_by_role("textbox")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(first).to_be_focused()
+    page.keyboard.press("e")
+    first.get_by_role("textbox").fill("Say it once")
+    page.keyboard.type(", and briefly.\n")
+    expect(first.locator(".memory")).to_have_text("Say it once, and briefly.")
+    page.keyboard.press("a")
+    expect(first).to_contain_text("active")
+    page.get_by_role("link", name="Memories").click()
+    expect(card(page, "Say it once")).to_contain_text("no session yet")
+
+
+def test_merging_removes_the_other_card(page):
+    page.goto("/review?kind=decision")
+    card(page, "integer cents").focus()
+    page.keyboard.press("m")
+    page.get_by_role("checkbox", name="PostgreSQL").check()
+    page.get_by_role("button", name="Merge").click()
+    expect(card(page, "PostgreSQL")).to_have_count(0)
+    expect(card(page, "integer cents")).to_contain_text("decided in 2 sessions")
+
+
+def test_a_guard_is_backtested_and_then_turned_on(page):
+    page.goto("/memories")
+    page.get_by_label("A new rule").fill("Leave the lockfile alone.")
+    page.get_by_role("button", name="Remember").click()
+    rule = card(page, "Leave the lockfile")
+    rule.get_by_role("link", name="Add a guard").click()
+    rule.get_by_label("Pattern").fill("rm | x")
+    page.keyboard.press("Enter")
+    expect(rule.get_by_role("alert")).to_contain_text("no quotes, operators")
+    rule.get_by_label("Pattern").fill("rm package-lock.json")
+    page.keyboard.press("Enter")
+    expect(rule).to_contain_text("It matches 5 of")
+    expect(rule.locator(".examples li")).to_have_count(3)
+    pressed(rule, "off")
+    for mode in ("warn", "ask", "block"):
+        page.keyboard.press("g")
+        pressed(rule, mode)
+    page.keyboard.press("x")
+    rule.locator(".examples a").first.click()
+    expect(page.locator("#here")).to_contain_text("rm package-lock.json")
+    expect(page.locator("#here")).to_be_in_viewport()
+
+
+def test_search_leads_to_the_turn_and_calls_unfold(page):
+    page.goto("/")
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.wait_for_load_state()
+    page.keyboard.type("customer charged twice")
+    expect(page.locator(".session mark").first).to_be_visible()
+    page.get_by_role("link", name="Stop double charges").click()
+    expect(page.locator("#here")).to_contain_text("charged twice")
+    for summary in page.locator(".run > summary").all():
+        summary.click()
+    page.locator(".call > summary", has_text="Edit").click()
+    expect(page.locator(".diff ins").first).to_contain_text("Seen.record")
+    page.locator(".call > summary", has_text="Agent").click()
+    page.get_by_role("link", name="Show what the subagent did").click()
+    expect(page.locator(".nested")).to_contain_text("Find everything that depends on")
+
+
+def test_a_session_is_labelled_and_its_feedback_corrected_in_place(page):
+    page.goto("/sessions")
+    page.get_by_role("link", name="Replay failed webhooks").click()
+    page.get_by_role("button", name="great").click()
+    pressed(page, "great")
+    turn = page.locator(".turn").first
+    turn.hover()
+    turn.get_by_role("button", name="correction").click()
+    pressed(turn, "correction")
+    page.reload()
+    pressed(page, "great")
+    pressed(turn, "correction")
+    page.get_by_role("button", name="Copy").click()
+    expect(page.locator("#toast")).to_have_text("Copied")
+    assert "claude --resume" in page.evaluate("navigator.clipboard.readText()")
+
+
+def test_the_admin_promotes_and_approves_a_memory(page):
+    page.goto("/admin/learning/memory/?kind__exact=pitfall")
+    for action in ("Promote to anchors", "Approve"):
+        page.locator(".action-select").check()
+        page.locator("[name=action]").select_option(label=action)
+        page.get_by_role("button", name="Go").click()
+        expect(page.locator(".messagelist")).to_contain_text(f"{action}: done for 1 memory")
+    page.get_by_role("link", name="docker-compose").click()
+    expect(page.get_by_role("link", name="Read the turn")).to_have_count(5)
+    page.locator("[name=guard_pattern]").fill("docker-compose")
+    page.get_by_role("button", name="Save and continue").click()
+    expect(page.locator(".field-backtest")).to_contain_text("It matches 5 of")
+    page.goto("/projects/billing-api")
+    expect(page.locator("#briefing")).to_contain_text(re.compile(r"Rules the user approved:[^<]*docker-compose"))
+
+
+@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 375)])
+def test_axe_finds_nothing_serious_and_nothing_overflows(browser, demo, theme, width):
+    with browser.new_context(**demo, color_scheme=theme, viewport={"width": width, "height": 900}) as context:
+        page = context.new_page()
+        page.goto("/review?kind=correction")
+        memory, turn = (page.locator(f".card {part} a").first.get_attribute("href") for part in (".facts", ".evidence"))
+        pages = (
+            "/ /welcome /review /memories /sessions?q=refund /projects /projects/storefront /metrics /status /digest"
+        )
+        more = [f"{memory}?panel=edit", turn, "/sign-in", "/projects/storefront/forget", "/admin/learning/memory/"]
+        for address in [*pages.split(), *more]:
+            page.goto(address)
+            found = Axe().run(page).response["violations"]
+            serious = [
+                (one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")
+            ]
+            assert serious == [], address
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address

@@ -1,0 +1,19 @@
+import re
+
+from sessions_app.transcripts.writer import Transcript
+from tests.installation import eventually
+
+
+def test_the_demo_uses_nothing_of_the_users_and_leaves_nothing_behind(installation, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    own = Transcript().user("Private").save(installation.folder)
+    database = f"postgresql:///none?host={tmp_path}"  # using it would fail
+    installation.env |= {"TMPDIR": str(scratch), "TOLDONCE_DATABASE_URL": database, "HF_HOME": str(tmp_path / "none")}
+    with installation.process("demo", "--port", installation.port) as demo:
+        eventually(lambda: demo.poll() is not None or installation.healthy())
+        assert re.search(r"23 new sessions.*[1-9] suggested.*/sign-in/link", installation.output, re.S)
+        assert not list(scratch.rglob(own.name))
+    assert demo.returncode == 0
+    assert list(scratch.iterdir()) == []
+    assert {file.name for file in installation.data.iterdir()} <= {"secret_key"}
+    assert not installation.healthy()
