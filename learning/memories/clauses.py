@@ -27,8 +27,9 @@ _FILLER = re.compile(
     re.I,
 )
 _REQUEST = re.compile(
-    r"(((can|could|would|will) (you|we)|let['’]?s|let us|i( would|['’]d)? (want|need|like) you to"
-    r"|(then )?(you|we) (need|have) to)\s+)((please|also|just|maybe|instead|now|then|actually|definitely|go ahead and)\s+)*",
+    r"(((can|could|would|will) (you|we)|let['’]?s|let us|i (told|asked) you( to)?|i said(?! (it|that|this))"
+    r"|i( would|['’]d)? (want|need|like) you to|(you|we) (need|have) to)\s+)"
+    r"((please|also|just|maybe|instead|now|then|actually|definitely|go ahead and)\s+)*",
     re.I,
 )
 _WRITE_DOWN = re.compile(  # "add a rule to CLAUDE.md that ..."
@@ -70,7 +71,7 @@ class Clause:
     @property
     def instructs(self) -> bool:
         """Not so "the dialog should close", which is about the product."""
-        return self.order or bool(_OUGHT.search(self.text))
+        return self.order or bool(_OUGHT.search(self.text)) or ", never " in self.text or forbids(self.text)
 
     @property
     def foreign(self) -> bool:
@@ -96,13 +97,17 @@ def tidy(text: str) -> str:
     """ "ok, can you not push to main please?" becomes "Don't push to main." """
     text = _without_filler(text[asked.end() :] if (asked := _WRITE_DOWN.match(text)) else text)
     if request := _REQUEST.match(text):
-        text = re.sub(r"^not\b", "don't", text[request.end() :])
+        text = re.sub(r"^not( to)?\b", "don't", text[request.end() :])
     text = _without_tail(_EMOTICON.sub("", text)[: MAX_CLAUSE * 2])
     if text.count("(") != text.count(")"):
         text = _without_tail(text.rpartition("(")[0]) or text.replace(")", "")
     if re.match(r"[a-z']+\b(?![./_-]\w)", text):
         text = text[0].upper() + text[1:]
     return f"{text}." if text else ""
+
+
+def forbids(text: str) -> bool:
+    return bool(re.match(r"(?i)(don['’]?t|do not|never|stop \w+ing|no \w+s)\b", _without_filler(text)))
 
 
 def _parts(sentence: str) -> list[str]:
@@ -113,6 +118,7 @@ def _parts(sentence: str) -> list[str]:
         before = parts[-1]
         unfinished = _CONDITION.match(_without_filler(before)) or before.count("(") > before.count(")")
         joined = joint.strip(" ,").lower() == "and" and _is_telling(before) and not _REQUEST.match(piece)
+        joined |= forbids(before) and not forbids(piece) and joint.strip() in ",-–—"  # the rest says what to do instead
         if (_is_order(piece) or re.match(r"(?i)(we|you) (should|must)", piece)) and not unfinished and not joined:
             parts.append(piece)
         else:
@@ -125,7 +131,7 @@ def _clause(part: str) -> Clause | None:
     order = _is_order(part) or bool(_CONDITION.match(bare) and any(map(_is_order, _JOINT.split(bare)[2::2])))
     if _QUESTION.match(bare) or (part.endswith(("?", "？")) and not order) or part.endswith(":") or part.count('"') % 2:
         return None
-    if len(text) > MAX_CLAUSE or len(terms_of(text).words) < 2 - bool(_COMMANDING.match(text) or "n't" in text):
+    if len(text) > MAX_CLAUSE or len(terms_of(text).words) < 2 - bool(_COMMANDING.match(text) or forbids(text)):
         return None
     letters = sum(character.isalpha() or character == " " for character in text)
     if letters < 0.75 * len(text) or "://" in text or not _is_telling(text):

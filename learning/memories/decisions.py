@@ -10,7 +10,7 @@ from learning.wording import one_line
 Worded = tuple[str, float]  # the line, and its weight
 
 _SETTLES = re.compile(
-    r"^((we|i)(['’](ll|d|re)| will| should| are)? )?(use|using|go(ing)? with|stick (to|with)|switch to|keep|name|drop)\b"
+    r"^((we|i)(['’](ll|d|re)| will| should| are)? )?(use|using|go(ing)? with|stick (to|with)|switch to|keep|drop)\b"
     r"|\b(instead of|rather than|by default|no longer|decided|will be using|we (don['’]?t|do not) (need|want))\b",
     re.I,
 )
@@ -18,7 +18,8 @@ _OVER = re.compile(r"\b(instead of|rather than|because|since|so that|by default|
 # Questions about what to do next, or about what happened, settle nothing.
 _PASSING = re.compile(
     r"\b(proceed|continue|next|ready|start|begin|first|work on|look(s)? (good|right)|correct|approve|accept|confirm"
-    r"|configure|set up|anything else|like (me )?to do|do you have|already|failing|failed|skip|cancel|this (release|pr|branch|task))\b",
+    r"|configure|set up|anything else|like (me )?to do|do you have|already"
+    r"|failing|failed|skip|cancel|this (release|pr|branch|task))\b",
     re.I,
 )
 _OFFER = re.compile(r"(do you want me to|(would you like|want) me to|shall (i|we)|should i)\s+(.*)\?$", re.I)

@@ -13,8 +13,9 @@ from learning.memories.terms import opposed, terms_of
 from learning.memories.vocabulary import PRACTICE
 
 # How much a clause must sound like a rule, by how often it was said: once, twice, more.
-ENOUGH_WEIGHT = (0.4, 0.2, 0.02)
-CLEAR_RULE = 0.6
+ENOUGH_WEIGHT = (0.4, 0.2, 0.01)
+LONE_REMARK, CLEAR_RULE = 0.55, 0.6
+PARAPHRASE = 0.8  # the cosine at which words in common no longer matter
 FRUSTRATED = 0.5
 MAX_FROM_ONE_TURN = MAX_FROM_ONE_CLUSTER = 3
 MAX_LONE_DECISIONS = 5
@@ -54,8 +55,8 @@ def drafts(clusters: Iterable[Sequence[Seen]]) -> list[Draft]:
 
 def drafts_of(cluster: Sequence[Seen]) -> Iterator[Draft]:
     """One subject may hold several instructions."""
-    for _ in range(MAX_FROM_ONE_CLUSTER):
-        if not cluster or not (best := draft(cluster)):
+    for found in range(MAX_FROM_ONE_CLUSTER):
+        if not cluster or not (best := draft(cluster)) or (found and best.source.weight < ENOUGH_WEIGHT[0]):
             return
         yield best
         taken = set(best.members)
@@ -98,7 +99,8 @@ def _instruction(source: Seen, cluster: Sequence[Seen]) -> Draft | None:
     """A cluster is often only a subject. What supports a wording is the members that say most of it."""
     members = [seen for seen in cluster if seen is source or _supports(seen, source)]
     times = occasions(members)
-    if source.weight < ENOUGH_WEIGHT[min(times, 3) - 1] or stands_alone(source.text) < 0.7:
+    corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
+    if source.weight < _enough(times, corrected) or stands_alone(source.text) < 0.7:
         return None
     if source.weight < CLEAR_RULE and (for_now(source.text) or inquires(source.text) or source.text.count('"') > 2):
         return None
@@ -107,11 +109,17 @@ def _instruction(source: Seen, cluster: Sequence[Seen]) -> Draft | None:
     if times < 3 and all(seen.detail.get("approved") for seen in members):
         return None
     frustration = max(seen.frustration for seen in members)
-    corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
     kind = CORRECTION if 2 * corrected >= times else PREFERENCE
     anchor = times > 2 or (kind == CORRECTION and (times > 1 or frustration >= FRUSTRATED))
     score = (1 + log(times)) * (0.4 + source.weight) + 0.3 * frustration
     return Draft(members, source, kind, _without_asides(source, members), score, anchor)
+
+
+def _enough(times: int, corrected: int) -> float:
+    """A second correction counts as much as a third request, and a lone remark that corrects nothing least."""
+    if times == 1 and not corrected:
+        return LONE_REMARK
+    return ENOUGH_WEIGHT[2 if corrected > 1 else min(times, 3) - 1]
 
 
 def _supports(seen: Seen, source: Seen) -> bool:
@@ -120,17 +128,24 @@ def _supports(seen: Seen, source: Seen) -> bool:
         return True
     if for_now(seen.text) and not seen.detail.get("instructs"):
         return False
+    if seen.vector is not None and source.vector is not None and seen.vector @ source.vector >= PARAPHRASE:
+        return True
     wanted, own = terms_of(source.text), terms_of(seen.text).words
     shared = set(wanted.words).intersection(own)
     if wanted.telling and not shared.intersection(wanted.telling):
         return False
+    if wanted.ruled_out and wanted.ruled_out <= terms_of(seen.text).ruled_out:
+        return True
     return len(shared) >= max(0.4 * len(wanted.words), 3) or len(shared) >= 0.6 * len({*wanted.words, *own})
 
 
 def _is_way_of_working(source: Seen, members: Sequence[Seen]) -> bool:
     """What recurs must be more than a routine order: it says how, and is about practice or had to be corrected."""
     terms, refrain = terms_of(source.text), _refrain(source, members)
-    if len(refrain) < max(2, len(terms.words) / 2) or not refrain & {*terms.telling, *terms.ruled_out}:
+    if len(refrain) < max(2 - bool(terms.ruled_out), len(terms.words) / 2) or not refrain & {
+        *terms.telling,
+        *terms.ruled_out,
+    }:
         return False
     if source.detail.get("foreign"):
         return occasions(members) > 2
@@ -138,7 +153,7 @@ def _is_way_of_working(source: Seen, members: Sequence[Seen]) -> bool:
     if not source.detail.get("instructs") or ("turn" in source.detail and verbatim < 2):
         return False
     corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
-    return bool(PRACTICE & refrain) or corrected > 1 or verbatim > 2
+    return bool(PRACTICE & refrain) or corrected > 1 or verbatim > 2 or source.weight >= ENOUGH_WEIGHT[1]
 
 
 def _refrain(source: Seen, members: Sequence[Seen]) -> set[str]:

@@ -170,7 +170,7 @@ def _stands_in(words: Words, failed: Words, error: str, at_once: bool) -> bool:
     if not (MISUSE.search(error) or _SURROUNDINGS.search(error)) or program(words[0]) in _PLUMBING:
         return False
     same_arguments = len(failed) > 1 and failed[-1][:1] != "-" and words[-len(failed) + 1 :] == failed[1:]
-    return same_arguments or program(failed[0]) in map(program, words[1:4]) or words[0].rstrip("3") == failed[0]
+    return same_arguments or program(failed[0]) in map(program, words[1:4]) or words[0] == f"{failed[0]}3"
 
 
 def _masked(words: Words) -> Words:

@@ -1,9 +1,9 @@
 """How much a clause sounds meant to last, and whether it can be understood alone."""
 
 import re
-from math import exp
+from math import exp, prod
 
-from learning.memories.clauses import Clause
+from learning.memories.clauses import Clause, forbids
 from learning.memories.terms import terms_of
 from learning.memories.vocabulary import PRACTICE
 
@@ -13,46 +13,53 @@ def _cue(pattern: str) -> re.Pattern[str]:
 
 
 _FOR_GOOD = _cue(
-    r"\b(from now on|in (the )?future|going forward|(every|each|any|next) time|as a rule|remember (to|that)"
-    r"|(told|asked) you|keep forgetting|we (always|never)|i prefer|(our|the) (convention|policy) is"
+    r"\b(from now on|^in (the )?future|going forward|(every|each|any|next) time|as a rule|remember( to| that|[:,] \w+)"
+    r"|keep forgetting|(we|you) (always|never)|i prefer|(our|the) (convention|policy) is"
     r"|immer|niemals|ab jetzt|toujours|jamais|désormais|siempre|nunca|sempre|всегда|никогда)\b"
-    r"|^((always|never) (?!\w+(ed|ing|wn|[^s]s)\b)|prefer |avoid |stop \w+ing)|(you|we) (should|must) \W?(always|never)"
-    r"|总是|永远|以后|每次|必ず|今後"
+    r"|(^|, )((always|never) (?!\w+(ed|ing|wn|[^s]s)\b)|prefer |avoid |stop \w+ing|(don['’]?t|do not) ever )"
+    r"|(you|we) (should|must) \W?(always|never)|, never |总是|永远|以后|每次|必ず|今後"
 )
 _GENERAL = _cue(
-    r"\b((?<!can )always|never|whenever|when \w+ing|wherever|everywhere|anywhere|prefer|each|every|per|at a time|by default)\b"
+    r"\b((?<!can )always|never|whenever|when \w+ing|(before|without) \w+ing|wherever|everywhere|anywhere|prefer"
+    r"|in (the )?future|each|every|per|at a time|by default|in this (repo|project|codebase))\b"
 )
 _CONTRAST = _cue(
-    r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|, not|without|only|unless|should not|shouldn)\b|不要|不用"
+    r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|without|only|unless|should not|shouldn|we don)\b|, not (?!\d)"
+    r"|^(we )?use \S+ not\b|不要|不用"
 )
 _MANNER = _cue(
-    r"^(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b|\b(be using|we use|should use|stick to|our)\b"
+    r"^(don['’]?t |do not )?(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b"
+    r"|\b(be using|we use|should use|stick to|our)\b"
 )
-_WRITE_IT_DOWN = _cue(r"\b(CLAUDE|AGENTS)\.md\b|\byour (instructions|memory)\b|\b(add|as) a rule\b|\bremember this\b")
+_INSISTS = _cue(  # anywhere in the turn
+    r"\b((CLAUDE|AGENTS)\.md|your (instructions|memory)|(add|as) a rule|remember this|i (told|asked) you|i said"
+    r"|how many times)\b"
+)
 _EMPHASIS = re.compile(r"[*_][a-z]+[*_]|\b(NOT|NEVER|ALWAYS|ONLY|ALL|MUST|IMPORTANT)\b")
 _ERRAND = _cue(
-    r"^((we|you) should )?(add|build|change|compare|create|describe|drop|explain|find|generate|help|implement|list|move|print|refactor"
-    r"|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b|^(use|get|keep) (the|a) "
-    r"|\b(your help|want to (talk|discuss|know|understand|work)|keep in mind)\b"
+    r"^((we|you) should )?(add|build|change|compare|create|consider|describe|drop|explain|find|generate|help|implement|list"
+    r"|move|print|refactor|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b"
+    r"|^(use|get|keep) (the|a) |\b(your help|want to (talk|discuss|know|understand|work)|keep in mind)\b"
 )
 _INQUIRY = _cue(r"(^|, )(check|compare|consider|explain|find|help|list|look|review|see|show|tell|verify)\b")
 _FOR_NOW = _cue(
-    r"\b(for now|right now|now|yet|today|this time|for the moment|later|at this point|currently|still|anymore"
-    r"|maybe|perhaps|might|wonder(ing)?|guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had|fail(s|ing|ures?)|broken|anyway)\b"
-    r"|\b[a-z]{2,}-\d{2,}\b"
+    r"\b(now(?! on)|yet|today|this time|for the moment|later|at this point|currently|still|anymore|anyway|maybe"
+    r"|perhaps|might|wonder(ing)?|i guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had"
+    r"|sorry|(is|are) (failing|broken)|fails|failures?|[a-z]{2,}-\d{2,})\b"
 )
+# In "use uv, it's faster" the pronoun has what it needs.
 _POINTS = _cue(
-    r"\b(it|its|them|they|these|those|here|there|both(?! \w+ \w)|the (other|same|above|rest|first|second|last|previous|ones?)"
-    r"|this(?! (repo|project|codebase))|(option|step|phase|task|item|point) \w{1,2})\b|^that\b"
-    r"|\bthat\W*$|\b(do|to|for|of|with|on|in|like|use) that\b|#\d|(?<![\w.])\d+\b(?![.\w])"
+    r"\b((?<!, )(?<!because )(it|its|they)|them|these|those|here|there|both(?! \w+ \w)|this(?! (repo|project|codebase))"
+    r"|the (other|same|above|rest|first|second|last|previous|ones?)|(option|step|phase|task|item|point) \w{1,2})\b"
+    r"|^that\b|\bthat\W*$|\b(do|to|for|of|with|on|in|like|use) that\b|#\d|\b(do|with|and|fix) \d+\b(?![.\w]| \w+s\b)"
 )
 _PARTICULAR = _cue(r"\w[/_]\w|[a-z]\.[a-z]{2}|(?-i:[a-z][A-Z])|[`\"][^`\"]*[`\"]|\(\)|--\w")
 
 
 def stands_alone(text: str) -> float:
     """1 for a line that points at nothing outside itself, less for each "it", "that one" or "option 2"."""
-    early = [match for match in _POINTS.finditer(text) if len(terms_of(text[: match.start()]).words) < 4]
-    return float(0.4 ** len(early) * 0.85 ** (len(_POINTS.findall(text)) - len(early)))
+    early = [len(terms_of(text[: match.start()]).words) < 3 for match in _POINTS.finditer(text)]
+    return prod(0.4 if is_early else 0.85 for is_early in early)
 
 
 def inquires(text: str) -> bool:
@@ -73,6 +80,7 @@ def lasting(clause: Clause, turn: str, corrects: bool) -> float:
         + 3.0 * bool(_FOR_GOOD.search(text))
         + 1.2 * bool(_GENERAL.search(text))
         + 1.0 * bool(_CONTRAST.search(text))
+        + 0.5 * forbids(text)
         + 0.9 * bool(_MANNER.search(text))
         + 1.4 * clause.instructs
         + 0.6 * clause.norm * bool(practice)
@@ -85,7 +93,7 @@ def lasting(clause: Clause, turn: str, corrects: bool) -> float:
         - 0.6 * min(2, len(_PARTICULAR.findall(text)))
         - 0.6 * (not 3 <= len(words) <= 12)
         - 0.7 * (len(turn) > 1000)
-        + 1.0 * bool(_WRITE_IT_DOWN.search(turn))
+        + 1.0 * bool(_INSISTS.search(turn))
         - 2.5 * (1 - stands_alone(text))
     )
     return 1 / (1 + exp(-points))

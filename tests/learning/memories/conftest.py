@@ -7,7 +7,7 @@ REFUSED = "error: direct deploys are not allowed for this app"
 
 
 def said(*turns, days_ago=2, cwd="/home/dev/shop", branch="main"):
-    transcript = Transcript(cwd, branch, hours_ago=24 * days_ago).user("Look at the cart.").edit("cart.py").reply()
+    transcript = Transcript(cwd, branch, hours_ago=24 * days_ago).user("Continue.").edit("cart.py").reply()
     for turn in turns:
         transcript.user(turn).edit("cart.py").reply()
     return transcript

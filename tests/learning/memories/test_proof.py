@@ -65,7 +65,7 @@ def test_the_replay_does_not_look_ahead(keep, command):
     keep(said("never edit the generated client!"), said("Rename the basket.", days_ago=5), said("Rename the basket."))
     printed = command("evaluate")
     assert "Repeated failures: 2 of 3 already covered (67%)" in printed
-    assert "Repeated instructions: 1 of 4 already covered" in printed
+    assert "Repeated instructions: 1 of 2 already covered" in printed
 
 
 def test_sessions_that_overlap_learn_nothing_from_each_other(keep, command):
