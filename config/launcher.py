@@ -1,5 +1,6 @@
 """The `toldonce` command."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -44,6 +45,7 @@ def main() -> None:
     # Overwritten, not defaulted: the user's shell may be set up for a Django project of their own.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
+    gc.set_threshold(20_000)  # parsing makes many objects and no cycles
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line

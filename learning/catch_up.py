@@ -12,8 +12,9 @@ from learning.models.jobs import Job
 from learning.stages import LANES, STAGES
 from sessions_app.ingest import reread
 from sessions_app.models import Project, Session
+from sessions_app.parallel import spread
 
-Progress = Callable[[int, int], None]  # jobs done, jobs left
+Progress = Callable[[int, int], None]  # steps done, steps left
 
 
 def catch_up(
@@ -31,22 +32,36 @@ def catch_up(
         Job.objects.filter(scope).update(due_at=timezone.now())
     jobs.notice_changes()
 
+    due = jobs.waiting(LANES).filter(scope)
+    in_order = list(dict.fromkeys(due.exclude(session=None).order_by("-priority").values_list("session", flat=True)))
+    failed: list[int] = []
+    for done, failures in enumerate(spread(_learn_session, in_order), 1):
+        failed += failures
+        on_progress(done, len(in_order) - done + 1)
+
     # What is only waiting out a limit or a failure is run too. A model's jobs wait for reasons of their own.
     local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
-    failed: list[int] = []
-    done = 0
     while True:
-        pending = Job.objects.filter(scope, due_at__isnull=False).exclude(id__in=failed)
-        if job := jobs.claim(jobs.waiting(LANES).filter(scope).exclude(id__in=failed)):
-            failed += [] if jobs.run(job) else [job.pk]
-            done += 1
-            if done % 25 == 0:
-                on_progress(done, pending.count())
-        elif not pending.filter(stage__in=local).update(due_at=timezone.now()):
+        failed += _drain(scope & ~Q(id__in=failed))
+        left = Job.objects.filter(scope, due_at__isnull=False, stage__in=local).exclude(id__in=failed)
+        if not left.update(due_at=timezone.now()):
             return list(Job.objects.filter(id__in=failed))
-        elif not jobs.waiting(LANES).filter(scope).exclude(id__in=failed).exists():
+        if left.exclude(holder="").exists():  # by a worker, or by a process that was killed
             jobs.release_dead()
-            time.sleep(0.2)  # a worker holds the rest
+            time.sleep(0.2)
+
+
+def _learn_session(pk: int) -> list[int]:
+    return _drain(Q(session=pk))
+
+
+def _drain(scope: Q) -> list[int]:
+    """Run the jobs in `scope` until none is due. Returns the ids of those that failed."""
+    failed: list[int] = []
+    while job := jobs.claim(jobs.waiting(LANES).filter(scope).exclude(id__in=failed)):
+        if not jobs.run(job):
+            failed.append(job.pk)
+    return failed
 
 
 def hurry(project: Project, seconds: float) -> bool:

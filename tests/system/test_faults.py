@@ -12,6 +12,7 @@ import pytest
 from sessions_app.client import shipper
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client.state import State
+from sessions_app.parallel import WORTHWHILE
 from tests import services
 from tests.installation import Installation, eventually, needs
 from tests.system.history import assert_whole, history, learned
@@ -64,7 +65,7 @@ def test_killing_web_worker_and_supervisor_during_import_and_learning(installati
 
 
 def test_killing_the_import_command(installation):
-    transcripts = history()
+    transcripts = history(WORTHWHILE + 20, turns=2)
     for transcript in transcripts:
         transcript.save(installation.folder)
     installation.run("export", "sessions")
