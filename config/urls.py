@@ -1,4 +1,4 @@
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from learning.admin.site import site as admin_site
@@ -6,7 +6,7 @@ from sessions_app.api import devices, ingest, service
 
 SUBJECTS = ("sessions", "briefing", "hooks", "feedback", "memories", "guards", "search", "prediction", "metrics")
 
-api = [
+api: list[URLPattern | URLResolver] = [
     path("ingest", ingest.upload),
     path("mcp-token", devices.mcp_token),
     *(path("", include(f"learning.api.{subject}")) for subject in SUBJECTS),

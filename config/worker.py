@@ -61,6 +61,7 @@ def run_worker(with_beat: bool) -> None:
 
 def run_beat() -> None:
     from django_celery_beat.models import IntervalSchedule, PeriodicTask
+    from django_celery_beat.schedulers import DatabaseScheduler
 
     # Made once, not from Celery's settings, which would undo every edit made in the admin.
     for name, (task, interval) in SCHEDULE.items():
@@ -68,7 +69,7 @@ def run_beat() -> None:
             seconds = int(interval.total_seconds())
             every = IntervalSchedule.objects.get_or_create(every=seconds, period=IntervalSchedule.SECONDS)[0]
             PeriodicTask.objects.create(name=name, task=task, interval=every, expire_seconds=max(seconds, 30))
-    Service(app, scheduler_cls="django_celery_beat.schedulers:DatabaseScheduler").start()
+    Service(app, scheduler_cls=DatabaseScheduler).start()
 
 
 def _start_up() -> None:

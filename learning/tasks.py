@@ -41,7 +41,7 @@ def dispatch() -> None:
     if jobs.waiting(LANES).exists():
         for lane, width in LANES.items():
             for _ in jobs.waiting([lane])[:width]:
-                work.apply_async([lane], expires=60)
+                work.apply_async((lane,), expires=60)
 
 
 @shared_task

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from sessions_app import archive, storage, totals
@@ -118,8 +117,8 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
     """The session, made if need be, with its owner's other uploads held off until the transaction ends."""
     identity = {"owner": origin.owner, "provider": origin.provider, "sid": origin.sid}
     lock_history(origin.owner)
-    for session in Session.objects.filter(**identity).annotate(ignored=F("project__ignored")):
-        if session.ignored:
+    for session in Session.objects.filter(**identity).select_related("project"):
+        if session.project.ignored:
             raise Unwanted(f"Project {session.project} is ignored.")
         return session, False
     if Forgotten.objects.filter(**identity).exists():

@@ -47,7 +47,7 @@ def take_lock() -> IO[str] | None:
     except BlockingIOError:
         file.close()
         return None
-    return file  # type: ignore[no-any-return]
+    return file
 
 
 def is_loopback(host: str) -> bool:

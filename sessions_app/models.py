@@ -238,8 +238,10 @@ class Heartbeat(models.Model):
 
     @classmethod
     def record(cls, name: str, **detail: object) -> None:
-        beat = cls(name=name, at=timezone.now(), detail=detail)
-        cls.objects.bulk_create([beat], update_conflicts=True, unique_fields=["name"], update_fields=["at", "detail"])
+        beat = [cls(name=name, at=timezone.now(), detail=detail)]
+        cls._default_manager.bulk_create(
+            beat, update_conflicts=True, unique_fields=["name"], update_fields=["at", "detail"]
+        )
 
 
 class SignInAttempt(models.Model):

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from django.db import connection, connections
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 PROCESSES = 2  # more would only queue for SQLite's one writer, and keep the server's writes waiting
 WORTHWHILE = 100
 

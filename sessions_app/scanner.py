@@ -60,11 +60,9 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
                     wanted.append(_File(file, stamp, Origin(owner, about["session"], place), _name(file) in begun))
     report.total = len(wanted)
     for one in spread(_import_file, wanted):
-        report.done, report.sessions, report.events = (
-            report.done + 1,
-            report.sessions + one.sessions,
-            report.events + one.events,
-        )
+        report.done += 1
+        report.sessions += one.sessions
+        report.events += one.events
         report.problems += one.problems
         report.unreadable += one.unreadable
         on_progress(report)

@@ -64,14 +64,10 @@ def settle(session: Session) -> None:
         new = [other for other in relatives(waiting.pop()) if other.pk not in family]
         family |= {other.pk: other for other in new}
         waiting += new
-    rows = {
-        pk: list(
-            Event.objects.filter(session=pk)
-            .order_by("id")
-            .values_list("id", "key", "inherited", "agent", "timestamp", "parent_uuid", named=True)
-        )
-        for pk in family
-    }
+    events = Event.objects.order_by("id").values_list(
+        "id", "key", "inherited", "agent", "timestamp", "parent_uuid", named=True
+    )
+    rows = {pk: list(events.filter(session=pk)) for pk in family}
 
     def precedence(pk: int) -> tuple[object, ...]:
         # Bookkeeping records, which hang from nothing, are not copied alike.

@@ -93,7 +93,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     def backtest(self, memory: Memory) -> str:
         return format_html("<pre>{}</pre>", describe(memory.guard)) if hasattr(memory, "guard") else "-"
 
-    def view_on_site(self, memory: Memory) -> str:  # type: ignore[override]
+    def view_on_site(self, memory: Memory) -> str:
         return reverse("memory", args=[memory.pk])
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:

@@ -47,7 +47,7 @@ class ProjectAdmin(OwnedAdmin[Project]):
     def kept(self, project: Project) -> bool:
         return not project.ignored
 
-    def view_on_site(self, project: Project) -> str:  # type: ignore[override]
+    def view_on_site(self, project: Project) -> str:
         return reverse("project", args=[project.slug])
 
     @admin.action(description="Merge two, into the larger…")
@@ -59,7 +59,7 @@ class ProjectAdmin(OwnedAdmin[Project]):
 
 
 class DeviceAdmin(OwnedAdmin[Device]):
-    list_display = fields = ["name", "may_ingest", "created_at", "last_heard_at", "revoked_at"]
+    list_display = fields = ("name", "may_ingest", "created_at", "last_heard_at", "revoked_at")
     list_display_links = None
     actions = ["revoke"]
 

@@ -1,6 +1,6 @@
 """Listing, suggesting and curating memories."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,7 +20,7 @@ from sessions_app.models import Project, User
 from sessions_app.projects import named_project
 from sessions_app.reads import find_session
 
-MOVES = {
+MOVES: dict[str, Callable[[Memory], None]] = {
     "active": curation.approve,
     "dismissed": curation.dismiss,
     "retired": curation.retire,

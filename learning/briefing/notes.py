@@ -27,6 +27,7 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
     running = list({stint.sid: stint for stint in reversed(stints) if stint not in ended}.values())[::-1][:3]
     branch = start.branch if start.branch is not None else ended[0].branch if ended else ""
     here = [stint for stint in ended if stint.branch == branch]
+    lead: Stint | None
     if handed:
         lead, label = handed, "Before /clear"
     elif here and branch not in TRUNKS:

@@ -33,7 +33,7 @@ def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
     session.edit(str(file), *edit)
     if todo := plan.get("todo"):
         session.tool("TodoWrite", {"todos": [{"content": task, "status": "pending"} for task in todo]})
-    session.bash(plan["test"], plan.get("failing", plan["passed"]), failed="failing" in plan)
+    session.bash(plan["test"], plan.get("failing") or plan["passed"], failed="failing" in plan)
     checked = "has one failure" if "failing" in plan else "passes"
     details = f"- The change is in `{file}`.\n- `{plan['test']}` **{checked}**."
     session.reply(f"{plan['done']}\n\n{details}", tokens=4000 + 1300 * (number % 5))

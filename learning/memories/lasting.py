@@ -37,8 +37,8 @@ _INSISTS = _cue(  # anywhere in the turn
 )
 _EMPHASIS = re.compile(r"[*_][a-z]+[*_]|\b(NOT|NEVER|ALWAYS|ONLY|ALL|MUST|IMPORTANT)\b")
 _ERRAND = _cue(
-    r"^((we|you) should )?(add|build|change|compare|create|consider|describe|drop|explain|find|generate|help|implement|list"
-    r"|move|print|refactor|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b"
+    r"^((we|you) should )?(add|build|change|compare|create|consider|describe|drop|explain|find|generate|help"
+    r"|implement|list|move|print|refactor|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b"
     r"|^(use|get|keep) (the|a) |\b(your help|want to (talk|discuss|know|understand|work)|keep in mind)\b"
 )
 _INQUIRY = _cue(r"(^|, )(check|compare|consider|explain|find|help|list|look|review|see|show|tell|verify)\b")

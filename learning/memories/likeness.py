@@ -31,7 +31,7 @@ class Lines(Generic[T]):
 
     def add(self, text: str, vector: Vectors | None, value: T) -> None:
         at, terms = len(self.values), terms_of(text)
-        for word, weight in zip(terms.words, terms.weights, strict=True):
+        for word, weight in terms.weights.items():
             self._by_word[word].append((at, weight))
         if vector is not None:
             if at >= len(self._vectors):
@@ -46,7 +46,7 @@ class Lines(Generic[T]):
     def likeness(self, text: str, vector: Vectors | None) -> Vectors:
         """To each line, in the order added."""
         words, terms = np.zeros(len(self.values), np.float32), terms_of(text)
-        for word, weight in zip(terms.words, terms.weights, strict=True):
+        for word, weight in terms.weights.items():
             for at, other in self._by_word.get(word, ()):
                 words[at] += weight * other
         if vector is None or not len(self._vectors):

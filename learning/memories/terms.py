@@ -20,7 +20,7 @@ class Terms:
     words: tuple[str, ...]  # in order, each once
     ruled_out: frozenset[str]
     choice: frozenset[str]  # the words of an answer
-    weights: tuple[float, ...]  # of `words`, scaled so that the sum of two clauses' products is their cosine
+    weights: dict[str, float]  # scaled so that the sum of two clauses' products is their cosine
 
     @property
     def telling(self) -> list[str]:
@@ -42,7 +42,7 @@ def terms_of(text: str) -> Terms:
         previous = word
     choice = frozenset(re.findall(r"\w+", text.partition(ANSWER)[2].lower()))
     raw = [ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in words]
-    weights = tuple(weight / hypot(*raw) for weight in raw)
+    weights = {word: weight / hypot(*raw) for word, weight in zip(words, raw, strict=True)}
     return Terms(tuple(words), frozenset(word for word, out in words.items() if out), choice, weights)
 
 

@@ -27,7 +27,7 @@ def markdown(text: str) -> SafeString:
             # Any other address is a file of the repository, and would lead into this site.
             web = address.startswith(("https://", "http://"))
             link.attrs = {"href": address, "rel": "noreferrer nofollow"} if web else {}
-    return mark_safe(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return SafeString(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
 
 
 def with_code(text: str) -> SafeString:

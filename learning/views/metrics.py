@@ -70,7 +70,7 @@ def _charts(found: Metrics) -> Iterator[Chart]:
     if total.files:
         methods = {"Toldonce": "ranker", "Recent files": "recent", "Transitions": "transitions"}
         rolling = [period.files_rolling for period in periods]
-        hits = {name: [one and getattr(one, method).hit_5 for one in rolling] for name, method in methods.items()}
+        hits = {name: [getattr(one, how).hit_5 if one else None for one in rolling] for name, how in methods.items()}
         note = (
             f"How often the next file was among five named, over four weeks. In all, recent files get "
             f"{percent(total.files.recent.hit_5)} and transitions {percent(total.files.transitions.hit_5)}."

@@ -47,7 +47,7 @@ class Upload(PlaceShape):
     """Describes raw lines. With none of it, they are taken as a whole file."""
 
     session = serializers.RegexField(SESSION_ID, required=False)
-    source = optional_text()
+    source = optional_text()  # type: ignore[assignment]
     offset = position(default=0)
     fingerprint = position(2**32 - 1, default=0, help_text="The CRC-32 of the file's bytes before `offset`.")
     restart = serializers.BooleanField(default=False, help_text="The file was rewritten, and this is its start.")

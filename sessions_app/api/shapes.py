@@ -35,7 +35,7 @@ class PlaceShape(Shape):
 
     # Short enough that PostgreSQL can index them whatever their characters.
     cwd = optional_text(600)
-    root = optional_text(600)
+    root = optional_text(600)  # type: ignore[assignment]
     main = optional_text(600)
     remote = optional_text(600)
     machine = optional_text(100)

@@ -41,6 +41,7 @@ def _hook(state: State) -> None:
     _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
     _signal.setitimer(_signal.ITIMER_REAL, DEADLINE)
     given: dict[str, Any] = make_scanner(_Json)(sys.stdin.buffer.read().decode(errors="replace").strip(), 0)[0]  # type: ignore[arg-type]
+    output: dict[str, Any] | None
     if given["hook_event_name"] != "PreToolUse":
         from sessions_app.client import events
 

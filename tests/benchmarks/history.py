@@ -26,7 +26,9 @@ def make_history(folder, megabytes):
             transcript.user(text(20))
             for _ in range(chance.randint(1, 8)):
                 path, content = f"src/{text(1)}.py", text(1200)
-                transcript.tool("Read", {"file_path": f"{transcript.cwd}/{path}"}, content).edit(path, text(40), text(50))
+                transcript.tool("Read", {"file_path": f"{transcript.cwd}/{path}"}, content).edit(
+                    path, text(40), text(50)
+                )
                 transcript.bash("make test", text(150), failed=chance.random() < 0.1)
             transcript.commit(text(6)).reply(text(120))
         written += transcript.save(folder / f"-project-{number % 12}").stat().st_size

@@ -5,7 +5,6 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 
-
 def card(page, words):
     return page.locator(".card").filter(has=page.locator("[id$=-text]", has_text=words))
 

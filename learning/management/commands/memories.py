@@ -1,4 +1,5 @@
 import os
+from collections.abc import Callable
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -12,7 +13,7 @@ from sessions_app.management import base
 from sessions_app.models import Project
 from sessions_app.projects import find_project, local_place
 
-ACTIONS = {
+ACTIONS: dict[str, tuple[str, Callable[[Memory], None]]] = {
     "approve": ("Approved", curation.approve),
     "replace": ("Approved", lambda memory: curation.approve(memory, replace=True)),
     "dismiss": ("Dismissed", curation.dismiss),
