@@ -178,7 +178,12 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "sessions_app.api.errors.handle",
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Toldonce", "VERSION": VERSION, "COMPONENT_SPLIT_REQUEST": True}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Toldonce",
+    "VERSION": VERSION,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],  # choices stay in place: several fields are named `kind`
+}
 
 LOGGING = {
     "version": 1,

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 # With `-m`, a config.py in the user's folder would be taken for our package.
 _LAUNCH = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); from config.launcher import main; main()"
@@ -44,16 +45,24 @@ class Child:
         self.started_at, self.restart_at = time.monotonic(), 0.0
 
 
-def supervise(children: Sequence[Child], on_tick: Callable[[], None]) -> None:
+def become_supervisor(listener: int, lock: int) -> NoReturn:
+    """Start afresh in this process, keeping two open files: without Django it needs a fifth of the memory."""
+    for descriptor in (listener, lock):
+        os.set_inheritable(descriptor, True)
+    os.execv(sys.executable, [sys.executable, "-P", __file__, str(listener)])
+
+
+def _supervise(listener: int) -> None:
     """Until told to stop."""
+    exit_with_supervisor()  # the demo's has one of its own
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
+    children = [Child("web", "--socket", str(listener), pass_fds=[listener]), Child("worker", "--beat")]
     try:
         while not stop.wait(0.5):
             for child in children:
                 child.keep_running()
-            on_tick()
     finally:
         for child in children:
             child.process.terminate()
@@ -73,3 +82,7 @@ def exit_with_supervisor() -> None:
     if os.environ.get(SUPERVISED):
         signal.signal(signal.SIGINT, lambda *_: os._exit(0))
         threading.Thread(target=watch, daemon=True).start()
+
+
+if __name__ == "__main__":
+    _supervise(int(sys.argv[1]))

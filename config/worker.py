@@ -4,13 +4,19 @@ import logging
 import os
 import signal
 import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from celery import Celery
 from celery.beat import Service
 from celery.signals import task_prerun
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import Error, close_old_connections, connection
+
+from config import resting
+from config.supervisor import SUPERVISED
 
 SCHEDULE = {
     "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
@@ -75,8 +81,28 @@ def run_beat() -> None:
 def _start_up() -> None:
     from learning import tasks
 
-    threading.Thread(target=tasks.prepare, daemon=True).start()
-    tasks.rescan()
+    chores = [threading.Thread(target=chore, daemon=True) for chore in (tasks.prepare, tasks.rescan)]
+    for chore in chores:
+        chore.start()
+    if os.environ.get(SUPERVISED):
+        _show_progress(chores)
+        resting.exit_when_idle()
+
+
+def _show_progress(chores: Sequence[threading.Thread]) -> None:
+    """Until what was there at the start is learned."""
+    from learning import health
+    from sessions_app.accounts import local_user
+
+    shown, busy = "", True
+    while busy or shown:
+        time.sleep(3)
+        busy = any(chore.is_alive() for chore in chores)
+        with suppress(Error):
+            if (line := health.progress(local_user())) != shown:
+                print(line or "Up to date.", flush=True)
+            shown = line
+        connection.close()
 
 
 def _beat_or_exit() -> None:

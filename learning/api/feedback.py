@@ -98,4 +98,4 @@ def _visible(user: User) -> QuerySet[Feedback]:
     return rows.select_related("session__project").order_by("-timestamp", "session", "uuid", "kind")
 
 
-urlpatterns = [path("feedback", feedback), path("feedback/<sid>/<uuid>", label)]
+urlpatterns = [path("feedback", feedback), path("feedback/<str:sid>/<str:uuid>", label)]

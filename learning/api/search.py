@@ -136,7 +136,7 @@ def _own_session(user: User, sid: str) -> Session:
 
 urlpatterns = [
     path("search", results),
-    path("sessions/<sid>/similar", similar),
-    path("sessions/<sid>/quality", quality),
-    path("sessions/<sid>/label", label),
+    path("sessions/<str:sid>/similar", similar),
+    path("sessions/<str:sid>/quality", quality),
+    path("sessions/<str:sid>/label", label),
 ]

@@ -173,8 +173,8 @@ def filters(request: Request) -> Response:
 
 urlpatterns = [
     path("sessions", sessions),
-    path("sessions/<sid>", session),
-    path("sessions/<sid>/events", events),
-    path("sessions/<sid>/preview", preview),
+    path("sessions/<str:sid>", session),
+    path("sessions/<str:sid>/events", events),
+    path("sessions/<str:sid>/preview", preview),
     path("filters", filters),
 ]

@@ -76,6 +76,7 @@ def _pieces(text: str, encoding: Encoding) -> list[bytes]:
     with _loading:
         if encoding not in _loaded and has_table(encoding):
             _loaded[encoding] = tiktoken.get_encoding(encoding)
+            vars(_loaded[encoding]).pop("_mergeable_ranks", None)  # a 25 MB copy, kept only for pickling
     if not (table := _loaded.get(encoding)):
         return [part for piece in _ESTIMATED.findall(text) for part in _estimated_parts(piece)]
     slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))

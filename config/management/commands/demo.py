@@ -45,9 +45,6 @@ class Command(serve.Command):
         self._say(f"Open the demo (the link works once): {local_server.sign_in_link(self.user)}")
         self._say("It reads none of your own sessions. Ctrl-C stops it and removes it.")
 
-    def _show_progress(self) -> None:
-        """All was learned before serving began."""
-
 
 def _run_apart(port: int) -> int:
     """Settings are read once a process, so the demo needs another, which inherits none of the user's."""

@@ -1,14 +1,11 @@
-import time
-from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
-from django.db import Error, connection
+from django.db import connection
 
-from config.supervisor import Child, supervise
+from config.supervisor import become_supervisor
 from config.web import listen
-from learning import health
 from sessions_app import database, local_server
 from sessions_app.accounts import local_user
 from sessions_app.client.pieces import find_transcripts
@@ -33,10 +30,10 @@ class Command(base.PlainCommand):
         with lock, listen(host, local_server.port() if port is None else port) as listener:
             database.prepare()
             local_server.record_address(host, listener.getsockname()[1])
-            self.user, self.shown, self.next_look = local_user(), "", time.monotonic() + 3
+            self.user = local_user()
             self._greet()
-            web = Child("web", "--socket", str(listener.fileno()), pass_fds=[listener.fileno()])
-            supervise([web, Child("worker", "--beat")], self._show_progress)
+            connection.close()
+            become_supervisor(listener.fileno(), lock.fileno())
 
     def _greet(self) -> None:
         self._say(f"Toldonce {settings.VERSION} keeps its data in {settings.DATA_DIR}")
@@ -45,19 +42,6 @@ class Command(base.PlainCommand):
             self._say(nothing_found([default_folder()]))
         if not State(settings.DATA_DIR).text("connection.json"):
             self._say("To have new sessions briefed, run `toldonce connect` in another terminal.")
-
-    def _show_progress(self) -> None:
-        """Until the first history is learned."""
-        if time.monotonic() < self.next_look:
-            return
-        self.next_look = time.monotonic() + 3
-        with suppress(Error):
-            if (line := health.progress(self.user)) != self.shown:
-                self._say(line or "Up to date.")
-            if (self.shown or not settings.SCAN) and not line:
-                self.next_look = float("inf")
-            self.shown = line
-        connection.close()
 
     def _say(self, line: str) -> None:
         self.stdout.write(line)
