@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from learning.feedback.classifier import HEADS, Classifier, Verdict, Vocabulary
+from learning.feedback.classifier import HEADS, WEIGHTS, Classifier, Verdict, Vocabulary
 from learning.feedback.features import Group, features
 from sessions_app.transcripts.events import Author, Event, Kind
 from sessions_app.transcripts.lines import read_lines
@@ -42,9 +42,11 @@ class Example:
     person: str
     groups: list[Group]
     truth: set[str]  # of HEADS
+    uuid: str = ""
 
 
-def labelled(projects: Path, table: Path) -> Iterator[Example]:
+def labelled_turns(projects: Path, table: Path) -> Iterator[tuple[str, Turn, dict[str, str]]]:
+    """Each typed turn that has labels, with its person and its row."""
     with table.open(encoding="utf-8") as file:
         rows = {row["uuid"]: row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)}
     for path in sorted(projects.glob("*/*.jsonl")):
@@ -53,21 +55,31 @@ def labelled(projects: Path, table: Path) -> Iterator[Example]:
         person = home[1] if (home := _HOME.search(cwd)) else path.parent.name.rstrip("-0123456789")
         for turn in split_turns(parse(records, path.stem, cwd, datetime.now(UTC)).events):
             if turn.prompt and turn.typed and (row := rows.pop(turn.prompt.uuid, None)):
-                yield Example(person, features(turn), _truth(row["kind"], row["decision"], row["frustration"]))
+                yield person, turn, row
+
+
+def labelled(projects: Path, table: Path) -> Iterator[Example]:
+    for person, turn, row in labelled_turns(projects, table):
+        yield Example(person, features(turn), _truth(row["kind"], row["decision"], row["frustration"]), row["uuid"])
+
+
+def made_up_texts(name: str) -> Iterator[tuple[list[str], str]]:
+    """Each text of an examples file, with the words of the heading above it."""
+    heading = []
+    for line in Path(__file__).with_name(name).read_text("utf-8").splitlines():
+        if re.fullmatch(r"\[[\w ]+]", line):
+            heading = line.strip("[]").split()
+        elif line and not line.startswith("# "):
+            yield from ((heading, text) for text in line.split(" | "))
 
 
 def made_up() -> Iterator[Example]:
-    now, heading = datetime.now(UTC), []
-    for line in Path(__file__).with_name("feedback_examples.txt").read_text("utf-8").splitlines():
-        if line.startswith("["):
-            heading = line.strip("[]").split()
-        elif line and not line.startswith("#"):
-            kind, moment, decision, frustration = heading
-            reply = _REPLIES.get(moment)
-            before = Turn(None, [Event(Kind.REPLY, Author.AGENT, now, text=reply)]) if reply else None
-            for text in line.split(" | "):
-                turn = Turn(Event(Kind.PROMPT, Author.PERSON, now, text=text), previous=before)
-                yield Example(MADE_UP, features(turn), _truth(kind, decision, frustration))
+    now = datetime.now(UTC)
+    for (kind, moment, decision, frustration), text in made_up_texts("feedback_examples.txt"):
+        reply = _REPLIES.get(moment)
+        before = Turn(None, [Event(Kind.REPLY, Author.AGENT, now, text=reply)]) if reply else None
+        turn = Turn(Event(Kind.PROMPT, Author.PERSON, now, text=text), previous=before)
+        yield Example(MADE_UP, features(turn), _truth(kind, decision, frustration))
 
 
 def _truth(kind: str, decision: str, frustration: str) -> set[str]:
@@ -90,8 +102,8 @@ def vocabulary_of(examples: list[Example]) -> Vocabulary:
 
 def fit(examples: list[Example]) -> Classifier:
     vocabulary, columns = vocabulary_of(examples), []
-    whole = _matrix(vocabulary, [example.groups for example in examples])
-    own = _matrix(vocabulary, [[one for one in example.groups if one.name in OWN_GROUPS] for example in examples])
+    whole = matrix(vocabulary, [example.groups for example in examples])
+    own = matrix(vocabulary, [[one for one in example.groups if one.name in OWN_GROUPS] for example in examples])
     weights = [MADE_UP_WEIGHT if example.person == MADE_UP else 1 for example in examples]
     for head in HEADS:
         model = LogisticRegression(class_weight="balanced", solver="liblinear", dual=True, tol=0.01, random_state=0)
@@ -100,7 +112,7 @@ def fit(examples: list[Example]) -> Classifier:
     return Classifier(vocabulary, np.array(columns, dtype=np.float16).T)
 
 
-def _matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
+def matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
     positions, values = zip(*map(vocabulary.encode, turns), strict=True)
     starts = np.cumsum([0, *map(len, positions)])
     return csr_matrix((np.concatenate(values), np.concatenate(positions), starts), (len(turns), len(vocabulary.keys)))
@@ -141,7 +153,7 @@ def main() -> None:
     real, extra = list(labelled(given.projects, given.labels)), list(made_up())
     report(cross_validate(real, extra))
     if given.write:
-        fit(real + extra).save()
+        fit(real + extra).save(WEIGHTS)
 
 
 if __name__ == "__main__":

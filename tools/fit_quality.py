@@ -29,7 +29,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold
 
 from learning.feedback import classifier
-from learning.feedback.features import features
 from learning.quality import behaviour
 from learning.quality.neighbours import VALUES, Point, Verdict, judge
 from sessions_app.transcripts.turns import Turn
@@ -52,11 +51,10 @@ Choice = Callable[[list[Example]], list[Example]]  # of anchors, among some sess
 
 def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier.Verdict]:
     """By the uuid of the turn."""
-    with patch.object(fit_feedback, "features", wraps=features) as seen:  # an example does not name its turn
-        turns = list(fit_feedback.labelled(projects, turn_labels))
-    uuids = {id(example): call.args[0].prompt.uuid for example, call in zip(turns, seen.call_args_list, strict=True)}
-    judged = fit_feedback.cross_validate(turns, list(fit_feedback.made_up()))
-    return {uuids[id(example)]: verdict for example, verdict in judged}
+    judged = fit_feedback.cross_validate(
+        list(fit_feedback.labelled(projects, turn_labels)), list(fit_feedback.made_up())
+    )
+    return {example.uuid: verdict for example, verdict in judged}
 
 
 def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:

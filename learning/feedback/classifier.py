@@ -43,24 +43,26 @@ class Classifier:
     vocabulary: Vocabulary
     weights: NDArray[np.float16]  # a row a feature and a last for the intercept; a column a head
 
-    def judge(self, groups: list[Group]) -> Verdict:
+    def logits(self, groups: list[Group]) -> NDArray[np.float64]:
         positions, values = self.vocabulary.encode(groups)
-        logits = values @ self.weights[positions] + self.weights[-1]
-        chances = dict(zip(HEADS, (1 / (1 + np.exp(-logits))).tolist(), strict=True))
+        return np.asarray(values @ self.weights[positions] + self.weights[-1])
+
+    def judge(self, groups: list[Group]) -> Verdict:
+        chances = dict(zip(HEADS, (1 / (1 + np.exp(-self.logits(groups)))).tolist(), strict=True))
         # "Yes, but…" is one or the other. Either may settle a choice as well.
         stance = max("correction", "approval", key=chances.__getitem__)
         kinds = {kind: chances[kind] for kind in (stance, "decision") if chances[kind] >= 0.5}
         return Verdict(kinds, chances["frustration"])
 
-    def save(self) -> None:
-        np.savez_compressed(WEIGHTS, keys=self.vocabulary.keys, rarity=self.vocabulary.rarity, weights=self.weights)
+    def save(self, file: Path) -> None:
+        np.savez_compressed(file, keys=self.vocabulary.keys, rarity=self.vocabulary.rarity, weights=self.weights)
 
 
 def judge(turn: Turn) -> Verdict:
-    return _shipped().judge(features(turn))
+    return load(WEIGHTS).judge(features(turn))
 
 
 @cache
-def _shipped() -> Classifier:
-    with np.load(WEIGHTS) as saved:
+def load(file: Path) -> Classifier:
+    with np.load(file) as saved:
         return Classifier(Vocabulary(saved["keys"], saved["rarity"]), saved["weights"])

@@ -36,14 +36,14 @@ def features(turn: Turn) -> list[Group]:
     thought = next((event.text for event in turn.events if event.kind == Kind.THINKING and event.text), "")
     moment = _moment(turn, before, reply)
     size = "short" if len(said) < 5 else "medium" if len(said) < 25 else "long"
-    own_cues, letters = _placed_cues(said[:60]), f" {' '.join(said)[:160]} "
+    own_cues = _placed_cues(said[:60])
     wording = [
-        ("said", 1.0, _grams(["^", *said, "$"])),
-        ("opening", 0.5, _grams(["^", *said[:4]])),
-        ("letters", 1.0, [letters[at : at + n] for n in (3, 4) for at in range(len(letters) - n + 1)]),
+        ("said", 1.0, grams(["^", *said, "$"])),
+        ("opening", 0.5, grams(["^", *said[:4]])),
+        ("letters", 1.0, letter_runs(said)),
         ("phrasing", 0.7, _phrasing(said[:50])),
-        ("answer", 1.0, _grams(["^", *answer])),
-        ("thought", 0.8, _grams(words(thought[:150]))),
+        ("answer", 1.0, grams(["^", *answer])),
+        ("thought", 0.8, grams(words(thought[:150]))),
     ]
     marks: list[tuple[str, float, Iterable[str]]] = [
         ("cue", 0.24, own_cues),
@@ -54,15 +54,20 @@ def features(turn: Turn) -> list[Group]:
         ("before", 0.22, _before(turn.prompt, before, reply, said, size) if turn.prompt and before else []),
         ("after", 0.16, _after(turn, moment, size)),
     ]
-    return [
-        Group(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, groups is wording)
-        for groups in (wording, marks)
-        for group, scale, names in groups
-    ]
+    return [hashed(*group) for group in wording] + [hashed(*group, wording=False) for group in marks]
 
 
-def _grams(items: list[str]) -> list[str]:
+def hashed(group: str, scale: float, names: Iterable[str], wording: bool = True) -> Group:
+    return Group(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, wording)
+
+
+def grams(items: list[str]) -> list[str]:
     return [*items, *map(" ".join, pairwise(items))]
+
+
+def letter_runs(said: list[str]) -> list[str]:
+    letters = f" {' '.join(said)[:160]} "
+    return [letters[at : at + n] for n in (3, 4) for at in range(len(letters) - n + 1)]
 
 
 def _placed_cues(said: list[str]) -> list[str]:

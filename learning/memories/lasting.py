@@ -1,11 +1,18 @@
 """How much a clause sounds meant to last, and whether it can be understood alone."""
 
 import re
-from math import exp, prod
+from math import exp, log, prod
+from pathlib import Path
 
+from learning.feedback.classifier import load
+from learning.feedback.cues import words
+from learning.feedback.features import Group, grams, hashed, letter_runs
 from learning.memories.clauses import Clause, forbids
 from learning.memories.terms import terms_of
 from learning.memories.vocabulary import PRACTICE
+
+WEIGHTS = Path(__file__).with_name("weights.npz")  # `tools/fit_lasting.py` fits them
+OFFSET = 1.0
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -72,10 +79,24 @@ def for_now(text: str) -> bool:
 
 
 def lasting(clause: Clause, turn: str, corrects: bool) -> float:
-    """0 to 1. The weights are set by hand: there are too few stated rules in any history to fit them."""
-    text, words = clause.text, terms_of(clause.text).words
-    practice = len(PRACTICE.intersection(words))
-    points = (
+    """0 to 1. Cues know how rules are put, and the fitted wording what they are about; each alone ranks worse."""
+    return chance(cue_points(clause, turn, corrects), float(load(WEIGHTS).logits(wording(clause.text))[0]))
+
+
+def chance(cues: float, wording: float) -> float:
+    return 1 / (1 + exp(-(0.8 * cues + 0.8 * wording + OFFSET)))
+
+
+def wording(text: str) -> list[Group]:
+    said = words(text)
+    return [hashed("said", 1.0, grams(["^", *said])), hashed("letters", 0.7, letter_runs(said))]
+
+
+def cue_points(clause: Clause, turn: str, corrects: bool) -> float:
+    """The weights are set by hand: there are too few stated rules in any history to fit them."""
+    text, terms = clause.text, terms_of(clause.text).words
+    practice = len(PRACTICE.intersection(terms))
+    return (
         -4.0
         + 3.0 * bool(_FOR_GOOD.search(text))
         + 1.2 * bool(_GENERAL.search(text))
@@ -85,15 +106,14 @@ def lasting(clause: Clause, turn: str, corrects: bool) -> float:
         + 1.4 * clause.instructs
         + 0.6 * clause.norm * bool(practice)
         + 0.7 * bool(practice)
-        + 3.0 * practice / (len(words) + 2)
+        + 3.0 * practice / (len(terms) + 2)
         + 0.6 * bool(_EMPHASIS.search(text))
         - 1.0 * bool(_ERRAND.search(text))
         + (1.1 if clause.order else 0.8) * corrects
         - 2.0 * for_now(text)
         - 0.6 * min(2, len(_PARTICULAR.findall(text)))
-        - 0.6 * (not 3 <= len(words) <= 12)
-        - 0.7 * (len(turn) > 1000)
+        - 0.6 * (not 3 <= len(terms) <= 12)
+        - 0.8 * max(0, log(len(turn) / 400))  # the longer the turn, the likelier it was pasted
         + 1.0 * bool(_INSISTS.search(turn))
         - 2.5 * (1 - stands_alone(text))
     )
-    return 1 / (1 + exp(-points))
