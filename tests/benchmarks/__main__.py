@@ -11,7 +11,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -56,7 +56,7 @@ def run_command(installation, *arguments):
 def parse_only(folder):
     for file in folder.rglob("*.jsonl"):
         for line in file.read_bytes().split(b"\n"):
-            if line.endswith(b"}"):
+            with suppress(ValueError):
                 json.loads(line)
 
 
