@@ -17,7 +17,6 @@ from django.db.models import Model
 from sessions_app import database
 
 FILES = ("client/machine", "client/ignored", "settings.env")
-_ALIAS = "backup"
 
 
 def back_up(target: Path) -> None:
@@ -28,9 +27,9 @@ def back_up(target: Path) -> None:
         if connection.vendor == "sqlite":
             database.copy_sqlite(draft)
         else:
-            with _opened(draft), transaction.atomic(), connection.cursor() as cursor:
+            with _opened(draft) as alias, transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                _copy_rows("default", _ALIAS)
+                _copy_rows("default", alias)
         # A team's settings name its database, which is not the one that a restore should then use.
         files = [settings.DATA_DIR / name for name in FILES if name != "settings.env" or not settings.DATABASE_URL]
         with closing(sqlite3.connect(draft)) as copy:
@@ -48,17 +47,17 @@ def staged(backup: Path) -> Iterator[Callable[[], None]]:
     with TemporaryDirectory(dir=settings.DATA_DIR) as folder:
         draft = Path(folder) / "restore"
         files = _unpack(backup, draft)
-        with _opened(draft):
-            yield lambda: _replace_with(files)
+        with _opened(draft) as alias:
+            yield lambda: _replace_with(alias, files)
 
 
-def _replace_with(files: dict[str, bytes]) -> None:
+def _replace_with(alias: str, files: dict[str, bytes]) -> None:
     if connection.vendor == "sqlite":
         connection.ensure_connection()
-        connections[_ALIAS].connection.backup(connection.connection)
+        connections[alias].connection.backup(connection.connection)
         connection.connection.execute("PRAGMA journal_mode=WAL")
     else:
-        _copy_rows(_ALIAS, "default")
+        _copy_rows(alias, "default")
     for name in FILES:
         file = settings.DATA_DIR / name
         if name in files and (name == "client/machine" or not file.exists()):
@@ -83,18 +82,19 @@ def _unpack(backup: Path, draft: Path) -> dict[str, bytes]:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[None]:
-    """Make `file` a migrated database under its own alias."""
+def _opened(file: Path) -> Iterator[str]:
+    """Make `file` a migrated database, and yield its alias. A restore on PostgreSQL has two open at once."""
+    alias = str(file)
     configured = connections.configure_settings({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": file}})
-    connections.settings[_ALIAS] = configured["default"]
+    connections.settings[alias] = configured["default"]
     try:
-        if database.needs_migrating(connections[_ALIAS]):
-            call_command("migrate", database=_ALIAS, verbosity=0, skip_checks=True)
-        connections[_ALIAS].ensure_connection()
-        yield
+        if database.needs_migrating(connections[alias]):
+            call_command("migrate", database=alias, verbosity=0, skip_checks=True)
+        connections[alias].ensure_connection()
+        yield alias
     finally:
-        connections[_ALIAS].close()
-        del connections[_ALIAS], connections.settings[_ALIAS]
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
 
 
 def _copy_rows(source: str, target: str) -> None:
