@@ -1,13 +1,18 @@
-"""Giving memory back. A worker that has learned holds some 200 MB of models, which only ending it frees."""
+"""Giving memory back while nothing happens."""
 
+import ctypes
 import os
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from celery.signals import task_postrun, task_prerun
 
+from learning import embeddings
+
 IDLE_SECONDS = 120
+MODEL_IDLE_SECONDS = 600  # longer than most turns, since the prompt that finds it unloaded is matched by words alone
 _changing = threading.Lock()
 _running: set[str] = set()
 _learned_at: float | None = None
@@ -29,9 +34,19 @@ def _finished(task_id: str, task: Any, **_: object) -> None:
 
 
 def exit_when_idle() -> None:
-    """Between tasks, once it has learned something and then had nothing to learn. The supervisor starts another."""
+    """A worker that has learned holds some 200 MB, which only ending it frees. The supervisor starts another."""
     while True:
         time.sleep(IDLE_SECONDS / 20)
         with _changing:
             if _learned_at and not _running and time.monotonic() - _learned_at > IDLE_SECONDS:
                 os._exit(0)
+
+
+def unload_when_idle() -> None:
+    """The web process must stay up for the hooks, and needs the embedding model only while someone works."""
+    while True:
+        time.sleep(MODEL_IDLE_SECONDS / 20)
+        model = embeddings.embedder()
+        if isinstance(model, embeddings.LocalEmbedder) and model.unload(MODEL_IDLE_SECONDS):
+            with suppress(AttributeError):  # only glibc has this, or needs it
+                ctypes.CDLL(None).malloc_trim(0)

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import socket
+import threading
 from typing import Any
 
 import waitress
@@ -12,6 +13,7 @@ from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
+from config import resting
 from sessions_app import deferred, local_server
 from sessions_app.api.bodies import MAX_UNPACKED
 
@@ -32,6 +34,7 @@ def run_web(listener: socket.socket) -> None:
     get_resolver().url_patterns  # noqa: B018 - loaded now, so that the first hook does not wait for it
     deferred.start()
     _warm_up()
+    threading.Thread(target=resting.unload_when_idle, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-proto x-forwarded-for"}
     waitress.serve(

@@ -1,6 +1,7 @@
 """Texts to unit vectors, by a local model or an OpenAI-compatible endpoint."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -29,6 +30,12 @@ class LocalEmbedder:
 
     def __init__(self, name: str, tokenizer: Path, weights: Path) -> None:
         self.name, self._files, self._loading = name, (str(tokenizer), str(weights)), threading.Lock()
+        self._used_at = 0.0
+
+    def unload(self, idle_seconds: float) -> bool:
+        """Drop the model if it has gone unused that long. The next text loads it again."""
+        with self._loading:
+            return time.monotonic() - self._used_at >= idle_seconds and bool(vars(self).pop("_model", None))
 
     @cached_property
     def _model(self) -> tuple[Any, Any]:
@@ -46,7 +53,7 @@ class LocalEmbedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         with self._loading:
-            tokenizer, model = self._model
+            (tokenizer, model), self._used_at = self._model, time.monotonic()
         wanted, rows = [one.name for one in model.get_inputs()], []
         for text in texts:  # one at a time is the fastest, since nothing is padded
             ids = np.array([tokenizer.encode(text[: self.max_tokens * 12]).ids], dtype=np.int64)

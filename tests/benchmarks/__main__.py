@@ -153,7 +153,7 @@ def main():
     parser.add_argument("folder", nargs="?", type=Path, help="real transcripts; without it a history is made up")
     parser.add_argument("--megabytes", type=int, default=200, help="of the made-up history")
     parser.add_argument("--copies", type=int, default=1, help="measure on this many copies of the folder")
-    parser.add_argument("--settle", type=int, default=150, help="seconds of quiet before idle cost is measured")
+    parser.add_argument("--settle", type=int, default=660, help="seconds of quiet before idle cost is measured")
     parser.add_argument("--devices", type=int, help="instead, ingest on PostgreSQL (see tests/services.py)")
     options = parser.parse_args()
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))

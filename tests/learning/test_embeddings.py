@@ -72,3 +72,9 @@ def test_with_no_model_status_says_so(no_embedder, command):
 def test_the_local_model_puts_paraphrases_together(embedder):
     asked, same, other = embedder.embed(["the login fails", "cannot sign in", "make the footer blue"])
     assert asked @ same > asked @ other + 0.2
+
+
+def test_the_local_model_is_unloaded_only_when_idle_and_comes_back(embedder):
+    before = embedder.embed(["the login fails"])
+    assert [embedder.unload(3600), embedder.unload(0), embedder.unload(0)] == [False, True, False]
+    assert np.array_equal(embedder.embed(["the login fails"]), before)

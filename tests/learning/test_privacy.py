@@ -46,8 +46,8 @@ def everything_reached(api, user, things):
         for named in ({}, {"project": slug}, {"cwd": "/home/dev/shop"}, {"session": sid}):
             if tool["name"] != "suggest_memory":
                 yield agent.send("tools/call", name=tool["name"], arguments=named).text
-    digest = compose(user, timezone.now())
-    yield from (mail.as_text(digest), mail.as_html(digest))
+    if digest := compose(user, timezone.now()):
+        yield from (mail.as_text(digest), mail.as_html(digest))
 
 
 def test_the_same_folder_and_remote_give_no_access(api, keep, user, private):
