@@ -19,6 +19,7 @@ _PASTED = re.compile(
 _BULLET = re.compile(r"^\s*([-*•]|\(?\w{1,2}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<=[.!?])\s+|(?<=[。！？])|\.{3,}\s*")
 _JOINT = re.compile(r"(\s+[-–—]+>?\s+|[;,:]\s+(?:and |but |so )?|\s+(?:and then|and|but|then)\s+)", re.I)
+_THEN = re.compile(r"[;,:] | [-–—]+>? | then ")
 _FILLER = re.compile(
     r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright"
     r"|right(?=,)|great|good(?=,)|cool|nice|perfect"
@@ -55,6 +56,8 @@ _OUGHT = re.compile(
 _CONDITION = re.compile(
     r"(if|when(ever)?|before|after|once|unless|for|in|while|every|each|from now|going forward)\b", re.I
 )
+_CHECKLIST = re.compile(r"\b(check|review|verify|confirm|see)\b.*\b(that|if|whether)\b", re.I)
+_WONDERING = re.compile(r"(^|[:,] )(wh(y|at|ere|ich)|how|could we)\b.*\?$", re.I)
 _QUESTION = re.compile(
     r"(wh(y|at|ere|ich|o)|how|is(n['’]?t)?|are(n['’]?t)?|does(n['’]?t)?|did(n['’]?t)?|was|were|should(n['’]?t)?"
     r"|would(n['’]?t)?|do(n['’]?t)? (we|you|i)|q)\b",
@@ -71,7 +74,7 @@ class Clause:
     @property
     def instructs(self) -> bool:
         """Not so "the dialog should close", which is about the product."""
-        return self.order or bool(_OUGHT.search(self.text)) or ", never " in self.text or forbids(self.text)
+        return self.order or ought(self.text) or ", never " in self.text or forbids(self.text)
 
     @property
     def foreign(self) -> bool:
@@ -82,7 +85,8 @@ class Clause:
 
 def clauses(text: str) -> list[Clause]:
     """Questions and pasted output are left out, and so are routine orders such as "commit and push"."""
-    found = (_clause(part) for sentence in sentences(text) for part in _parts(sentence))
+    said = (sentence for sentence in sentences(text) if not _WONDERING.search(_without_filler(sentence)))
+    found = (_clause(part) for sentence in said for part in _parts(sentence))
     return list({clause.text: clause for clause in found if clause}.values())
 
 
@@ -95,6 +99,7 @@ def sentences(text: str) -> Iterator[str]:
 
 def tidy(text: str) -> str:
     """ "ok, can you not push to main please?" becomes "Don't push to main." """
+    text = re.sub(r"^\(([^()]*)\)\W*$", r"\1", text)
     text = _without_filler(text[asked.end() :] if (asked := _WRITE_DOWN.match(text)) else text)
     if request := _REQUEST.match(text):
         text = re.sub(r"^not( to)?\b", "don't", text[request.end() :])
@@ -104,6 +109,10 @@ def tidy(text: str) -> str:
     if re.match(r"[a-z']+\b(?![./_-]\w)", text):
         text = text[0].upper() + text[1:]
     return f"{text}." if text else ""
+
+
+def ought(text: str) -> bool:
+    return bool(_OUGHT.search(text))
 
 
 def forbids(text: str) -> bool:
@@ -118,6 +127,7 @@ def _parts(sentence: str) -> list[str]:
         before = parts[-1]
         unfinished = _CONDITION.match(_without_filler(before)) or before.count("(") > before.count(")")
         joined = joint.strip(" ,").lower() == "and" and _is_telling(before) and not _REQUEST.match(piece)
+        joined |= bool(_CHECKLIST.search(before)) and joint.strip() == ","  # the rest is more to check
         joined |= forbids(before) and not forbids(piece) and joint.strip() in ",-–—"  # the rest says what to do instead
         if (_is_order(piece) or re.match(r"(?i)(we|you) (should|must)", piece)) and not unfinished and not joined:
             parts.append(piece)
@@ -128,7 +138,7 @@ def _parts(sentence: str) -> list[str]:
 
 def _clause(part: str) -> Clause | None:
     bare, text = _without_filler(part), tidy(part)
-    order = _is_order(part) or bool(_CONDITION.match(bare) and any(map(_is_order, _JOINT.split(bare)[2::2])))
+    order = _is_order(part) or bool(_CONDITION.match(bare) and any(map(_is_order, _THEN.split(bare)[1:])))
     if _QUESTION.match(bare) or (part.endswith(("?", "？")) and not order) or part.endswith(":") or part.count('"') % 2:
         return None
     if len(text) > MAX_CLAUSE or len(terms_of(text).words) < 2 - bool(_COMMANDING.match(text) or forbids(text)):

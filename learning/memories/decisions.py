@@ -32,7 +32,7 @@ def answered(question: str, answer: str) -> Worded | None:
     if (
         not asked
         or len(terms_of(asked[0]).telling) < 2
-        or not answer
+        or not terms_of(answer).words
         or "?" in answer
         or _PASSING.search(f"{asked[0]} {answer}")
     ):

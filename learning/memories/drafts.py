@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
-from learning.memories.lasting import for_now, inquires, stands_alone
+from learning.memories.lasting import for_now, inquires, is_errand, reaches_beyond, stands_alone
 from learning.memories.pitfalls import pitfall
 from learning.memories.seen import CORRECTION, DECISION, PITFALL, PREFERENCE, Seen
 from learning.memories.terms import opposed, terms_of
@@ -14,11 +14,11 @@ from learning.memories.vocabulary import PRACTICE
 
 # How much a clause must sound like a rule, by how often it was said: once, twice, more.
 ENOUGH_WEIGHT = (0.4, 0.2, 0.01)
-LONE_REMARK, CLEAR_RULE = 0.55, 0.6
+LONE_REMARK, CLEAR_RULE = 0.55, 0.8
 PARAPHRASE = 0.8  # the cosine at which words in common no longer matter
 FRUSTRATED = 0.5
 MAX_FROM_ONE_TURN = MAX_FROM_ONE_CLUSTER = 3
-MAX_LONE_DECISIONS = 5
+MAX_LONE_DECISIONS = 3
 MAX_WORDINGS = 30
 _TRUNKS = ("", "main", "master", "HEAD")
 
@@ -54,13 +54,19 @@ def drafts(clusters: Iterable[Sequence[Seen]]) -> list[Draft]:
 
 
 def drafts_of(cluster: Sequence[Seen]) -> Iterator[Draft]:
-    """One subject may hold several instructions."""
+    """One subject may hold several instructions, and one of them may add a recurring detail to another."""
     for found in range(MAX_FROM_ONE_CLUSTER):
         if not cluster or not (best := draft(cluster)) or (found and best.source.weight < ENOUGH_WEIGHT[0]):
             return
         yield best
-        taken = set(best.members)
-        cluster = [seen for seen in cluster if seen not in taken]
+        taken, left_out = set(best.members), _recurring(cluster) - set(terms_of(best.text).words)
+        cluster = [seen for seen in cluster if seen not in taken or len(left_out & {*terms_of(seen.text).words}) > 1]
+
+
+def _recurring(cluster: Sequence[Seen]) -> set[str]:
+    """The telling words that were said in three sessions or more."""
+    said = {(word, seen.session_id) for seen in cluster for word in terms_of(seen.text).telling}
+    return {word for word, sessions in Counter(word for word, _ in said).items() if sessions > 2}
 
 
 def draft(members: Sequence[Seen]) -> Draft | None:
@@ -75,9 +81,9 @@ def draft(members: Sequence[Seen]) -> Draft | None:
 
 
 def occasions(members: Sequence[Seen]) -> int:
-    """Sessions, but a long prompt that was pasted again to start over counts once."""
-    by_session = {seen.session_id: seen.detail.get("turn", seen.session_id) for seen in members}
-    return len(set(by_session.values()))
+    """Sessions, but a prompt that was sent again to start over counts once."""
+    prompts = {seen.session_id: seen.detail.get("turn") or seen.detail.get("resent") for seen in members}
+    return len({prompt or session for session, prompt in prompts.items()})
 
 
 def _pitfall(members: Sequence[Seen]) -> Draft | None:
@@ -100,19 +106,26 @@ def _instruction(source: Seen, cluster: Sequence[Seen]) -> Draft | None:
     members = [seen for seen in cluster if seen is source or _supports(seen, source)]
     times = occasions(members)
     corrected = occasions([seen for seen in members if seen.kind == CORRECTION])
-    if source.weight < _enough(times, corrected) or stands_alone(source.text) < 0.7:
-        return None
-    if source.weight < CLEAR_RULE and (for_now(source.text) or inquires(source.text) or source.text.count('"') > 2):
-        return None
-    if source.weight < ENOUGH_WEIGHT[0] and not _is_way_of_working(source, members):
-        return None
-    if times < 3 and all(seen.detail.get("approved") for seen in members):
+    if source.weight < _enough(times, corrected) or not _is_worded_to_last(source, members):
         return None
     frustration = max(seen.frustration for seen in members)
     kind = CORRECTION if 2 * corrected >= times else PREFERENCE
     anchor = times > 2 or (kind == CORRECTION and (times > 1 or frustration >= FRUSTRATED))
     score = (1 + log(times)) * (0.4 + source.weight) + 0.3 * frustration
     return Draft(members, source, kind, _without_asides(source, members), score, anchor)
+
+
+def _is_worded_to_last(source: Seen, members: Sequence[Seen]) -> bool:
+    """The less often it was said, the more its words have to show that it lasts."""
+    text, times = source.text, occasions(members)
+    typed = occasions([seen for seen in members if not seen.detail.get("approved")])
+    if stands_alone(text) < 0.7 or (times < 3 and not typed) or (typed < 3 and is_errand(text)):
+        return False
+    if source.weight < CLEAR_RULE and (for_now(text) or inquires(text) or text.count('"') > 2):
+        return False
+    if source.weight >= ENOUGH_WEIGHT[0] and reaches_beyond(text, source.detail.get("instructs", False)):
+        return True
+    return times > 1 and _is_way_of_working(source, members)
 
 
 def _enough(times: int, corrected: int) -> float:
@@ -126,7 +139,7 @@ def _supports(seen: Seen, source: Seen) -> bool:
     """Two clauses that both sound like rules may put it in quite different words."""
     if min(seen.weight, source.weight) >= CLEAR_RULE:
         return True
-    if for_now(seen.text) and not seen.detail.get("instructs"):
+    if inquires(seen.text) or (for_now(seen.text) and not seen.detail.get("instructs")):
         return False
     if seen.vector is not None and source.vector is not None and seen.vector @ source.vector >= PARAPHRASE:
         return True
@@ -178,8 +191,10 @@ def _fitness(one: Draft) -> float:
 
 
 def _restates(one: Draft, better: Draft) -> bool:
-    """A clause that rides along with different orders lands in several clusters."""
-    if {one.kind, better.kind} & {PITFALL, DECISION} or opposed(terms_of(one.text), terms_of(better.text)):
+    """A clause that rides along with different orders lands in several clusters, and a rule may be a decision too."""
+    if PITFALL in (one.kind, better.kind) or opposed(terms_of(one.text), terms_of(better.text)):
         return False
+    if DECISION in (one.kind, better.kind):
+        return (one.source.uuid, one.source.text) == (better.source.uuid, better.source.text)
     own, others = set(terms_of(one.text).telling), set(terms_of(better.text).telling)
-    return len(own & others) >= max(2, 0.7 * len(own))
+    return len(own & others) >= max(2, 0.7 * len(own)) or (len(others) > 1 and others < own)

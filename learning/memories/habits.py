@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from learning.memories import store
-from learning.memories.drafts import ENOUGH_WEIGHT, Draft, draft
+from learning.memories.drafts import CLEAR_RULE, Draft, draft
 from learning.memories.likeness import Lines
 from learning.memories.seen import CORRECTION, PREFERENCE, Seen
+from learning.memories.terms import loses
 from learning.models.memories import Observation
 from sessions_app.models import Project, Session
 
@@ -28,8 +29,10 @@ class Habits:
         alike = [seen for seen, _ in self._lines.near(best.text, best.vector, SAME_HABIT)]
         if not alike or not (habit := draft(sorted([*members, *alike], key=lambda seen: seen.timestamp))):
             return None
+        if loses(habit.text, best.text):
+            return None  # what the projects have in common is only the subject
         projects = {self._names.get(seen.session_id) for seen in habit.members}  # None for this one
-        enough = 2 if habit.source.weight >= ENOUGH_WEIGHT[0] else 3
+        enough = 2 if habit.source.weight >= CLEAR_RULE else 3
         return habit if None in projects and len(projects) >= enough else None
 
     @cached_property

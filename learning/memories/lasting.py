@@ -7,12 +7,12 @@ from pathlib import Path
 from learning.feedback.classifier import load
 from learning.feedback.cues import words
 from learning.feedback.features import Group, grams, hashed, letter_runs
-from learning.memories.clauses import Clause, forbids
+from learning.memories.clauses import Clause, forbids, ought
 from learning.memories.terms import terms_of
 from learning.memories.vocabulary import PRACTICE
 
 WEIGHTS = Path(__file__).with_name("weights.npz")  # `tools/fit_lasting.py` fits them
-OFFSET = 1.0
+OFFSET = 1.0  # both scores lean low, since rules are rare among the turns that they were set on
 
 
 def _cue(pattern: str) -> re.Pattern[str]:
@@ -31,8 +31,8 @@ _GENERAL = _cue(
     r"|in (the )?future|each|every|per|at a time|by default|in this (repo|project|codebase))\b"
 )
 _CONTRAST = _cue(
-    r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|without|only|unless|should not|shouldn|we don)\b|, not (?!\d)"
-    r"|^(we )?use \S+ not\b|不要|不用"
+    r"^(don['’]?t|do not|no)\b|\b(instead of|rather than|without|(?<!-)only|unless|should not|shouldn|we don)\b"
+    r"|, not (?!\d)|^(we )?use \S+ not\b|不要|不用"
 )
 _MANNER = _cue(
     r"^(don['’]?t |do not )?(use|keep|follow|stick|ask|treat|make sure|ensure|when|before|after)\b"
@@ -44,11 +44,13 @@ _INSISTS = _cue(  # anywhere in the turn
 )
 _EMPHASIS = re.compile(r"[*_][a-z]+[*_]|\b(NOT|NEVER|ALWAYS|ONLY|ALL|MUST|IMPORTANT)\b")
 _ERRAND = _cue(
-    r"^((we|you) should )?(add|build|change|compare|create|consider|describe|drop|explain|find|generate|help"
-    r"|implement|list|move|print|refactor|remove|rename|replace|show|tell|try|validate|verify|(double.|re)?check)\b"
+    r"^((we|you) should )?(add|build|change|compare|create|consider|delete|describe|drop|explain|figure|find|generate"
+    r"|help|implement|list|move|print|refactor|remove|rename|replace|show|summari[sz]e|talk|tell|try|validate|verify"
+    r"|write up|go with|(double.|re)?check)\b"
     r"|^(use|get|keep) (the|a) |\b(your help|want to (talk|discuss|know|understand|work)|keep in mind)\b"
 )
-_INQUIRY = _cue(r"(^|, )(check|compare|consider|explain|find|help|list|look|review|see|show|tell|verify)\b")
+_PLAN = _cue(r"i('d like| would like| want) to\b")
+_INQUIRY = _cue(r"(^|, )(can you )?(check|compare|consider|explain|find|help|list|look|review|see|show|tell|verify)\b")
 _FOR_NOW = _cue(
     r"\b(now(?! on)|yet|today|this time|for the moment|later|at this point|currently|still|anymore|anyway|maybe"
     r"|perhaps|might|wonder(ing)?|i guess|not sure|probably|seems?|looks like|i think|i feel|was|were|did|had"
@@ -65,8 +67,8 @@ _PARTICULAR = _cue(r"\w[/_]\w|[a-z]\.[a-z]{2}|(?-i:[a-z][A-Z])|[`\"][^`\"]*[`\"]
 
 def stands_alone(text: str) -> float:
     """1 for a line that points at nothing outside itself, less for each "it", "that one" or "option 2"."""
-    early = [len(terms_of(text[: match.start()]).words) < 3 for match in _POINTS.finditer(text)]
-    return prod(0.4 if is_early else 0.85 for is_early in early)
+    befores = [text[: match.start()] for match in _POINTS.finditer(text)]
+    return prod(0.4 if len(terms_of(one).words) < 3 or text == f"{one}this." else 0.85 for one in befores)
 
 
 def inquires(text: str) -> bool:
@@ -76,6 +78,22 @@ def inquires(text: str) -> bool:
 
 def for_now(text: str) -> bool:
     return bool(_FOR_NOW.search(text))
+
+
+def is_errand(text: str) -> bool:
+    return bool(_ERRAND.search(text)) and not _FOR_GOOD.search(text)
+
+
+def reaches_beyond(text: str, instructs: bool) -> bool:
+    """Its own words show that it is about more than this turn. A bare "don't commit" is about this turn."""
+    terms = terms_of(text)
+    if _FOR_GOOD.search(text) or (instructs and _GENERAL.search(text)):
+        return True
+    if not instructs:
+        return text.startswith("We ") and bool(_MANNER.search(text))
+    if _CONTRAST.search(text):
+        return len(terms.words) > 2
+    return len(terms.telling) > 1 and bool(_MANNER.search(text) or (ought(text) and not _PLAN.match(text)))
 
 
 def lasting(clause: Clause, turn: str, corrects: bool) -> float:

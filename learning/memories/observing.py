@@ -11,7 +11,7 @@ from learning.models.feedback import Feedback
 from sessions_app.transcripts.events import Event
 
 MAX_FROM_A_TURN = 12
-LONG_TURN = 200  # characters; nobody types that twice
+SHORT_TURN, LONG_TURN = 60, 200  # characters; nobody types more than the first twice a day, or the second twice
 STATEMENT_WEIGHT = 0.3  # at which a clause counts although it gives no order
 
 
@@ -31,7 +31,10 @@ def in_answers(event: Event) -> Iterator[Seen]:
 
 def _told(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Seen]:
     text, correction = event.text, feedback.get(Feedback.Kind.CORRECTION)
-    detail = {"turn": hashlib.sha256(text[:LONG_TURN].encode()).hexdigest()[:12]} if len(text) > LONG_TURN else {}
+    digest = hashlib.sha256(text[:LONG_TURN].encode()).hexdigest()[:12]
+    detail = {"turn": digest} if len(text) > LONG_TURN else {}
+    if SHORT_TURN < len(text) <= LONG_TURN:
+        detail["resent"] = f"{digest} {event.timestamp:%F}"
     weighed = [(lasting(clause, text, bool(correction)), clause) for clause in clauses(text)]
     for weight, clause in sorted(weighed, key=lambda pair: -pair[0])[:MAX_FROM_A_TURN]:
         if weight >= STATEMENT_WEIGHT or _instructs(clause, text, bool(correction)):

@@ -17,7 +17,7 @@ from learning.memories.habits import Habits
 from learning.memories.known import Known, in_scope, precedence, show_beside_active
 from learning.memories.likeness import Clusters
 from learning.memories.seen import DECISION, PITFALL, Seen
-from learning.memories.terms import share_of_words, terms_of
+from learning.memories.terms import loses, share_of_words, terms_of
 from learning.models.memories import Evidence, Memory, Observation
 from sessions_app.models import Project
 
@@ -51,8 +51,9 @@ def run(project: Project) -> None:
     known = Known(memory for memory in in_scope(project.owner_id, project) if _is_settled(memory))
     kept: set[int] = set()
     for draft in (worthy := drafts(clusters)):
-        citing = citations.of(draft.members)
-        if settled := next(filter(_is_settled, citing), None) or known.saying(draft.source):
+        alike = filter(None, [*citations.of(draft.members), known.saying(draft.source)])
+        citing = [memory for memory in alike if not _is_vaguer_habit(memory, draft)]
+        if settled := next(filter(_is_settled, citing), None):
             _support(settled, draft.members, draft.score)
             continue
         previous = next((memory for memory in citing if memory.pk not in kept), None)
@@ -76,6 +77,10 @@ def run(project: Project) -> None:
 def _is_settled(memory: Memory) -> bool:
     """One project's clusters only add to it."""
     return not memory.derived or memory.project_id is None
+
+
+def _is_vaguer_habit(memory: Memory, draft: Draft) -> bool:
+    return memory.derived and memory.project_id is None and loses(memory.text, draft.text)
 
 
 def _support(memory: Memory, members: Sequence[Seen], score: float) -> None:
@@ -122,6 +127,7 @@ def _offer_everywhere(project: Project, habit: Draft, previous: Memory | None) -
     citing = Citations(cited).of(habit.members)
     if any(memory.status == Memory.Status.DISMISSED or memory.project_id is None for memory in citing):
         return None
+    citing = [memory for memory in citing if not loses(habit.text, memory.text)]
     memory = _suggest(project, habit, previous or next((one for one in citing if one.derived), None), everywhere=True)
     _take_back(Memory.objects.filter(id__in=[one.pk for one in citing]).exclude(id=memory.pk))
     return memory

@@ -63,3 +63,9 @@ def opposed(one: Terms, other: Terms) -> bool:
 def share_of_words(one: Terms, other: Terms) -> float:
     """How much of the shorter is in the longer."""
     return len(set(one.words) & set(other.words)) / max(1, min(len(one.words), len(other.words)))
+
+
+def loses(wording: str, original: str) -> bool:
+    """It leaves out most of what is telling in `original`."""
+    telling = set(terms_of(original).telling)
+    return len(telling - set(terms_of(wording).words)) > max(1, len(telling) / 2)

@@ -24,15 +24,16 @@ def _stems(text: str) -> frozenset[str]:
 NEGATIONS = words_in("not no never dont doesnt shouldnt mustnt cant without instead rather avoid stop")
 
 EMPTY = words_in("""
-    a about above actually again ah all already also alright always am an and another any anything are as at back be
-    because been being below bit both but by can cool could d did do does doing done down each either else etc even
-    ever every everything for from get give go going good got great had has have he here hey hmm how i id if ill im
-    important importantly in into is it its ive just kind let lets like ll lot m make makes may maybe me might mine
-    more most much must my need needs next nice now of off oh ok okay on once one ones only onto or other our ours out
-    over please possible pretty probably put quite re really right s same see shall she should so some something still
-    such super sure t take than thank thanks that thats the their them then there theres these they thing things think
-    this those though through to too try up us use used uses using ve very via want wants was way we well were weve
-    what whats when where whether which while who why will with would yeah yep yes yet you youd youll your youre yours
+    a about above actually again ah all already also alright always am an and another any anything appropriate are as
+    at back be because been being below bit both but by can cool could d did do does doing done down each either else
+    etc even ever every everything for from get give go going good got great had has have he here hey hmm how i id if
+    ill im important importantly in into is it its ive just kind let lets like ll lot m make makes may maybe me might
+    mine more most much must my need needs next nice now of off oh ok okay on once one ones only onto or other our
+    ours out over please possible pretty probably put quite re really right s same see shall she should so some
+    something still such super sure t take than thank thanks that thats the their them then there theres these they
+    thing things think this those though through to too try up us use used uses using ve very via want wants was way
+    we well were weve what whats when where whether which while who why will with would yeah yep yes yet you youd
+    youll your youre yours
 """)
 
 # What one says to move work along. A clause of nothing else is an order for now, however often it is typed.
@@ -40,11 +41,11 @@ ROUTINE = _stems("""
     add address ahead analyze answer apply begin branch bug build change check checkout ci clean code comment commit
     compile conflict continue create current debug delete deploy diff discuss edit error example execute explain fail
     failure feedback file find finding fine finish first fix follow github git handle help idea implement
-    implementation install investigate issue item last latest lint linter list local log look main master merge move
-    new open option origin output parent pass phase plan point pr problem proceed pull push question read ready rebase
-    remain remote remove repo request rerun resolve rest result resume retry revert review run second show sound start
-    status step suggestion summarize switch task tell test todo together two undo update upstream verify wait work
-    write
+    implementation install investigate issue item last latest lint linter list local log look main master merge
+    message move new open option origin output parent pass phase plan point pr problem proceed pull push question read
+    ready rebase remain remote remove repo request rerun resolve rest result resume retry revert review run second
+    show sound stage start status step suggestion summarize switch task tell test todo together two undo update
+    upstream verify wait work write
 """)
 
 # What a way of working is about, as opposed to a feature of the product.

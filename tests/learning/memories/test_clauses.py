@@ -1,12 +1,13 @@
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learning.memories import decisions
+from learning.memories import decisions, observing
 from learning.memories.clauses import clauses
-from learning.memories.drafts import ENOUGH_WEIGHT
-from learning.memories.lasting import lasting
+from learning.memories.drafts import draft
 from learning.memories.terms import opposed, terms_of
+from sessions_app.transcripts.events import Author, Event, Kind
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,9 @@ from learning.memories.terms import opposed, terms_of
         ("add a rule to CLAUDE.md that we never log emails", ["We never log emails."]),
         ("commit and push, then open a PR", []),
         ("continue", []),
+        ("what do we do about gift cards, always charge them last?", []),
+        ("(we keep prices in cents)", ["We keep prices in cents."]),
+        ("check that the fixtures load, don't leak files", ["Check that the fixtures load, don't leak files."]),
         ("why does the cart always round down?", []),
         ("```\nalways use tabs\n```\n$ npm install left-pad\nerror: never mind the lockfile", []),
     ],
@@ -38,10 +42,14 @@ def test_a_turn_gives_its_instructions_and_nothing_else(turn, expected):
         ("The dialog should close on escape.", False),
         ("Add a button to export orders.", False),
         ("Skip the slow tests for now.", False),
+        ("Don't commit.", False),
+        ("Add a check to each handler.", False),
+        ("When the cart is empty, the total is not reset and users retry.", False),
     ],
 )
 def test_a_rule_is_told_from_a_task(turn, is_rule):
-    assert (max(lasting(one, turn, corrects=False) for one in clauses(turn)) >= ENOUGH_WEIGHT[0]) == is_rule
+    said = observing.in_turn(Event(Kind.PROMPT, Author.PERSON, text=turn, uuid="u", timestamp=timezone.now()), {})
+    assert any(draft([seen]) for seen in said) == is_rule
 
 
 @pytest.mark.parametrize(

@@ -167,3 +167,16 @@ def test_candidates_are_fenced_and_hold_the_sessions_weaker_leads(keep, user):
     assert "Keep the changelog entries short." in text
     assert RULE not in text
     assert RULE in describe(user, session.project)
+
+
+def test_a_prompt_sent_again_the_same_day_is_not_a_repeat(keep):
+    turn = "The rounding is still off for gift cards, so write atomic commits as you mend the cart."
+    keep(*(said(turn, days_ago=2) for _ in range(3)))
+    assert texts(tier="anchors") == []
+
+
+def test_a_rule_that_is_also_a_decision_is_suggested_once(keep):
+    (session,) = keep(said(rule := "Always use Redis streams instead of cron tables for invoices."))
+    relabel(session, session.events.get(text=rule).uuid, {"decision"})
+    catch_up(rebuild=True)
+    assert texts() == [rule]
