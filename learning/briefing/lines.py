@@ -87,7 +87,7 @@ def in_brief(stint: Stint, now: datetime, named: bool = True) -> str:
     elif facts.commits:
         state = f" {counted(len(facts.commits), 'commit')}."
     elif facts.files:
-        state = f" Edited {listed([basename(path) for path in facts.files], 2)}."
+        state = f" Edited {listed(list(dict.fromkeys(map(basename, facts.files))), 2)}."
     left = f' Agent: "{one_line(facts.still_open, 160)}"' if facts.still_open else ""
     name = _name(stint) if named else ""
     return f'{day(stint.ended_at, now)}{", " if name else ""}{name}: "{facts.title}".{state}{left} [{stint.sid[:8]}]'

@@ -33,8 +33,7 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
     elif here and branch not in TRUNKS:
         lead, label = here[0], "This branch"
     else:  # on a trunk or a new branch, people carry on from whatever they did last
-        nearby = [stint for stint in ended if stint.root == start.root] if start.root else []
-        lead, label = _most_telling(nearby or ended), "Latest work"
+        lead, label = _latest(ended, start.root)
     on_branch = bool(lead and lead.branch == branch)
 
     items = []
@@ -42,13 +41,27 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
         git = start.git if on_branch and start.root in ("", lead.root) else None
         heading = lines.heading(label, lead, start.now)
         # Away from its branch a new task is likelier, and then breadth is worth more than detail.
-        aside = 3 if label == "Latest work" else 0
+        aside = 3 if label.startswith("Latest") else 0
         items += [Item(heading, line, rank + aside * (rank > 3)) for rank, line in lines.details(lead, git, start.now)]
         if lead.facts.cut_short:
             items.append(Item(heading, "It stopped before the last turn was finished.", 5))
     items += [Item(*lines.elsewhere(stint, start.root, start.now), 2) for stint in running]
     items += _earlier([stint for stint in ended if stint is not lead], lead, start)
     return Notes(lead, running, items)
+
+
+def _latest(ended: list[Stint], root: str) -> tuple[Stint | None, str]:
+    """This worktree's, unless that was merged or the work has gone on elsewhere for over a day."""
+    latest, nearby = _most_telling(ended), _most_telling([stint for stint in ended if root and stint.root == root])
+    if (
+        latest
+        and nearby
+        and nearby is not latest
+        and not nearby.merged
+        and not (latest.ended_at - nearby.ended_at).days
+    ):
+        return nearby, "Latest work in this worktree"
+    return latest, "Latest work"
 
 
 def _handed_over(stints: list[Stint], start: Start) -> Stint | None:

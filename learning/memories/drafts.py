@@ -10,7 +10,7 @@ from learning.memories.lasting import for_now, inquires, is_errand, reaches_beyo
 from learning.memories.pitfalls import pitfall
 from learning.memories.seen import CORRECTION, DECISION, PITFALL, PREFERENCE, Seen
 from learning.memories.terms import opposed, terms_of
-from learning.memories.vocabulary import PRACTICE
+from learning.memories.vocabulary import PRACTICE, stem
 
 # How much a clause must sound like a rule, by how often it was said: once, twice, more.
 ENOUGH_WEIGHT = (0.4, 0.2, 0.01)
@@ -187,7 +187,10 @@ def _fitness(one: Draft) -> float:
     telling = min(3, len(refrain.intersection(terms.telling))) if len(one.members) > 1 else 0
     usual = min(3, sum(seen.text.lower() == one.text.lower() for seen in one.members))
     clutter = len(terms.words) - len(refrain) + 2 * len(re.findall(r"[(+&]| - ", one.source.text))
-    return one.score * stands_alone(one.text) + 0.5 * telling + 0.1 * usual - 0.12 * clutter
+    spellings = Counter(word for seen in one.members for word in set(re.findall(r"\w+", seen.text.lower())))
+    odd = [word for word in re.findall(r"\w+", one.text.lower()) if spellings[word] == 1 and stem(word) in refrain]
+    typos = len(odd) if len(one.members) > 2 else 0
+    return one.score * stands_alone(one.text) + 0.5 * telling + 0.1 * usual - 0.12 * clutter - 0.3 * typos
 
 
 def _restates(one: Draft, better: Draft) -> bool:

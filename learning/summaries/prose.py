@@ -23,7 +23,9 @@ _OPEN = re.compile(
     r"|blocked (on|by))\b",
     re.I,
 )
-_NOTHING_OPEN = re.compile(r"\b(no|nothing|none|zero)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I)
+_NOTHING_OPEN = re.compile(
+    r"\b(no|nothing|none|zero|if)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I
+)
 _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{1,2}|\S+")
 

@@ -1,6 +1,7 @@
 """Keeping a session's summary, and its work on each branch, up to date."""
 
 from dataclasses import asdict
+from posixpath import basename
 
 from django.db import transaction
 from django.db.models import Q
@@ -50,7 +51,7 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
     last = parts[-1]
     outcome = last.recap or last.closing or ("It stopped before the last turn was finished." if last.cut_short else "")
     done = [
-        f"changed {listed([path.rpartition('/')[2] for path in files], 3)}" if files else "",
+        f"changed {listed(list(dict.fromkeys(map(basename, files))), 3)}" if files else "",
         f"made {counted(len(commits), 'commit')}" if commits else "",
         f"PR {listed(pulls, 4)}" if pulls else "",
     ]

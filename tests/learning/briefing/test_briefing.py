@@ -134,3 +134,14 @@ def test_nothing_to_say_says_nothing(api, keep):
         == api.read("briefing", project="x")["briefing"]
         == ""
     )
+
+
+@pytest.mark.parametrize(("hours_ago", "lead"), [(8, "Latest work in this worktree: old"), (80, "Latest work: new")])
+def test_a_new_branch_carries_on_from_its_worktree_unless_work_has_long_moved_on(brief, hours_ago, lead):
+    other = Transcript("/home/dev/shop/.worktrees/b", branch="new", hours_ago=5).user("Add labels").edit("l.py").reply()
+    assert lead in brief(unfinished(hours_ago, "old"), other, branch="fresh", root="/home/dev/shop").text
+
+
+def test_what_may_go_wrong_is_not_left_open(brief):
+    done = Transcript(branch="fix/refunds", hours_ago=5).user("Raise the limit").edit("a.py")
+    assert "left open" not in brief(done.reply("The limit is 2 MB now. Halve it if it still fails.")).text
