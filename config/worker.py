@@ -50,6 +50,7 @@ def _check_connection(**_: object) -> None:
 
 
 def run_worker(with_beat: bool) -> None:
+    os.nice(5)  # hooks wait for the web process, and nobody for this one
     if with_beat:
         threading.Thread(target=_beat_or_exit, daemon=True).start()
     worker = app.WorkController(

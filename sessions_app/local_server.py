@@ -63,3 +63,9 @@ def running_version() -> str:
         return str(Server(url(), "").request("GET", "healthz", None, seconds=3).get("version", ""))
     except Unavailable:
         return ""
+
+
+def give_way() -> None:
+    """For a long command: let a running server have the processor first, since hooks wait for its answers."""
+    if (settings.DATA_DIR / "address.json").exists() and running_version():
+        os.setpriority(os.PRIO_PROCESS, 0, max(10, os.getpriority(os.PRIO_PROCESS, 0)))

@@ -1,5 +1,6 @@
 """Choosing what earlier sessions have to tell the next one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from learning.briefing.start import Start
 from learning.summaries.prose import is_substantial
 
 RELEVANT_DAYS = 21  # before the latest work; older branches are no longer recent
+_TICKET = re.compile(r"(?<![^/])[A-Za-z]{2,10}-\d{2,6}(?![\d.])")
 
 
 @dataclass
@@ -33,7 +35,7 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
     elif here and branch not in TRUNKS:
         lead, label = here[0], "This branch"
     else:  # on a trunk or a new branch, people carry on from whatever they did last
-        lead, label = _latest(ended, start.root)
+        lead, label = _latest(ended, start.root, branch)
     on_branch = bool(lead and lead.branch == branch)
 
     items = []
@@ -50,8 +52,11 @@ def choose_notes(stints: list[Stint], start: Start) -> Notes:
     return Notes(lead, running, items)
 
 
-def _latest(ended: list[Stint], root: str) -> tuple[Stint | None, str]:
-    """This worktree's, unless that was merged or the work has gone on elsewhere for over a day."""
+def _latest(ended: list[Stint], root: str, branch: str) -> tuple[Stint | None, str]:
+    """On the same ticket, else in this worktree, unless that was merged or has lain for a day longer than the rest."""
+    tickets = set(_TICKET.findall(branch))
+    if related := [stint for stint in ended if tickets.intersection(_TICKET.findall(stint.branch))]:
+        return related[0], "Latest work on this ticket"
     latest, nearby = _most_telling(ended), _most_telling([stint for stint in ended if root and stint.root == root])
     if (
         latest

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
-from learning.memories.lasting import for_now, inquires, is_errand, reaches_beyond, stands_alone
+from learning.memories.clauses import forbids
+from learning.memories.lasting import for_now, inquires, is_errand, names_code, reaches_beyond, stands_alone
 from learning.memories.pitfalls import pitfall
 from learning.memories.seen import CORRECTION, DECISION, PITFALL, PREFERENCE, Seen
 from learning.memories.terms import opposed, terms_of
@@ -119,7 +120,7 @@ def _is_worded_to_last(source: Seen, members: Sequence[Seen]) -> bool:
     """The less often it was said, the more its words have to show that it lasts."""
     text, times = source.text, occasions(members)
     typed = occasions([seen for seen in members if not seen.detail.get("approved")])
-    if stands_alone(text) < 0.7 or (times < 3 and not typed) or (typed < 3 and is_errand(text)):
+    if stands_alone(text) < 0.7 or (times < 3 and not typed) or (is_errand(text) and (typed < 3 or names_code(text))):
         return False
     if source.weight < CLEAR_RULE and (for_now(text) or inquires(text) or text.count('"') > 2):
         return False
@@ -140,6 +141,8 @@ def _supports(seen: Seen, source: Seen) -> bool:
     if min(seen.weight, source.weight) >= CLEAR_RULE:
         return True
     if inquires(seen.text) or (for_now(seen.text) and not seen.detail.get("instructs")):
+        return False
+    if forbids(source.text) and opposed(terms_of(source.text), terms_of(seen.text)):
         return False
     if seen.vector is not None and source.vector is not None and seen.vector @ source.vector >= PARAPHRASE:
         return True

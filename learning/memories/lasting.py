@@ -84,6 +84,10 @@ def is_errand(text: str) -> bool:
     return bool(_ERRAND.search(text)) and not _FOR_GOOD.search(text)
 
 
+def names_code(text: str) -> bool:
+    return bool(_PARTICULAR.search(text))
+
+
 def reaches_beyond(text: str, instructs: bool) -> bool:
     """Its own words show that it is about more than this turn. A bare "don't commit" is about this turn."""
     terms = terms_of(text)

@@ -1,5 +1,6 @@
 """Filters and tags for the dashboard's templates."""
 
+import re
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -26,6 +27,12 @@ register.filter("turn_url", base.turn_url)
 def counted(number: int, noun: str) -> str:
     """`noun` may bring its plural: "memory,memories"."""
     return wording.counted(number, *noun.split(","))
+
+
+@register.filter
+def gist(notice: str) -> str:
+    """Without the tags that Claude Code wraps its own messages in."""
+    return wording.one_line(re.sub(r"</?[a-z]+(-[a-z]+)+>", " ", notice[:2000]), 140)
 
 
 @register.filter

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from learning.models.quality import QualityAnchor
+from learning.relevance import warm_up
 from learning.search.filters import Filters, matching_sessions
 from learning.search.query import search
 from learning.session_list import listed_sessions
@@ -55,6 +56,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         return render(
             request, "pages/sessions.html", context | {"text": text, "hits": search(user, text, filters, HITS)}
         )
+    warm_up(["search"])  # so that the first search does not wait for the model
     rows = listed_sessions(user).filter(id__in=matching_sessions(user, filters)).with_content()  # type: ignore[attr-defined]
     listing = Paginator(rows, PAGE).get_page(request.GET.get("page"))
     return render(request, "pages/sessions.html", context | {"page": listing})

@@ -145,3 +145,8 @@ def test_a_new_branch_carries_on_from_its_worktree_unless_work_has_long_moved_on
 def test_what_may_go_wrong_is_not_left_open(brief):
     done = Transcript(branch="fix/refunds", hours_ago=5).user("Raise the limit").edit("a.py")
     assert "left open" not in brief(done.reply("The limit is 2 MB now. Halve it if it still fails.")).text
+
+
+def test_a_new_branch_carries_on_from_another_of_its_ticket(brief):
+    briefing = brief(unfinished(30, "me/pay-41-schema"), unfinished(5, "me/pay-412-logs"), branch="me/pay-41-routes")
+    assert "Latest work on this ticket: me/pay-41-schema" in briefing.text
