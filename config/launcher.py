@@ -42,6 +42,9 @@ def main() -> None:
         print(version("toldonce"))
         return
 
+    if sys.getfilesystemencoding() != "utf-8":  # transcripts, settings and what we print are UTF-8 in any locale
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
     # Overwritten, not defaulted: the user's shell may be set up for a Django project of their own.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin

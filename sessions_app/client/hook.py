@@ -30,7 +30,10 @@ def main(data_folder: str, job: str = "", session: str = "") -> None:
         if job:
             from sessions_app.client import events, shipper
 
-            print(events.learn(state, session)) if job == "learn" else shipper.run(state)
+            if job == "learn":
+                sys.stdout.buffer.write(f"{events.learn(state, session)}\n".encode(errors="replace"))
+            else:
+                shipper.run(state)
         else:
             _hook(state)
     except Exception as error:

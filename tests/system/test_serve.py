@@ -5,7 +5,7 @@ import stat
 import psutil
 
 from sessions_app.transcripts.writer import Transcript
-from tests.installation import eventually
+from tests.installation import eventually, repository
 
 
 def test_serve_imports_learns_refuses_a_second_and_leaves_nothing_behind(installation, home):
@@ -37,3 +37,10 @@ def test_a_taken_port_and_an_open_address_without_auth_are_refused(installation)
         assert "another program is using it" in installation.attempt("serve", "--port", installation.port).stderr
     installation.env["AUTH_DISABLED"] = "1"
     assert "refuses to listen" in installation.attempt("serve", "--host", "0.0.0.0").stderr
+
+
+def test_any_text_is_read_and_printed_in_an_ascii_locale(installation, home):
+    installation.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    shop = repository(home / "shop")
+    installation.run("remember", "Prices are in € — 不要用浮点数", cwd=shop)
+    assert "Prices are in € — 不要用浮点数" in installation.run("memories", cwd=shop)
