@@ -55,7 +55,8 @@ def main() -> None:
     from django.db import OperationalError
 
     try:
-        settings.DATA_DIR  # noqa: B018 - Django would hide a bad setting behind "Unknown command"
+        if not settings.DATABASE_URL:  # read here, since Django would hide a bad setting behind "Unknown command"
+            sys.modules["psycopg"] = None  # type: ignore[assignment]  # DRF would load its 10 MB in every process
         execute_from_command_line(["toldonce", *arguments])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

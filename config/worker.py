@@ -51,6 +51,7 @@ def _check_connection(**_: object) -> None:
 
 def run_worker(with_beat: bool) -> None:
     os.nice(5)  # hooks wait for the web process, and nobody for this one
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     if with_beat:
         threading.Thread(target=_beat_or_exit, daemon=True).start()
     worker = app.WorkController(

@@ -65,7 +65,5 @@ def running_version() -> str:
         return ""
 
 
-def give_way() -> None:
-    """For a long command: let a running server have the processor first, since hooks wait for its answers."""
-    if (settings.DATA_DIR / "address.json").exists() and running_version():
-        os.setpriority(os.PRIO_PROCESS, 0, max(10, os.getpriority(os.PRIO_PROCESS, 0)))
+def is_running() -> bool:
+    return (settings.DATA_DIR / "address.json").exists() and bool(running_version())

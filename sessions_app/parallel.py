@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from django.db import connection, connections
 
+from sessions_app import local_server
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 PROCESSES = 2  # more would only queue for SQLite's one writer, and keep the server's writes waiting
@@ -19,7 +21,7 @@ WORTHWHILE = 100
 def spread(step: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`step` of each item, roughly in order. A server's threads, and macOS, cannot safely fork, and go one by one."""
     may_fork = sys.platform == "linux" and threading.current_thread() is threading.main_thread()
-    if len(items) < WORTHWHILE or not may_fork or connection.in_atomic_block or (os.cpu_count() or 1) < PROCESSES:
+    if len(items) < WORTHWHILE or not may_fork or connection.in_atomic_block or _spare_cores() < PROCESSES:
         yield from map(step, items)
         return
     connections.close_all()
@@ -28,3 +30,8 @@ def spread(step: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Re
         yield from pool.imap_unordered(step, items)
         pool.close()
         pool.join()
+
+
+def _spare_cores() -> int:
+    """A running server is left two, since hooks wait for its answers while its worker learns."""
+    return (os.cpu_count() or 1) - 2 * local_server.is_running()

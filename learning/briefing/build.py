@@ -11,7 +11,7 @@ from learning.briefing.history import TRUNKS, load_stints, settle
 from learning.briefing.layout import Item
 from learning.briefing.notes import Notes, choose_notes
 from learning.briefing.start import Start
-from learning.memories.reads import briefing_decisions, briefing_suggestions
+from learning.memories.reads import for_briefing
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import likely_files
@@ -82,10 +82,11 @@ def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
 
 def _learned(user: User, project: Project, notes: Notes, start: Start, deepest: bool) -> Iterator[Item]:
     branch = start.branch if start.branch is not None else notes.lead.branch if notes.lead else ""
-    for memory in briefing_suggestions(user, project):
+    suggestions, decisions = for_briefing(user, project, branch)
+    for memory in suggestions:
         yield Item("Recurring, not yet approved by the user:", _cited(memory, quoted=True), 4, memory.pk)
     if deepest:
-        for memory in briefing_decisions(user, project, branch):
+        for memory in decisions:
             when = f"{lines.day(memory.last_seen_at, start.now)}: " if memory.last_seen_at else ""
             yield Item("Decisions:", when + _cited(memory, quoted=True), 8, memory.pk)
     if notes.lead and (files := likely_files(project, branch)):

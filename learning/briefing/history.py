@@ -14,7 +14,7 @@ QUIET = timedelta(minutes=15)  # a session that never said goodbye counts as ove
 TRUNKS = ("", "main", "master", "trunk", "develop")
 
 
-@dataclass
+@dataclass(eq=False)
 class Stint:
     """One `Work` row, in the light of what came after it."""
 

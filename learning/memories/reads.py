@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import Case, Max, Prefetch, Q, QuerySet, When
+from django.db.models import Case, Prefetch, Q, QuerySet, When
 
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from learning.wording import one_line
@@ -39,29 +39,24 @@ def with_evidence(user: User, memories: MemoryQuerySet) -> MemoryQuerySet:
     return memories.prefetch_related(Prefetch("evidence", _visible_evidence(user)))
 
 
-def briefing_suggestions(user: User, project: Project) -> list[Memory]:
-    """Up to three that are well supported, recurred in the project's last 30 days of work, and are not written down."""
-    recent = _recent_suggestions(user, project).filter(session_count__gte=WELL_SUPPORTED)
-    return list(recent.filter(Q(project=project) | Q(project=None), replaces=None)[:3])
-
-
-def briefing_decisions(user: User, project: Project, branch: str) -> list[Memory]:
-    """The last two decisions taken on `branch` that nobody has reviewed, newest first."""
-    decisions = _recent_suggestions(user, project).filter(project=project, kind=Memory.Kind.DECISION, branch=branch)
-    return list(decisions.filter(session_count__lt=WELL_SUPPORTED).order_by("-last_seen_at")[:2])
+def for_briefing(user: User, project: Project, branch: str) -> tuple[list[Memory], list[Memory]]:
+    """Of the suggestions that recurred in the project's last 30 days of work and are not written down: up to three
+    that are well supported, and the last two other decisions taken on `branch`."""
+    last_work = Session.objects.filter(project=project, ended_at__isnull=False).order_by("-ended_at")
+    if not (ended_at := last_work.values_list("ended_at", flat=True).first()):
+        return [], []
+    supported = Q(Q(project=project) | Q(project=None), session_count__gte=WELL_SUPPORTED, replaces=None)
+    decided = Q(project=project, kind=Memory.Kind.DECISION, branch=branch, session_count__lt=WELL_SUPPORTED)
+    waiting = Q(owner=user, status=Memory.Status.SUGGESTED, written_in="", last_seen_at__gte=ended_at - RECENT)
+    found = list(Memory.objects.filter(waiting, supported | decided))
+    decisions = [memory for memory in found if memory.session_count < WELL_SUPPORTED]
+    decisions.sort(key=lambda memory: memory.last_seen_at or ended_at, reverse=True)
+    return [memory for memory in found if memory.session_count >= WELL_SUPPORTED][:3], decisions[:2]
 
 
 def as_markdown(memories: Iterable[Memory]) -> str:
     """A list to paste into CLAUDE.md or AGENTS.md."""
     return "".join(f"- {one_line(memory.text, 1000)}\n" for memory in memories)
-
-
-def _recent_suggestions(user: User, project: Project) -> MemoryQuerySet:
-    last_work = project.sessions.aggregate(last=Max("ended_at"))["last"]
-    if last_work is None:
-        return Memory.objects.none()
-    waiting = Memory.objects.filter(owner=user, status=Memory.Status.SUGGESTED, written_in="")
-    return waiting.filter(last_seen_at__gte=last_work - RECENT)
 
 
 def _visible_evidence(user: User) -> QuerySet[Evidence]:

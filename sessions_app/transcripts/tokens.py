@@ -27,6 +27,8 @@ _loading = threading.Lock()
 
 
 def count(text: str, encoding: Encoding) -> int:
+    if (table := _loaded.get(encoding)) and len(text) <= _SLICE:  # a briefing counts every line
+        return len(table.encode_ordinary(text))
     return len(_pieces(text, encoding))
 
 

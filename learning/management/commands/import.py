@@ -5,7 +5,6 @@ from django.core.management import CommandError, CommandParser, call_command
 
 from learning.management.progress import progress_bar
 from learning.wording import counted
-from sessions_app import local_server
 from sessions_app.management import base
 from sessions_app.scanner import default_folder, nothing_found, scan
 
@@ -21,7 +20,6 @@ class Command(base.Command):
         if missing := [str(path) for path in paths if not path.exists()]:
             raise CommandError(f"No such file or folder: {', '.join(missing)}")
         paths = paths or [default_folder()]
-        local_server.give_way()
         with progress_bar("Importing") as show:
             report = scan(self.user, paths, lambda report: show(report.done, report.total - report.done))
         for problem in report.problems:

@@ -8,7 +8,6 @@ from learning.llm.backfill import request_backfill
 from learning.management.progress import progress_bar
 from learning.models.memories import Memory
 from learning.wording import counted
-from sessions_app import local_server
 from sessions_app.management import base
 from sessions_app.models import Session
 
@@ -28,7 +27,6 @@ class Command(base.Command):
                 request_backfill(only or Session.objects.filter(owner=self.user))
             except ValueError as error:
                 raise CommandError(error) from None
-        local_server.give_way()
         with progress_bar("Learning") as show:
             downloads.fetch_missing()
             failed = catch_up(only, rebuild, show)

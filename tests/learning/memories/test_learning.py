@@ -28,14 +28,14 @@ def habit(keep, either_way):
 def test_a_repeated_clause_is_suggested_and_a_routine_order_is_not(habit, user):
     assert (habit.text, habit.status, habit.tier, habit.session_count) == (HABIT, "suggested", "anchors", 3)
     assert habit.first_seen_at < habit.last_seen_at
-    assert reads.briefing_suggestions(user, habit.project) == [habit]
+    assert reads.for_briefing(user, habit.project, "main")[0] == [habit]
 
 
 def test_a_habit_not_seen_in_the_last_30_days_of_work_leaves_the_briefing(keep, user):
     old = keep(*(said(HABIT, days_ago=days) for days in (50, 51, 52)))
-    assert len(reads.briefing_suggestions(user, old[0].project)) == 1
+    assert len(reads.for_briefing(user, old[0].project, "main")[0]) == 1
     keep(said())
-    assert reads.briefing_suggestions(user, old[0].project) == []
+    assert reads.for_briefing(user, old[0].project, "main")[0] == []
 
 
 def test_a_stated_rule_is_suggested_at_once(keep, either_way):
@@ -52,9 +52,9 @@ def test_a_way_of_working_approved_three_times_is_suggested(keep):
 def test_an_answered_question_is_a_decision_of_its_branch(keep, user):
     answers = {"answers": {"Which queue should invoices use?": "Redis streams"}}
     (session,) = keep(said(branch="invoices").tool("AskUserQuestion", {}, "answered", result=answers))
-    (decision,) = reads.briefing_decisions(user, session.project, "invoices")
+    (decision,) = reads.for_briefing(user, session.project, "invoices")[1]
     assert decision.text == "On invoices: Which queue should invoices use? → Redis streams"
-    assert reads.briefing_decisions(user, session.project, "main") == []
+    assert reads.for_briefing(user, session.project, "main")[1] == []
 
 
 def test_a_dismissed_memory_stays_dismissed(habit, keep):
