@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from sessions_app.transcripts.writer import Transcript
 from tests.installation import eventually, repository
 from tests.system.claude_code import call, run_claude
 
@@ -22,8 +23,8 @@ def claude(installation, home, shop):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under `unshare -n`"
     with installation.serving():
         installation.run("connect")
-        yield lambda prompt, *calls, allowed="Bash,Agent,mcp__toldonce": run_claude(
-            BINARY, home, shop, prompt, *calls, flags=["--allowedTools", allowed]
+        yield lambda prompt, *calls, allowed="Bash,Agent,mcp__toldonce", flags=(): run_claude(
+            BINARY, home, shop, prompt, *calls, flags=[*flags, "--allowedTools", allowed]
         )
 
 
@@ -54,11 +55,13 @@ def test_a_subagent_gets_the_rules(claude, installation, shop):
     assert any("integer cents" in request for request in sent if "Delegate" not in request and "Survey the" in request)
 
 
-def test_learn_from_project_shows_the_candidates_and_takes_a_suggestion(claude, installation):
-    claude("From now on, always write commit messages in the imperative mood.", call("Bash", command="ls"))
-    eventually(lambda: installation.api("sessions")["total"])
+def test_learn_from_project_shows_the_candidates_and_takes_a_suggestion(claude, installation, shop):
+    """The client runs headless here, and nothing is learned from what a script says, so the rule is imported."""
+    rule = "From now on, always write commit messages in the imperative mood."
+    Transcript(shop).user(rule).reply().save(installation.folder)
+    installation.run("import", "--no-learn")
     suggestion = call("mcp__toldonce__suggest_memory", text="Write commit subjects as orders.", project="shop")
     sent = claude("/learn-from-project", suggestion, allowed="Read")
-    assert "<toldonce" in sent[0].partition("candidate memories")[2] and "could not learn" not in sent[0]
+    assert rule in sent[0].partition("candidate memories")[2]
     assert [row["status"] for row in installation.export("memories") if "as orders" in row["text"]] == ["suggested"]
-    assert "<toldonce" in claude("/learn-from-session", allowed="Read")[0].partition("candidate memories")[2]
+    assert "no candidates from this session" in claude("/learn-from-session", allowed="Read", flags=["--continue"])[0]
