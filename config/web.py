@@ -25,7 +25,7 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         taken = getattr(error, "errno", 0) == errno.EADDRINUSE
-        cause = "another program is using it" if taken else error
+        cause = "another program is using it" if taken else str(error).rstrip(".")
         raise CommandError(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
 
 

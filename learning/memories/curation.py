@@ -57,6 +57,7 @@ def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind:
         curated=True,
     )
     if memory.text != before:
+        _change(memory, origin=Origin.PERSON)
         withdraw(memory)
         transaction.on_commit(lambda: propose_guard(memory))
 
@@ -151,11 +152,11 @@ def suggest(
 
 
 def after_forgetting(owner: User) -> None:
-    """Drop what only forgotten sessions supported, and reword from what is left. A person's own words stay."""
+    """Drop what only forgotten sessions supported, and reword from what is left. Rules and edited wording stay."""
     thinned = Memory.objects.filter(owner=owner).annotate(left=Count("evidence__session", distinct=True))
     for memory in thinned.filter(left__lt=F("session_count")):
         recount(memory)
-        if memory.curated or memory.status == Status.ACTIVE:
+        if memory.origin == Origin.PERSON or memory.status in (Status.ACTIVE, Status.RETIRED):
             continue
         quotes = list(memory.evidence.order_by("-timestamp").values_list("quote", flat=True))
         if not quotes:

@@ -90,7 +90,8 @@ class Memory(models.Model):
     def support(self) -> str:
         """What stands behind it, in a few words."""
         if not self.session_count:
-            return "added by hand" if self.origin == self.Origin.PERSON else "suggested by a model"
+            unsupported = {"person": "added by hand", "learned": "from a forgotten session"}
+            return unsupported.get(self.origin, "suggested by a model")
         verb = {"correction": "corrected", "decision": "decided", "pitfall": "failed"}.get(self.kind, "said")
         return f"{verb} in {counted(self.session_count, 'session')}"
 

@@ -1,11 +1,13 @@
 import os
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandParser
 
 from learning.briefing.build import build_briefing
 from learning.briefing.start import GitNow, Start
 from sessions_app.client import git, repository
+from sessions_app.client.state import State
 from sessions_app.management import base
 from sessions_app.projects import find_project, local_place
 
@@ -17,10 +19,16 @@ class Command(base.Command):
         parser.add_argument("--project", metavar="SLUG", help="another project than this folder's")
 
     def handle(self, project: str | None, **options: Any) -> None:
+        state = State(settings.DATA_DIR)
+        if state.paused_until():
+            self.stderr.write("Toldonce is paused, so no session is told this until `toldonce pause --off`.", str)
         if project:
             briefing = build_briefing(self.user, self.project(project))
         else:
             here = repository.resolve(os.getcwd())
+            if state.ignores(os.getcwd(), here):
+                self.stderr.write("This folder is ignored, so its sessions are told nothing.", str)
+                return
             start = Start(root=here["root"], branch=here["branch"], git=GitNow(**git.look(here["root"], seconds=5)))
             briefing = build_briefing(self.user, find_project(self.user, local_place(os.getcwd())), start)
         if briefing.text:

@@ -17,7 +17,7 @@ class Command(base.Command):
 
     def handle(self, session: str | None, project: str | None, **options: Any) -> None:
         if bool(session) == bool(project):
-            raise CommandError("Give a session's id, or --project SLUG.")
+            raise CommandError("Give either a session's id or --project SLUG.")
         found = self.session(session) if session else self.project(project)
         if found.owner != self.user:
             raise CommandError(f"Only its owner can forget {found}.")

@@ -18,16 +18,17 @@ ACTIONS: dict[str, tuple[str, Callable[[Memory], None]]] = {
     "replace": ("Approved", lambda memory: curation.approve(memory, replace=True)),
     "dismiss": ("Dismissed", curation.dismiss),
     "retire": ("Retired", curation.retire),
-    "restore": ("Restored", curation.restore),
+    "restore": ("Restored to the suggestions", curation.restore),
 }
 SHOWN = 15
+REPLACE = "replace approves a suggestion and retires the rule shown beside it"
 
 
 class Command(base.Command):
     help = "List this project's memories, show their evidence, or approve, dismiss, retire or restore them."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("action", nargs="?", choices=["show", *ACTIONS])
+        parser.add_argument("action", nargs="?", choices=["show", *ACTIONS], help=REPLACE)
         parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
         parser.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
         parser.add_argument("--all", action="store_true", help="every suggestion, and the dismissed and retired too")
@@ -101,6 +102,7 @@ class Command(base.Command):
 
     def _show(self, memory: Memory) -> None:
         self._print(memory, None, proof.records([memory])[memory.pk])
+        self.console.print(f"        It is {memory.status}.")
         for one in reads.evidence_for(self.user, memory):
             when = timezone.localtime(one.timestamp)
             self.console.print(f"        {when:%d %b %Y}, session {one.session.sid[:8]}: {one.quote}")

@@ -32,6 +32,7 @@ class Command(base.Command):
         try:
             pattern = checked_pattern(kind, options[kind]) if kind else ""
             memory = curation.remember(self.user, project, text, tier)
+            old = Guard.objects.filter(memory=memory, proposed=False).first()
             guard = set_guard(memory, kind, pattern, mode or Guard.Mode.WARN) if kind else None
         except ValueError as error:
             raise CommandError(error) from None
@@ -40,3 +41,9 @@ class Command(base.Command):
         )
         if guard:
             self.stdout.write(f"Guard ({guard.mode}) on the {guard.kind} `{guard.pattern}`.\n{describe(guard)}")
+        if guard and old and (old.kind, old.pattern) != (guard.kind, guard.pattern):
+            self.stdout.write(
+                f"It replaces the guard ({old.mode}) on `{old.pattern}`. For both, remember that in other words."
+            )
+        if project and not project.sessions.exists():
+            self.stdout.write("No session has been kept for this folder yet. For all your projects, add --everywhere.")

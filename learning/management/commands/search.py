@@ -1,3 +1,4 @@
+from argparse import ArgumentTypeError
 from dataclasses import fields
 from datetime import date
 from typing import Any
@@ -13,6 +14,19 @@ from learning.wording import one_line
 from sessions_app.management import base
 
 
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a date such as 2026-03-01") from None
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"{text} is not between 0 and 1")
+    return float(text)
+
+
 class Command(base.Command):
     help = "Find past sessions, in every project, by what was said in them."
 
@@ -21,12 +35,12 @@ class Command(base.Command):
         parser.add_argument("--project", metavar="SLUG", help="only this project; . is the current folder's")
         parser.add_argument("--provider", metavar="NAME", help="only this agent's sessions")
         parser.add_argument("--branch", metavar="NAME", help="only sessions that worked on this branch")
-        parser.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
-        parser.add_argument("--until", type=date.fromisoformat, metavar="YYYY-MM-DD")
+        parser.add_argument("--since", type=day, metavar="YYYY-MM-DD")
+        parser.add_argument("--until", type=day, metavar="YYYY-MM-DD")
         parser.add_argument("--file", metavar="PATH", help="part of the path of a file that was read or changed")
         parser.add_argument("--label", choices=QualityAnchor.Label.values, help="only sessions labelled so")
-        parser.add_argument("--min-quality", type=float, metavar="0..1")
-        parser.add_argument("--max-quality", type=float, metavar="0..1")
+        parser.add_argument("--min-quality", type=share, metavar="0..1")
+        parser.add_argument("--max-quality", type=share, metavar="0..1")
         parser.add_argument("--limit", type=int, default=10, metavar="N")
 
     def handle(self, words: list[str], limit: int, **options: Any) -> None:

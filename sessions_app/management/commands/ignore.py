@@ -19,8 +19,11 @@ class Command(base.PlainCommand):
         parser.add_argument("--undo", action="store_true", help="stop ignoring it")
 
     def handle(self, path: Path | None, undo: bool, **options: Any) -> None:
+        state = State(settings.DATA_DIR)
+        if path is None and undo:
+            raise CommandError("Name the folder to stop ignoring. `toldonce ignore` lists them.")
         if path is None:
-            self.stdout.write("\n".join(State(settings.DATA_DIR).ignored()) or "Nothing is ignored.")
+            self.stdout.write("\n".join(state.ignored()) or "Nothing is ignored.")
             return
         folder = os.path.abspath(path.expanduser())
         if os.path.isfile(folder):
@@ -28,8 +31,11 @@ class Command(base.PlainCommand):
         found = repository.resolve(folder)
         if found["root"] == str(Path.home()) != folder:  # a home kept in git is not what was meant
             found = {"root": folder, "main": folder, "remote": ""}
+        before = state.ignored()
         set_ignored_here({found["root"], found["main"], os.path.realpath(found["main"]), found["remote"]}, not undo)
-        if undo:
+        if undo and state.ignored() == before:
+            self.stdout.write(f"{found['main']} is not on the list, which `toldonce ignore` prints.")
+        elif undo:
             self.stdout.write(f"No longer ignoring {found['main']}.")
         else:
             missing = "" if os.path.isdir(folder) else ", which does not exist now"

@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
+from learning.memories import curation
 from learning.models.memories import Memory
 from tests.learning.memories.conftest import said, texts
 
@@ -54,3 +55,34 @@ def test_suggestions_are_listed_shown_and_curated(command, keep, here):
     command("memories", "dismiss", label)
     assert RULE not in command("memories")
     assert RULE in command("memories", "--all")
+
+
+def test_a_second_guard_says_which_it_replaces(command):
+    assert "replaces" not in command("remember", "Use uv.", "--command", "pip install", "--mode", "block")
+    assert "replaces the guard (block) on `pip install`" in command("remember", "Use uv.", "--command", "pip freeze")
+
+
+def test_briefing_says_when_sessions_are_told_nothing(command, here):
+    command("remember", "Use uv.")
+    command("pause", "1h")
+    assert "paused" in command("briefing")
+    command("ignore", here)
+    assert "Use uv." not in command("briefing")
+    assert "No longer" in command("ignore", here, "--undo")
+    assert "not on the list" in command("ignore", here, "--undo")
+
+
+@pytest.mark.parametrize(("text", "left"), [(None, []), ("Leave the client alone.", ["Leave the client alone."])])
+def test_forgetting_takes_a_reviewed_suggestion_unless_it_was_reworded(command, keep, text, left):
+    (session,) = keep(said(RULE))
+    curation.dismiss(memory := Memory.objects.get())
+    curation.restore(memory)
+    curation.edit(memory, text, tier="anchors")
+    command("forget", session.sid)
+    assert texts() == left
+
+
+@pytest.mark.parametrize(("flag", "value", "cause"), [("--min-quality", "80", "0 and 1"), ("--since", "May", "a date")])
+def test_a_bad_search_filter_names_the_cause(command, flag, value, cause):
+    with pytest.raises(CommandError, match=cause):
+        command("search", "cart", flag, value)
