@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from posixpath import basename
 
 _FENCE = re.compile(r"[<＜﹤‹](?=[\s/\\]*(?:toldonce|notes|system[-_]reminder))", re.I)
 _INVISIBLE = re.compile(
@@ -29,3 +30,8 @@ def one_line(text: str, limit: int = 200) -> str:
 def defuse(text: str) -> str:
     """Make text safe to put inside our fence: nothing in it can open or close one."""
     return _FENCE.sub("[", _INVISIBLE.sub("", text))
+
+
+def file_names(paths: list[str], most: int) -> str:
+    """Without their folders, so each name once."""
+    return listed(list(dict.fromkeys(map(basename, paths))), most)

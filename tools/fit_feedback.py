@@ -144,12 +144,16 @@ def _scores(judged: list[tuple[Example, Verdict]], kind: str) -> tuple[float, fl
     return f1, precision, recall
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", type=Path)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the shipped weights with a fit on everything")
-    given = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    given = arguments(__doc__)
     real, extra = list(labelled(given.projects, given.labels)), list(made_up())
     report(cross_validate(real, extra))
     if given.write:

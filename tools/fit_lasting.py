@@ -5,14 +5,13 @@
 The labels are those of `fit_feedback.py`, with the further columns `rule` (0 or 1) and `rule_text`.
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from fit_feedback import MADE_UP, Example, labelled_turns, made_up_texts, matrix, vocabulary_of
+from fit_feedback import MADE_UP, Example, arguments, labelled_turns, made_up_texts, matrix, vocabulary_of
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
@@ -79,11 +78,7 @@ def report(name: str, tested: list[Candidate], logits: list[float]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("projects", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("--write", action="store_true", help="replace the shipped weights with a fit on everything")
-    given = parser.parse_args()
+    given = arguments(__doc__)
     real, extra = list(labelled(given.projects, given.labels)), list(made_up())
     report("Real", real, held_out(real, [one.person for one in real], extra))
     report("Made up", extra, held_out(extra, [one.uuid for one in extra], real))

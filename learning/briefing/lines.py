@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from posixpath import basename, commonpath, dirname
+from posixpath import commonpath, dirname
 
 from django.utils import timezone
 
 from learning.briefing.history import TRUNKS, Stint
 from learning.briefing.start import GitNow
 from learning.summaries.facts import Facts
-from learning.wording import counted, listed, one_line
+from learning.wording import counted, file_names, listed, one_line
 
 Ranked = tuple[int, str]  # lines of a lower rank are kept first
 
@@ -87,7 +87,7 @@ def in_brief(stint: Stint, now: datetime, named: bool = True) -> str:
     elif facts.commits:
         state = f" {counted(len(facts.commits), 'commit')}."
     elif facts.files:
-        state = f" Edited {listed(list(dict.fromkeys(map(basename, facts.files))), 2)}."
+        state = f" Edited {file_names(facts.files, 2)}."
     left = f' Agent: "{one_line(facts.still_open, 160)}"' if facts.still_open else ""
     name = _name(stint) if named else ""
     return f'{day(stint.ended_at, now)}{", " if name else ""}{name}: "{facts.title}".{state}{left} [{stint.sid[:8]}]'

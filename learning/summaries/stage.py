@@ -1,7 +1,6 @@
 """Keeping a session's summary, and its work on each branch, up to date."""
 
 from dataclasses import asdict
-from posixpath import basename
 
 from django.db import transaction
 from django.db.models import Q
@@ -9,7 +8,7 @@ from django.db.models import Q
 from learning.models.summaries import Summary, Work
 from learning.summaries.branches import read_branches
 from learning.summaries.facts import Facts
-from learning.wording import counted, listed, one_line
+from learning.wording import counted, file_names, listed, one_line
 from sessions_app import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import WRITE_TOOLS, Kind
@@ -51,7 +50,7 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
     last = parts[-1]
     outcome = last.recap or last.closing or ("It stopped before the last turn was finished." if last.cut_short else "")
     done = [
-        f"changed {listed(list(dict.fromkeys(map(basename, files))), 3)}" if files else "",
+        f"changed {file_names(files, 3)}" if files else "",
         f"made {counted(len(commits), 'commit')}" if commits else "",
         f"PR {listed(pulls, 4)}" if pulls else "",
     ]
