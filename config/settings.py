@@ -21,7 +21,8 @@ DATA_DIR = Path(os.environ.get("TOLDONCE_HOME") or platformdirs.user_data_dir("t
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 CLAUDE_DIR = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA_DIR / "tiktoken"))
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Both libraries read these when they load. ONNX Runtime would otherwise write a device id and start an uploader.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 env = Environment(DATA_DIR / "settings.env")
 
 

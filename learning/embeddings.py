@@ -48,7 +48,6 @@ class LocalEmbedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
-        onnxruntime.disable_telemetry_events()
         return tokenizer, onnxruntime.InferenceSession(self._files[1], options, ["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
