@@ -18,7 +18,7 @@ class Command(base.Command):
     def handle(self, send: bool, **options: Any) -> None:
         address = mail.address_of(self.user)
         if send and not settings.EMAIL_HOST:
-            raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/digest.md has examples.")
+            raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/dashboard.md has examples.")
         if send and not address:
             raise CommandError(f"{self.user} has no address. Give them one in the admin, or set TOLDONCE_EMAIL_TO.")
         if not (digest := compose(self.user, timezone.now())):
