@@ -53,8 +53,8 @@ def repository(path, remote=""):
 
 
 class Installation:
-    def __init__(self, home, data, database_url=""):
-        self.home, self.data, self.port = home, data, free_port()
+    def __init__(self, home, data, database_url="", program=TOLDONCE):
+        self.home, self.data, self.port, self.program = home, data, free_port(), program
         self.url, self.token = f"http://127.0.0.1:{self.port}", ""
         self.folder = home / ".claude/projects/-folder"
         self.env = {name: os.environ[name] for name in ("PATH", "HF_HOME", "TIKTOKEN_CACHE_DIR")}
@@ -63,7 +63,7 @@ class Installation:
         home.mkdir(parents=True, exist_ok=True)
 
     def attempt(self, *arguments, cwd=None, input=""):
-        command = [TOLDONCE, *map(str, arguments)]
+        command = [self.program, *map(str, arguments)]
         return subprocess.run(
             command, env=self.env, cwd=cwd or self.home, input=input, capture_output=True, text=True, timeout=300
         )
@@ -80,7 +80,7 @@ class Installation:
     def process(self, *arguments):
         with (self.home / "output.log").open("ab") as log:
             options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, "start_new_session": True}
-            process = subprocess.Popen([TOLDONCE, *map(str, arguments)], env=self.env, cwd=self.home, **options)
+            process = subprocess.Popen([self.program, *map(str, arguments)], env=self.env, cwd=self.home, **options)
         try:
             yield process
         finally:
