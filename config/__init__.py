@@ -1,0 +1,1 @@
+"""Settings, URLs, the launcher and the processes. Wiring only."""

@@ -87,7 +87,7 @@ def read_settings_file(file: Path) -> dict[str, str]:
     return values
 
 
-def lasting_secret(file: Path) -> str:
+def stored_secret(file: Path) -> str:
     """A random value, made once. Linking it into place lets two first starts agree on it."""
     if not file.exists():
         with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):

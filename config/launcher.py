@@ -12,7 +12,7 @@ Get started
   serve        Keep and learn from this machine's sessions, and serve the dashboard
   connect      Install the Claude Code hooks (disconnect removes them)
   open         Print and open a sign-in link
-  status       Check every part and say how to mend it
+  status       Check every part and say how to fix it
   demo         Try it on made-up sessions
   autostart    Start at login
 

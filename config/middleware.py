@@ -4,7 +4,7 @@ from ipaddress import ip_address
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from sessions_app.accounts import local_user
+from sessions_app.accounts.tokens import local_user
 
 View = Callable[[HttpRequest], HttpResponse]
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"

@@ -12,7 +12,7 @@ import environ
 import platformdirs
 import tzlocal
 
-from config.environment import Environment, lasting_secret, positive
+from config.environment import Environment, positive, stored_secret
 
 django_stubs_ext.monkeypatch()
 
@@ -77,7 +77,7 @@ DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", EMAIL_HOST_USER if "@" in EMAIL_HOST
 
 # Django
 DEBUG = env.flag("DEBUG")
-SECRET_KEY = env.text("SECRET_KEY") or lasting_secret(DATA_DIR / "secret_key")
+SECRET_KEY = env.text("SECRET_KEY") or stored_secret(DATA_DIR / "secret_key")
 TIME_ZONE = env.parsed("TIME_ZONE", _local_zone(), lambda name: ZoneInfo(name).key, "a zone such as Europe/Paris")
 USE_I18N = False
 ROOT_URLCONF = "config.urls"
@@ -108,7 +108,6 @@ MIDDLEWARE = [
     "config.middleware.development_sign_in",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
 ]
 _here = Path(__file__).resolve().parent
 TEMPLATES = [

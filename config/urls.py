@@ -17,7 +17,7 @@ urlpatterns = [
     path("healthz", service.healthz),
     path("api/agents/", include(api)),
     path("", include("learning.api.mcp")),
-    path("", include("sessions_app.sign_in")),
+    path("", include("sessions_app.accounts.sign_in")),
     path("", include("learning.views.urls")),
     path("admin/", admin_site.urls),
 ]

@@ -13,9 +13,9 @@ from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from config import resting
-from sessions_app import deferred, local_server
+from config import idle
 from sessions_app.api.bodies import MAX_UNPACKED
+from sessions_app.installation import deferred, local_server
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -34,7 +34,7 @@ def run_web(listener: socket.socket) -> None:
     get_resolver().url_patterns  # noqa: B018 - loaded now, so that the first hook does not wait for it
     deferred.start()
     _warm_up()
-    threading.Thread(target=resting.unload_when_idle, daemon=True).start()
+    threading.Thread(target=idle.unload_when_idle, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-proto x-forwarded-for"}
     waitress.serve(

@@ -15,7 +15,7 @@ from celery.signals import task_prerun
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
-from config import resting
+from config import idle
 from config.supervisor import SUPERVISED
 
 SCHEDULE = {
@@ -26,9 +26,7 @@ SCHEDULE = {
 }
 THREADS = 9  # the lanes, and one for each scheduled task
 
-app = Celery(
-    "toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks", "learning.digest.tasks"]
-)
+app = Celery("toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks"])
 app.conf.update(
     task_ignore_result=True,
     result_expires=None,
@@ -88,13 +86,13 @@ def _start_up() -> None:
         chore.start()
     if os.environ.get(SUPERVISED):
         _show_progress(chores)
-        resting.exit_when_idle()
+        idle.exit_when_idle()
 
 
 def _show_progress(chores: Sequence[threading.Thread]) -> None:
     """Until what was there at the start is learned."""
-    from learning import health
-    from sessions_app.accounts import local_user
+    from learning.reports import health
+    from sessions_app.accounts.tokens import local_user
 
     shown, busy = "", True
     while busy or shown:

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 
-from django.conf import settings
 from django.db import connection, transaction
 
-from learning import jobs
-from learning.llm.forgetting import forget_replies
+from learning.jobs import queue
+from learning.jobs.stages import STAGES
 from learning.memories.curation import after_forgetting
 from learning.models.guards import GuardHit, Serving
+from learning.models.llm import ModelReply
 from learning.quality.scoring import rescore
 from learning.search import text_index
-from learning.stages import STAGES
-from sessions_app import projects, totals
+from sessions_app import projects
 from sessions_app.client import briefings
-from sessions_app.client.state import State
-from sessions_app.locks import lock_history
+from sessions_app.ingest import totals
+from sessions_app.ingest.locks import lock_history
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Forgotten, Project, Session, User
 
 
@@ -39,6 +39,11 @@ def merge_projects(target: Project, other: Project) -> None:
         projects.absorb(target, other)
 
 
+def forget_replies(session: Session) -> None:
+    """Remove the answers that drew on `session` but are kept with another. Call it before the session is deleted."""
+    ModelReply.objects.filter(quoted=session).delete()
+
+
 def _remove(sessions: Iterable[Session]) -> None:
     for session in sessions:
         with transaction.atomic():
@@ -50,20 +55,20 @@ def _remove(sessions: Iterable[Session]) -> None:
             forget_replies(session)
             session.delete()
             for relative in relatives:  # what they had inherited from it is theirs now
-                totals.settle(relative)
+                totals.mark_inherited(relative)
 
 
 def _relearn(project: Project) -> None:
     for stage in STAGES.values():
         if stage.per_project and stage.lane != "llm":
             stage.reset(project)
-            jobs.request(stage.name, [project], now=True)
+            queue.request(stage.name, [project], now=True)
 
 
 def _clean_up(owner: User) -> None:
     after_forgetting(owner)
     rescore(owner.pk)
-    briefings.drop_all(State(settings.DATA_DIR))
+    briefings.drop_all(local_state())
     text_index.purge()
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:  # deleted rows are overwritten, but the log still holds old pages

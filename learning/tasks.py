@@ -1,4 +1,7 @@
-"""Celery's tasks. Each looks for its work in the database, so a lost or repeated message does no harm."""
+"""Celery's tasks. Each looks for its work in the database, so a lost or repeated message does no harm.
+
+Their names are stored in beat's table on users' machines, so they are pinned and must not change.
+"""
 
 import threading
 import time
@@ -7,11 +10,14 @@ from contextlib import contextmanager
 
 from celery import shared_task
 from django.conf import settings
+from django.utils import timezone
 
-from learning import downloads, jobs
-from learning.stages import LANES
-from sessions_app import scanner
-from sessions_app.accounts import local_user
+from learning.encoders import downloads
+from learning.jobs import queue
+from learning.jobs.stages import LANES
+from learning.reports.digest.delivery import deliver_due
+from sessions_app.accounts.tokens import local_user
+from sessions_app.ingest import scanner
 from sessions_app.models import Heartbeat
 
 HEARTBEAT_SECONDS = 30
@@ -30,31 +36,31 @@ def _slot(name: str) -> Iterator[bool]:
             _slots[name].release()
 
 
-@shared_task
+@shared_task(name="learning.tasks.dispatch")
 def dispatch() -> None:
     global _last_heartbeat
     if time.monotonic() - _last_heartbeat > HEARTBEAT_SECONDS:
         Heartbeat.record("worker", version=settings.VERSION)
-        jobs.release_dead()
+        queue.release_dead()
         _last_heartbeat = time.monotonic()
-    jobs.notice_changes()
-    if jobs.waiting(LANES).exists():
+    queue.notice_changes()
+    if queue.waiting(LANES).exists():
         for lane, width in LANES.items():
-            for _ in jobs.waiting([lane])[:width]:
+            for _ in queue.waiting([lane])[:width]:
                 work.apply_async((lane,), expires=60)
 
 
-@shared_task
+@shared_task(name="learning.tasks.work")
 def work(lane: str) -> None:
     """Run a lane's jobs, claiming one at a time, until none is due."""
     if lane != "quick" and _downloading.is_set():
         return
     with _slot(lane) as free:
-        while free and (job := jobs.claim(jobs.waiting([lane]))):
-            jobs.run(job)
+        while free and (job := queue.claim(queue.waiting([lane]))):
+            queue.run(job)
 
 
-@shared_task
+@shared_task(name="learning.tasks.prepare")
 def prepare() -> None:
     """At start, and now and then: fetch what is missing, and redo what older code or another model derived."""
     with _slot("prepare") as free:
@@ -64,10 +70,10 @@ def prepare() -> None:
                 downloads.fetch_missing()
             finally:
                 _downloading.clear()
-            jobs.notice_upgrades()
+            queue.notice_upgrades()
 
 
-@shared_task
+@shared_task(name="learning.tasks.rescan")
 def rescan() -> None:
     shown = 0.0
 
@@ -81,3 +87,8 @@ def rescan() -> None:
     with _slot("scan") as free:
         if free and settings.SCAN:
             show(scanner.scan(local_user(), [scanner.default_folder()], show), last=True)
+
+
+@shared_task(name="learning.digest.tasks.send_digests")
+def send_digests() -> None:
+    deliver_due(timezone.now())

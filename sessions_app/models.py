@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from zoneinfo import ZoneInfo
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from sessions_app.client import tools
 from sessions_app.transcripts.events import Author, Kind
 
 CLAUDE_CODE = "claude"
@@ -14,6 +17,14 @@ CLAUDE_CODE = "claude"
 
 class User(AbstractUser):
     time_zone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Paris. Empty: the server's.")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """The user's time zone; the server's if theirs is empty or unknown."""
+        try:
+            return ZoneInfo(self.time_zone)
+        except (LookupError, ValueError, OSError):
+            return timezone.get_default_timezone()
 
 
 class Device(models.Model):
@@ -93,6 +104,18 @@ def shared_with(user: User | int) -> models.QuerySet[Membership, int]:
 class SessionQuerySet(models.QuerySet["Session"]):
     def visible_to(self, user: User) -> SessionQuerySet:
         return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user)))
+
+    def find(self, user: User, sid: str) -> Session:
+        """The session with this id, or with the only id that starts so. The user's own comes before a shared one."""
+        visible = self.visible_to(user).select_related("project")
+        if exact := sorted(visible.filter(sid=sid), key=lambda session: session.owner_id != user.pk):
+            return exact[0]
+        near = list(visible.filter(sid__startswith=sid)[:2]) if len(sid) >= 4 else []
+        if len(near) != 1:
+            raise Session.DoesNotExist(
+                f"Several sessions start with {sid!r}." if near else f"No session has the id {sid!r}."
+            )
+        return near[0]
 
     def with_content(self) -> SessionQuerySet:
         """Without those in which nothing was typed or done."""
@@ -191,6 +214,22 @@ class SkippedLine(models.Model):
         return f"{self.source.path}, line {self.line}: {self.cause}"
 
 
+class EventQuerySet(models.QuerySet["Event"]):
+    def own(self) -> EventQuerySet:
+        """Without the history that a fork copied from another session."""
+        return self.filter(inherited=False)
+
+    def main(self) -> EventQuerySet:
+        """Without what subagents said and did."""
+        return self.filter(agent="")
+
+    def commands(self) -> EventQuerySet:
+        return self.filter(tool_name__in=tools.SHELL_TOOLS)
+
+    def edits(self) -> EventQuerySet:
+        return self.filter(tool_name__in=tools.WRITE_TOOLS)
+
+
 class Event(models.Model):
     """The stored form of `transcripts.events.Event`. Within one conversation, ids follow the order written."""
 
@@ -216,6 +255,8 @@ class Event(models.Model):
     text = models.TextField(blank=True)
     tool_input = models.JSONField(default=dict, blank=True)
     tool_output = models.TextField(blank=True)
+
+    objects = EventQuerySet.as_manager()
 
     class Meta:
         # Key first, so that the same index finds the other sessions that hold an event.

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.text import slugify
 
 from sessions_app.client import repository
-from sessions_app.client.state import State
-from sessions_app.locks import lock_projects
+from sessions_app.ingest.locks import lock_projects
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Location, Membership, Project, Session, User, shared_with
 
 
@@ -31,7 +30,7 @@ class Place:
 def local_place(cwd: str) -> Place:
     """Only for folders that this machine's own user or transcripts name, never for one from a request."""
     found = repository.resolve(cwd)
-    return Place(cwd, found["root"], found["main"], found["remote"], State(settings.DATA_DIR).machine())
+    return Place(cwd, found["root"], found["main"], found["remote"], local_state().machine())
 
 
 def named_project(user: User, name: str) -> Project | None:
@@ -94,7 +93,7 @@ def map_folder(project: Project, folder: str) -> int:
     with transaction.atomic():
         known = Location.objects.filter(_within("address", folder), owner=project.owner_id)
         known.update(project=project)
-        machines = {State(settings.DATA_DIR).machine(), *project.locations.values_list("machine", flat=True)}
+        machines = {local_state().machine(), *project.locations.values_list("machine", flat=True)}
         for machine in machines - {""}:
             Location.objects.get_or_create(project=project, owner=project.owner, machine=machine, address=folder)
         moved = Session.objects.filter(_within("cwd", folder), owner=project.owner_id).exclude(project=project)
@@ -116,14 +115,14 @@ def set_ignored(project: Project, ignored: bool) -> None:
     """The server refuses an ignored project's uploads, and this machine's client stops sending them."""
     project.ignored = ignored
     project.save(update_fields=["ignored"])
-    machine = State(settings.DATA_DIR).machine()
+    machine = local_state().machine()
     addresses = set(project.locations.values_list("address", flat=True).filter(machine__in=(machine, "")))
     if project.locations.filter(machine=machine).exists():
         set_ignored_here(addresses, ignored)
 
 
 def set_ignored_here(addresses: set[str], ignored: bool) -> None:
-    state = State(settings.DATA_DIR)
+    state = local_state()
     entries = {*state.ignored(), *addresses} if ignored else set(state.ignored()) - addresses
     state.save_text("ignored", "".join(f"{entry}\n" for entry in sorted(entries - {""})))
 

@@ -5,11 +5,11 @@ import pytest
 from django.core.management import call_command
 from django.test import Client
 
-from learning import embeddings
-from learning.catch_up import catch_up
-from sessions_app.accounts import create_token, local_user
+from learning.encoders import embeddings
+from learning.jobs.catch_up import catch_up
+from sessions_app.accounts.tokens import create_token, local_user
+from sessions_app.ingest.scanner import scan
 from sessions_app.models import Session, User
-from sessions_app.scanner import scan
 
 pytest_plugins = ["tests.installation"]
 

@@ -21,8 +21,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from learning.feedback.classifier import HEADS, WEIGHTS, Classifier, Verdict, Vocabulary
-from learning.feedback.features import Group, features
+from learning.encoders.linear import Classifier, Group, Vocabulary
+from learning.feedback.classifier import HEADS, WEIGHTS, Verdict, verdict_of
+from learning.feedback.features import features
 from sessions_app.transcripts.events import Author, Event, Kind
 from sessions_app.transcripts.lines import read_lines
 from sessions_app.transcripts.parser import parse
@@ -123,7 +124,7 @@ def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Exam
     judged = []
     for seen, unseen in GroupKFold(FOLDS).split(real, groups=[example.person for example in real]):
         classifier = fit([real[at] for at in seen] + extra)
-        judged += [(real[at], classifier.judge(real[at].groups)) for at in unseen]
+        judged += [(real[at], verdict_of(classifier, real[at].groups)) for at in unseen]
     return judged
 
 

@@ -16,10 +16,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from learning.feedback.classifier import Classifier
-from learning.memories import lasting
-from learning.memories.clauses import clauses
-from learning.memories.terms import share_of_words, terms_of
+from learning.encoders.linear import Classifier
+from learning.memories.extract import rule_score
+from learning.memories.extract.clauses import clauses
+from learning.text.similarity import share_of_words
+from learning.text.words import terms_of
 
 FOLDS = 6
 # Against a made-up clause's 1. Rules were flagged strictly, so some of the others are rules too.
@@ -37,16 +38,16 @@ def labelled(projects: Path, table: Path) -> Iterator[Candidate]:
         text, rule = turn.prompt.text if turn.prompt else "", terms_of(row["rule_text"])
         found = sorted(clauses(text), key=lambda clause: -share_of_words(terms_of(clause.text), rule))
         for clause in found[:1] if row["rule"] == "1" else found:
-            cues = lasting.cue_points(clause, text, row["kind"] == "correction")
+            cues = rule_score.cue_points(clause, text, row["kind"] == "correction")
             truth = {"rule"} if row["rule"] == "1" else set()
-            yield Candidate(person, lasting.wording(clause.text), truth, row["uuid"], cues)
+            yield Candidate(person, rule_score.wording(clause.text), truth, row["uuid"], cues)
 
 
 def made_up() -> Iterator[Candidate]:
     for number, ((kind,), text) in enumerate(made_up_texts("lasting_examples.txt")):
         for clause in clauses(text):
-            truth, cues = {"rule"} if kind == "lasting" else set(), lasting.cue_points(clause, text, corrects=False)
-            yield Candidate(MADE_UP, lasting.wording(clause.text), truth, str(number), cues)
+            truth, cues = {"rule"} if kind == "lasting" else set(), rule_score.cue_points(clause, text, corrects=False)
+            yield Candidate(MADE_UP, rule_score.wording(clause.text), truth, str(number), cues)
 
 
 def fit(examples: list[Candidate]) -> Classifier:
@@ -70,7 +71,7 @@ def report(name: str, tested: list[Candidate], logits: list[float]) -> None:
     """A turn counts as its best clause."""
     by_turn = defaultdict(list)
     for one, logit in zip(tested, logits, strict=True):
-        by_turn[one.uuid].append((bool(one.truth), one.cues, logit, lasting.chance(one.cues, logit)))
+        by_turn[one.uuid].append((bool(one.truth), one.cues, logit, rule_score.chance(one.cues, logit)))
     truth, *scores = np.array([np.max(rows, axis=0) for rows in by_turn.values()]).T
     cues, wording, both = (roc_auc_score(truth, one) for one in scores)
     print(f"{name}, {sum(truth):.0f} rules in {len(truth)} turns")
@@ -83,7 +84,7 @@ def main() -> None:
     report("Real", real, held_out(real, [one.person for one in real], extra))
     report("Made up", extra, held_out(extra, [one.uuid for one in extra], real))
     if given.write:
-        fit(real + extra).save(lasting.WEIGHTS)
+        fit(real + extra).save(rule_score.WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from learning.feedback import classifier
 from learning.quality import behaviour
-from learning.quality.neighbours import VALUES, Point, Verdict, judge
+from learning.quality.neighbours import VALUES, Point, Score, judge
 from sessions_app.transcripts.turns import Turn
 
 # Weights are drawn towards these, so that a sign which is rare in the labelled sessions still counts the right way.
@@ -58,7 +58,7 @@ def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier
 
 
 def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:
-    from learning.stages import STAGES
+    from learning.jobs.stages import STAGES
     from sessions_app.models import Session
 
     def judge_turn(turn: Turn) -> classifier.Verdict:
@@ -97,7 +97,7 @@ def fit(examples: Sequence[Example]) -> tuple[float, dict[str, float]]:
     return intercept, dict(zip(EXPECTED, rest, strict=True))
 
 
-def verdicts_on(tested: Sequence[Example], anchors: Sequence[Example]) -> list[Verdict]:
+def verdicts_on(tested: Sequence[Example], anchors: Sequence[Example]) -> list[Score]:
     return judge([one.point for one in tested], [one.point for one in anchors], [one.label for one in anchors])
 
 

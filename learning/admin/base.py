@@ -10,8 +10,8 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from learning.text.formatting import counted
 from learning.views.base import turn_url
-from learning.wording import counted
 from sessions_app.models import User
 
 M = TypeVar("M", bound=Model)

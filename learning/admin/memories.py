@@ -12,12 +12,12 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, session_link, user_of
-from learning.guards.backtest import describe
+from learning.guards.backtest import describe_backtest
 from learning.guards.editing import checked_pattern, remove_guard, set_guard
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
-from learning.wording import counted, one_line
+from learning.text.formatting import counted, one_line
 
 GUARD_FIELDS = ("guard_kind", "guard_pattern", "guard_mode")
 
@@ -73,13 +73,13 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         ("Guard", {"fields": [*GUARD_FIELDS, "backtest"]}),
     ]
     actions = [
-        for_each("approve", "Approve", curation.approve),
+        for_each("approve", "Approve", curation.ACTIONS["approve"]),
         for_each("promote", "Promote to anchors", partial(curation.edit, tier=Memory.Tier.ANCHORS)),
         for_each("demote", "Demote to longterm", partial(curation.edit, tier=Memory.Tier.LONGTERM)),
         "merge",
-        for_each("dismiss", "Dismiss", curation.dismiss),
-        for_each("retire", "Retire", curation.retire),
-        for_each("restore", "Restore as a suggestion", curation.restore),
+        for_each("dismiss", "Dismiss", curation.ACTIONS["dismiss"]),
+        for_each("retire", "Retire", curation.ACTIONS["retire"]),
+        for_each("restore", "Restore as a suggestion", curation.ACTIONS["restore"]),
     ]
 
     @admin.display(description="Memory", ordering="text")
@@ -91,7 +91,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         return memory.session_count
 
     def backtest(self, memory: Memory) -> str:
-        return format_html("<pre>{}</pre>", describe(memory.guard)) if hasattr(memory, "guard") else "-"
+        return format_html("<pre>{}</pre>", describe_backtest(memory.guard)) if hasattr(memory, "guard") else "-"
 
     def view_on_site(self, memory: Memory) -> str:
         return reverse("memory", args=[memory.pk])

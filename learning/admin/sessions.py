@@ -4,18 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 
-from learning import jobs
 from learning.admin.base import OwnedAdmin, for_each, session_link
 from learning.feedback.labels import relabel
+from learning.jobs import queue
 from learning.models.feedback import Feedback
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
 from learning.quality.labels import set_label
-from learning.templatetags.pages import percent
-from learning.wording import one_line
+from learning.summaries.reads import title_of, with_summary
+from learning.text.formatting import one_line, percent
 from sessions_app.models import Session
 
 PROJECT = ("session__project", admin.RelatedOnlyFieldListFilter)
@@ -32,10 +32,6 @@ def _label_anchor(anchor: QualityAnchor, label: str | None) -> None:
 
 def _relabel(feedback: Feedback, kinds: set[str]) -> None:
     relabel(feedback.session, feedback.uuid, kinds)
-
-
-def _title(session: Session) -> str:
-    return one_line(session.summary.title if hasattr(session, "summary") else session.title or session.sid, 100)
 
 
 class FeedbackAdmin(OwnedAdmin[Feedback]):
@@ -78,7 +74,10 @@ class SessionAdmin(OwnedAdmin[Session]):
     actions = _labelling(set_label)
 
     def about(self, session: Session) -> str:
-        return _title(session)
+        return one_line(title_of(session), 100)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Session]:
+        return with_summary(super().get_queryset(request))
 
     def label(self, session: Session) -> str:
         return session.quality_anchor.label if hasattr(session, "quality_anchor") else "–"
@@ -96,12 +95,14 @@ class QualityAnchorAdmin(OwnedAdmin[QualityAnchor]):
     list_display = ["about", "label", "labelled_at", "page"]
     list_display_links = None
     list_filter = ["label", PROJECT]
-    list_select_related = ["session__summary"]
     ordering = ["-labelled_at"]
     actions = _labelling(_label_anchor)
 
     def about(self, anchor: QualityAnchor) -> str:
-        return _title(anchor.session)
+        return one_line(title_of(anchor.session), 100)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[QualityAnchor]:
+        return super().get_queryset(request).prefetch_related(Prefetch("session", with_summary(Session.objects.all())))
 
     def page(self, anchor: QualityAnchor) -> str:
         return session_link(anchor.session.sid)
@@ -116,7 +117,7 @@ class SummaryAdmin(OwnedAdmin[Summary]):
     search_fields = ["title", "text"]
     ordering = ["-session__started_at"]
     fields = ["title", "text", "goal", "outcome", "files", "page"]
-    actions = [for_each("again", "Summarise again", lambda one: jobs.request("summary", [one.session], now=True))]
+    actions = [for_each("again", "Summarise again", lambda one: queue.request("summary", [one.session], now=True))]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Summary]:
         return super().get_queryset(request).select_related("session")

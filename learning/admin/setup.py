@@ -14,8 +14,8 @@ from django.urls import reverse
 
 from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, user_of
 from learning.models.digest import DigestSchedule
-from learning.wording import counted
-from sessions_app import accounts
+from learning.text.formatting import counted
+from sessions_app.accounts import tokens
 from sessions_app.models import Device, Location, Project, User
 from sessions_app.projects import set_ignored
 
@@ -65,7 +65,7 @@ class DeviceAdmin(OwnedAdmin[Device]):
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, devices: QuerySet[Device]) -> None:
-        messages.success(request, f"Revoked {counted(accounts.revoke(devices), 'token')}.")
+        messages.success(request, f"Revoked {counted(tokens.revoke(devices), 'token')}.")
 
 
 class DigestInline(admin.StackedInline[DigestSchedule, User]):

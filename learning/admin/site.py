@@ -11,7 +11,6 @@ from django_celery_beat.models import CrontabSchedule, IntervalSchedule, Periodi
 
 from learning.admin import memories, sessions, setup
 from learning.admin.base import user_of
-from learning.digest.zones import zone_of
 from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
@@ -60,7 +59,7 @@ class CurationSite(admin.AdminSite):
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)
         def in_own_zone(request: HttpRequest, *args: Any, **options: Any) -> Any:
-            with timezone.override(zone_of(user_of(request))):
+            with timezone.override(user_of(request).zone):
                 response = view(request, *args, **options)
                 return response.render() if isinstance(response, TemplateResponse) else response
 

@@ -1,0 +1,1 @@
+"""The REST routes, the hooks' route and MCP over HTTP."""

@@ -4,20 +4,20 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.briefing.build import build_briefing
-from learning.briefing.start import Start
+from learning.serving.briefing.build import build_briefing
+from learning.serving.briefing.start import Start
 from sessions_app.api.auth import user_of
-from sessions_app.api.shapes import Shape, route
+from sessions_app.api.serializers import Serializer, route
 from sessions_app.projects import named_project
 
 
-class BriefingQuery(Shape):
+class BriefingQuery(Serializer):
     project = serializers.CharField()
     branch = serializers.CharField(required=False, max_length=200)
     limit = serializers.IntegerField(min_value=1, max_value=200, default=40, help_text="How many sessions to draw on.")
 
 
-class BriefingAnswer(Shape):
+class BriefingAnswer(Serializer):
     project = serializers.CharField()
     session_count = serializers.IntegerField()
     briefing = serializers.CharField(allow_blank=True)

@@ -13,19 +13,18 @@ from rest_framework.response import Response
 
 from learning.models.feedback import Feedback
 from sessions_app.api.auth import SignedIn, user_of
-from sessions_app.api.shapes import Page, Shape, optional_text, route
+from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.models import Session, User
 from sessions_app.projects import named_project
-from sessions_app.reads import find_session
 
 
-class FeedbackAction(Shape):
+class FeedbackAction(Serializer):
     uuid = serializers.CharField()
     tool = serializers.CharField(allow_blank=True, help_text="Empty for something the agent said.")
     subject = serializers.CharField(allow_blank=True)
 
 
-class FeedbackRow(Shape):
+class FeedbackRow(Serializer):
     session = serializers.CharField(source="session.sid")
     project = serializers.CharField(source="session.project.slug")
     uuid = serializers.CharField()
@@ -46,12 +45,12 @@ class FeedbackQuery(Page):
     kind = serializers.ChoiceField(Feedback.Kind.values, default="", allow_blank=True)
 
 
-class FeedbackList(Shape):
+class FeedbackList(Serializer):
     feedback = FeedbackRow(many=True)
     total = serializers.IntegerField()
 
 
-class FeedbackVerdict(Shape):
+class FeedbackVerdict(Serializer):
     kinds = serializers.ListField(child=serializers.ChoiceField(Feedback.Kind.values), max_length=3)
 
 
@@ -68,7 +67,7 @@ def feedback(request: Request) -> Response:
     if query["project"]:
         rows = rows.filter(session__project=named_project(user, query["project"]))
     if query["session"]:
-        rows = rows.filter(session=find_session(user, query["session"]))
+        rows = rows.filter(session=Session.objects.find(user, query["session"]))
     if query["kind"]:
         rows = rows.filter(kind=query["kind"])
     return Response(FeedbackList({"feedback": rows[query["offset"] :][: query["limit"]], "total": rows.count()}).data)
@@ -82,7 +81,7 @@ def label(request: Request, sid: str, uuid: str) -> Response:
     from learning.feedback.labels import relabel  # which loads NumPy
 
     user, kinds = user_of(request), FeedbackVerdict.checked(request.data)["kinds"]
-    session = find_session(user, sid)
+    session = Session.objects.find(user, sid)
     if session.owner_id != user.pk:
         raise PermissionDenied("Only a session's owner may relabel its turns.")
     try:

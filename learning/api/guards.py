@@ -15,12 +15,12 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayIngest, SignedIn, user_of
 from sessions_app.api.errors import Error
-from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.client.guarding import MAX_HITS, MAX_SUBJECT
 from sessions_app.projects import named_project
 
 
-class GuardSetting(Shape):
+class GuardSetting(Serializer):
     kind = serializers.ChoiceField(Guard.Kind.values)
     pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False)
     mode = serializers.ChoiceField(Guard.Mode.values)
@@ -32,15 +32,15 @@ class GuardCopy(GuardSetting):
     everywhere = serializers.BooleanField()
 
 
-class GuardsQuery(Shape):
+class GuardsQuery(Serializer):
     project = optional_text()
 
 
-class Guards(Shape):
+class Guards(Serializer):
     guards = GuardCopy(many=True)
 
 
-class BacktestExample(Shape):
+class BacktestExample(Serializer):
     session = serializers.CharField()
     uuid = serializers.CharField()
     verdict = serializers.CharField()
@@ -54,7 +54,7 @@ class Backtested(GuardSetting):
     examples = BacktestExample(many=True)
 
 
-class ShippedHit(Shape):
+class ShippedHit(Serializer):
     memory = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
     mode = serializers.ChoiceField(Guard.Mode.values)
     session = serializers.CharField(max_length=200)
@@ -63,11 +63,11 @@ class ShippedHit(Shape):
     at = serializers.FloatField(min_value=0, max_value=10**10, help_text="Seconds since 1970.")
 
 
-class ShippedHits(Shape):
+class ShippedHits(Serializer):
     hits = serializers.ListField(child=ShippedHit(), max_length=MAX_HITS)
 
 
-class HitsAccepted(Shape):
+class HitsAccepted(Serializer):
     accepted = serializers.IntegerField()
 
 

@@ -9,18 +9,18 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning import hooks
-from learning.briefing.start import GitNow, Start
-from learning.briefing.withdrawal import withdrawn
-from learning.catch_up import hurry
 from learning.guards.reads import client_copy
-from learning.memories.candidates import describe
+from learning.jobs.catch_up import learn_now
+from learning.memories.candidates import list_candidates
+from learning.memories.curation import withdrawn
+from learning.serving import hooks
+from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
-from sessions_app.api.shapes import PlaceShape, Shape, optional_text, route
-from sessions_app.reads import find_session
+from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
+from sessions_app.models import Session
 
 
-class Repository(PlaceShape):
+class Repository(PlaceSerializer):
     branch = serializers.CharField(required=False, allow_blank=True, max_length=200)
     is_home = serializers.BooleanField(default=False)
     head = optional_text(64)
@@ -28,7 +28,7 @@ class Repository(PlaceShape):
     tips = serializers.DictField(child=serializers.FloatField(), required=False)
 
 
-class Whereabouts(Shape):
+class Whereabouts(Serializer):
     session_id = optional_text(200)
     cwd = optional_text(4096)
     repository = Repository(required=False)
@@ -49,13 +49,13 @@ class HookInput(Whereabouts):
         return super().get_fields() | {"source": optional_text(50)}  # a name that serializers use themselves
 
 
-class HookOutput(Shape):
+class HookOutput(Serializer):
     hookSpecificOutput = serializers.DictField(required=False)
     systemMessage = serializers.CharField(required=False)
     toldonce = serializers.DictField(required=False, help_text="For the client to keep: guards, withdrawn memories.")
 
 
-class Candidates(Shape):
+class Candidates(Serializer):
     candidates = serializers.CharField()
 
 
@@ -103,11 +103,11 @@ def hook(request: Request) -> Response:
 def learn(request: Request) -> Response:
     """Learn from a session, or without one from its project, now; answers the candidate memories."""
     caller, _ = _caller(request, Whereabouts.checked(request.data))
-    session = find_session(caller.user, caller.sid) if caller.sid else None
+    session = Session.objects.find(caller.user, caller.sid) if caller.sid else None
     if not (project := session.project if session else caller.project) or project.owner != caller.user:
         raise NotFound("No session has been kept for this project yet.")
-    note = "" if hurry(project, seconds=25) else "\nLearning is still under way, so there may be more later."
-    return Response({"candidates": describe(caller.user, project, session) + note})
+    note = "" if learn_now(project, seconds=25) else "\nLearning is still under way, so there may be more later."
+    return Response({"candidates": list_candidates(caller.user, project, session) + note})
 
 
 urlpatterns = [path("hooks", hook), path("learn", learn)]

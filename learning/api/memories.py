@@ -1,6 +1,6 @@
 """Listing, suggesting and curating memories."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,39 +15,33 @@ from learning.memories import curation
 from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
 from sessions_app.api.auth import SignedIn, user_of
-from sessions_app.api.shapes import Page, Shape, optional_text, route
-from sessions_app.models import Project, User
+from sessions_app.api.serializers import Page, Serializer, optional_text, route
+from sessions_app.models import Project, Session, User
 from sessions_app.projects import named_project
-from sessions_app.reads import find_session
 
-MOVES: dict[str, Callable[[Memory], None]] = {
-    "active": curation.approve,
-    "dismissed": curation.dismiss,
-    "retired": curation.retire,
-    "suggested": curation.restore,
-}
+ACTION_FOR = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
 MAX_ID = 2**31 - 1
 
 
-class Citation(Shape):
+class Citation(Serializer):
     session = serializers.CharField(max_length=200)
     uuid = serializers.CharField(max_length=200)
 
 
-class EvidenceRow(Shape):
+class EvidenceRow(Serializer):
     session = serializers.CharField(source="session.sid")
     uuid = serializers.CharField()
     quote = serializers.CharField(allow_blank=True)
     timestamp = serializers.DateTimeField()
 
 
-class MemoryGuard(Shape):
+class MemoryGuard(Serializer):
     kind = serializers.CharField()
     pattern = serializers.CharField()
     mode = serializers.CharField()
 
 
-class MemoryRow(Shape):
+class MemoryRow(Serializer):
     id = serializers.IntegerField()
     project = serializers.CharField(source="project.slug", allow_null=True)
     kind = serializers.CharField()
@@ -70,12 +64,12 @@ class MemoriesQuery(Page):
     status = serializers.ChoiceField(Memory.Status.values, required=False)
 
 
-class Memories(Shape):
+class Memories(Serializer):
     memories = MemoryRow(many=True)
     total = serializers.IntegerField()
 
 
-class Suggestion(Shape):
+class Suggestion(Serializer):
     text = serializers.CharField(max_length=curation.MAX_TEXT)
     project = serializers.CharField(max_length=200, allow_null=True, default=None, help_text="Null: everywhere.")
     kind = serializers.ChoiceField(Memory.Kind.values, required=False)
@@ -83,7 +77,7 @@ class Suggestion(Shape):
     rewords = serializers.IntegerField(min_value=1, max_value=MAX_ID, required=False, help_text="A suggestion's id.")
 
 
-class MemoryChange(Shape):
+class MemoryChange(Serializer):
     status = serializers.ChoiceField(Memory.Status.values, required=False)
     text = serializers.CharField(max_length=curation.MAX_TEXT, required=False)
     tier = serializers.ChoiceField(Memory.Tier.values, required=False)
@@ -126,12 +120,12 @@ def memory(request: Request, id: int) -> Response:
             curation.set_scope(found, _project(user, change["project"]))
         curation.merge(found, [own.get(id=other) for other in set(change.get("merge", ()))])
         if "status" in change:
-            MOVES[change["status"]](found)
+            curation.ACTIONS[ACTION_FOR[change["status"]]](found)
     return _row(user, found)
 
 
 def _suggest(user: User, given: dict[str, Any]) -> Response:
-    cited = [(find_session(user, one["session"]), one["uuid"]) for one in given.get("evidence", ())]
+    cited = [(Session.objects.find(user, one["session"]), one["uuid"]) for one in given.get("evidence", ())]
     project, origin = _project(user, given["project"]), Memory.Origin.AGENT
     with _as_bad_request():
         made = curation.suggest(user, project, given["text"], origin, given.get("kind"), cited, given.get("rewords"))

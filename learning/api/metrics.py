@@ -7,18 +7,18 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.metrics import metrics
+from learning.reports.metrics import metrics
 from sessions_app.api.auth import user_of
-from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.projects import named_project
 
 
-class MetricsQuery(Shape):
+class MetricsQuery(Serializer):
     project = optional_text()
     by = serializers.ChoiceField(["day", "week"], required=False, help_text="By default, week for a long history.")
 
 
-class FileRates(Shape):
+class FileRates(Serializer):
     hit_1 = serializers.FloatField()
     hit_3 = serializers.FloatField()
     hit_5 = serializers.FloatField()
@@ -26,14 +26,14 @@ class FileRates(Shape):
     recall_5 = serializers.FloatField()
 
 
-class FileAccuracy(Shape):
+class FileAccuracy(Serializer):
     steps = serializers.IntegerField()
     ranker = FileRates()
     recent = FileRates()
     transitions = FileRates()
 
 
-class Period(Shape):
+class Period(Serializer):
     start = serializers.DateField()
     sessions = serializers.IntegerField()
     turns = serializers.IntegerField()
@@ -48,7 +48,7 @@ class Period(Shape):
     model_tokens = serializers.IntegerField()
 
 
-class RepeatsWeek(Shape):
+class RepeatsWeek(Serializer):
     start = serializers.DateField()
     sessions = serializers.IntegerField()
     instructions = serializers.IntegerField()
@@ -56,7 +56,7 @@ class RepeatsWeek(Shape):
     repeats = serializers.IntegerField()
 
 
-class Metrics(Shape):
+class Metrics(Serializer):
     by = serializers.ChoiceField(["day", "week"])
     periods = Period(many=True)
     total = Period(allow_null=True)

@@ -8,11 +8,11 @@ from rest_framework.response import Response
 
 from learning.prediction.reads import predict
 from sessions_app.api.auth import user_of
-from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.projects import project_for_folder
 
 
-class ContextQuestion(Shape):
+class ContextQuestion(Serializer):
     cwd = serializers.CharField(max_length=4096, allow_blank=True)
     files = serializers.ListField(
         child=serializers.CharField(max_length=4096, allow_blank=True),
@@ -27,13 +27,13 @@ class ContextQuestion(Shape):
     limit = serializers.IntegerField(min_value=1, max_value=50, default=5)
 
 
-class NextFile(Shape):
+class NextFile(Serializer):
     path = serializers.CharField()
     score = serializers.FloatField(help_text="The chance that it is the very next file.")
     reason = serializers.CharField()
 
 
-class Context(Shape):
+class Context(Serializer):
     project = serializers.CharField(allow_null=True, help_text="Null for a folder never seen.")
     files = NextFile(many=True)
 

@@ -14,12 +14,11 @@ from learning.search.filters import Filters
 from learning.search.query import search
 from learning.search.similar import similar_sessions
 from sessions_app.api.auth import SignedIn, user_of
-from sessions_app.api.shapes import Shape, optional_text, route
+from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.models import Session, User
-from sessions_app.reads import find_session
 
 
-class Limit(Shape):
+class Limit(Serializer):
     limit = serializers.IntegerField(min_value=1, max_value=100, default=10)
 
 
@@ -43,7 +42,7 @@ class SearchQuery(Limit):
     max_quality = serializers.FloatField(min_value=0, max_value=1, required=False)
 
 
-class Found(Shape):
+class Found(Serializer):
     session = serializers.CharField(source="session.sid")
     project = serializers.CharField(source="session.project.slug")
     title = serializers.CharField(source="session.summary_title", allow_null=True)
@@ -62,7 +61,7 @@ class SearchResult(Found):
     score = serializers.FloatField()
 
 
-class SearchResults(Shape):
+class SearchResults(Serializer):
     results = SearchResult(many=True)
 
 
@@ -70,24 +69,24 @@ class SimilarSession(Found):
     similarity = serializers.FloatField()
 
 
-class SimilarSessions(Shape):
+class SimilarSessions(Serializer):
     results = SimilarSession(many=True)
 
 
-class NearAnchor(Shape):
+class NearAnchor(Serializer):
     session = serializers.CharField(source="session.sid")
     label = serializers.CharField()  # type: ignore[assignment]
     similarity = serializers.FloatField()
 
 
-class SessionQuality(Shape):
+class SessionQuality(Serializer):
     score = serializers.FloatField()
     reasons = serializers.ListField(child=serializers.CharField())
     anchors = NearAnchor(many=True)
     behaviour_alone = serializers.BooleanField()
 
 
-class SessionLabel(Shape):
+class SessionLabel(Serializer):
     label = serializers.ChoiceField(QualityAnchor.Label.choices, allow_null=True)  # type: ignore[assignment]
 
 
@@ -105,7 +104,7 @@ def results(request: Request) -> Response:
 def similar(request: Request, sid: str) -> Response:
     """Sessions about the same thing as this one."""
     user, limit = user_of(request), Limit.checked(request.query_params)["limit"]
-    return Response(SimilarSessions({"results": similar_sessions(user, find_session(user, sid), limit)}).data)
+    return Response(SimilarSessions({"results": similar_sessions(user, Session.objects.find(user, sid), limit)}).data)
 
 
 @route(SessionQuality)
@@ -113,7 +112,7 @@ def similar(request: Request, sid: str) -> Response:
 def quality(request: Request, sid: str) -> Response:
     """A session's quality score, with its reasons and the nearest quality anchors."""
     user = user_of(request)
-    if not (explanation := explain(find_session(user, sid), user)):
+    if not (explanation := explain(Session.objects.find(user, sid), user)):
         raise Session.DoesNotExist(f"Session {sid!r} has no quality score yet.")
     return Response(SessionQuality(explanation).data)
 
@@ -129,7 +128,7 @@ def label(request: Request, sid: str) -> Response:
 
 
 def _own_session(user: User, sid: str) -> Session:
-    if (session := find_session(user, sid)).owner_id != user.pk:
+    if (session := Session.objects.find(user, sid)).owner_id != user.pk:
         raise PermissionDenied("Only its owner can label a session.")
     return session
 

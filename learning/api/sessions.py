@@ -12,12 +12,11 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.session_list import listed_sessions
+from learning.search.listing import listed_sessions
 from sessions_app.api.auth import user_of
-from sessions_app.api.shapes import Page, Shape, optional_text, route
+from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.models import Event, Project, Session, User
 from sessions_app.projects import named_project
-from sessions_app.reads import find_session
 from sessions_app.transcripts.events import Author, Kind
 
 ROLES = {
@@ -28,7 +27,7 @@ ROLES = {
 }
 
 
-class SessionRow(Shape):
+class SessionRow(Serializer):
     id = serializers.CharField(source="sid")
     provider = serializers.CharField()
     project = serializers.CharField(source="project.slug")
@@ -53,12 +52,12 @@ class SessionsQuery(Page):
     days_back = serializers.IntegerField(min_value=1, max_value=36500, required=False)
 
 
-class Sessions(Shape):
+class Sessions(Serializer):
     sessions = SessionRow(many=True)
     total = serializers.IntegerField()
 
 
-class EventRow(Shape):
+class EventRow(Serializer):
     uuid = serializers.CharField()
     role = serializers.SerializerMethodField()
     kind = serializers.CharField()
@@ -84,29 +83,29 @@ class EventsQuery(Page):
     tool = optional_text()
 
 
-class Events(Shape):
+class Events(Serializer):
     events = EventRow(many=True)
     total = serializers.IntegerField()
 
 
-class PreviewQuery(Shape):
+class PreviewQuery(Serializer):
     last_n = serializers.IntegerField(min_value=1, max_value=200, default=10)
 
 
-class Message(Shape):
+class Message(Serializer):
     role = serializers.SerializerMethodField()
     content = serializers.CharField(source="text")
     timestamp = serializers.DateTimeField()
     get_role = EventRow.get_role
 
 
-class Preview(Shape):
+class Preview(Serializer):
     id = serializers.CharField()
     messages = Message(many=True)
     total_messages = serializers.IntegerField()
 
 
-class Filters(Shape):
+class Filters(Serializer):
     projects = serializers.ListField(child=serializers.CharField())
     providers = serializers.ListField(child=serializers.CharField())
 
@@ -135,7 +134,7 @@ def sessions(request: Request) -> Response:
 def session(request: Request, sid: str) -> Response:
     """One session."""
     user = user_of(request)
-    return Response(SessionRow(listed_sessions(user).get(id=find_session(user, sid).pk)).data)
+    return Response(SessionRow(listed_sessions(user).get(id=Session.objects.find(user, sid).pk)).data)
 
 
 @route(Events, EventsQuery)
@@ -143,7 +142,7 @@ def session(request: Request, sid: str) -> Response:
 def events(request: Request, sid: str) -> Response:
     """A session's events in order of time, its subagents' included."""
     query = EventsQuery.checked(request.query_params)
-    rows = find_session(user_of(request), sid).events.order_by("timestamp", "id")
+    rows = Session.objects.find(user_of(request), sid).events.order_by("timestamp", "id")
     rows = rows.filter(Q(*(wanted for role, wanted in ROLES.items() if role in query["roles"]), _connector=Q.OR))
     if query["tool"]:
         rows = rows.filter(tool_name=query["tool"])
@@ -154,7 +153,7 @@ def events(request: Request, sid: str) -> Response:
 @api_view()
 def preview(request: Request, sid: str) -> Response:
     """The last things that the person and the agent said."""
-    last_n, found = PreviewQuery.checked(request.query_params)["last_n"], find_session(user_of(request), sid)
+    last_n, found = PreviewQuery.checked(request.query_params)["last_n"], Session.objects.find(user_of(request), sid)
     said = found.events.filter(agent="", kind__in=(Kind.PROMPT, Kind.REPLY)).exclude(text="")
     messages = list(said.order_by("-id")[:last_n])[::-1]
     return Response(Preview({"id": found.sid, "messages": messages, "total_messages": said.count()}).data)

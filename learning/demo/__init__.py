@@ -1,0 +1,1 @@
+"""Made-up sessions and their curation, for `toldonce demo`."""

@@ -11,7 +11,7 @@ from learning.memories import curation
 from learning.models.guards import Guard, GuardHit, Serving
 from learning.models.memories import Memory
 from learning.quality.labels import set_label
-from sessions_app.accounts import create_token
+from sessions_app.accounts.tokens import create_token
 from sessions_app.models import Session, User
 from sessions_app.transcripts.writer import Transcript
 

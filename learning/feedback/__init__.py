@@ -1,0 +1,1 @@
+"""Judging turns as corrections, approvals and decisions."""

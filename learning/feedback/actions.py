@@ -4,20 +4,21 @@ import re
 from collections import Counter
 from typing import TypedDict
 
-from learning.feedback import branch
-from learning.feedback.cues import cues_in, words
-from learning.feedback.sentences import sentences
-from learning.wording import one_line
+from learning.feedback import earlier_turns
+from learning.feedback.cues import cues_in
+from learning.text.formatting import one_line
+from learning.text.sentences import sentences
+from learning.text.vocabulary import STOP_WORDS
+from learning.text.words import words
 from sessions_app.client.shell import commands
-from sessions_app.transcripts.events import WRITE_TOOLS, Event, Outcome
+from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.turns import Turn
-from sessions_app.transcripts.values import as_dict, as_text
 
 MAX_ACTIONS = 3
 _ONLY_LOOKS = re.compile(
     r"(ls|cat|head|tail|grep|rg|find|wc|sort|echo|which|cd|sleep|sed -n|git (status|diff|log|show|rev))\b"
 )
-_COMMON = {"the", "and", "for", "not", "with", "that", "this", "run", "git", "add", "all", "src"}
+_COMMON = STOP_WORDS | {"not", "run", "git", "add", "all", "src"}
 _PICK = re.compile(
     r"(?:\b(?:option|approach|opción|opção|variante|вариант)|方案|案) ?([1-9a-d])\b"
     r"|^\W*(?:(?:yes|yeah|ok|okay|sure|let['’]?s|go|do|with|try)\W+)*([1-9b-d]|a(?! \w))(?![\w'’]|\.\d)",
@@ -33,9 +34,9 @@ class Action(TypedDict):
 
 def corrected(turn: Turn) -> list[Action]:
     """The call that the person refused, else those they name, else the last changes, else what the agent said."""
-    if not (before := branch.answered(turn)):
+    if not (before := earlier_turns.answered(turn)):
         return []
-    text, calls = branch.said(turn), before.calls
+    text, calls = earlier_turns.said(turn), before.calls
     if refused := [call for call in calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]:
         return _linked(refused)
     deeds = _deeds(calls)
@@ -46,9 +47,9 @@ def corrected(turn: Turn) -> list[Action]:
 
 def approved(turn: Turn) -> list[Action]:
     """What the agent proposed, if it asked and the person is not praising its work; else that work."""
-    if not (before := branch.answered(turn)):
+    if not (before := earlier_turns.answered(turn)):
         return []
-    text, deeds, offered = branch.said(turn), _deeds(before.calls), proposal(turn)
+    text, deeds, offered = earlier_turns.said(turn), _deeds(before.calls), proposal(turn)
     if offered and not (deeds and cues_in(text[:40]) & {"praise", "agreed"}):
         return offered
     if deeds or not before.replies:
@@ -58,9 +59,9 @@ def approved(turn: Turn) -> list[Action]:
 
 def proposal(turn: Turn) -> list[Action]:
     """The option that the turn picks, else the question that it answers, if there is one."""
-    if not (before := branch.answered(turn)) or not (reply := before.closing):
+    if not (before := earlier_turns.answered(turn)) or not (reply := before.closing):
         return []
-    if (label := picked(branch.said(turn))) and (option := _option(reply.text, label)):
+    if (label := picked(earlier_turns.said(turn))) and (option := _option(reply.text, label)):
         return [_quoted(reply, option)]
     ending = sentences(reply.text[-2000:])[-4:]
     for at in reversed(range(len(ending))):
@@ -88,11 +89,11 @@ def _option(reply: str, label: str) -> str:
 
 def _deeds(calls: list[Event]) -> list[Event]:
     """Edits, and commands that do more than look."""
-    return [call for call in calls if call.tool_name in WRITE_TOOLS or _doing(call)]
+    return [call for call in calls if call.is_edit or _doing(call)]
 
 
 def _edits(calls: list[Event]) -> list[Event]:
-    return [call for call in calls if call.tool_name in WRITE_TOOLS]
+    return [call for call in calls if call.is_edit]
 
 
 def _doing(call: Event) -> list[str]:
@@ -128,13 +129,10 @@ def _linked(calls: list[Event]) -> list[Action]:
     return [Action(uuid=call.uuid, tool=call.tool_name, subject=one_line(_subject(call))) for call in kept]
 
 
-def _subject(call: Event) -> str:
-    """Plans and questions to the person get refused too."""
-    questions = call.tool_input.get("questions")
-    first = as_dict(questions[0] if isinstance(questions, list) and questions else None)
-    plan = as_text(call.tool_input.get("plan")).lstrip("# \n").partition("\n")[0]
-    return call.subject or plan or as_text(first.get("question"))
-
-
 def _quoted(reply: Event, text: str) -> Action:
     return Action(uuid=reply.uuid, tool="", subject=one_line(text, 300))
+
+
+def _subject(call: Event) -> str:
+    """What the call was about. Plans and questions to the person get refused too."""
+    return call.subject or call.plan.lstrip("# \n").partition("\n")[0] or next(iter(call.questions), "")

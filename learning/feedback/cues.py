@@ -1,19 +1,12 @@
-"""Words, and the cues of cues.toml among them."""
+"""Finding the phrases of cues.toml in a text."""
 
-import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[?!]|[\U0001f300-\U0001faff]")
-_PLAIN = str.maketrans("？！", "?!", "'’")  # half of all people drop their apostrophes
-
-
-def words(text: str) -> list[str]:
-    """In lower case, with `?`, `!` and emoji as words. Chinese and Japanese are cut into characters."""
-    return _WORD.findall(text.lower().translate(_PLAIN))
+from learning.text.words import words
 
 
 def cues(said: Sequence[str]) -> list[tuple[int, str]]:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from learning.feedback.sentences import sentences
-from learning.wording import one_line
+from learning.text.formatting import one_line
+from learning.text.sentences import sentences
 
 _BECAUSE = re.compile(
     r"(?:\b(?:because|since(?! (?:\d|then|last|yesterday))|the reason is|parce que?|porque|ya que|weil"

@@ -4,33 +4,23 @@ How the agent took the turn ("You're right", "Committed") tells about as much as
 """
 
 import re
-import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
-from learning.feedback import branch
+from learning.encoders.linear import Group, grams, hashed, letter_runs
+from learning.feedback import earlier_turns
 from learning.feedback.actions import picked
-from learning.feedback.cues import cues, words
-from sessions_app.transcripts.events import WRITE_TOOLS, Event, Kind
+from learning.feedback.cues import cues
+from learning.text.words import words
+from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import Turn
 
 _LIST = re.compile(r"^\W*(2|B|b|Option [2B])[.):]", re.M)
 _SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|STILL|AGAIN|DON'?T|WHY|ALWAYS)\b")
 
 
-@dataclass(frozen=True)
-class Group:
-    """A group of `wording` is weighted by rarity and then scaled as a whole; other features count `scale` each."""
-
-    name: str
-    keys: list[int]
-    scale: float
-    wording: bool
-
-
 def features(turn: Turn) -> list[Group]:
-    text, before = branch.said(turn), branch.answered(turn)
+    text, before = earlier_turns.said(turn), earlier_turns.answered(turn)
     reply = before.replies[-1].text if before and before.replies else ""
     said, answer = words(text[:1000])[:80], words(turn.replies[0].text[:300] if turn.replies else "")[:40]
     thought = next((event.text for event in turn.events if event.kind == Kind.THINKING and event.text), "")
@@ -55,19 +45,6 @@ def features(turn: Turn) -> list[Group]:
         ("after", 0.16, _after(turn, moment, size)),
     ]
     return [hashed(*group) for group in wording] + [hashed(*group, wording=False) for group in marks]
-
-
-def hashed(group: str, scale: float, names: Iterable[str], wording: bool = True) -> Group:
-    return Group(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, wording)
-
-
-def grams(items: list[str]) -> list[str]:
-    return [*items, *map(" ".join, pairwise(items))]
-
-
-def letter_runs(said: list[str]) -> list[str]:
-    letters = f" {' '.join(said)[:160]} "
-    return [letters[at : at + n] for n in (3, 4) for at in range(len(letters) - n + 1)]
 
 
 def _placed_cues(said: list[str]) -> list[str]:
@@ -110,7 +87,7 @@ def _shape(text: str, moment: str, size: str) -> Iterator[str]:
 def _before(prompt: Event, before: Turn, reply: str, said: list[str], size: str) -> Iterator[str]:
     calls, pause = before.calls, (prompt.timestamp - before.events[-1].timestamp).total_seconds()
     yield f"via {prompt.detail.get('via')}"
-    yield f"edited {any(call.tool_name in WRITE_TOOLS for call in calls)}"
+    yield f"edited {any(call.is_edit for call in calls)}"
     yield f"calls {min(len(calls).bit_length(), 4)}"
     yield f"reply {len(reply).bit_length() // 2}"
     yield f"listed {bool(_LIST.search(reply[-4000:]))}"
@@ -125,11 +102,11 @@ def _after(turn: Turn, moment: str, size: str) -> Iterator[str]:
     calls, replies = turn.calls, turn.replies
     if not calls and not replies:
         return
-    edits = [call for call in calls if call.tool_name in WRITE_TOOLS]
+    edits = [call for call in calls if call.is_edit]
     yield f"edits {min(len(edits).bit_length(), 3)}"
     yield f"calls {min(len(calls).bit_length(), 5)}"
     yield f"first {calls[0].tool_name if calls else ''}"
     yield f"answer {len(replies[0].text).bit_length() // 2 if replies else ''}"
     yield f"edited {bool(edits)} {moment} {size}"
-    yield f"edited {bool(edits)} when asked {'?' in branch.said(turn)[:400]}"
+    yield f"edited {bool(edits)} when asked {'?' in earlier_turns.said(turn)[:400]}"
     yield f"documented {any(call.subject.endswith('.md') for call in edits)}"

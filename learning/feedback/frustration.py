@@ -3,8 +3,8 @@
 from collections.abc import Container
 from itertools import takewhile
 
-from learning.feedback import branch
-from learning.feedback.cues import words
+from learning.feedback import earlier_turns
+from learning.text.similarity import same_wording
 from sessions_app.transcripts.turns import Turn
 
 # The share of what is left below 1 that each adds. Calm people correct twice in a row all the time.
@@ -18,19 +18,13 @@ def frustration(turn: Turn, wording: float, corrections: Container[str]) -> floa
     def corrected(other: Turn) -> bool:
         return other.prompt is not None and other.prompt.uuid in corrections
 
-    heard = [other for other in branch.earlier(turn, LOOK_BACK) if other.typed]
+    heard = [other for other in earlier_turns.earlier(turn, LOOK_BACK) if other.typed]
     in_a_row = len(list(takewhile(corrected, heard)))
-    own = _pairs(turn)
-    repeats = sum(_alike(own, _pairs(other)) for other in heard if corrected(other))
+    repeats = sum(same_wording(_if_short(turn), _if_short(other)) for other in heard if corrected(other))
     calm = (1 - wording) * (1 - PER_REPEAT) ** min(repeats, 3) * (1 - PER_CORRECTION_IN_A_ROW) ** min(in_a_row, 4)
     return 1 - calm
 
 
-def _pairs(turn: Turn) -> set[tuple[str, str]]:
-    """Of a short turn only: two pasted logs are alike whatever the mood."""
-    said = words(text) if len(text := branch.said(turn)) < 400 else []
-    return set(zip(said, [*said[1:], ""], strict=False))
-
-
-def _alike(one: set[tuple[str, str]], other: set[tuple[str, str]]) -> bool:
-    return bool(one and other) and len(one & other) >= 0.5 * min(len(one), len(other))
+def _if_short(turn: Turn) -> str:
+    """The turn's text, or nothing for a long one: two pasted logs are alike whatever the mood."""
+    return text if len(text := earlier_turns.said(turn)) < 400 else ""

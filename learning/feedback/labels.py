@@ -2,8 +2,8 @@
 
 from django.db.models import Q
 
-from learning import jobs
 from learning.feedback import stage
+from learning.jobs import queue
 from learning.models.feedback import Feedback, FeedbackLabel
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind
@@ -15,7 +15,14 @@ def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
     Raises `Event.DoesNotExist` for a turn that the session lacks, and `ValueError` for kinds that it cannot have.
     """
     said = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(kind=Kind.REPLY)
-    own = session.events.filter(said, agent="", inherited=False).order_by("id")
+    own = (
+        session.events.own()
+        .main()
+        .filter(
+            said,
+        )
+        .order_by("id")
+    )
     if "\0" in uuid or not (event := own.filter(uuid=uuid).last()):
         raise Event.DoesNotExist(f"Session {session} has no turn or reply of its own with the uuid {uuid!r}.")
     possible = Feedback.Kind.values if event.author == Author.PERSON else [Feedback.Kind.DECISION.value]
@@ -23,4 +30,4 @@ def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
         raise ValueError(f"What the {event.author} said can only be labelled: {', '.join(possible)}.")
     FeedbackLabel.objects.update_or_create(session=session, uuid=uuid, defaults={"kinds": sorted(kinds)})
     stage.judge_again(session, uuid, event.pk)
-    jobs.request("feedback", [session], now=True)
+    queue.request("feedback", [session], now=True)

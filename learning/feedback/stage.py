@@ -5,10 +5,10 @@ import hashlib
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from learning.feedback import branch
+from learning.feedback import earlier_turns
 from learning.feedback.judging import feedback_in, opening
 from learning.models.feedback import Feedback, FeedbackCursor, FeedbackLabel
-from sessions_app import storage
+from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import split_turns
@@ -63,11 +63,11 @@ def _labels(session: Session) -> dict[str, list[str]]:
 
 
 def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:
-    """Everything but new events that can change the verdicts up to `turn`: code, labels, a fork, a rewind."""
+    """Everything but new events that can change the verdicts up to `turn`: the parser, labels, a fork, a rewind."""
     states = [
         (one.abandoned, one.prompt and one.prompt.inherited) for one in split_turns(openers) if opening(one) <= turn
     ]
-    basis = (VERSION, session.parser_version, session.headless, labels, states)
+    basis = (session.parser_version, session.headless, labels, states)
     return hashlib.sha256(repr(basis).encode()).hexdigest()
 
 
@@ -76,7 +76,7 @@ def _judged(
 ) -> list[Feedback]:
     """Rows for the turns that open between two event ids. Of the other turns, most need only their prompt."""
     wanted = [turn for turn in split_turns(openers) if start <= opening(turn) <= end]
-    since = min([start, *(opening(other) for turn in wanted for other in branch.earlier(turn))])
+    since = min([start, *(opening(other) for turn in wanted for other in earlier_turns.earlier(turn))])
     if openers and since == openers[0].id:
         since = 0  # what the agent did before anything was typed
     events = session.events.filter(agent="", id__gte=since, id__lte=end).order_by("id")

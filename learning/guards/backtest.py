@@ -11,8 +11,9 @@ from django.db.models import QuerySet
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.wording import counted, one_line
-from sessions_app.client.guarding import WRITE_TOOLS, program_of
+from learning.text.formatting import counted, day, one_line
+from sessions_app.client import tools
+from sessions_app.client.guarding import program_of
 from sessions_app.client.matcher import is_command, matches
 from sessions_app.client.shell import commands
 from sessions_app.models import Event, Session
@@ -22,7 +23,7 @@ VERDICTS = {
     "corrected": "drew a correction",
     "failed": "failed",
     "blocked": "stopped by something else",
-    "unremarked": "went through unremarked",
+    "unremarked": "ran without complaint",
 }
 EXAMPLES = 3  # of each verdict
 _BY_OUTCOME: dict[str, str] = {Outcome.REFUSED: "corrected", Outcome.FAILED: "failed", Outcome.BLOCKED: "blocked"}
@@ -87,9 +88,9 @@ def summary(guard: Guard) -> str:
     return f"It matches {result['matched']:,} of {checked}, in {counted(result['sessions'], 'session')}: {parts}."
 
 
-def describe(guard: Guard) -> str:
+def describe_backtest(guard: Guard) -> str:
     """The summary, then a line for each example."""
-    lines = (f"  {one.timestamp:%Y-%m-%d}  {one.verdict:<10}  {one.subject}" for one in examples(guard))
+    lines = (f"  {day(one.timestamp):>11}  {one.verdict:<10}  {one.subject}" for one in examples(guard))
     return "\n".join([summary(guard), *lines])
 
 
@@ -99,10 +100,10 @@ def _history(memory: Memory) -> QuerySet[Session]:
 
 
 def _calls(sessions: QuerySet[Session], kind: str) -> QuerySet[Event]:
-    calls = Event.objects.filter(session__in=sessions, inherited=False)
+    calls = Event.objects.own().filter(session__in=sessions)
     if kind == Guard.Kind.COMMAND:
-        return calls.filter(tool_name="Bash")
-    return calls.filter(tool_name__in=WRITE_TOOLS).exclude(path="")
+        return calls.commands()
+    return calls.edits().exclude(path="")
 
 
 def _matching(calls: QuerySet[Event], kind: str, pattern: str) -> Iterator[tuple[str, str, str]]:
@@ -117,7 +118,7 @@ def _matching(calls: QuerySet[Event], kind: str, pattern: str) -> Iterator[tuple
 
 def _subject(guard: Guard, given: dict[str, Any], path: str) -> str:
     """The file, or the line; of a long line, the part that matched."""
-    line = given["command"] if guard.kind == Guard.Kind.COMMAND else path
+    line = tools.command_of(tools.SHELL, given) if guard.kind == Guard.Kind.COMMAND else path
     if guard.kind == Guard.Kind.COMMAND and len(line) > 100:
         line = next(" ".join(words) for words in commands(line, True) if is_command(guard.pattern, words))
     return one_line(line, 100)

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from learning.models.guards import GuardHit
 from learning.models.memories import Memory
-from learning.wording import one_line
+from learning.text.formatting import one_line
 from sessions_app.models import Forgotten, User
 from sessions_app.transcripts.redaction import redact
 

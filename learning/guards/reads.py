@@ -4,7 +4,8 @@ from typing import Any
 
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.wording import defuse, one_line
+from learning.text.fence import defuse
+from learning.text.formatting import one_line
 from sessions_app.models import Project, User
 
 

@@ -9,11 +9,12 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from learning.jobs import Later
+from learning.jobs.queue import RetryAt
 from learning.llm import spend
 from learning.llm.questions import Question
 from learning.models.llm import ModelCall, ModelReply
-from learning.wording import defuse, one_line
+from learning.text.fence import fence
+from learning.text.formatting import one_line
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.redaction import redact
@@ -30,7 +31,7 @@ class ModelUnavailable(Exception):
     """The job is tried again, less and less often, and shows in `status` meanwhile."""
 
 
-def bought(question: Question, session: Session, subject: str) -> ModelReply | None:
+def stored_reply(question: Question, session: Session, subject: str) -> ModelReply | None:
     return ModelReply.objects.filter(session=session, task=question.task, subject=subject).first()
 
 
@@ -39,9 +40,9 @@ def ask(
 ) -> ModelReply:
     """Buy an answer about `record` and keep it. A refusal or an invalid answer is kept too, with no content.
 
-    Raises `Later` at the cap or when the server says how long to wait, and else `ModelUnavailable`.
+    Raises `RetryAt` at the cap or when the server says how long to wait, and else `ModelUnavailable`.
     """
-    fenced = f"<toldonce>\n{redact(defuse(record))}\n</toldonce>"
+    fenced = redact(fence(record))
     size = tokens.count(f"{question.instructions}{question.schema}{fenced}", tokens.CHAT)
     # Other models' tokenizers cut the same text finer.
     call = spend.reserve(session.owner_id, question.task, size * 5 // 4, MAX_ANSWER)
@@ -51,7 +52,7 @@ def ask(
     outcome, content = _read(question, choice)
     usage, said = as_dict(completion.get("usage")), as_text(as_dict(choice.get("message")).get("content"))
     written = as_count(usage.get("completion_tokens")) or tokens.count(said, tokens.CHAT)
-    spend.settle(call, outcome, as_count(usage.get("prompt_tokens")) or size, written)
+    spend.record_cost(call, outcome, as_count(usage.get("prompt_tokens")) or size, written)
     with transaction.atomic():
         reply = ModelReply.objects.update_or_create(
             session=session, task=question.task, subject=subject, defaults={"model": call.model, "content": content}
@@ -76,18 +77,18 @@ def _send(client: "OpenAI", question: Question, fenced: str, call: ModelCall) ->
     except openai.APITimeoutError:  # it may have been charged all the same, so the booking stands
         raise ModelUnavailable(f"{settings.LLM_MODEL} did not answer in time.") from None
     except openai.APIConnectionError:
-        spend.settle(call, Outcome.FAILED)
+        spend.record_cost(call, Outcome.FAILED)
         raise ModelUnavailable(f"{client.base_url.host} could not be reached. Check TOLDONCE_LLM_URL.") from None
     except openai.APIStatusError as error:
-        spend.settle(call, Outcome.FAILED)
+        spend.record_cost(call, Outcome.FAILED)
         if error.status_code == 429 and (wait := error.response.headers.get("retry-after", "")).isdecimal():
-            raise Later(timezone.now() + timedelta(seconds=min(max(int(wait[:9]), 5), 86400))) from None
+            raise RetryAt(timezone.now() + timedelta(seconds=min(max(int(wait[:9]), 5), 86400))) from None
         cause = redact(error.message).replace(settings.LLM_API_KEY or "\0", "…")
         raise ModelUnavailable(f"{settings.LLM_MODEL} gave no answer. {one_line(cause, 300)}") from None
     try:
         return as_dict(orjson.loads(response.content))
     except orjson.JSONDecodeError:
-        spend.settle(call, Outcome.FAILED)
+        spend.record_cost(call, Outcome.FAILED)
         raise ModelUnavailable("What answered is not a chat API. Check TOLDONCE_LLM_URL.") from None
 
 

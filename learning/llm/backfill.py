@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import QuerySet
 
-from learning import jobs
+from learning.jobs import queue
 from learning.models.llm import Enrolment, ModelReply
 from sessions_app.models import Session
 
@@ -19,5 +19,5 @@ def request_backfill(sessions: QuerySet[Session]) -> int:
     ids = list(wanted.values_list("id", flat=True))
     Enrolment.objects.bulk_create([Enrolment(session_id=pk) for pk in ids], batch_size=500, ignore_conflicts=True)
     ModelReply.objects.filter(session__in=wanted, content__isnull=True).delete()
-    jobs.request("llm session", wanted.only("id", "ended_at"), now=True)
+    queue.request("llm session", wanted.only("id", "ended_at"), now=True)
     return len(ids)

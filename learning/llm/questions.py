@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from learning.wording import one_line
+from learning.text.formatting import one_line
 from sessions_app.transcripts.redaction import redact
 
 Schema = dict[str, Any]

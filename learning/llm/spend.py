@@ -1,17 +1,19 @@
 """The daily token cap, which the whole installation shares."""
 
-from datetime import datetime, time, timedelta
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 
 from django.conf import settings
-from django.db.models import F, Sum
+from django.db.models import Count, F, Q, Sum
 from django.utils import timezone
 
-from learning.jobs import Later
+from learning.jobs.queue import RetryAt
 from learning.models.llm import ModelCall
+from sessions_app.models import User
 
 
 def reserve(owner_id: int, task: str, input_tokens: int, output_tokens: int) -> ModelCall:
-    """Book the most that a request can cost, or raise `Later` for tomorrow.
+    """Book the most that a request can cost, or raise `RetryAt` for tomorrow.
 
     The booking is stored before the day is added up, so requests made at once cannot pass the cap between them.
     """
@@ -21,10 +23,35 @@ def reserve(owner_id: int, task: str, input_tokens: int, output_tokens: int) -> 
     booked = ModelCall.objects.filter(day=call.day).aggregate(all=Sum(F("input_tokens") + F("output_tokens")))["all"]
     if booked > settings.LLM_DAILY_TOKENS:
         call.delete()
-        raise Later(datetime.combine(call.day + timedelta(days=1), time(), timezone.get_current_timezone()))
+        raise RetryAt(datetime.combine(call.day + timedelta(days=1), time(), timezone.get_current_timezone()))
     return call
 
 
-def settle(call: ModelCall, outcome: str, input_tokens: int = 0, output_tokens: int = 0) -> None:
+def record_cost(call: ModelCall, outcome: str, input_tokens: int = 0, output_tokens: int = 0) -> None:
     call.outcome, call.input_tokens, call.output_tokens = outcome, input_tokens, output_tokens
     call.save(update_fields=["outcome", "input_tokens", "output_tokens"])
+
+
+@dataclass(frozen=True)
+class DaySpend:
+    day: date
+    requests: int
+    failures: int  # requests that gave nothing usable
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def spend_by_day(user: User, days: int) -> list[DaySpend]:
+    """On `user`'s sessions in the last `days` days, today included. Oldest first, without days of no requests."""
+    calls = ModelCall.objects.filter(owner=user, day__gt=timezone.localdate() - timedelta(days=days))
+    totals = calls.values_list("day").annotate(
+        requests=Count("id"),
+        failures=Count("id", filter=~Q(outcome=ModelCall.Outcome.OK)),
+        read=Sum("input_tokens"),
+        written=Sum("output_tokens"),
+    )
+    return [DaySpend(*row) for row in totals.order_by("day")]

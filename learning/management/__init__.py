@@ -1,0 +1,1 @@
+"""The commands for learning, memories, search and the digest."""

@@ -9,7 +9,7 @@ from django.core.exceptions import ObjectDoesNotExist
 from rest_framework import serializers
 
 from sessions_app.api.errors import handle
-from sessions_app.api.shapes import Shape
+from sessions_app.api.serializers import Serializer
 from sessions_app.models import User
 
 Json = dict[str, Any]
@@ -28,7 +28,7 @@ class Tool:
     """`run` takes the user and the checked arguments. Its name and docstring are what the agent sees."""
 
     run: Callable[[User, Json], str]
-    arguments: type[Shape]
+    arguments: type[Serializer]
     read_only: bool = True
 
     def listing(self) -> Json:
@@ -89,7 +89,7 @@ def _call(tool: Tool, user: User, arguments: object) -> Json:
 
 
 def _schema(field: Any) -> Json:
-    if isinstance(field, Shape):
+    if isinstance(field, Serializer):
         required = [name for name, inner in field.fields.items() if inner.required]
         properties = {name: _schema(inner) for name, inner in field.fields.items()}
         return {"type": "object", "properties": properties, "required": required}

@@ -3,7 +3,8 @@
 from django.db.models import QuerySet
 
 from learning.models.summaries import Summary
-from learning.wording import one_line
+from learning.text.formatting import day, one_line
+from sessions_app.client import tools
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind, Outcome
 from sessions_app.transcripts.parser import shorten
@@ -16,7 +17,7 @@ MAX_LINES = 60
 
 def heading(session: Session) -> str:
     branch = f", branch {session.git_branch}" if session.git_branch else ""
-    return f"session {session.sid} ({session.project.slug}, {session.started_at:%Y-%m-%d}{branch})"
+    return f"session {session.sid} ({session.project.slug}, {day(session.started_at)}{branch})"
 
 
 def excerpt(session: Session, start: str, detail: bool) -> str:
@@ -48,7 +49,7 @@ def _shown(session: Session, start: str, detail: bool) -> QuerySet[Event]:
 
 def _line(event: Event, detail: bool) -> str:
     if event.kind == Kind.TOOL:
-        subject = event.path or event.tool_input.get("command") or event.tool_input
+        subject = event.path or tools.command_of(event.tool_name, event.tool_input) or event.tool_input
         outcome = "" if event.outcome in (Outcome.OK, Outcome.PENDING) else f" ({event.outcome})"
         output = "" if event.path and not outcome else f"\n{shorten(event.tool_output, 500)}"
         return f"Tool {event.tool_name}{outcome}: {one_line(str(subject), 400)}{output}".rstrip()

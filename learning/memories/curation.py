@@ -1,20 +1,22 @@
 """What a person does to memories, and how an agent or a model suggests one. Bad input raises ValueError."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
-from learning import jobs
-from learning.briefing.withdrawal import withdraw
 from learning.guards.backtest import backtest
 from learning.guards.proposals import propose_guard
+from learning.jobs import queue
 from learning.memories.evidence import cite, recount, turn_evidence
-from learning.memories.known import show_beside_active
+from learning.memories.suggest.known import show_beside_active
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.wording import one_line
+from learning.text.formatting import one_line
+from sessions_app.client import briefings
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Project, Session, User
 from sessions_app.transcripts.redaction import redact
 
@@ -42,9 +44,19 @@ def retire(memory: Memory) -> None:
 
 
 def restore(memory: Memory) -> None:
-    """Back to the suggestions."""
+    """Put it back among the suggestions."""
     _leave(memory, Status.SUGGESTED)
     _change(memory, curated=True)
+
+
+# Every change of status, by the name that pages, commands and the admin give it.
+ACTIONS: dict[str, Callable[[Memory], None]] = {
+    "approve": approve,
+    "replace": partial(approve, replace=True),
+    "dismiss": dismiss,
+    "retire": retire,
+    "restore": restore,
+}
 
 
 def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind: str | None = None) -> None:
@@ -106,7 +118,7 @@ def remember(user: User, project: Project | None, text: str, tier: str = Memory.
     edit(memory, tier=tier)
     approve(memory)
     if project and project.sessions.exists():
-        jobs.request("memories", [project], now=True)  # which finds how often it was said before
+        queue.request("memories", [project], now=True)  # which finds how often it was said before
     return memory
 
 
@@ -163,6 +175,17 @@ def after_forgetting(owner: User) -> None:
             _delete(memory)
         elif memory.text not in quotes:
             _change(memory, text=quotes[0], origin=Origin.LEARNED)
+
+
+def withdraw(memory: Memory) -> None:
+    """Take a memory out of this machine's saved briefings. Other machines do so when a hook next reaches the server."""
+    briefings.drop_memories(local_state(), [memory.pk])
+
+
+def withdrawn(user: User, memory_ids: list[int]) -> list[int]:
+    """Those of `memory_ids` that a client should take out of its saved briefings."""
+    standing = Memory.objects.visible_to(user).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
+    return sorted(set(memory_ids) - set(standing.filter(id__in=memory_ids).values_list("id", flat=True)))
 
 
 def _leave(memory: Memory, status: str) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db.models import Case, Prefetch, Q, QuerySet, When
 
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
-from learning.wording import one_line
+from learning.text.formatting import one_line
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import with_shared
 

@@ -5,25 +5,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from learning.memories.drafts import Draft, drafts_of
-from learning.memories.likeness import Clusters, Lines
-from learning.memories.seen import DECISION, PITFALL, Seen
+from learning.memories.observations import DECISION, PITFALL, Observation
+from learning.memories.suggest.clusters import Clusters
+from learning.memories.suggest.drafts import Draft, drafts_of
+from learning.text.similarity import SimilarityIndex
 
 
 @dataclass(frozen=True)
 class Repeat:
-    seen: Seen
+    seen: Observation
     earlier_sessions: int
     covered_by: str  # the suggestion as it was worded then; empty if there was none
 
 
 @dataclass
-class Replay:
+class Repeats:
     instructions: list[Repeat] = field(default_factory=list)
     failures: list[Repeat] = field(default_factory=list)
 
 
-def replay(observations: Sequence[Seen], spans: Mapping[int, tuple[datetime, datetime]]) -> Replay:
+def replay(observations: Sequence[Observation], spans: Mapping[int, tuple[datetime, datetime]]) -> Repeats:
     """`spans` holds each session's start and end. A session knows only those that ended before it began.
 
     A repeat is anything like an earlier observation, whether or not the learner would ever suggest it. It is
@@ -34,12 +35,12 @@ def replay(observations: Sequence[Seen], spans: Mapping[int, tuple[datetime, dat
         if seen.kind != DECISION and not seen.detail.get("approved"):
             by_session[seen.session_id].append(seen)
     unlearned = sorted(by_session, key=lambda session: spans[session][1], reverse=True)
-    clusters, result = Clusters(), Replay()
+    clusters, result = Clusters(), Repeats()
     for session in sorted(by_session, key=lambda session: spans[session][0]):
         while unlearned and spans[unlearned[-1]][1] < spans[session][0]:
             for seen in by_session[unlearned.pop()]:
                 clusters.add(seen)
-        counted: set[Seen] = set()
+        counted: set[Observation] = set()
         for seen in by_session[session]:
             alike = clusters.like(seen)
             if alike and alike[0][0] not in counted:  # each thing counts once a session
@@ -50,9 +51,9 @@ def replay(observations: Sequence[Seen], spans: Mapping[int, tuple[datetime, dat
     return result
 
 
-def _covers(suggestion: Draft, seen: Seen) -> bool:
+def _covers(suggestion: Draft, seen: Observation) -> bool:
     if seen.kind == PITFALL:
         return suggestion.helpful
-    line = Lines[None]()
+    line = SimilarityIndex[None]()
     line.add(suggestion.text, suggestion.source.vector, None)
     return bool(line.near(seen.text, seen.vector))

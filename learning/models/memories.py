@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from learning.wording import counted
+from learning.text.formatting import counted
 from sessions_app.models import Project, Session, User, shared_with
 from sessions_app.projects import with_shared
 
@@ -13,6 +13,14 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
     def visible_to(self, user: User) -> MemoryQuerySet:
         """The user's own, and the active ones of projects shared with them. Only the owner curates."""
         return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
+
+    def in_scope(self, owner: User | int, project: Project | None) -> MemoryQuerySet:
+        """The owner's memories for `project`, and those for everywhere."""
+        return self.filter(Q(project=project) | Q(project=None), owner=owner)
+
+    def untouched(self) -> MemoryQuerySet:
+        """The suggestions that learning may reword or take back: see `Memory.derived`."""
+        return self.filter(status=Memory.Status.SUGGESTED, origin=Memory.Origin.LEARNED, curated=False)
 
     def active_for(self, user: User, project: Project | None) -> MemoryQuerySet:
         """What applies to `user`'s sessions in `project`."""

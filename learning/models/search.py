@@ -84,7 +84,7 @@ class ChunkVector(models.Model):
 
 
 class SessionVector(models.Model):
-    """The token-weighted mean of a session's chunks of one kind."""
+    """The token-weighted mean of a session's combined chunks. Older rows may be of other kinds."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=12, choices=ChunkKind)

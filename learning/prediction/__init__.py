@@ -1,0 +1,1 @@
+"""Naming the files that a session will open next."""

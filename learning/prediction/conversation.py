@@ -1,13 +1,12 @@
 """Following one conversation's events, and counting what they show."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from learning.prediction.features import MAX_TEXT, MAX_TRAIL, Moment
 from learning.prediction.history import History
 from learning.prediction.mentions import Mention
-from learning.prediction.paths import symbols, words
-from sessions_app.transcripts.events import FILE_TOOLS, WRITE_TOOLS, Event, Kind, Outcome
+from learning.prediction.paths import name_words, symbols
+from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 
 KINDS = (Kind.PROMPT, Kind.COMMAND, Kind.NOTICE, Kind.COMPACTION, Kind.TOOL, Kind.SNAPSHOT)
 MAX_PIECE = 4000
@@ -32,10 +31,10 @@ class Conversation:
 
     def turns_to(self, event: Event) -> bool:
         """Whether `event` is a step: a call on another file than the last."""
-        return bool(event.path) and self.files[-1:] != [event.path] and not _missing(event)
+        return bool(event.path) and self.files[-1:] != [event.path] and not event.file_is_missing
 
     def first_changes(self, event: Event) -> bool:
-        return bool(event.path) and event.tool_name in WRITE_TOOLS and event.path not in self.changed
+        return bool(event.path) and event.is_edit and event.path not in self.changed
 
     def follow(self, event: Event) -> None:
         self.branch = event.branch or self.branch
@@ -47,7 +46,7 @@ class Conversation:
             self.snapshot = event.detail["files"][:100]
         if event.kind == Kind.PROMPT or event.detail.get("plan"):
             self.asked = event.text[:600]
-        if event.tool_name in ("Grep", "Glob") and isinstance(pattern := event.tool_input.get("pattern"), str):
+        if pattern := event.search_pattern:
             self.searched = f"{self.searched}\n{pattern}"[-500:]
             self._hear(pattern)
         if event.tool_name not in FILE_TOOLS:
@@ -60,7 +59,7 @@ class Conversation:
 
 def count_event(history: History, conversation: Conversation, event: Event) -> None:
     """Call it before the conversation follows `event`."""
-    if _missing(event):
+    if event.file_is_missing:
         if event.path in history.files:
             history.files[event.path].missing = True
         return
@@ -69,9 +68,9 @@ def count_event(history: History, conversation: Conversation, event: Event) -> N
     if event.path:
         file = history.file(event.path)
         file.missing, file.tokens = False, file.tokens + event.output_tokens
-        file.edits += event.tool_name in WRITE_TOOLS
-        file.reads += event.tool_name not in WRITE_TOOLS
-        history.link("symbol", symbols("\n".join(_written(event)))[:12], event.path)
+        file.edits += event.is_edit
+        file.reads += not event.is_edit
+        history.link("symbol", symbols("\n".join(new[:3000] for _, new in event.edits))[:12], event.path)
     if conversation.first_changes(event):
         history.pair("with", conversation.changed[-10:], event.path)
     # A snapshot is written ahead of the edit that it backs up, so counting it at once would give that edit away.
@@ -98,15 +97,4 @@ def _count_step(history: History, conversation: Conversation, event: Event) -> N
     if path not in files:
         history.link("branch", {"", event.branch}, path)
         history.link("opening", [""] if len(files) < 3 else [], path)
-        history.link("word", words(f"{conversation.searched} {conversation.asked}")[:25], path)
-
-
-def _missing(event: Event) -> bool:
-    return event.outcome == Outcome.FAILED and any(sign in event.tool_output for sign in ("does not exist", "EISDIR"))
-
-
-def _written(event: Event) -> Iterator[str]:
-    edits = event.tool_input.get("edits")
-    for edit in [event.tool_input, *(edits if isinstance(edits, list) else [])]:
-        if isinstance(edit, dict) and isinstance(text := edit.get("new_string") or edit.get("content"), str):
-            yield text[:3000]
+        history.link("word", name_words(f"{conversation.searched} {conversation.asked}")[:25], path)

@@ -147,9 +147,9 @@ def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
     unopened = [path for path in named if path not in latest]
     in_order = sorted(named, key=lambda path: -named[path].name.first)
     # Files that a search or a plan lists tend to be opened in that order.
-    anchor = next((path for path in latest[:3] if path in named), None)
-    onward = in_order[in_order.index(anchor) + 1 :] if anchor else []
-    items, opened_at = named.items(), named[anchor].name.last if anchor else 0
+    last_opened = next((path for path in latest[:3] if path in named), None)
+    onward = in_order[in_order.index(last_opened) + 1 :] if last_opened else []
+    items, opened_at = named.items(), named[last_opened].name.last if last_opened else 0
     unopened_in_order = [path for path in in_order if path not in latest]
     columns: Columns = {
         "named.certainty": {path: mention.certainty for path, mention in items},
@@ -160,7 +160,9 @@ def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
         "named.rank": {path: 1 / rank for rank, path in enumerate(reversed(named), 1)},
         "named.new_rank": {path: 1 / rank for rank, path in enumerate(reversed(unopened), 1)},
         "named.new_first": {path: 1 / rank for rank, path in enumerate(unopened_in_order, 1)},
-        "named.beside": {path: 1 / (1 + abs(mention.name.last - opened_at) / 150) for path, mention in items if anchor},
+        "named.beside": {
+            path: 1 / (1 + abs(mention.name.last - opened_at) / 150) for path, mention in items if last_opened
+        },
         "named.since": {path: mention.name.last < opened_at for path, mention in items},
         "named.onward": {path: 1 / rank for rank, path in enumerate(onward, 1)},
         "named.new_onward": {path: 1 / n for n, path in enumerate((p for p in onward if p not in latest), 1)},

@@ -34,7 +34,7 @@ def parts(path: str) -> Parts:
         stem, extension = name, ""
     subject = _TEST_MARK.sub("", stem)
     is_test = subject != stem or bool(_TEST_FOLDER.search(folder))
-    return Parts(folder, name, extension.lower(), subject, is_test, frozenset(words(subject)))
+    return Parts(folder, name, extension.lower(), subject, is_test, frozenset(name_words(subject)))
 
 
 def join(folder: str, name: str) -> str:
@@ -57,7 +57,7 @@ def counterpart(path: str) -> str:
     return join(folder, other) if other != name else ""
 
 
-def words(text: str) -> list[str]:
+def name_words(text: str) -> list[str]:
     """Lower-case words in order, with `CartItems` and `cart_item` read alike."""
     return [word.lower().removesuffix("s") for word in dict.fromkeys(_WORD.findall(text))]
 
@@ -76,7 +76,7 @@ class Wording:
     """What a text says besides paths. Several steps in a row often share one text."""
 
     def __init__(self, text: str) -> None:
-        self.words = set(words(text[-LATEST:]))
+        self.words = set(name_words(text[-LATEST:]))
         self.symbols, self.latest_symbols = symbols(text)[::-1][:50], symbols(text[-LATEST:])
         self._squashed, self._spelled = _squash(text), dict[str, float]()
 

@@ -12,7 +12,7 @@ from django.db.models import Sum
 from learning.models.prediction import FileHistory, FileScore
 from learning.prediction.features import Moment
 from learning.prediction.history import File, History
-from learning.prediction.naming import Prediction, name_files
+from learning.prediction.predict import Prediction, name_files
 from learning.prediction.stage import VERSION
 from sessions_app.client.repository import relative_path
 from sessions_app.models import Project

@@ -31,7 +31,7 @@ class Replay:
     def learn(self, session: int, event: Event, scored: bool = True) -> None:
         conversation = self.conversations[session][event.agent]
         if event.typed:
-            self._settle(session, event.agent)
+            self._score_guesses(session, event.agent)
         if conversation.turns_to(event):
             self._predict(session, conversation, event, scored)
         count_event(self.history, conversation, event)
@@ -39,7 +39,7 @@ class Replay:
 
     def leave(self, session: int) -> None:
         for agent in self.conversations.pop(session):
-            self._settle(session, agent)
+            self._score_guesses(session, agent)
         self.history.adaptation = self.ranker.adaptation.tolist()
 
     def _predict(self, session: int, conversation: Conversation, event: Event, scored: bool) -> None:
@@ -54,9 +54,9 @@ class Replay:
         for guess in waiting:
             guess.opened.append(event.path)
         while waiting and len(waiting[0].opened) == HORIZON:
-            waiting.pop(0).settle()
+            waiting.pop(0).add_to_totals()
         count_mentions(self.history, found.named, event.path)
 
-    def _settle(self, session: int, agent: str) -> None:
+    def _score_guesses(self, session: int, agent: str) -> None:
         for guess in self.guesses.pop((session, agent), []):
-            guess.settle()
+            guess.add_to_totals()

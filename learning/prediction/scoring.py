@@ -18,7 +18,7 @@ class Guess:
     totals: Counter[str]
     opened: list[str] = field(default_factory=list)
 
-    def settle(self) -> None:
+    def add_to_totals(self) -> None:
         right = len(set(self.named) & set(self.opened))
         hits = {f"hit_{k}": int(self.opened[0] in self.named[:k]) for k in (1, 3, 5)}
         self.totals.update({"steps": 1, "precision_5": right / 5, "recall_5": right / len(set(self.opened))} | hits)

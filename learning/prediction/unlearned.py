@@ -9,7 +9,8 @@ import numpy as np
 from django.db.models import QuerySet
 
 from learning.prediction.conversation import KINDS
-from sessions_app import models, storage
+from sessions_app import models
+from sessions_app.ingest import storage
 from sessions_app.transcripts.events import Event
 
 PAGE = 300
@@ -55,4 +56,4 @@ def learned_last(session: int, last_id: int) -> list[Event]:
 
 
 def _events(session: int) -> QuerySet[models.Event]:
-    return models.Event.objects.filter(session=session, inherited=False, kind__in=KINDS)
+    return models.Event.objects.own().filter(session=session, kind__in=KINDS)

@@ -1,0 +1,1 @@
+"""Scoring how a session went."""

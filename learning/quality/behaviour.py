@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from learning.wording import counted
-from sessions_app.transcripts.events import WRITE_TOOLS, Outcome
+from learning.text.formatting import counted
+from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.turns import Turn
 
 # Of a logistic model; `tools/fit_quality.py` prints them.
@@ -99,7 +99,7 @@ def _rework(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> int
     changed: set[str] = set()
     count = 0
     for turn in turns:
-        paths = {call.path for call in turn.calls if call.path and call.tool_name in WRITE_TOOLS}
+        paths = {call.path for call in turn.calls if call.path and call.is_edit}
         count += bool(turn.prompt and turn.prompt.uuid in corrections and paths & changed)
         changed |= paths
     return count

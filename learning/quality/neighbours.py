@@ -23,13 +23,13 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Score:
     score: float
     doubt: float  # high where behaviour is ambiguous and no anchor is near
     nearest: list[tuple[int, float]]  # the place of an anchor among those given, and its similarity
 
 
-def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[str]) -> list[Verdict]:
+def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[str]) -> list[Score]:
     """Behaviour's own score, moved by how far behaviour misjudged the nearest anchors.
 
     Averaging their labels instead ranks worse: a few anchors know less than the fitted weights do.
@@ -42,7 +42,7 @@ def judge(points: Sequence[Point], anchors: Sequence[Point], labels: Sequence[st
         say = PRIOR + weights.sum()
         score = min(max(point.behaviour.score() + float(weights @ errors[nearest] / say), 0), 1)
         doubt = float(score * (1 - score) * PRIOR / say)
-        verdicts.append(Verdict(score, doubt, list(zip(nearest.tolist(), weights.tolist(), strict=True))))
+        verdicts.append(Score(score, doubt, list(zip(nearest.tolist(), weights.tolist(), strict=True))))
     return verdicts
 
 

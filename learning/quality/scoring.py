@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from learning import embeddings
+from learning.encoders import embeddings
+from learning.encoders.vectors import FULL, unpack
 from learning.models.quality import Quality
 from learning.models.search import ChunkKind, SessionVector
 from learning.quality.behaviour import Behaviour
-from learning.quality.neighbours import VALUES, Point, Verdict, judge
+from learning.quality.neighbours import VALUES, Point, Score, judge
 
 _BATCH = 500
 
@@ -28,7 +28,7 @@ class Anchors:
         labels = dict(rows.values_list("session", "session__quality_anchor__label"))
         return cls(points_of(Quality.objects.filter(session__in=labels)), labels)
 
-    def judge(self, points: dict[int, Point]) -> dict[int, Verdict]:
+    def judge(self, points: dict[int, Point]) -> dict[int, Score]:
         """An anchor scores what its label is worth. Each verdict's `nearest` holds session ids."""
         ids = list(self.points)
         verdicts = judge(list(points.values()), list(self.points.values()), [self.labels[pk] for pk in ids])
@@ -36,7 +36,7 @@ class Anchors:
         for pk, verdict in zip(points, verdicts, strict=True):
             nearest = [(ids[at], similarity) for at, similarity in verdict.nearest if ids[at] != pk]
             score, doubt = (VALUES[self.labels[pk]], 0.0) if pk in self.labels else (verdict.score, verdict.doubt)
-            judged[pk] = Verdict(round(score, 4), round(doubt, 4), nearest)
+            judged[pk] = Score(round(score, 4), round(doubt, 4), nearest)
         return judged
 
 
@@ -45,8 +45,10 @@ def points_of(rows: QuerySet[Quality]) -> dict[int, Point]:
 
 
 def with_vectors(behaviours: dict[int, Behaviour]) -> dict[int, Point]:
-    rows = SessionVector.objects.filter(session__in=behaviours, kind=ChunkKind.COMBINED, model=embeddings.model_name())
-    vectors = {pk: np.frombuffer(blob, np.float32) for pk, blob in rows.values_list("session", "vector")}
+    rows = SessionVector.objects.filter(
+        session__in=behaviours, kind=ChunkKind.COMBINED, model=embeddings.embedder_name()
+    )
+    vectors = {pk: unpack([blob], FULL)[0] for pk, blob in rows.values_list("session", "vector")}
     return {pk: Point(behaviour, vectors.get(pk)) for pk, behaviour in behaviours.items()}
 
 

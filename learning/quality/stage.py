@@ -26,9 +26,7 @@ def run(session: Session) -> None:
 
 
 def _behaviour(session: Session) -> Behaviour:
-    rows = session.events.filter(
-        agent="", inherited=False, kind__in=(Kind.PROMPT, Kind.COMMAND, Kind.INTERRUPT, Kind.TOOL)
-    )
+    rows = session.events.own().main().filter(kind__in=(Kind.PROMPT, Kind.COMMAND, Kind.INTERRUPT, Kind.TOOL))
     turns = split_turns(Event(**row) for row in rows.order_by("id").values(*_COLUMNS))
     feedback = Feedback.objects.filter(session=session, kind=Feedback.Kind.CORRECTION)
     corrections = feedback.values_list("uuid", "confidence", "frustration")

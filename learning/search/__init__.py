@@ -1,0 +1,1 @@
+"""Listing sessions, and finding them by words and by meaning."""

@@ -17,15 +17,15 @@ _MARKS = re.compile(r"(?:(?!'[a-z])[\0-/:-@\[-`{-\x7f\u2000-\u2bff\ufe0f\U0001f0
 
 
 @dataclass(frozen=True, slots=True)
-class Chunk:
+class TextChunk:
     kind: ChunkKind
     uuid: str
     text: str
     tokens: int
-    parts: tuple["Chunk", ...] = ()  # if any, its vector is their mean, which spares embedding the text twice
+    parts: tuple["TextChunk", ...] = ()  # if any, its vector is their mean, which spares embedding the text twice
 
 
-def chunks_of(turns: Sequence[Turn], limit: int) -> list[Chunk]:
+def chunks_of(turns: Sequence[Turn], limit: int) -> list[TextChunk]:
     """`limit` tokens are kept from the start of what each side said in a turn."""
     said = [turn for turn in turns if turn.replies or turn.typed]
     chunks = []
@@ -33,27 +33,27 @@ def chunks_of(turns: Sequence[Turn], limit: int) -> list[Chunk]:
         sides = (_asked(turn, limit), _answered(turn, limit))
         if parts := tuple(side for side in sides if side):
             text, size = "\n".join(part.text for part in parts), sum(part.tokens for part in parts)
-            chunks += [*parts, Chunk(ChunkKind.COMBINED, parts[0].uuid, text, size, parts)]
+            chunks += [*parts, TextChunk(ChunkKind.COMBINED, parts[0].uuid, text, size, parts)]
     goal = next(filter(None, (_asked(turn, limit) for turn in said)), None)
     result = next(filter(None, (_answered(turn, limit) for turn in reversed(said))), None)
     if first := goal or result:
         text = f"GOAL: {goal.text if goal else ''}\nRESULT: {result.text if result else ''}"
-        chunks.append(Chunk(ChunkKind.SUMMARY, first.uuid, text, tokens.count(text, tokens.EMBEDDING)))
+        chunks.append(TextChunk(ChunkKind.SUMMARY, first.uuid, text, tokens.count(text, tokens.EMBEDDING)))
     return chunks
 
 
-def _asked(turn: Turn, limit: int) -> Chunk | None:
+def _asked(turn: Turn, limit: int) -> TextChunk | None:
     return _chunk(ChunkKind.USER, turn.prompt.uuid, turn.prompt.text, limit) if turn.prompt else None
 
 
-def _answered(turn: Turn, limit: int) -> Chunk | None:
+def _answered(turn: Turn, limit: int) -> TextChunk | None:
     """The closing reply, which sums the turn up, or failing that the narration."""
     replies = [turn.closing] if turn.closing else turn.replies[:20]
     text = "\n".join(reply.text for reply in replies)
     return _chunk(ChunkKind.ASSISTANT, replies[0].uuid, text, limit) if replies else None
 
 
-def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int) -> Chunk | None:
+def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int) -> TextChunk | None:
     words = _MARKS.sub(" ", _NOISE.sub(" ", text[: limit * 30])).strip()
     start = tokens.head(words[: limit * 10], limit, tokens.EMBEDDING)
-    return Chunk(kind, uuid, start, tokens.count(start, tokens.EMBEDDING)) if start else None
+    return TextChunk(kind, uuid, start, tokens.count(start, tokens.EMBEDDING)) if start else None

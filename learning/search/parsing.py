@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from learning.search.terms import STOP_WORDS, located
-from learning.wording import one_line
+from learning.search.terms import located
+from learning.text.formatting import one_line
+from learning.text.vocabulary import STOP_WORDS
 
 MAX_LENGTH = 500
 MAX_TERMS = 40  # each is a look-up
@@ -21,7 +22,7 @@ class Query:
 def parse(typed: str) -> Query:
     text = one_line(typed.encode(errors="replace").decode(), MAX_LENGTH)
     found = list(located(text))
-    telling = [term for term, (start, end) in found if text[start:end].lower() not in STOP_WORDS]
-    terms = list(dict.fromkeys(telling or [term for term, _ in found]))
+    distinctive = [term for term, (start, end) in found if text[start:end].lower() not in STOP_WORDS]
+    terms = list(dict.fromkeys(distinctive or [term for term, _ in found]))
     phrases = [phrase.strip() for phrase in _PHRASE.findall(text) if any(located(phrase))]
     return Query(text, terms[:MAX_TERMS], phrases[:5])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from sessions_app.client import tools
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 
@@ -70,12 +71,12 @@ def _searchable(event: Event) -> tuple[Role, str]:
 
 def _call(call: Event) -> str:
     """What it was about, its words and its error. Code and other output would match nearly every query."""
-    if call.tool_name.startswith("mcp__toldonce__"):  # or each search would find the session that made it
+    if call.tool_name.startswith(tools.OWN_PREFIX):  # or each search would find the session that made it
         return ""
     lines = [call.subject[:MAX_SUBJECT], *(call.tool_input.get(name) for name in _PROSE_INPUTS)]
     if isinstance(answers := call.detail.get("answers"), dict):
         lines += [f"{question} {answer}" for question, answer in answers.items()]
-    if call.outcome == Outcome.FAILED or call.tool_name in ("Task", "Agent"):
+    if call.outcome == Outcome.FAILED or call.tool_name in tools.SUBAGENT_TOOLS:
         lines.append(call.tool_output[:MAX_ERROR] if call.outcome == Outcome.FAILED else call.tool_output)
     return "\n".join(dict.fromkeys(line for line in lines if isinstance(line, str) and line))
 

@@ -9,11 +9,12 @@ from learning.models.search import Passage
 from learning.search import snippets, text_index
 from learning.search.filters import Filters as Filters
 from learning.search.filters import matching_sessions
+from learning.search.listing import listed_sessions
 from learning.search.parsing import Query, parse
 from learning.search.passages import Role
 from learning.search.ranking import Ranked, Words, match_words, rank
-from learning.search.terms import Span, terms_of
-from learning.session_list import listed_sessions
+from learning.search.terms import Span, index_terms
+from learning.summaries.reads import title_of
 from sessions_app.models import Session, User
 
 # How much of the query a passage holds, 0 to 1, decides which is shown. These tip the balance.
@@ -32,7 +33,7 @@ class Hit:
 
     @property
     def title(self) -> str:
-        return getattr(self.session, "summary_title", None) or self.session.title or "Untitled session"
+        return title_of(self.session)
 
     @property
     def pieces(self) -> list[tuple[str, bool]]:
@@ -62,7 +63,7 @@ def search(user: User, text: str, filters: Filters, limit: int) -> list[Hit]:
 
 
 def _saying(phrase: str) -> QuerySet[Passage]:
-    longest = sorted(terms_of(phrase), key=lambda term: (-len(term), term))[:3]
+    longest = sorted(index_terms(phrase), key=lambda term: (-len(term), term))[:3]
     return Passage.objects.filter(*map(text_index.holding, longest), text__icontains=phrase)
 
 

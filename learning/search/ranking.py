@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
-from learning import embeddings
+from learning.encoders import embeddings
+from learning.encoders.vectors import HALF
 from learning.models.search import ChunkKind, ChunkVector, Extent, SessionVector
 from learning.search import text_index, vector_index
 from learning.search.parsing import Query
-from learning.search.vectors import STORED
 from sessions_app.models import Session
 
 # BM25's k1 and b. k1 is high since a session is long: saying a word once is far from being about it.
@@ -89,6 +89,6 @@ def _nearest_chunks(
     wanted = candidates | {pk for pk, _ in vector_index.nearest(means, vector, more)}
     chunks = ChunkVector.objects.filter(session__in=wanted, model=model.name).values_list("vector", "session", "uuid")
     best: dict[int, tuple[float, str]] = {}
-    for cosine, (_, pk, uuid) in vector_index.cosines(chunks, vector, STORED):
+    for cosine, (_, pk, uuid) in vector_index.cosines(chunks, vector, HALF):
         best[pk] = max(best.get(pk, (-1, "")), (cosine, uuid))
     return best

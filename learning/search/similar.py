@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from learning.encoders.vectors import FULL, unpack
 from learning.models.search import ChunkKind, SessionVector
 from learning.search import vector_index
-from learning.session_list import listed_sessions
+from learning.search.listing import listed_sessions
 from sessions_app.models import Session, User
 
 MIN_SIMILARITY = 0.6  # one random pair of sessions in ten passes 0.54
@@ -22,6 +23,6 @@ def similar_sessions(user: User, session: Session, limit: int) -> list[Similar]:
     if not (own := rows.filter(session=session).first()):
         return []
     others = rows.filter(model=own.model).exclude(session=session)
-    near = dict(vector_index.nearest(others, vector_index.unpack([own.vector])[0], limit))
+    near = dict(vector_index.nearest(others, unpack([own.vector], FULL)[0], limit))
     found = listed_sessions(user).in_bulk(near)
     return [Similar(found[pk], cosine) for pk, cosine in near.items() if cosine >= MIN_SIMILARITY and pk in found]

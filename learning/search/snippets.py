@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from learning.search.terms import Span, located
-from learning.wording import one_line
+from learning.text.formatting import one_line
 
 WIDTH = 240
 _LEAD = 50  # characters shown before the first match

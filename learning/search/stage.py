@@ -6,8 +6,8 @@ from django.db import transaction
 
 from learning.models.search import ChunkVector, Extent, Passage, TouchedFile
 from learning.search import passages, vectors
-from learning.search.terms import terms_of
-from sessions_app import storage
+from learning.search.terms import index_terms
+from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import split_turns
@@ -17,7 +17,7 @@ _BATCH = 500  # rows in one write
 
 
 def run(session: Session) -> None:
-    rows = session.events.filter(inherited=False).exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
+    rows = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
     events = storage.load(rows.order_by("id"))
     _index_passages(session, passages.cut(events, _heading(session)))
     _index_files(session, events)
@@ -47,7 +47,7 @@ def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> N
             role=excerpt.role,
             uuid=excerpt.uuid,
             text=excerpt.text,
-            terms=" ".join(sorted(terms_of(excerpt.text))),
+            terms=" ".join(sorted(index_terms(excerpt.text))),
         )
         for key, excerpt in missing.items()
     ]

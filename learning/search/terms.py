@@ -19,17 +19,11 @@ _INFLECTED = re.compile(r"(.*[aeiouy].*)(?:ing|(?<!e)ed)")
 _DERIVED = re.compile(r"(?<=....)(?:ation|ator|ate?|ment|ness|ure?|(?<![pb])ly)$|(?<=...[st])ion$")
 _SHORT = re.compile(r"[^aeiou]*[aeiouy][^aeiouwxy]")  # keeps its e, which tells `note` from `not`
 _DOUBLED = re.compile(r"(?<=..)([^aeiouls])\1$")
-_STOP_WORDS = """
-a about an and are as at be been but by can could d did do does for from had has have how i if in into is it its ll m
-me my of on or our re s should so t than that the their them then there these they this those to us ve was we were
-what when where which who why will with would you your
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 Span = tuple[int, int]
 
 
-def terms_of(text: str) -> set[str]:
+def index_terms(text: str) -> set[str]:
     return {term for token in set(_TOKEN.findall(text)) for term, _ in _analyse(token)}
 
 

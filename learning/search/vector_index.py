@@ -1,17 +1,17 @@
 """The sessions nearest a vector: a scan with NumPy on SQLite, an HNSW index of pgvector's on PostgreSQL."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from operator import itemgetter
 from typing import Any, TypeVar
 
-import numpy as np
 from django.db import connection, transaction
 from django.db.models import FloatField, QuerySet
 from django.db.models.expressions import RawSQL
 
-from learning.embeddings import Vectors
+from learning.encoders.embeddings import Vectors
+from learning.encoders.vectors import FULL, Precision, unpack
 from learning.models.search import SessionVector
 
 MAX_INDEXED = 4000  # dimensions that pgvector can index; longer vectors are scanned
@@ -19,18 +19,11 @@ _BATCH = 512
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
-def unpack(blobs: Iterable[bytes], dtype: type[np.generic] = np.float32) -> Vectors:
-    rows = list(blobs)
-    return np.frombuffer(b"".join(rows), dtype).reshape(len(rows), -1 if rows else 0).astype(np.float32, copy=False)
-
-
-def cosines(
-    rows: QuerySet[Any, Row], vector: Vectors, dtype: type[np.generic] = np.float32
-) -> Iterator[tuple[float, Row]]:
+def cosines(rows: QuerySet[Any, Row], vector: Vectors, precision: Precision = FULL) -> Iterator[tuple[float, Row]]:
     """Each row, whose first column is a vector, with its cosine. Only a batch is in memory at a time."""
     stream = rows.iterator(_BATCH)
     while batch := list(islice(stream, _BATCH)):
-        yield from zip((unpack((row[0] for row in batch), dtype) @ vector).tolist(), batch, strict=True)
+        yield from zip((unpack((row[0] for row in batch), precision) @ vector).tolist(), batch, strict=True)
 
 
 def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
@@ -39,7 +32,7 @@ def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[
     return find(rows, vector, limit)
 
 
-def prepare(dimensions: int) -> None:
+def ensure_index(dimensions: int) -> None:
     """An index serves one length of vector, so it is made when a model of that length first turns up."""
     if connection.vendor != "postgresql" or dimensions > MAX_INDEXED:
         return

@@ -1,22 +1,20 @@
-"""Embedding a session's chunks, and reducing each kind to one vector."""
+"""Embedding a session's chunks, and reducing them to one vector for the whole."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from django.db import transaction
-from numpy.typing import NDArray
 
-from learning import embeddings
-from learning.embeddings import Embedder, Vectors
-from learning.models.search import ChunkVector, SessionVector
+from learning.encoders import embeddings
+from learning.encoders.embeddings import Embedder, Vectors
+from learning.encoders.vectors import FULL, HALF, embed_cached, pack, unpack
+from learning.models.search import ChunkKind, ChunkVector, SessionVector
 from learning.search import vector_index
-from learning.search.chunks import Chunk, chunks_of
+from learning.search.chunks import TextChunk, chunks_of
 from sessions_app.models import Session
 from sessions_app.transcripts.identity import event_key
 from sessions_app.transcripts.turns import Turn
 
-STORED = np.float16  # of chunks' vectors, which are many
-Stored = NDArray[np.float16]
 # Tokens kept of each side of a turn. The local model costs CPU by the token; an endpoint is given more.
 LOCAL_TOKENS, REMOTE_TOKENS = 48, 256
 
@@ -31,10 +29,10 @@ def update(session: Session, turns: Sequence[Turn]) -> None:
     stored = dict(rows.values_list("key", "vector"))
     if stored.keys() == wanted.keys():
         return
-    known = {wanted[key].text: np.frombuffer(stored[key], STORED) for key in stored.keys() & wanted.keys()}
+    known = {wanted[key].text: unpack([bytes(stored[key])], HALF)[0] for key in stored.keys() & wanted.keys()}
     vectors = _embed(model, chunks, known)
-    kinds = sorted({chunk.kind for chunk in chunks})
-    means = {kind: _mean([chunk for chunk in chunks if chunk.kind == kind], vectors) for kind in kinds}
+    combined = [chunk for chunk in chunks if chunk.kind == ChunkKind.COMBINED]
+    mean = _mean(combined, vectors) if combined else None
     new = [
         ChunkVector(
             session=session,
@@ -42,33 +40,34 @@ def update(session: Session, turns: Sequence[Turn]) -> None:
             kind=chunk.kind,
             model=model.name,
             uuid=chunk.uuid,
-            vector=vectors[chunk.text].tobytes(),
+            vector=pack(vectors[chunk.text], HALF),
         )
         for key, chunk in wanted.items()
         if key not in stored
     ]
-    if means:
-        vector_index.prepare(len(means[kinds[0]]))
+    if mean is not None:
+        vector_index.ensure_index(len(mean))
     with transaction.atomic():
         rows.filter(key__in=stored.keys() - wanted.keys()).delete()
         ChunkVector.objects.bulk_create(new)
         SessionVector.objects.filter(session=session).delete()
-        SessionVector.objects.bulk_create(
-            SessionVector(session=session, kind=kind, model=model.name, vector=mean.tobytes())
-            for kind, mean in means.items()
-        )
+        if mean is not None:
+            SessionVector.objects.create(
+                session=session, kind=ChunkKind.COMBINED, model=model.name, vector=pack(mean, FULL)
+            )
 
 
-def _embed(model: Embedder, chunks: Sequence[Chunk], known: Mapping[str, Stored]) -> dict[str, Stored]:
-    """By text."""
-    texts = sorted({chunk.text for chunk in chunks if not chunk.parts} - known.keys())
-    vectors = {**known, **dict(zip(texts, model.embed(texts).astype(STORED), strict=True))}
+def _embed(model: Embedder, chunks: Sequence[TextChunk], known: Mapping[str, Vectors]) -> dict[str, Vectors]:
+    """Each chunk's vector, by its text."""
+    texts = [chunk.text for chunk in chunks if not chunk.parts]
+    vectors = {**known, **dict(zip(texts, embed_cached(model, texts, known), strict=True))}
     for chunk in chunks:
         if chunk.text not in vectors:
-            vectors[chunk.text] = _mean(chunk.parts, vectors).astype(STORED)
+            vectors[chunk.text] = _mean(chunk.parts, vectors)
     return vectors
 
 
-def _mean(chunks: Sequence[Chunk], vectors: Mapping[str, Stored]) -> Vectors:
-    rows = np.array([vectors[chunk.text] for chunk in chunks], np.float32)
+def _mean(chunks: Sequence[TextChunk], vectors: Mapping[str, Vectors]) -> Vectors:
+    # Rounded as they are stored, so that a session indexed as it grows ends as if indexed whole.
+    rows = unpack((pack(vectors[chunk.text], HALF) for chunk in chunks), HALF)
     return embeddings.normalise([np.average(rows, axis=0, weights=[chunk.tokens for chunk in chunks])]).ravel()

@@ -1,0 +1,1 @@
+"""What each session did on each branch, and its title and summary."""

@@ -8,11 +8,12 @@ from datetime import datetime
 
 from learning.summaries import prose
 from learning.summaries.facts import Facts
-from learning.summaries.signs import Signs, read_signs
-from learning.wording import one_line
-from sessions_app.transcripts.events import WRITE_TOOLS, Event, Kind, Outcome
+from learning.summaries.shell_results import ShellResults, read_results
+from learning.text.formatting import one_line
+from sessions_app.client import tools
+from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import Turn, split_turns
-from sessions_app.transcripts.values import as_dict, as_text, blocks_of
+from sessions_app.transcripts.values import as_dict, as_text
 
 _PLAN_FILE = re.compile(r"(?<![\w/:.~-])@?((?:[\w.-]+/)*[\w.-]+\.md)\b")
 _NOT_PLANS = ("readme.md", "claude.md", "agents.md", "changelog.md", "contributing.md", "skill.md")
@@ -34,7 +35,7 @@ class Reader:
         self.branches: dict[str, Branch] = defaultdict(Branch)
         self.current = ""
         self.last_request = ""
-        self.tasks: dict[str, tuple[str, str]] = {}  # those still open, by id: branch and subject
+        self.tasks: dict[str, tuple[str, str]] = {}  # by id: its branch, and its subject while it is open
 
     def read_turn(self, turn: Turn, delegated: list[Event]) -> None:
         """A prompt belongs where its work was done, which is often not the branch it was typed on."""
@@ -80,8 +81,8 @@ class Reader:
     def _read_call(self, call: Event) -> list[str]:
         """Returns the branches that the call changed."""
         if call.command:
-            return self._apply(read_signs(call, self.current), call)
-        if call.outcome == Outcome.OK and call.tool_name in WRITE_TOOLS and call.path:
+            return self._apply(read_results(call, self.current), call)
+        if call.outcome == Outcome.OK and call.is_edit and call.path:
             branch = self._touch(self.current, call)
             branch.edits[call.path] += 1
             branch.facts.uncommitted = list(dict.fromkeys([call.path, *branch.facts.uncommitted]))
@@ -91,23 +92,23 @@ class Reader:
             self._read_tasks(call)
         return []
 
-    def _apply(self, signs: Signs, call: Event) -> list[str]:
+    def _apply(self, results: ShellResults, call: Event) -> list[str]:
         committed_on = []
-        for shown, sha, subject in signs.commits:
+        for shown, sha, subject in results.commits:
             committed_on.append(shown if shown and shown != "detached HEAD" else self.current)
             facts = self._touch(committed_on[-1], call).facts
             subject = one_line(subject, 100)
             facts.commits = [*(commit for commit in facts.commits if commit[1] != subject), [sha, subject]]
             facts.pushed = False
-        if signs.commits or signs.discarded:  # edits travel with the working tree from branch to branch
+        if results.commits or results.discarded:  # edits travel with the working tree from branch to branch
             for branch in self.branches.values():
                 branch.facts.uncommitted = []
         facts = self.branches[committed_on[-1] if committed_on else self.current].facts
-        facts.pushed = facts.pushed or signs.pushed
-        facts.pull_request = signs.pull_request or facts.pull_request
-        facts.merges = list(dict.fromkeys(facts.merges + signs.merges))
-        if signs.test:
-            facts.test_command, facts.test_verdict, facts.test_failed = signs.test
+        facts.pushed = facts.pushed or results.pushed
+        facts.pull_request = results.pull_request or facts.pull_request
+        facts.merges = list(dict.fromkeys(facts.merges + results.merges))
+        if results.test:
+            facts.test_command, facts.test_verdict, facts.test_failed = results.test
             facts.test_is_current = True
         return committed_on
 
@@ -118,14 +119,9 @@ class Reader:
             facts.pull_request = facts.pull_request or number
 
     def _read_tasks(self, call: Event) -> None:
-        given = call.tool_input
-        if call.tool_name == "TodoWrite":
-            todos = [todo for todo in blocks_of(given.get("todos")) if todo.get("status") != "completed"]
-            self.tasks = {str(n): (self.current, as_text(todo.get("content"))) for n, todo in enumerate(todos)}
-        elif call.tool_name == "TaskCreate" and (number := re.search(r"#(\w+)", call.tool_output)):
-            self.tasks[number[1]] = (self.current, as_text(given.get("subject")))
-        elif call.tool_name == "TaskUpdate" and given.get("status") in ("completed", "deleted"):
-            self.tasks.pop(str(given.get("taskId")), None)
+        if call.tool_name == tools.TASK_LIST:  # it gives the whole list anew
+            self.tasks = {}
+        self.tasks |= {id: (self.current, subject) for id, subject in call.tasks.items()}
 
     def _touch(self, name: str, call: Event) -> Branch:
         branch = self.branches[name]

@@ -1,4 +1,8 @@
+"""What is kept of a session's work on one branch."""
+
 from dataclasses import dataclass, field
+
+TRUNKS = ("", "main", "master", "trunk", "develop")  # "": no branch, or a detached HEAD
 
 
 @dataclass

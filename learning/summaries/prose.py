@@ -2,13 +2,14 @@
 
 import re
 
-from learning.wording import one_line
+from learning.text.formatting import one_line
+from learning.text.sentences import sentences as markdown_sentences
+from learning.text.sentences import without_code
+from learning.text.words import count_words
 
-_CODE_BLOCK = re.compile(r"```.*?(```|$)", re.S)
 _PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")
-_MARKUP = re.compile(r"\*\*|^\s*(#{1,6}|[-*•>]|\d+[.)])\s+|[✅✔✓🎉⚠\ufe0f]", re.M)
+_DECORATION = re.compile("[✅✔✓🎉⚠\ufe0f]")
 _LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[A-Z`\"(])|(?<=[。！？])")
 _FILLER = re.compile(
     r"(perfect|great|excellent|done|all done|all set|ok(ay)?|sure|got it|understood|good( \w+)?|summary|yes|right"
     r"|you'?re (absolutely )?right|here'?s (a |the )?(summary|what)\b.*|(now )?let me\b.*)\W*$",
@@ -27,18 +28,17 @@ _NOTHING_OPEN = re.compile(
     r"\b(no|nothing|none|zero|if)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I
 )
 _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]{1,2}|\S+")
 
 
 def request_of(text: str, limit: int = 220) -> str:
     """A prompt without the logs and images pasted into it."""
-    words = _PASTED.sub("", _CODE_BLOCK.sub(" … ", text[:4000])).strip()
+    words = _PASTED.sub("", without_code(text[:4000], " … ")).strip()
     return one_line(words if is_substantial(words) else _PASTED.sub("", text).replace("```", "").strip() or text, limit)
 
 
 def is_substantial(request: str) -> bool:
     """Says what the work is, unlike "yes, go on" or "commit and push"."""
-    return len(_WORD.findall(request)) > 5
+    return count_words(request) > 5
 
 
 def plan_title(plan: str) -> str:
@@ -48,7 +48,7 @@ def plan_title(plan: str) -> str:
 def gist(reply: str, limit: int = 240) -> str:
     """A reply's first real paragraph, without pleasantries, headings and offers."""
     kept = ""
-    for paragraph in re.split(r"\n\s*\n", _without_headings(_CODE_BLOCK.sub("", reply[:3000]))):
+    for paragraph in re.split(r"\n\s*\n", _without_headings(without_code(reply[:3000]))):
         sentences = [one for one in _sentences(paragraph) if not _FILLER.match(one) and not _OFFER.search(one)]
         if len(kept) >= 50 and not kept.endswith(":"):
             break
@@ -84,11 +84,10 @@ def _without_headings(text: str) -> str:
     return re.sub(r"^\s*(#{1,6} .*|\*\*[^*\n]{1,40}\*\*:?\s*)$", "", text, flags=re.M)
 
 
-def _sentences(text: str) -> list[str]:
-    plain = _MARKUP.sub("", _LINK.sub(r"\1", _CODE_BLOCK.sub("", text)))
-    lines = (line.strip() for line in plain.split("\n") if not line.lstrip().startswith(("|", "---", "`★", "`─")))
-    return [sentence.strip() for line in lines for sentence in _SENTENCE_END.split(line) if sentence.strip()]
-
-
 def _join(kept: str, sentence: str) -> str:
     return f"{kept}{' ' if kept[-1] in '.!:。' else '; '}{sentence}" if kept else sentence
+
+
+def _sentences(text: str) -> list[str]:
+    found = markdown_sentences(_DECORATION.sub("", _LINK.sub(r"\1", text)))
+    return [sentence for sentence in found if not sentence.startswith(("`★", "`─"))]

@@ -8,17 +8,18 @@ from django.db.models import Q
 from learning.models.summaries import Summary, Work
 from learning.summaries.branches import read_branches
 from learning.summaries.facts import Facts
-from learning.wording import counted, file_names, listed, one_line
-from sessions_app import storage
+from learning.text.formatting import counted, file_names, listed, one_line
+from sessions_app.client import tools
+from sessions_app.ingest import storage
 from sessions_app.models import Session
-from sessions_app.transcripts.events import WRITE_TOOLS, Kind
+from sessions_app.transcripts.events import Kind
 
 VERSION = 1
-_TOOLS = {"Bash", "TodoWrite", "TaskCreate", "TaskUpdate", *WRITE_TOOLS}
+_TOOLS = (*tools.SHELL_TOOLS, *tools.TASK_TOOLS, *tools.WRITE_TOOLS)
 
 
 def run(session: Session) -> None:
-    own = session.events.filter(inherited=False).exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
+    own = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
     events = storage.load(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)).order_by("id"))
     branches = read_branches(events, session.project.remote)
     parts = [facts for _, facts in branches.values()]

@@ -9,16 +9,20 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from learning import wording
 from learning.guards import backtest
 from learning.models.memories import Memory
+from learning.summaries.reads import title_of
+from learning.text import formatting
 from learning.views import base, markup
 from sessions_app.models import Session, User
 
 register = template.Library()
 register.filter("markdown", markup.markdown)
 register.filter("with_code", markup.with_code)
-register.filter("one_line", wording.one_line)
+register.filter("one_line", formatting.one_line)
+register.filter("compact", formatting.compact)
+register.filter("percent", formatting.percent)
+register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
 register.filter("turn_url", base.turn_url)
 
@@ -26,26 +30,13 @@ register.filter("turn_url", base.turn_url)
 @register.filter
 def counted(number: int, noun: str) -> str:
     """`noun` may bring its plural: "memory,memories"."""
-    return wording.counted(number, *noun.split(","))
+    return formatting.counted(number, *noun.split(","))
 
 
 @register.filter
 def gist(notice: str) -> str:
     """Without the tags that Claude Code wraps its own messages in."""
-    return wording.one_line(re.sub(r"</?[a-z]+(-[a-z]+)+>", " ", notice[:2000]), 140)
-
-
-@register.filter
-def compact(number: float) -> str:
-    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if number >= size * 0.9995:
-            return f"{number / size:.3g}{letter}"
-    return f"{number:.3g}"
-
-
-@register.filter
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
+    return formatting.one_line(re.sub(r"</?[a-z]+(-[a-z]+)+>", " ", notice[:2000]), 140)
 
 
 @register.filter
@@ -53,23 +44,17 @@ def ago(moment: datetime | None) -> str:
     if moment is None:
         return "never"
     local, now = timezone.localtime(moment), timezone.localtime()
-    passed, day = now - local, f"{local.day} {local:%b}"
+    passed = now - local
     if not timedelta(minutes=-5) < passed < timedelta(days=7):
-        words = day if local.year == now.year else f"{day} {local.year}"
+        words = formatting.day(moment)
     else:
         words = f"{_roughly(passed)} ago" if passed >= timedelta(minutes=1) else "just now"
-    return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), f"{day} {local:%Y, %H:%M}", words)
+    return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), formatting.moment(moment), words)
 
 
 @register.filter
 def length_of(session: Session) -> str:
     return _roughly(max(session.ended_at - session.started_at, timedelta(minutes=1)))
-
-
-@register.filter
-def title_of(session: Any) -> str:
-    """Takes a session with or without its `summary_title`."""
-    return session.custom_title or getattr(session, "summary_title", "") or session.title or "Untitled session"
 
 
 @register.filter
@@ -101,4 +86,4 @@ def _roughly(span: timedelta) -> str:
     minutes = int(span.total_seconds() // 60)
     if minutes < 60:
         return f"{minutes} min"
-    return f"{minutes // 60} h" if span.days < 1 else wording.counted(span.days, "day")
+    return f"{minutes // 60} h" if span.days < 1 else formatting.counted(span.days, "day")

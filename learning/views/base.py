@@ -14,8 +14,9 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
 
-from learning.digest.zones import zone_of
 from sessions_app.models import Project, User
 
 View = Callable[..., HttpResponseBase]
@@ -36,7 +37,7 @@ def view(*methods: str) -> Callable[[View], View]:
                 raise BadRequest("A NUL character is not text.")
             user = cast(User, request.user)
             try:
-                with timezone.override(zone_of(user)):
+                with timezone.override(user.zone):
                     return function(request, user, **arguments)
             except ObjectDoesNotExist as error:
                 raise Http404 from error
@@ -52,7 +53,7 @@ def view(*methods: str) -> Callable[[View], View]:
 
 
 def from_htmx(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers
+    return bool(HtmxDetails(request))
 
 
 def back(request: HttpRequest, said: str = "") -> HttpResponse:
@@ -60,7 +61,7 @@ def back(request: HttpRequest, said: str = "") -> HttpResponse:
     if said:
         messages.success(request, said)
     if from_htmx(request):
-        return HttpResponse(headers={"HX-Refresh": "true"})
+        return HttpResponseClientRefresh()
     referer = request.headers.get("Referer", "")
     return HttpResponseRedirect(referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else "/")
 

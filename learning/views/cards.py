@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from learning.memories.proof import Record, records
+from learning.memories.effectiveness import Record, records
 from learning.memories.reads import with_evidence
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
@@ -55,10 +55,10 @@ class Card:
 def cards(user: User, memories: MemoryQuerySet) -> list[Card]:
     rows = list(with_evidence(user, memories))
     slugs = dict(user.projects.values_list("id", "slug"))
-    proof = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
+    history = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
     found = []
     for memory in rows:
         evidence = list(memory.evidence.all())
         home = slugs.get(evidence[0].session.project_id, "") if evidence else ""
-        found.append(Card(memory, memory.owner_id == user.pk, evidence, proof.get(memory.pk), home))
+        found.append(Card(memory, memory.owner_id == user.pk, evidence, history.get(memory.pk), home))
     return found

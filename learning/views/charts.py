@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from learning.text.formatting import day
+
 Values = Sequence[float | None]  # None is a gap
 DATES_SHOWN = 4
 
@@ -26,7 +28,7 @@ class Chart:
     def rows(self) -> list[tuple[str, list[str]]]:
         """Each day's name and values, in words."""
         columns = [["–" if one is None else self.word(one) for one in values] for values in self.series.values()]
-        return [(f"{day.day} {day:%b}", list(row)) for day, *row in zip(self.days, *columns, strict=True)]
+        return [(day(start), list(row)) for start, *row in zip(self.days, *columns, strict=True)]
 
     @property
     def is_blank(self) -> bool:
@@ -35,7 +37,7 @@ class Chart:
     @property
     def top(self) -> float:
         """A round number at or above the highest mark, whose half is round too."""
-        days = ([one or 0 for one in day] for day in zip(*self.series.values(), strict=True))
+        days = ([one or 0 for one in values] for values in zip(*self.series.values(), strict=True))
         peak = max(map(max if self.lines else sum, days), default=0) or 1
         unit = 10 ** math.floor(math.log10(peak))
         top = next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= peak)

@@ -9,9 +9,10 @@ from itertools import groupby
 from django.db.models import QuerySet
 
 from learning.models.feedback import Feedback, FeedbackLabel
+from learning.text.formatting import listed
 from learning.views.markup import diff
-from learning.wording import listed
-from sessions_app import models, storage
+from sessions_app import models
+from sessions_app.ingest import storage
 from sessions_app.transcripts.events import Event, Kind, Outcome
 
 MAX_EVENTS = 120
@@ -57,7 +58,7 @@ class Stretch:
     later: int | None
 
 
-def readable(session: models.Session) -> QuerySet[models.Event]:
+def readable(session: models.Session) -> models.EventQuerySet:
     return session.events.exclude(kind=Kind.SNAPSHOT).exclude(kind__in=(Kind.THINKING, Kind.REPLY), text="")
 
 
@@ -92,12 +93,7 @@ def feedback_kinds(session: models.Session, uuids: Iterable[str]) -> dict[str, s
 
 def changes(call: Event) -> list[list[tuple[str, str]]]:
     """A diff for each edit that the call made."""
-    given = call.tool_input
-    edits = given["edits"] if isinstance(given.get("edits"), list) else [given]
-    pairs = [(edit.get("old_string", ""), edit.get("new_string")) for edit in edits if isinstance(edit, dict)]
-    if call.tool_name in ("Write", "NotebookEdit"):
-        pairs = [("", given.get("content", given.get("new_source")))]
-    return [list(diff(old, new)) for old, new in pairs if isinstance(old, str) and isinstance(new, str)]
+    return [list(diff(old, new)) for old, new in call.edits if old or new]
 
 
 def arguments(call: Event) -> list[tuple[str, str]]:

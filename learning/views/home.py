@@ -8,22 +8,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from learning import health
-from learning.briefing.reads import unfinished_work
-from learning.memories.proof import repeats_by_week
+from learning.memories.effectiveness import repeats_by_week
 from learning.memories.reads import for_review
 from learning.models.guards import GuardHit
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.quality.reads import next_to_label
-from learning.session_list import listed_sessions
+from learning.reports import health
+from learning.search.listing import listed_sessions
+from learning.serving.briefing.reads import unfinished_work
 from learning.views.base import view
 from learning.views.cards import cards
 from learning.views.metrics import repeats_chart
-from sessions_app import local_server
-from sessions_app.accounts import local_user
+from sessions_app.accounts.tokens import local_user
+from sessions_app.ingest.scanner import default_folder
+from sessions_app.installation import local_server
 from sessions_app.models import Session, User
-from sessions_app.scanner import default_folder
 
 
 @view("GET")

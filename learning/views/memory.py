@@ -1,7 +1,5 @@
 """One memory's card, and what a person does to it."""
 
-import re
-from collections.abc import Callable
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
@@ -13,17 +11,11 @@ from learning.memories import curation
 from learning.memories.reads import for_review
 from learning.models.guards import Guard
 from learning.models.memories import Memory
+from learning.text.similarity import word_cosine
+from learning.text.words import terms_of
 from learning.views.base import back, from_htmx, number, view
 from learning.views.cards import Card, cards
 from sessions_app.models import User
-
-CHANGES_OF_STATUS: dict[str, Callable[[Memory], None]] = {
-    "approve": curation.approve,
-    "replace": lambda memory: curation.approve(memory, replace=True),
-    "dismiss": curation.dismiss,
-    "retire": curation.retire,
-    "restore": curation.restore,
-}
 
 
 @view("GET")
@@ -42,8 +34,8 @@ def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
 def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpResponse:
     memory, merged, panel, error = Memory.objects.get(id=pk, owner=user), [], "", ""
     try:
-        if action in CHANGES_OF_STATUS:
-            CHANGES_OF_STATUS[action](memory)
+        if action in curation.ACTIONS:
+            curation.ACTIONS[action](memory)
         elif action == "edit":
             _edit(memory, request.POST)
         elif action == "guard":
@@ -59,9 +51,9 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
             raise
         panel, error = action, str(refusal)
     if not from_htmx(request):
-        return back(request) if action in CHANGES_OF_STATUS else redirect("memory", pk)
+        return back(request) if action in curation.ACTIONS else redirect("memory", pk)
     context = _panel(user, _card(user, pk), panel) | {"error": error, "given": request.POST if error else {}}
-    settled = action in CHANGES_OF_STATUS and action != "restore"
+    settled = action in curation.ACTIONS and action != "restore"
     return render(request, "parts/card_changed.html", context | {"settled": settled, "merged": merged})
 
 
@@ -107,10 +99,6 @@ def _panel(user: User, card: Card, panel: str) -> dict[str, Any]:
 
 
 def _most_alike(memory: Memory) -> list[Memory]:
-    def words(text: str) -> set[str]:
-        return {word[:5] for word in re.findall(r"\w{3,}", text.lower())} or {text}
-
-    mine = words(memory.text)
     others = for_review(memory.owner, memory.project).filter(owner=memory.owner_id).exclude(id=memory.pk)
     alive = others.filter(status__in=(Memory.Status.SUGGESTED, Memory.Status.ACTIVE))[:500]
-    return sorted(alive, key=lambda other: -len(mine & words(other.text)) / len(mine | words(other.text)))[:8]
+    return sorted(alive, key=lambda other: -word_cosine(terms_of(memory.text), terms_of(other.text)))[:8]

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from learning.digest.compose import compose
-from learning.memories.proof import Week
-from learning.metrics import By, Metrics, metrics
-from learning.templatetags.pages import compact, percent
+from learning.memories.effectiveness import Week
+from learning.reports.digest.compose import compose
+from learning.reports.metrics import By, Metrics, metrics
+from learning.text.formatting import compact, percent
 from learning.views.base import chosen_project, view
 from learning.views.charts import Chart
 from sessions_app.models import Project, User

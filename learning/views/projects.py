@@ -1,6 +1,5 @@
 """Projects: what the next session is told, and mapping, merging, ignoring, sharing and forgetting them."""
 
-from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count, Max, Q, Sum
 from django.http import HttpRequest, HttpResponse
@@ -9,17 +8,17 @@ from django.urls import reverse
 from django.utils import timezone
 
 from learning import forgetting
-from learning.briefing.build import build_briefing
-from learning.briefing.start import Start
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import hot_files
-from learning.session_list import listed_sessions
+from learning.search.listing import listed_sessions
+from learning.serving.briefing.build import build_briefing
+from learning.serving.briefing.start import Start
+from learning.text.formatting import counted
 from learning.views.base import back, confirm, number, view
-from learning.wording import counted
 from sessions_app import projects
-from sessions_app.accounts import local_user
-from sessions_app.client.state import State
+from sessions_app.accounts.tokens import local_user
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Membership, Project, User
 
 
@@ -36,7 +35,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
     context = {
         "rows": [(project, by_project.get(project.pk, {})) for project in rows.order_by("-last")],
         # The list is this machine's, and so its first user's.
-        "ignored": State(settings.DATA_DIR).ignored() if user == local_user() else None,
+        "ignored": local_state().ignored() if user == local_user() else None,
     }
     return render(request, "pages/projects.html", context)
 

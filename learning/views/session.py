@@ -11,27 +11,26 @@ from django.utils.http import content_disposition_header
 
 from learning.feedback.labels import relabel
 from learning.forgetting import forget_session
-from learning.llm.reads import model_summary
 from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
 from learning.quality.labels import set_label
 from learning.quality.reads import explain
+from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
-from learning.session_list import listed_sessions
+from learning.summaries.reads import llm_summary
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
-from sessions_app import archive, storage
+from sessions_app.ingest import archive, storage
 from sessions_app.models import CLAUDE_CODE, Session, User
-from sessions_app.reads import find_session
 from sessions_app.transcripts.events import Event, Kind
 
 
 @view("GET")
 def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     """`at` is the uuid of a record to open at; `from` and `before` are event ids; `agent` is a subagent."""
-    session, query = listed_sessions(user).get(id=find_session(user, sid).pk), request.GET
+    session, query = listed_sessions(user).get(id=Session.objects.find(user, sid).pk), request.GET
     context = _about(session, user)
     agent, rows = query.get("agent", ""), conversation.readable(session).order_by("id")
     if found := storage.load(rows.filter(uuid=query["at"])[:1]) if "at" in query else []:
@@ -42,7 +41,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     else:
         start = number(query.get("from"))
         if session.shares_history and not start:  # what it copied from another session is one click back
-            start = rows.filter(agent=agent, inherited=False).values_list("id", flat=True).first() or 0
+            start = rows.own().filter(agent=agent).values_list("id", flat=True).first() or 0
         stretch = conversation.stretch_from(session, agent, start)
     if from_htmx(request):  # it joins what is shown already, which has its own way on
         stretch.earlier, stretch.later = (stretch.earlier, None) if "before" in query else (None, stretch.later)
@@ -50,7 +49,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     context |= _quality(session, user) | {
         "stretch": stretch,
         "summary": Summary.objects.filter(session=session).first(),
-        "model_summary": model_summary(session),
+        "llm_summary": llm_summary(session),
         "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp")[:12],
         "memories": Memory.objects.visible_to(user).filter(evidence__session=session).distinct()[:8],
         "resume": _resume_command(session),
@@ -62,7 +61,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 @view("GET")
 def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
     """The inside of a folded tool call."""
-    session = find_session(user, sid)
+    session = Session.objects.find(user, sid)
     if not (found := storage.load(session.events.filter(id=pk))):
         raise Session.DoesNotExist
     return render(request, "parts/call.html", _about(session, user) | _opened(found[0]))
@@ -71,7 +70,7 @@ def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
 @view("GET")
 def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     """What takes longer to find in a longer session, so the page fetches it afterwards."""
-    session = find_session(user, sid)
+    session = Session.objects.find(user, sid)
     agents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
     rows = list(agents.order_by("first")[:50])
     briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
@@ -109,7 +108,7 @@ def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpRespons
 @view("GET")
 def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
     """Without its subagents, as Claude Code keeps it, so that it can be put back and resumed."""
-    session = find_session(user, sid)
+    session = Session.objects.find(user, sid)
     headers = {"Content-Disposition": content_disposition_header(True, f"{session.sid}.jsonl")}
     return StreamingHttpResponse(archive.transcript(session, subagents=False), "application/x-ndjson", headers=headers)
 
@@ -129,7 +128,7 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 
 def _own(user: User, sid: str) -> Session:
-    return Session.objects.get(id=find_session(user, sid).pk, owner=user)
+    return Session.objects.get(id=Session.objects.find(user, sid).pk, owner=user)
 
 
 def _about(session: Session, user: User) -> dict[str, Any]:

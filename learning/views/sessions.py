@@ -6,10 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from learning.models.quality import QualityAnchor
-from learning.relevance import warm_up
 from learning.search.filters import Filters, matching_sessions
+from learning.search.listing import listed_sessions
 from learning.search.query import search
-from learning.session_list import listed_sessions
+from learning.serving.recall import warm_up
 from learning.views.base import view
 from sessions_app.models import Project, Session, User
 

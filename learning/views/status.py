@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from learning import embeddings, health
+from learning.encoders import embeddings
+from learning.reports import health
 from learning.views.base import back, confirm, view
-from sessions_app import accounts
+from sessions_app.accounts import tokens
 from sessions_app.models import Heartbeat, SkippedLine, User
 
 SHOWN = 30
@@ -28,7 +29,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "skipped_count": skipped.count(),
         "devices": user.devices.filter(revoked_at=None).order_by("name"),
         "beats": {beat.name: beat.at for beat in Heartbeat.objects.all()},
-        "embedding": embeddings.model_name(),
+        "embedding": embeddings.embedder_name(),
         "llm": settings.LLM_MODEL,
         "mail": bool(settings.EMAIL_HOST),
         "database": "PostgreSQL" if settings.DATABASE_URL else "SQLite",
@@ -49,5 +50,5 @@ def revoke(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     if request.method != "POST":
         consequence = "Its token stops working at once. The sessions that it sent stay."
         return confirm(request, f"Revoke {device}?", consequence, "Revoke it", reverse("status"))
-    accounts.revoke(user.devices.filter(id=pk))
+    tokens.revoke(user.devices.filter(id=pk))
     return redirect("status")

@@ -1,0 +1,1 @@
+"""The upload route, and what all routes share: tokens, bodies, errors and serializers."""

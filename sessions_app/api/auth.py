@@ -11,8 +11,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
-from sessions_app.accounts import device_for, local_user
-from sessions_app.deferred import defer
+from sessions_app.accounts.tokens import device_for, local_user
+from sessions_app.installation.deferred import defer
 from sessions_app.models import Device, User
 
 

@@ -3,13 +3,13 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from sessions_app.accounts import create_mcp_token, create_token
+from sessions_app.accounts.tokens import create_mcp_token, create_token
 from sessions_app.api.auth import MayIngest, user_of
-from sessions_app.api.shapes import Shape, route
+from sessions_app.api.serializers import Serializer, route
 from sessions_app.models import Device
 
 
-class McpToken(Shape):
+class McpToken(Serializer):
     token = serializers.CharField()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sessions_app.client import repository
+from sessions_app.client import repository, tools
 from sessions_app.client.state import State, file_name
 
 TYPE_CHECKING = False
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
     Record = dict[str, Any]
 
-WRITE_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 MAX_HITS = 200  # in one request
 MAX_SUBJECT = 4000
 
@@ -40,15 +39,15 @@ def save(state: State, root: str, guards: list[Record]) -> None:
 def check(state: State, given: Record) -> Record | None:
     """The hook's output for a PreToolUse input, or None to say nothing. It never answers `allow`."""
     tool, call, cwd = given.get("tool_name"), given.get("tool_input") or {}, given.get("cwd") or ""
-    if tool == "Bash":
-        subject, path = call.get("command") or "", ""
+    if tool in tools.SHELL_TOOLS:
+        subject, path = tools.command_of(tool, call), ""
         guards = [
             guard
             for guard in _guards_at(state, cwd)[1]
             if guard["kind"] == "command" and program_of(guard["pattern"]) in subject
         ]
-    elif tool in WRITE_TOOLS:  # the file says which project this is: it may lie in another worktree
-        file = os.path.normpath(os.path.join(cwd, call.get("file_path") or call.get("notebook_path") or ""))
+    elif tool in tools.WRITE_TOOLS:  # the file says which project this is: it may lie in another worktree
+        file = os.path.normpath(os.path.join(cwd, tools.file_of(call)))
         root, found = _guards_at(state, os.path.dirname(file))
         subject = path = repository.relative_path(file, root)
         guards = [guard for guard in found if guard["kind"] != "command"]

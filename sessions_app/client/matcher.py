@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sessions_app.client import tools
 from sessions_app.client.shell import SHELLS, commands, program
 
 TYPE_CHECKING = False
@@ -15,7 +16,7 @@ _HAVE_SUBCOMMANDS = {"git", "gh", "pip", "uv", "cargo", "go"}
 def matches(kind: str, pattern: str, given: dict[str, Any], path: str) -> bool:
     """`given` is the tool's input, and `path` its file relative to the repository."""
     if kind == "command":
-        return runs(pattern, _text(given, "command"))
+        return runs(pattern, tools.command_of(tools.SHELL, given))
     return path_matches(pattern, path) if kind == "path" else writes(pattern, given)
 
 
@@ -45,12 +46,7 @@ def path_matches(glob: str, path: str) -> bool:
 
 def writes(text: str, given: dict[str, Any]) -> bool:
     """Whether a call adds `text`. An edit that only carries it along, or removes it, does not."""
-    edits = given.get("edits")
-    return any(
-        _count(text, _text(edit, "content") + _text(edit, "new_string") + _text(edit, "new_source"))
-        > _count(text, _text(edit, "old_string"))
-        for edit in (edits if isinstance(edits, list) else [given])
-    )
+    return any(_count(text, new) > _count(text, old) for old, new in tools.edits_of(given))
 
 
 def _arguments(name: str, words: list[str]) -> list[str] | None:
@@ -125,8 +121,3 @@ def _count(text: str, within: str) -> int:
     """How often `text` occurs other than in the middle of a word: `pprint(` holds no `print(`."""
     before = within.split(text)[:-1]
     return sum(not (text[0].isalnum() and (part[-1:].isalnum() or part.endswith("_"))) for part in before)
-
-
-def _text(given: object, name: str) -> str:
-    value = given.get(name) if isinstance(given, dict) else ""
-    return value if isinstance(value, str) else ""

@@ -31,7 +31,7 @@ class Server:
 
     @classmethod
     def connected(cls, state: State) -> Server | None:
-        saved = json.loads(state.text("connection.json") or "{}")
+        saved = state.connection()
         return cls(saved["url"], saved["token"]) if saved else None
 
     def post(self, route: str, body: object, seconds: float = 30) -> dict[str, Any]:

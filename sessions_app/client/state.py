@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+CONNECTION = "connection.json"
+
 
 class State:
     """Values by name. Caches use `marshal`, which needs no import: `json` alone would double a hook's time."""
@@ -47,6 +49,12 @@ class State:
                 os.remove(self.path(name))
             except FileNotFoundError:
                 pass
+
+    def connection(self) -> dict[str, Any]:
+        """The `url`, `token` and `mcp_token` that `connect` saved, and whether the server is `local`. Empty if none."""
+        import json
+
+        return dict(json.loads(self.text(CONNECTION) or "{}"))
 
     def machine(self) -> str:
         """A random name for this machine. Host names change with the network."""

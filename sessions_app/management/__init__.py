@@ -1,0 +1,1 @@
+"""The commands for connecting, tokens and backups, and the base of all commands."""

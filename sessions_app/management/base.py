@@ -7,11 +7,10 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 
-from sessions_app import database
-from sessions_app.accounts import local_user
+from sessions_app.accounts.tokens import local_user
+from sessions_app.installation import database
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import ensure_project, find_project, local_place, named_project
-from sessions_app.reads import find_session
 
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
 
@@ -45,7 +44,7 @@ class Command(PlainCommand):
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        database.prepare()
+        database.ensure_migrated()
         name = options.get("user")
         if not (user := User.objects.filter(username=name).first() if name else local_user()):
             raise CommandError(f"There is no user named {name!r}.")
@@ -65,6 +64,6 @@ class Command(PlainCommand):
 
     def session(self, sid: str) -> Session:
         try:
-            return find_session(self.user, sid)
+            return Session.objects.find(self.user, sid)
         except Session.DoesNotExist as error:
             raise CommandError(error) from None

@@ -1,0 +1,1 @@
+"""Bytes to events: readers, redaction, tokens and turns. It needs no Django."""

@@ -1,9 +1,13 @@
 """The things that happen in a session."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
+
+from sessions_app.client import tools
+from sessions_app.transcripts.values import blocks_of
 
 
 class Author(StrEnum):
@@ -34,8 +38,8 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"  # by a hook or a permission rule
 
 
-READ_TOOLS = frozenset({"Read", "NotebookRead"})
-WRITE_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+READ_TOOLS = frozenset(tools.READ_TOOLS)
+WRITE_TOOLS = frozenset(tools.WRITE_TOOLS)
 FILE_TOOLS = READ_TOOLS | WRITE_TOOLS
 
 
@@ -69,9 +73,50 @@ class Event:
 
     @property
     def command(self) -> str:
-        """The shell line, if this is a Bash call."""
-        line = self.tool_input.get("command") if self.tool_name == "Bash" else ""
-        return line if isinstance(line, str) else ""
+        """The shell line, if this call ran one."""
+        return tools.command_of(self.tool_name, self.tool_input)
+
+    @property
+    def is_edit(self) -> bool:
+        return self.tool_name in WRITE_TOOLS
+
+    @property
+    def edits(self) -> list[tuple[str, str]]:
+        """The old and the new text of each change, if this call changed a file."""
+        return tools.edits_of(self.tool_input) if self.is_edit else []
+
+    @property
+    def search_pattern(self) -> str:
+        """What this call searched files or their names for."""
+        return tools.text_of(self.tool_input, "pattern") if self.tool_name in tools.SEARCH_TOOLS else ""
+
+    @property
+    def questions(self) -> list[str]:
+        """What this call asked the person."""
+        return [tools.text_of(one, "question") for one in blocks_of(self.tool_input.get("questions"))]
+
+    @property
+    def plan(self) -> str:
+        """The plan that this call put to the person."""
+        return tools.text_of(self.tool_input, "plan")
+
+    @property
+    def tasks(self) -> dict[str, str]:
+        """The subject of each task that this call opened, by id. A task that it closed has an empty one."""
+        given = self.tool_input
+        if self.tool_name == tools.TASK_LIST:
+            todos = [todo for todo in blocks_of(given.get("todos")) if todo.get("status") != "completed"]
+            return {str(number): tools.text_of(todo, "content") for number, todo in enumerate(todos)}
+        if self.tool_name == tools.TASK_CREATE and (created := re.search(r"#(\w+)", self.tool_output)):
+            return {created[1]: tools.text_of(given, "subject")}
+        if self.tool_name == tools.TASK_UPDATE and given.get("status") in ("completed", "deleted"):
+            return {str(given.get("taskId")): ""}
+        return {}
+
+    @property
+    def file_is_missing(self) -> bool:
+        """Whether this call failed because its file is not there, or is a folder."""
+        return self.outcome == Outcome.FAILED and any(sign in self.tool_output for sign in ("does not exist", "EISDIR"))
 
     @property
     def subject(self) -> str:

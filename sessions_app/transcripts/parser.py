@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from sessions_app.client import tools
 from sessions_app.client.repository import relative_path
 from sessions_app.transcripts.authorship import classify, outcome_of, refusal_words
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
@@ -32,7 +33,7 @@ class Result:
 
     def apply(self, call: Event) -> None:
         call.outcome, call.detail = self.outcome, self.detail
-        if not call.tool_name.startswith("mcp__toldonce__"):  # our own words are never learned from
+        if not call.tool_name.startswith(tools.OWN_PREFIX):  # our own words are never learned from
             repeats_file = call.tool_name in FILE_TOOLS and self.outcome == Outcome.OK
             call.tool_output = shorten(self.output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
 
@@ -115,7 +116,7 @@ def _assistant(record: Record, parsed: Parsed) -> Numbered:
             event.tool_name, event.call_id = as_name(block.get("name")), as_name(block.get("id"))
             event.tool_input = given = shorten_input(as_dict(block.get("input")))
             if event.tool_name in FILE_TOOLS:
-                event.path = relative_path(as_text(given.get("file_path") or given.get("notebook_path")), parsed.root)
+                event.path = relative_path(tools.file_of(given), parsed.root)
         elif kind == "text":
             text = strip_noise(as_text(block.get("text")))
             if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):

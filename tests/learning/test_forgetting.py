@@ -1,11 +1,11 @@
-from learning.catch_up import catch_up
 from learning.forgetting import merge_projects
+from learning.jobs.catch_up import catch_up
 from learning.memories import curation
-from sessions_app import archive
+from sessions_app.ingest import archive
+from sessions_app.ingest.scanner import scan
 from sessions_app.models import Project, Session
-from sessions_app.scanner import scan
 from sessions_app.transcripts.writer import Transcript
-from tests.sessions_app.test_import import fork_of
+from tests.sessions_app.ingest.test_import import fork_of
 
 
 def test_forgetting_a_session_leaves_its_fork_whole_and_it_does_not_come_back(keep, command, api, user, folder):

@@ -3,9 +3,9 @@
 import pytest
 from django.utils import timezone
 
-from learning.digest import mail
-from learning.digest.compose import compose
 from learning.memories import curation
+from learning.reports.digest import mail
+from learning.reports.digest.compose import compose
 from sessions_app.client import guarding
 from sessions_app.client.state import State
 from sessions_app.models import Membership, Project

@@ -2,8 +2,8 @@ import pytest
 
 from sessions_app import projects
 from sessions_app.client.repository import normalise_remote, relative_path
+from sessions_app.ingest.scanner import scan
 from sessions_app.models import Session
-from sessions_app.scanner import scan
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import git, repository
 

@@ -12,7 +12,7 @@ import pytest
 from sessions_app.client import shipper
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client.state import State
-from sessions_app.parallel import WORTHWHILE
+from sessions_app.installation.parallel import WORTHWHILE
 from tests import services
 from tests.installation import Installation, eventually, needs
 from tests.system.history import assert_whole, history, learned

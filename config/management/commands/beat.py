@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from config.worker import run_beat
-from sessions_app import database
+from sessions_app.installation import database
 from sessions_app.management import base
 
 
@@ -14,5 +14,5 @@ class Command(base.PlainCommand):
     def handle(self, **options: Any) -> None:
         if not settings.BROKER_URL:
             raise CommandError("Without TOLDONCE_BROKER_URL there is no worker to reach; each runs its own beat.")
-        database.prepare()
+        database.ensure_migrated()
         run_beat()

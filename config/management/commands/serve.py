@@ -6,12 +6,12 @@ from django.db import connection
 
 from config.supervisor import become_supervisor
 from config.web import listen
-from sessions_app import database, local_server
-from sessions_app.accounts import local_user
+from sessions_app.accounts.tokens import local_user
 from sessions_app.client.pieces import find_transcripts
-from sessions_app.client.state import State
+from sessions_app.ingest.scanner import default_folder, nothing_found
+from sessions_app.installation import database, local_server
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
-from sessions_app.scanner import default_folder, nothing_found
 
 
 class Command(base.PlainCommand):
@@ -28,7 +28,7 @@ class Command(base.PlainCommand):
             raise CommandError(f"Toldonce is already running at {local_server.url()}. `toldonce open` signs you in.")
         # The socket is ours, so requests wait rather than fail while a web process restarts.
         with lock, listen(host, local_server.port() if port is None else port) as listener:
-            database.prepare()
+            database.ensure_migrated()
             local_server.record_address(host, listener.getsockname()[1])
             self.user = local_user()
             self._greet()
@@ -40,7 +40,7 @@ class Command(base.PlainCommand):
         self._say(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
         if settings.SCAN and not find_transcripts(str(default_folder())) and not self.user.projects.exists():
             self._say(nothing_found([default_folder()]))
-        if not State(settings.DATA_DIR).text("connection.json"):
+        if not local_state().connection():
             self._say("To have new sessions briefed, run `toldonce connect` in another terminal.")
 
     def _say(self, line: str) -> None:

@@ -1,19 +1,20 @@
-import json
-import time
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from learning import embeddings, health
-from learning.health import Problem
+from learning.encoders import embeddings
 from learning.models.memories import Memory
-from learning.wording import counted
-from sessions_app import claude_setup, local_server
+from learning.reports import health
+from learning.reports.health import Problem
+from learning.text.formatting import counted, moment
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client.state import State
+from sessions_app.installation import claude_code, local_server
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
@@ -22,14 +23,14 @@ Finding = str | Problem
 
 
 class Command(base.Command):
-    help = "Check every part and say how to mend what is wrong."
+    help = "Check every part and say how to fix what is wrong."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--check", action="store_true", help="exit with status 1 if anything needs attention")
 
     def handle(self, check: bool, **options: Any) -> None:
-        state = State(settings.DATA_DIR)
-        connection = json.loads(state.text("connection.json") or "{}")
+        state = local_state()
+        connection = state.connection()
         findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
         findings += [*_hooks(connection), *_client(state, connection)]
         self.console.print(f"Toldonce {settings.VERSION}, data in {settings.DATA_DIR}", style="bold")
@@ -65,14 +66,14 @@ class Command(base.Command):
 
 def _hooks(connection: dict[str, Any]) -> Iterator[Finding]:
     try:
-        config, _ = claude_setup.read_both()
-    except claude_setup.Unreadable as error:
+        config, _ = claude_code.read_both()
+    except claude_code.Unreadable as error:
         yield Problem(str(error), "Then run `toldonce connect`.")
         return
     moved = connection.get("local") and connection["url"] != local_server.url()
-    if not claude_setup.installed_hooks(config):
-        yield Problem(f"Claude Code is not connected ({claude_setup.settings_file()}).", "Run `toldonce connect`.")
-    elif not claude_setup.hooks_are_current(config) or not connection or moved:
+    if not claude_code.installed_hooks(config):
+        yield Problem(f"Claude Code is not connected ({claude_code.settings_file()}).", "Run `toldonce connect`.")
+    elif not claude_code.hooks_are_current(config) or not connection or moved:
         yield Problem("The hooks are stale: they are of another version, folder or port.", "Run `toldonce connect`.")
     elif config.get("disableAllHooks"):
         yield Problem("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
@@ -91,6 +92,4 @@ def _client(state: State, connection: dict[str, Any]) -> Iterator[Finding]:
     if fault := state.text("fault"):
         yield Problem(fault, "The next session tries again. `toldonce connect` clears this message.")
     if until := state.paused_until():
-        yield Problem(
-            f"Paused until {time.strftime('%d %b %H:%M', time.localtime(until))}.", "Run `toldonce pause --off`."
-        )
+        yield Problem(f"Paused until {moment(datetime.fromtimestamp(until, UTC))}.", "Run `toldonce pause --off`.")

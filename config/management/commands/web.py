@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 
 from config.supervisor import exit_with_supervisor
 from config.web import listen, run_web
-from sessions_app import database, local_server
+from sessions_app.installation import database, local_server
 from sessions_app.management import base
 
 
@@ -24,6 +24,6 @@ class Command(base.PlainCommand):
             run_web(socket.socket(fileno=inherited))
         else:
             listener = listen(host, port)
-            database.prepare()
+            database.ensure_migrated()
             local_server.record_address(host, port)
             run_web(listener)

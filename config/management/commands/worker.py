@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from config.supervisor import exit_with_supervisor
 from config.worker import run_worker
-from sessions_app import database
+from sessions_app.installation import database
 from sessions_app.management import base
 
 
@@ -17,5 +17,5 @@ class Command(base.PlainCommand):
 
     def handle(self, beat: bool, **options: Any) -> None:
         exit_with_supervisor()
-        database.prepare()
+        database.ensure_migrated()
         run_worker(with_beat=beat or not settings.BROKER_URL)

@@ -1,13 +1,12 @@
 import os
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandParser
 
-from learning.briefing.build import build_briefing
-from learning.briefing.start import GitNow, Start
+from learning.serving.briefing.build import build_briefing
+from learning.serving.briefing.start import GitNow, Start
 from sessions_app.client import git, repository
-from sessions_app.client.state import State
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
 from sessions_app.projects import find_project, local_place
 
@@ -19,7 +18,7 @@ class Command(base.Command):
         parser.add_argument("--project", metavar="SLUG", help="another project than this folder's")
 
     def handle(self, project: str | None, **options: Any) -> None:
-        state = State(settings.DATA_DIR)
+        state = local_state()
         if state.paused_until():
             self.stderr.write("Toldonce is paused, so no session is told this until `toldonce pause --off`.", str)
         if project:

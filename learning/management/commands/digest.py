@@ -4,8 +4,8 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
-from learning.digest import mail
-from learning.digest.compose import compose
+from learning.reports.digest import mail
+from learning.reports.digest.compose import compose
 from sessions_app.management import base
 
 

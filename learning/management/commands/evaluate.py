@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.table import Table
 
-from learning.memories import store
+from learning.memories import observations
 from learning.memories.replay import Repeat, replay
 from learning.models.memories import Observation
 from learning.prediction.reads import Accuracy, accuracy
-from learning.wording import counted
+from learning.text.formatting import counted
 from sessions_app.management import base
 from sessions_app.models import Project
 
@@ -23,9 +23,9 @@ class Command(base.Command):
         projects = [self.project(project)] if project else list(Project.objects.filter(owner=self.user))
         instructions, failures, sessions = [], [], 0
         for one in projects:
-            observations = store.load(Observation.objects.filter(session__project=one))
+            found = observations.load(Observation.objects.filter(session__project=one))
             spans = {pk: (start, end) for pk, start, end in one.sessions.values_list("id", "started_at", "ended_at")}
-            result = replay(observations, spans)
+            result = replay(found, spans)
             instructions += result.instructions
             failures += result.failures
             sessions += len(spans)

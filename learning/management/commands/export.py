@@ -5,7 +5,7 @@ import orjson
 from django.core.management import CommandError, CommandParser
 from django.utils.module_loading import import_string
 
-from sessions_app import archive
+from sessions_app.ingest import archive
 from sessions_app.management import base
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from learning.forgetting import forget_project, forget_session
-from learning.wording import counted
+from learning.text.formatting import counted
 from sessions_app.management import base
 from sessions_app.models import Session
 

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import CommandError, CommandParser, call_command
 
 from learning.management.progress import progress_bar
-from learning.wording import counted
+from learning.text.formatting import counted
+from sessions_app.ingest.scanner import default_folder, nothing_found, scan
 from sessions_app.management import base
-from sessions_app.scanner import default_folder, nothing_found, scan
 
 
 class Command(base.Command):

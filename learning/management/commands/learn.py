@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from learning import downloads
-from learning.catch_up import catch_up
+from learning.encoders import downloads
+from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
 from learning.management.progress import progress_bar
 from learning.models.memories import Memory
-from learning.wording import counted
+from learning.text.formatting import counted
 from sessions_app.management import base
 from sessions_app.models import Session
 

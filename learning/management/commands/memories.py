@@ -1,24 +1,22 @@
 import os
-from collections.abc import Callable
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from django.utils import timezone
 from rich.text import Text
 
-from learning.memories import curation, proof, reads
+from learning.memories import curation, effectiveness, reads
 from learning.models.memories import Memory
-from learning.wording import counted, one_line
+from learning.text.formatting import counted, day, one_line
 from sessions_app.management import base
 from sessions_app.models import Project
 from sessions_app.projects import find_project, local_place
 
-ACTIONS: dict[str, tuple[str, Callable[[Memory], None]]] = {
-    "approve": ("Approved", curation.approve),
-    "replace": ("Approved", lambda memory: curation.approve(memory, replace=True)),
-    "dismiss": ("Dismissed", curation.dismiss),
-    "retire": ("Retired", curation.retire),
-    "restore": ("Restored to the suggestions", curation.restore),
+DONE = {
+    "approve": "Approved",
+    "replace": "Approved",
+    "dismiss": "Dismissed",
+    "retire": "Retired",
+    "restore": "Restored to the suggestions",
 }
 SHOWN = 15
 REPLACE = "replace approves a suggestion and retires the rule shown beside it"
@@ -28,7 +26,7 @@ class Command(base.Command):
     help = "List this project's memories, show their evidence, or approve, dismiss, retire or restore them."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("action", nargs="?", choices=["show", *ACTIONS], help=REPLACE)
+        parser.add_argument("action", nargs="?", choices=["show", *curation.ACTIONS], help=REPLACE)
         parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
         parser.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
         parser.add_argument("--all", action="store_true", help="every suggestion, and the dismissed and retired too")
@@ -38,10 +36,9 @@ class Command(base.Command):
         if action and not ids:
             raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
         for memory in [self._find(id, own=action != "show") for id in ids]:
-            if action in ACTIONS:
-                done, act = ACTIONS[action]
-                act(memory)
-                self.stdout.write(f"{done} {memory.label}: {memory.text}")
+            if action in curation.ACTIONS:
+                curation.ACTIONS[action](memory)
+                self.stdout.write(f"{DONE[action]} {memory.label}: {memory.text}")
             else:
                 self._show(memory)
         if action:
@@ -69,7 +66,7 @@ class Command(base.Command):
                 continue
             shown = group if everything or status == "active" else group[:SHOWN]
             self.console.print(f"{status.capitalize()} in {project or 'all projects'}", style="bold")
-            records = proof.records(shown)
+            records = effectiveness.records(shown)
             for memory in shown:
                 self._print(memory, project, records[memory.pk])
             if more := len(group) - len(shown):
@@ -78,10 +75,10 @@ class Command(base.Command):
         if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
             self.stdout.write(f"Next: `toldonce memories show|approve|dismiss {waiting.label}`")
 
-    def _print(self, memory: Memory, project: Project | None, record: proof.Record) -> None:
+    def _print(self, memory: Memory, project: Project | None, record: effectiveness.Record) -> None:
         notes = [memory.kind, memory.tier, memory.support]
         if memory.last_seen_at:
-            notes.append(f"last {timezone.localtime(memory.last_seen_at):%d %b %Y}")
+            notes.append(f"last {day(memory.last_seen_at)}")
         if memory.project is None or memory.project != project:
             notes.append(str(memory.project or "everywhere"))
         if guard := getattr(memory, "guard", None):
@@ -101,8 +98,7 @@ class Command(base.Command):
             self.console.print(" " * 8, line, sep="")
 
     def _show(self, memory: Memory) -> None:
-        self._print(memory, None, proof.records([memory])[memory.pk])
+        self._print(memory, None, effectiveness.records([memory])[memory.pk])
         self.console.print(f"        It is {memory.status}.")
         for one in reads.evidence_for(self.user, memory):
-            when = timezone.localtime(one.timestamp)
-            self.console.print(f"        {when:%d %b %Y}, session {one.session.sid[:8]}: {one.quote}")
+            self.console.print(f"        {day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}")

@@ -3,10 +3,10 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from sessions_app.client.state import State
+from learning.text.formatting import moment
+from sessions_app.installation.client_state import local_state
 from sessions_app.management.base import PlainCommand
 
 SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
@@ -20,7 +20,7 @@ class Command(PlainCommand):
         parser.add_argument("--off", action="store_true", help="end the pause now")
 
     def handle(self, *args: Any, duration: str, off: bool, **options: Any) -> None:
-        state = State(settings.DATA_DIR)
+        state = local_state()
         if off:
             state.remove("paused")
             self.stdout.write("Guards, briefings and recall are on.")
@@ -30,6 +30,6 @@ class Command(PlainCommand):
         until = time.time() + float(given[1]) * SECONDS[given[2]]
         state.save_text("paused", str(until))
         self.stdout.write(
-            f"Guards, briefings and recall are off until {datetime.fromtimestamp(until, UTC).astimezone():%d %b %H:%M}."
+            f"Guards, briefings and recall are off until {moment(datetime.fromtimestamp(until, UTC))}."
             " `toldonce pause --off` ends that sooner."
         )

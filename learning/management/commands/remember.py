@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from learning.guards.backtest import describe
+from learning.guards.backtest import describe_backtest
 from learning.guards.editing import checked_pattern, set_guard
 from learning.memories import curation
 from learning.models.guards import Guard
@@ -40,7 +40,9 @@ class Command(base.Command):
             f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
         )
         if guard:
-            self.stdout.write(f"Guard ({guard.mode}) on the {guard.kind} `{guard.pattern}`.\n{describe(guard)}")
+            self.stdout.write(
+                f"Guard ({guard.mode}) on the {guard.kind} `{guard.pattern}`.\n{describe_backtest(guard)}"
+            )
         if guard and old and (old.kind, old.pattern) != (guard.kind, guard.pattern):
             self.stdout.write(
                 f"It replaces the guard ({old.mode}) on `{old.pattern}`. For both, remember that in other words."

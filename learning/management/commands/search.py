@@ -4,17 +4,16 @@ from datetime import date
 from typing import Any
 
 from django.core.management import CommandParser
-from django.utils import timezone
 from rich.text import Text
 
 from learning.models.quality import QualityAnchor
 from learning.search.filters import Filters
 from learning.search.query import Hit, search
-from learning.wording import one_line
+from learning.text.formatting import day, one_line
 from sessions_app.management import base
 
 
-def day(text: str) -> date:
+def iso_date(text: str) -> date:
     try:
         return date.fromisoformat(text)
     except ValueError:
@@ -35,8 +34,8 @@ class Command(base.Command):
         parser.add_argument("--project", metavar="SLUG", help="only this project; . is the current folder's")
         parser.add_argument("--provider", metavar="NAME", help="only this agent's sessions")
         parser.add_argument("--branch", metavar="NAME", help="only sessions that worked on this branch")
-        parser.add_argument("--since", type=day, metavar="YYYY-MM-DD")
-        parser.add_argument("--until", type=day, metavar="YYYY-MM-DD")
+        parser.add_argument("--since", type=iso_date, metavar="YYYY-MM-DD")
+        parser.add_argument("--until", type=iso_date, metavar="YYYY-MM-DD")
         parser.add_argument("--file", metavar="PATH", help="part of the path of a file that was read or changed")
         parser.add_argument("--label", choices=QualityAnchor.Label.values, help="only sessions labelled so")
         parser.add_argument("--min-quality", type=share, metavar="0..1")
@@ -53,7 +52,7 @@ class Command(base.Command):
 
 def _shown(hit: Hit) -> Text:
     session = hit.session
-    facts = (f"{timezone.localtime(session.ended_at):%Y-%m-%d}", session.project.slug, session.git_branch, session.sid)
+    facts = (day(session.ended_at), session.project.slug, session.git_branch, session.sid)
     return Text.assemble(
         (one_line(hit.title, 100), "bold"),
         ("\n" + one_line(" · ".join(filter(None, facts)), 400), "dim"),

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from sessions_app import backups, database
+from sessions_app.installation import backups, database
 from sessions_app.management import base
 
 
@@ -18,6 +18,6 @@ class Command(base.PlainCommand):
             raise CommandError(f"{file} exists. Choose a new name, so that no backup is lost.")
         if not file.parent.is_dir():
             raise CommandError(f"There is no folder {file.parent}.")
-        database.prepare()
+        database.ensure_migrated()
         backups.back_up(file)
         self.stdout.write(f"Saved everything to {file} ({file.stat().st_size / 1e6:,.1f} MB).")

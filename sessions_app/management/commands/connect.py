@@ -5,15 +5,16 @@ import sys
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from sessions_app import accounts, claude_setup, database, local_server
+from sessions_app.accounts import tokens
 from sessions_app.client import briefings, pieces, shipper
 from sessions_app.client.server import Server, Unavailable
-from sessions_app.client.state import State
+from sessions_app.client.state import CONNECTION
+from sessions_app.ingest.scanner import default_folder
+from sessions_app.installation import claude_code, database, local_server
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
-from sessions_app.scanner import default_folder
 
 
 class Command(base.PlainCommand):
@@ -26,17 +27,17 @@ class Command(base.PlainCommand):
     def handle(self, url: str | None, token: str | None, **options: Any) -> None:
         if bool(url) != bool(token):
             raise CommandError("--url and --token go together.")
-        state = State(settings.DATA_DIR)
-        before = json.loads(state.text("connection.json") or "{}")
+        state = local_state()
+        before = state.connection()
         try:
-            claude_setup.read_both()
+            claude_code.read_both()
             if url and token:
                 connection = _remote(url.rstrip("/"), (sys.stdin.readline() if token == "-" else token).strip())
             else:
                 connection = _local(before) if before.get("local", True) else before
-            state.save_text("connection.json", json.dumps(connection))
-            claude_setup.install(connection["url"], connection["mcp_token"])
-        except (claude_setup.Unreadable, Unavailable) as error:
+            state.save_text(CONNECTION, json.dumps(connection))
+            claude_code.install(connection["url"], connection["mcp_token"])
+        except (claude_code.Unreadable, Unavailable) as error:
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
         if connection["token"] != before.get("token"):
@@ -59,12 +60,12 @@ def _has_parent(path: str) -> bool:
 
 
 def _local(before: dict[str, Any]) -> dict[str, Any]:
-    database.prepare()
+    database.ensure_migrated()
     token, mcp_token = before.get("token", ""), before.get("mcp_token", "")
-    if not accounts.device_for(token):
-        token = accounts.create_token(accounts.local_user(), socket.gethostname())
-    if not accounts.device_for(mcp_token) and (device := accounts.device_for(token)):
-        mcp_token = accounts.create_mcp_token(device)
+    if not tokens.device_for(token):
+        token = tokens.create_token(tokens.local_user(), socket.gethostname())
+    if not tokens.device_for(mcp_token) and (device := tokens.device_for(token)):
+        mcp_token = tokens.create_mcp_token(device)
     return {"url": local_server.url(), "token": token, "mcp_token": mcp_token, "local": True}
 
 

@@ -1,11 +1,11 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError
 
-from sessions_app import claude_setup
 from sessions_app.client import briefings
-from sessions_app.client.state import State
+from sessions_app.client.state import CONNECTION
+from sessions_app.installation import claude_code
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
 
 
@@ -14,10 +14,10 @@ class Command(base.PlainCommand):
 
     def handle(self, **options: Any) -> None:
         try:
-            claude_setup.uninstall()
-        except claude_setup.Unreadable as error:
+            claude_code.uninstall()
+        except claude_code.Unreadable as error:
             raise CommandError(error) from None
-        state = State(settings.DATA_DIR)
-        state.remove("connection.json", "fault", *state.names("queue"), *state.names("guards"))
+        state = local_state()
+        state.remove(CONNECTION, "fault", *state.names("queue"), *state.names("guards"))
         briefings.drop_all(state)
         self.stdout.write("Disconnected from Claude Code.")

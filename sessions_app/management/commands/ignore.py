@@ -2,11 +2,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from sessions_app.client import repository
-from sessions_app.client.state import State
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
 from sessions_app.projects import set_ignored_here
 
@@ -19,7 +18,7 @@ class Command(base.PlainCommand):
         parser.add_argument("--undo", action="store_true", help="stop ignoring it")
 
     def handle(self, path: Path | None, undo: bool, **options: Any) -> None:
-        state = State(settings.DATA_DIR)
+        state = local_state()
         if path is None and undo:
             raise CommandError("Name the folder to stop ignoring. `toldonce ignore` lists them.")
         if path is None:

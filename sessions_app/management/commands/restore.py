@@ -1,13 +1,12 @@
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from sessions_app import backups, database, local_server
 from sessions_app.client import briefings
-from sessions_app.client.state import State
+from sessions_app.installation import backups, database, local_server
+from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
 
 
@@ -26,14 +25,14 @@ class Command(base.PlainCommand):
             if kept := self._set_aside():
                 self.stdout.write(f"What was here is saved in {kept}.")
             replace()
-        state = State(settings.DATA_DIR)
+        state = local_state()
         state.remove(*state.names("cursors"))
         briefings.drop_all(state)
         self.stdout.write(f"Restored {file}. Start Toldonce, and run `toldonce connect` again.")
 
     def _set_aside(self) -> Path | None:
         if connection.vendor != "sqlite":
-            database.prepare()
+            database.ensure_migrated()
             backups.back_up(kept := database.safety_copy("before-restore"))
             return kept
         # Moved without being opened: it may be damaged, or a newer release's.

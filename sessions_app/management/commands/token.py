@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from sessions_app.accounts import create_token
+from sessions_app.accounts.tokens import create_token
 from sessions_app.management import base
 
 

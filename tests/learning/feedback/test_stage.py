@@ -1,8 +1,8 @@
 import pytest
 
-from learning.catch_up import catch_up
 from learning.feedback import judging, stage
 from learning.feedback.labels import relabel
+from learning.jobs.catch_up import catch_up
 from learning.models.feedback import Feedback
 from learning.models.jobs import Job
 from sessions_app.transcripts.writer import Transcript

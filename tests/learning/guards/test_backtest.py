@@ -1,6 +1,6 @@
 import pytest
 
-from learning.guards.backtest import describe, examples
+from learning.guards.backtest import describe_backtest, examples
 from learning.guards.editing import remove_guard, set_guard
 from learning.memories.curation import remember
 from learning.models.feedback import Feedback
@@ -28,9 +28,9 @@ def memory(user, history):
 
 
 def test_a_backtest_says_what_became_of_each_match(memory):
-    lines = describe(set_guard(memory, "command", "pip install", "off")).splitlines()
+    lines = describe_backtest(set_guard(memory, "command", "pip install", "off")).splitlines()
     assert lines[0] == (
-        "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 went through unremarked."
+        "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 ran without complaint."
     )
     assert [line[-1] for line in lines[1:]] == list("dcba")
 
@@ -38,7 +38,7 @@ def test_a_backtest_says_what_became_of_each_match(memory):
 def test_editing_a_guard_backtests_it_again(memory):
     assert set_guard(memory, "path", "src/**", "warn").backtest["matched"] == 2
     assert set_guard(memory, "content", "print(", "warn").backtest["matched"] == 1
-    assert describe(set_guard(memory, "path", "docs/**", "warn")) == "It matches none of 2 past edits."
+    assert describe_backtest(set_guard(memory, "path", "docs/**", "warn")) == "It matches none of 2 past edits."
     remove_guard(memory)
     assert not hasattr(memory, "guard")
 

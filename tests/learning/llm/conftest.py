@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from learning.llm import client
+from learning.encoders import openai_client
 
 SUMMARY = {
     "summary": "The user wanted a cart. It was added and works.",
@@ -66,7 +66,7 @@ def llm(settings, no_embedder):
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         settings.LLM_MODEL, settings.LLM_URL, settings.LLM_API_KEY = "tiny", server.url, "the-configured-key"
-        client.connect.cache_clear()
+        openai_client.connect.cache_clear()
         yield server
         server.released.set()
         server.shutdown()

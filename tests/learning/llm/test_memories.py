@@ -1,11 +1,11 @@
 import pytest
 
-from learning.catch_up import catch_up
-from learning.llm import project_stage
+from learning.forgetting import forget_replies
+from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
-from learning.llm.forgetting import forget_replies
 from learning.memories import curation
 from learning.memories.evidence import cite, turn_evidence
+from learning.memories.suggest import llm
 from learning.models.llm import ModelReply
 from learning.models.memories import Memory
 from sessions_app.models import Session
@@ -29,7 +29,7 @@ def candidate(*sessions):
 
 
 def reviewed(memory):
-    project_stage.run(memory.project)
+    llm.run(memory.project)
     return Memory.objects.get(id=memory.pk)
 
 

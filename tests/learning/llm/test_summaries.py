@@ -4,13 +4,14 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from learning.catch_up import catch_up
+from learning.encoders import openai_client
 from learning.forgetting import forget_session
-from learning.llm import client
+from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
-from learning.llm.reads import DaySpend, model_summary, spend_by_day, with_model_summary
+from learning.llm.spend import DaySpend, spend_by_day
 from learning.models.jobs import Job
 from learning.models.llm import ModelCall, ModelReply
+from learning.summaries.reads import llm_summary, with_summary
 from sessions_app.models import Session
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import free_port
@@ -22,7 +23,7 @@ def cart(hours_ago=1, asked="Add a cart", **fields):
 
 
 def shown_title():
-    return with_model_summary(Session.objects.all()).get().summary_title
+    return with_summary(Session.objects.all()).get().summary_title
 
 
 def job():
@@ -31,7 +32,7 @@ def job():
 
 def test_an_idle_session_gets_both_summaries_from_one_request(llm, keep, user, other_user):
     [session] = keep(cart())
-    summary = model_summary(session)
+    summary = llm_summary(session)
     assert (summary.text, summary.topic, summary.tags) == (SUMMARY["summary"], "checkout", ["cart"])
     assert shown_title() == "Shopping cart added"
     assert spend_by_day(user, 1) == [DaySpend(timezone.localdate(), 1, 0, 500, 50)]
@@ -78,14 +79,14 @@ def test_a_live_session_waits_until_it_is_idle(llm, keep):
     assert llm.requests == [] and job().due_at == session.ended_at + timedelta(minutes=30)
     with time_machine.travel(timezone.now() + timedelta(hours=9)):
         catch_up()
-    assert model_summary(session)
+    assert llm_summary(session)
 
 
 def test_a_closed_session_does_not_wait(llm, keep):
     [session] = keep(cart(hours_ago=0.1), learn=False)
     Session.objects.update(closed_at=timezone.now())
     catch_up()
-    assert model_summary(session)
+    assert llm_summary(session)
 
 
 def test_history_is_sent_only_on_request_and_headless_runs_never(llm, keep):
@@ -94,21 +95,21 @@ def test_history_is_sent_only_on_request_and_headless_runs_never(llm, keep):
     assert llm.requests == []
     assert request_backfill(Session.objects.all()) == 1
     catch_up()
-    assert model_summary(old) and len(llm.requests) == 1
+    assert llm_summary(old) and len(llm.requests) == 1
 
 
 def test_neither_a_rebuild_nor_a_backfill_buys_an_answer_again(llm, keep):
     [session] = keep(cart())
     request_backfill(Session.objects.all())
     catch_up(rebuild=True)
-    assert model_summary(session) and len(llm.requests) == 1
+    assert llm_summary(session) and len(llm.requests) == 1
 
 
 def test_a_session_that_moves_on_falls_back_until_it_is_idle_again(llm, keep):
     keep(transcript := cart())
     transcript.clock = timezone.now()
     [session] = keep(transcript.user("Add coupons").reply())
-    assert model_summary(session) is None and shown_title() == session.summary.title
+    assert llm_summary(session) is None and shown_title() == session.summary.title
     with time_machine.travel(timezone.now() + timedelta(hours=1)):
         catch_up()
     assert shown_title() == "Shopping cart added"
@@ -135,7 +136,7 @@ def test_a_useless_answer_is_paid_for_once_and_changes_nothing(llm, keep, answer
     llm.script["summary"] = completion(SUMMARY)
     request_backfill(Session.objects.all())
     catch_up()
-    assert model_summary(session)
+    assert llm_summary(session)
 
 
 def test_an_answer_is_read_through_a_code_fence_and_cleaned(llm, keep):
@@ -144,7 +145,7 @@ def test_an_answer_is_read_through_a_code_fence_and_cleaned(llm, keep):
         ' "bullets": [], "tags": []}\n```',
         usage=False,
     )
-    assert model_summary(keep(cart())[0]).text == "A cart."
+    assert llm_summary(keep(cart())[0]).text == "A cart."
     call = ModelCall.objects.get()
     assert call.input_tokens > 100 and call.output_tokens > 10
 
@@ -160,19 +161,19 @@ def test_an_answer_is_read_through_a_code_fence_and_cleaned(llm, keep):
     ],
 )
 def test_a_failure_is_visible_and_tried_again(llm, keep, user, monkeypatch, answer, cause, charged):
-    monkeypatch.setattr(client, "TIMEOUT", 0.2 if answer == "hang" else client.TIMEOUT)
+    monkeypatch.setattr(openai_client, "TIMEOUT", 0.2 if answer == "hang" else openai_client.TIMEOUT)
     llm.script["summary"] = answer
     [session] = keep(cart(), learn=False)
     [failed] = catch_up()
     assert cause in failed.error and shown_title() == session.summary.title
     [spent] = spend_by_day(user, 1)
     assert (spent.requests, spent.failures, spent.tokens > 0) == (1, 1, charged)
-    monkeypatch.setattr(client, "TIMEOUT", 60)
-    client.connect.cache_clear()
+    monkeypatch.setattr(openai_client, "TIMEOUT", 60)
+    openai_client.connect.cache_clear()
     llm.script["summary"] = completion(SUMMARY)
     with time_machine.travel(timezone.now() + timedelta(minutes=1)):
         assert catch_up() == []
-    assert model_summary(session)
+    assert llm_summary(session)
 
 
 def test_a_server_that_is_down_costs_nothing(llm, keep, settings, user):
@@ -196,4 +197,4 @@ def test_the_cap_holds_work_over_to_tomorrow_even_after_forgetting(llm, keep, se
     assert len(llm.requests) == 1 and job().due_at.date() == timezone.localdate() + timedelta(days=1)
     with time_machine.travel(job().due_at + timedelta(hours=5)):
         catch_up()
-    assert model_summary(session)
+    assert llm_summary(session)

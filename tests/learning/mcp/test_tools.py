@@ -9,7 +9,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from learning.memories.curation import remember
 from learning.models.memories import Memory
-from sessions_app.accounts import create_token
+from sessions_app.accounts.tokens import create_token
 from sessions_app.transcripts.writer import Transcript
 
 

@@ -5,7 +5,7 @@ from learning.models.prediction import FileHistory
 from learning.prediction import stage
 from learning.prediction.history import History
 from learning.prediction.reads import accuracy, confident_files, hot_files, likely_files, predict
-from sessions_app import storage
+from sessions_app.ingest import storage
 from sessions_app.models import Project
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api

@@ -3,7 +3,7 @@ import orjson
 from learning.prediction import history as limits
 from learning.prediction.features import Moment, candidates
 from learning.prediction.history import History
-from learning.prediction.naming import name_files
+from learning.prediction.predict import name_files
 from learning.prediction.ranker import WEIGHTS_FILE, Ranker, shipped
 
 

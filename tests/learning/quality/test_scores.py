@@ -9,7 +9,7 @@ from learning.quality.behaviour import Behaviour, Correction, observe
 from learning.quality.labels import set_label
 from learning.quality.neighbours import VALUES, Point, judge
 from learning.quality.reads import explain, next_to_label
-from sessions_app import storage
+from sessions_app.ingest import storage
 from sessions_app.models import Membership
 from sessions_app.transcripts.turns import split_turns
 from sessions_app.transcripts.writer import Transcript

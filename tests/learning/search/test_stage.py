@@ -3,11 +3,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from learning import embeddings
+from learning.encoders import embeddings
+from learning.encoders.vectors import FULL, unpack
 from learning.models.search import ChunkVector, Passage, SessionVector
 from learning.search import chunks, passages, stage, text_index, vector_index
 from learning.search.similar import similar_sessions
-from sessions_app import storage
+from sessions_app.ingest import storage
 from sessions_app.transcripts.turns import split_turns
 from sessions_app.transcripts.writer import Transcript
 
@@ -71,12 +72,12 @@ def test_the_end_of_a_long_session_and_the_start_of_a_long_turn_are_kept(keep, m
     assert asked.text.startswith("Start") and asked.tokens <= 20 and summary.text.startswith("GOAL: First")
 
 
-def test_a_kind_is_reduced_to_its_token_weighted_mean(letters, index):
+def test_a_session_is_reduced_to_the_token_weighted_mean_of_its_turns(letters, index):
     model = letters()
     [session] = index(Transcript().user("b").user("a a a"))
-    stored = SessionVector.objects.get(session=session, kind="user")
+    stored = SessionVector.objects.get(session=session, kind="combined")
     expected = embeddings.normalise([np.array([1, 3]) @ model.embed(["b", "a a a"])])
-    assert stored.model == model.name and np.allclose(vector_index.unpack([stored.vector]), expected, atol=1e-3)
+    assert stored.model == model.name and np.allclose(unpack([stored.vector], FULL), expected, atol=1e-3)
 
 
 def test_a_new_turn_costs_only_its_own_work(letters, index):
@@ -125,7 +126,7 @@ def test_a_deleted_session_leaves_nothing_in_the_index(letters, index):
     gone.delete()
     text_index.purge()
     assert (holding("zzpelican").count(), holding("heron").count()) == (0, 1)
-    assert ChunkVector.objects.count() == SessionVector.objects.count() == 3
+    assert (ChunkVector.objects.count(), SessionVector.objects.count()) == (3, 1)
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("SELECT block FROM learning_passage_index_data")

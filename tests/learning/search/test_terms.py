@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from learning.search.parsing import parse
 from learning.search.snippets import WIDTH, pieces, snippet
-from learning.search.terms import located, stem, terms_of
+from learning.search.terms import index_terms, located, stem
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_different_words_stay_apart(pair):
     ],
 )
 def test_a_text_holds_the_terms_of_a_query_for_it(text, query):
-    assert terms_of(query) and terms_of(query) <= terms_of(text)
+    assert index_terms(query) and index_terms(query) <= index_terms(text)
 
 
 @given(st.text())
@@ -72,13 +72,13 @@ def test_common_words_are_dropped_unless_there_are_no_others():
 
 def test_a_snippet_shows_the_place_with_most_of_the_query():
     text = "The cache is warm. " + "Nothing here. " * 50 + "Stale caches\nexpire hourly. " + "Nor here. " * 50
-    shown, highlights = snippet(text, dict.fromkeys(terms_of("cache expiring"), 1))
+    shown, highlights = snippet(text, dict.fromkeys(index_terms("cache expiring"), 1))
     assert [piece for piece, marked in pieces(shown, highlights) if marked] == ["caches", "expire"]
     assert shown[0] == shown[-1] == "…" and len(shown) <= WIDTH + 1
 
 
 def test_overlapping_matches_are_one_highlight():
-    assert snippet("请修复登录页面吧", dict.fromkeys(terms_of("登录页面"), 1)) == ("请修复登录页面吧", [(3, 7)])
+    assert snippet("请修复登录页面吧", dict.fromkeys(index_terms("登录页面"), 1)) == ("请修复登录页面吧", [(3, 7)])
 
 
 @given(st.text(" ab.\n登录", max_size=600))

@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from learning.memories.proof import Week
-from learning.templatetags.pages import compact, percent
+from learning.memories.effectiveness import Week
+from learning.text.formatting import compact, percent
 from learning.views.charts import Chart
 from learning.views.metrics import repeats_chart
 

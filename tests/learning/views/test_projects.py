@@ -4,8 +4,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from learning.briefing.build import build_briefing
 from learning.models.jobs import Job
+from learning.serving.briefing.build import build_briefing
 from sessions_app.client.state import State
 from sessions_app.models import Project, Session
 from sessions_app.transcripts.writer import Transcript

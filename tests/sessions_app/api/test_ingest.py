@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 
 import pytest
 
-from sessions_app import accounts, archive
+from sessions_app.accounts import tokens
 from sessions_app.api.bodies import MAX_SENT, MAX_UNPACKED
 from sessions_app.client import shipper
 from sessions_app.client.server import Server
 from sessions_app.client.state import State
+from sessions_app.ingest import archive
 from sessions_app.models import Device, Event, Session
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
@@ -90,12 +91,12 @@ def test_tokens_are_hashed_checked_and_revoked_with_their_mcp_token(client, user
     def status(token):
         return client.get("/api/agents/sessions", headers={"Authorization": f"Bearer {token}"}).status_code
 
-    token = accounts.create_token(user, "laptop")
+    token = tokens.create_token(user, "laptop")
     mcp = client.post("/api/agents/mcp-token", headers={"X-Agents-Token": token}).json()["token"]
     assert token not in str(list(Device.objects.values()))
     assert [status(one) for one in (token, mcp, "", "zdt_wrong")] == [200, 200, 401, 401]
     assert Api(user, may_ingest=False).send("ingest", other_agent()).status_code == 403
-    accounts.revoke(Device.objects.filter(name="laptop"))
+    tokens.revoke(Device.objects.filter(name="laptop"))
     assert [status(token), status(mcp)] == [401, 401]
 
 
@@ -131,7 +132,7 @@ def test_the_shipper_sends_bounded_pieces_once_and_waits_when_told(live_server, 
             return receipt
 
     monkeypatch.setattr(shipper.time, "sleep", wait)
-    transcript, server = Transcript(), Watched(live_server.url, accounts.create_token(user, "laptop"))
+    transcript, server = Transcript(), Watched(live_server.url, tokens.create_token(user, "laptop"))
     for _ in range(2):
         for _ in range(20):
             transcript.user("word " * 20_000)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sessions_app import storage
+from sessions_app.ingest import storage
 from sessions_app.transcripts.lines import read_lines
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.parser import parse

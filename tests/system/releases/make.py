@@ -11,24 +11,25 @@ django.setup()
 
 from django.conf import settings  # noqa: E402
 
-from learning.catch_up import catch_up  # noqa: E402
 from learning.feedback.labels import relabel  # noqa: E402
 from learning.guards.editing import set_guard  # noqa: E402
+from learning.jobs.catch_up import catch_up  # noqa: E402
 from learning.memories.curation import remember  # noqa: E402
 from learning.quality.labels import set_label  # noqa: E402
-from sessions_app import backups, database, ingest  # noqa: E402
-from sessions_app.accounts import local_user  # noqa: E402
+from sessions_app.accounts.tokens import local_user  # noqa: E402
 from sessions_app.client.pieces import Piece  # noqa: E402
+from sessions_app.ingest import uploads  # noqa: E402
+from sessions_app.installation import backups, database  # noqa: E402
 from sessions_app.models import Session  # noqa: E402
 from sessions_app.projects import Place  # noqa: E402
 from sessions_app.transcripts.writer import Transcript  # noqa: E402
 
-database.prepare()
+database.ensure_migrated()
 for hours_ago in (50, 20):
     transcript = Transcript(hours_ago=hours_ago).user("Add a cart").bash("pip install rich").user("No, use uv")
     transcript.edit("cart.py").reply()
-    origin = ingest.Origin(local_user(), transcript.id, Place(transcript.cwd, transcript.cwd, transcript.cwd))
-    ingest.ingest_piece(origin, ingest.find_source(origin, "made-up.jsonl"), Piece(0, 0, transcript.data()))
+    origin = uploads.Origin(local_user(), transcript.id, Place(transcript.cwd, transcript.cwd, transcript.cwd))
+    uploads.ingest_piece(origin, uploads.find_source(origin, "made-up.jsonl"), Piece(0, 0, transcript.data()))
 catch_up()
 first = Session.objects.earliest("started_at")
 set_label(first, "great")

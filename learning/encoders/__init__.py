@@ -1,0 +1,1 @@
+"""Text to numbers: embeddings, stored vectors and the linear classifier."""

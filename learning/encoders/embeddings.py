@@ -1,0 +1,139 @@
+"""Texts to unit vectors, by a local model or an OpenAI-compatible endpoint."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import NDArray
+
+from learning.encoders.openai_client import connect
+from sessions_app.transcripts import tokens
+
+Vectors = NDArray[np.float32]  # one row a text
+NO_MODEL = "words"
+_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+
+
+class Embedder(Protocol):
+    name: str  # stored beside every vector: those of different models cannot be compared
+    max_tokens: int  # of one text; the rest is cut off
+
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+class LocalEmbedder:
+    max_tokens = 256
+
+    def __init__(self, name: str, tokenizer: Path, weights: Path) -> None:
+        self.name, self._files, self._loading = name, (str(tokenizer), str(weights)), threading.Lock()
+        self._used_at = 0.0
+
+    def unload(self, idle_seconds: float) -> bool:
+        """Drop the model if it has gone unused that long. The next text loads it again."""
+        with self._loading:
+            return time.monotonic() - self._used_at >= idle_seconds and bool(vars(self).pop("_model", None))
+
+    @cached_property
+    def _model(self) -> tuple[Any, Any]:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(self._files[0])
+        tokenizer.enable_truncation(self.max_tokens)
+        tokenizer.no_padding()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        return tokenizer, onnxruntime.InferenceSession(self._files[1], options, ["CPUExecutionProvider"])
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with self._loading:
+            (tokenizer, model), self._used_at = self._model, time.monotonic()
+        wanted, rows = [one.name for one in model.get_inputs()], []
+        for text in texts:  # one at a time is the fastest, since nothing is padded
+            ids = np.array([tokenizer.encode(text[: self.max_tokens * 12]).ids], dtype=np.int64)
+            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            rows.append(model.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0))
+        return normalise(rows)
+
+
+class RemoteEmbedder:
+    max_tokens = 7500
+    MAX_TEXTS = 2048
+    MAX_REQUEST_TOKENS = 250_000
+
+    def __init__(self, name: str, url: str, api_key: str) -> None:
+        self.name, self._url, self._api_key = name, url, api_key
+
+    @cached_property
+    def _client(self) -> Any:
+        return connect(self._url, self._api_key).with_options(timeout=60, max_retries=2)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        rows = []
+        for batch in self._batches(texts):
+            reply = self._client.embeddings.create(model=self.name, input=batch, encoding_format="float")
+            rows += [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+        if len(rows) != len(texts):
+            raise ValueError(f"{self._url} answered {len(rows)} vectors for {len(texts)} texts.")
+        return normalise(rows)
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        used = 0
+        for text in texts:
+            cut = tokens.head(text, self.max_tokens, tokens.EMBEDDING) or " "
+            size = tokens.count(cut, tokens.EMBEDDING)
+            if len(batch) == self.MAX_TEXTS or used + size > self.MAX_REQUEST_TOKENS:
+                yield batch
+                batch, used = [], 0
+            batch.append(cut)
+            used += size
+        if batch:
+            yield batch
+
+
+def embedder() -> Embedder | None:
+    """The configured model, or None if it is not on disk, in which case callers fall back on words."""
+    try:
+        return _load(settings.EMBEDDING_MODEL, settings.EMBEDDING_URL, settings.EMBEDDING_API_KEY)
+    except FileNotFoundError:
+        return None
+
+
+def embedder_name() -> str:
+    return model.name if (model := embedder()) else NO_MODEL
+
+
+def normalise(rows: Any) -> Vectors:
+    vectors = np.asarray(rows, dtype=np.float32).reshape(len(rows), -1 if len(rows) else 0)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), dtype=np.float32)
+
+
+def fetch_model() -> None:
+    """Download the local model. Never called in a request."""
+    if embedder() is None and not Path(settings.EMBEDDING_MODEL).is_absolute():
+        from huggingface_hub import hf_hub_download
+
+        for name in _FILES:
+            hf_hub_download(settings.EMBEDDING_MODEL, name, token=False)
+
+
+@cache
+def _load(name: str, url: str, api_key: str) -> Embedder:
+    if url:
+        return RemoteEmbedder(name, url, api_key)
+    if (folder := Path(name).expanduser()).is_absolute():
+        found = [folder / _FILES[0], *folder.rglob("model_quantized.onnx"), *folder.rglob("*.onnx")][:2]
+    else:
+        from huggingface_hub import try_to_load_from_cache
+
+        found = [Path(path) for file in _FILES if isinstance(path := try_to_load_from_cache(name, file), str)]
+    if len(found) < 2 or not all(path.is_file() for path in found):
+        raise FileNotFoundError(name)
+    return LocalEmbedder(name, *found)

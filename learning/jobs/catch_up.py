@@ -1,0 +1,77 @@
+"""Bringing derived data up to date now, in this process, beside any running worker."""
+
+import time
+from collections.abc import Callable
+
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Least
+from django.utils import timezone
+
+from learning.jobs import queue
+from learning.jobs.stages import LANES, STAGES
+from learning.models.jobs import Job
+from sessions_app.ingest.uploads import reread
+from sessions_app.installation.parallel import spread
+from sessions_app.models import Project, Session
+
+Progress = Callable[[int, int], None]  # steps done, steps left
+
+
+def catch_up(
+    sessions: QuerySet[Session] | None = None, rebuild: bool = False, on_progress: Progress = lambda *_: None
+) -> list[Job]:
+    """Learn from `sessions` and their projects, or from everything. Returns the jobs that failed."""
+    scope = Q() if sessions is None else Q(session__in=sessions) | Q(project__in=sessions.values("project"))
+    if sessions is None:
+        queue.notice_upgrades()
+    if rebuild:
+        for session in Session.objects.all() if sessions is None else sessions:
+            reread(session)
+        for stale in queue.known().filter(scope):
+            STAGES[stale.stage].reset(stale.session or stale.project)
+        queue.known().filter(scope).update(due_at=timezone.now())
+    queue.notice_changes()
+
+    due = queue.waiting(LANES).filter(scope)
+    in_order = list(dict.fromkeys(due.exclude(session=None).order_by("-priority").values_list("session", flat=True)))
+    failed: list[int] = []
+    for done, failures in enumerate(spread(_learn_session, in_order), 1):
+        failed += failures
+        on_progress(done, len(in_order) - done + 1)
+
+    # What is only waiting out a limit or a failure is run too. A model's jobs wait for reasons of their own.
+    local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
+    while True:
+        failed += _drain(scope & ~Q(id__in=failed))
+        left = Job.objects.filter(scope, due_at__isnull=False, stage__in=local).exclude(id__in=failed)
+        if not left.update(due_at=timezone.now()):
+            return list(Job.objects.filter(id__in=failed))
+        if left.exclude(holder="").exists():  # by a worker, or by a process that was killed
+            queue.release_dead()
+            time.sleep(0.2)
+
+
+def _learn_session(pk: int) -> list[int]:
+    return _drain(Q(session=pk))
+
+
+def _drain(scope: Q) -> list[int]:
+    """Run the jobs in `scope` until none is due. Returns the ids of those that failed."""
+    failed: list[int] = []
+    while job := queue.claim(queue.waiting(LANES).filter(scope).exclude(id__in=failed)):
+        if not queue.run(job):
+            failed.append(job.pk)
+    return failed
+
+
+def learn_now(project: Project, seconds: float) -> bool:
+    """Have the workers bring a project's memories up to date. Returns whether they did so in time."""
+    stages, deadline = ("feedback", "observations", "memories"), time.monotonic() + seconds
+    pending = Job.objects.filter(Q(session__project=project) | Q(project=project), stage__in=stages, error="")
+    queue.notice_changes()
+    queue.request("memories", [project], now=True)
+    while pending.filter(due_at__isnull=False).update(due_at=Least("due_at", Value(timezone.now()))):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.5)
+    return True

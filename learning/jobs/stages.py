@@ -1,0 +1,71 @@
+"""The stages of learning, and what each follows."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from importlib import import_module
+
+from django.conf import settings
+
+# How many jobs of a lane one worker runs at once. Lanes keep a backlog of slow work from delaying a summary.
+LANES = {"quick": 1, "slow": 1, "llm": 3}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`module` has `VERSION` and `run(session or project)`, which is safe to repeat and may raise `RetryAt`.
+
+    An incremental stage also has `reset`, which drops what it derived. It is called when `VERSION` changes.
+    A stage that uses embeddings is run again when the embedding model changes.
+    """
+
+    name: str
+    module: str
+    lane: str = "slow"
+    after: tuple[str, ...] = ()  # nothing: whenever its session changes
+    per_project: bool = False
+    at_most_every: timedelta = timedelta(0)
+    embeds: bool = False
+
+    @property
+    def enabled(self) -> bool:
+        return self.lane != "llm" or bool(settings.LLM_MODEL)
+
+    def run(self, target: object) -> None:
+        import_module(self.module).run(target)
+
+    def reset(self, target: object) -> None:
+        if reset := getattr(import_module(self.module), "reset", None):
+            reset(target)
+
+    @property
+    def code_version(self) -> str:
+        return str(import_module(self.module).VERSION)
+
+    @property
+    def version(self) -> str:
+        from learning.encoders import embeddings
+
+        return f"{self.code_version} {embeddings.embedder_name()}" if self.embeds else self.code_version
+
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("summary", "learning.summaries.stage", "quick"),
+        Stage("feedback", "learning.feedback.stage"),
+        Stage("search", "learning.search.stage", embeds=True),
+        Stage("observations", "learning.memories.extract.stage", after=("feedback",), embeds=True),
+        Stage("quality", "learning.quality.stage", after=("feedback", "search")),
+        Stage("files", "learning.prediction.stage", after=("summary",), per_project=True),
+        Stage(
+            "memories",
+            "learning.memories.suggest.stage",
+            after=("observations",),
+            per_project=True,
+            at_most_every=timedelta(hours=1),
+            embeds=True,
+        ),
+        Stage("llm session", "learning.memories.extract.llm", "llm", after=("summary",)),
+        Stage("llm memories", "learning.memories.suggest.llm", "llm", after=("memories",), per_project=True),
+    )
+}

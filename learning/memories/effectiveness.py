@@ -1,0 +1,133 @@
+"""Whether memories help: how often a thing recurred before it became a rule, and since."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+from django.utils import timezone
+
+from learning.models.guards import GuardHit, Serving
+from learning.models.memories import Evidence, Memory
+from learning.text.formatting import counted
+from sessions_app.models import Project, Session, User
+
+STALE_AFTER = timedelta(days=60)  # of work, not of the calendar: a project that rests makes nothing stale
+STALE_SESSIONS = 10
+
+
+@dataclass(frozen=True)
+class Rate:
+    repeats: int  # sessions in which the person had to say it, or the failure happened
+    sessions: int
+
+    @property
+    def share(self) -> float:
+        return self.repeats / self.sessions if self.sessions else 0
+
+    def __str__(self) -> str:
+        return f"{self.repeats} of {counted(self.sessions, 'session')}"
+
+
+@dataclass(frozen=True)
+class Record:
+    before: Rate  # from its first evidence on
+    since: Rate | None  # of sessions begun after it became active; None if it never did
+    last_served_at: datetime | None
+    servings: int
+    hits: int
+    overrides: int
+    not_working: bool
+    stale: bool
+
+    @property
+    def flags(self) -> list[str]:
+        return ["not working"] * self.not_working + ["stale"] * self.stale
+
+
+@dataclass(frozen=True)
+class Week:
+    start: date  # a Monday
+    sessions: int
+    instructions: int  # times that something said in an earlier session had to be said again
+    failures: int
+
+    @property
+    def repeats(self) -> int:
+        return self.instructions + self.failures
+
+
+def records(memories: Iterable[Memory]) -> dict[int, Record]:
+    """By memory id, in five queries however many there are. Only the owner's sessions are counted."""
+    by_id = {memory.pk: memory for memory in memories}
+    cited = defaultdict(set)
+    for pk, session in Evidence.objects.filter(memory__in=by_id).values_list("memory", "session"):
+        cited[pk].add(session)
+    served, hits = (_tally(model.objects.filter(memory__in=by_id)) for model in (Serving, GuardHit))
+    overrides = _tally(GuardHit.objects.filter(memory__in=by_id).overridden())
+    sessions = _sessions(by_id.values())
+    found = {}
+    for pk, memory in by_id.items():
+        scope = sessions[memory.owner_id, memory.project_id]
+        before, since = _rates(memory, scope, cited[pk])
+        (servings, served_at), (hit_count, hit_at) = served.get(pk, (0, None)), hits.get(pk, (0, None))
+        active = memory.status == Memory.Status.ACTIVE
+        failing = bool(active and since and since.repeats >= 2 and since.share >= before.share / 2)
+        signs = [memory.last_seen_at, *((memory.activated_at, served_at, hit_at) if active else ())]
+        stale = not memory.written_in and _is_stale(max(filter(None, signs), default=memory.created_at), scope)
+        found[pk] = Record(before, since, served_at, servings, hit_count, overrides.get(pk, (0,))[0], failing, stale)
+    return found
+
+
+def repeats_by_week(user: User, project: Project | None = None, weeks: int = 12) -> list[Week]:
+    """Up to the last week of work, oldest first. A memory counts once a session, and not in its first."""
+    sessions = Session.objects.visible_to(user).with_content().filter(Q(project=project) if project else Q())
+    worked = Counter(map(_monday, sessions.values_list("started_at", flat=True)))
+    memories = Memory.objects.visible_to(user).exclude(status=Memory.Status.DISMISSED).exclude(kind="decision")
+    said = Evidence.objects.filter(memory__in=memories, session__in=sessions).values("memory", "session")
+    columns = ("memory__kind", "memory__first_seen_at", "memory__activated_at", "session__started_at", "at")
+    repeats = Counter(
+        (_monday(started), kind == Memory.Kind.PITFALL)
+        for kind, first, activated, started, at in said.annotate(at=Min("timestamp")).values_list(*columns)
+        if at > min(filter(None, (first, activated)), default=at)
+    )
+    starts = [max(worked) - timedelta(weeks=back) for back in reversed(range(weeks))] if worked else []
+    return [Week(day, worked[day], repeats[day, False], repeats[day, True]) for day in starts if day >= min(worked)]
+
+
+def _sessions(memories: Iterable[Memory]) -> dict[tuple[int, int | None], dict[int, datetime]]:
+    """When each session began, by owner and scope."""
+    scopes = {(memory.owner_id, memory.project_id) for memory in memories}
+    wanted = Q(project__in={project for _, project in scopes if project})
+    wanted |= Q(owner__in={owner for owner, project in scopes if not project})
+    found: dict[tuple[int, int | None], dict[int, datetime]] = defaultdict(dict)
+    rows = Session.objects.with_content().filter(wanted)
+    for pk, owner, project, started in rows.values_list("id", "owner", "project", "started_at"):
+        found[owner, project][pk] = found[owner, None][pk] = started
+    return found
+
+
+def _rates(memory: Memory, sessions: dict[int, datetime], cited: set[int]) -> tuple[Rate, Rate | None]:
+    def rate(ids: set[int]) -> Rate:
+        return Rate(len(ids & cited), len(ids))
+
+    since = {pk for pk, at in sessions.items() if memory.activated_at and at >= memory.activated_at}
+    first = min((sessions[pk] for pk in cited & sessions.keys()), default=None)
+    before = {pk for pk, at in sessions.items() if first and at >= first} - since
+    return rate(before), rate(since) if memory.activated_at else None
+
+
+def _is_stale(last_sign: datetime, sessions: dict[int, datetime]) -> bool:
+    later = [at for at in sessions.values() if at > last_sign]
+    return len(later) >= STALE_SESSIONS and max(later) - min(later) >= STALE_AFTER
+
+
+def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, tuple[int, datetime | None]]:
+    counts = rows.values("memory").annotate(count=Count("id"), last=Max("at"))
+    return {row["memory"]: (row["count"], row["last"]) for row in counts}
+
+
+def _monday(moment: datetime) -> date:
+    day = timezone.localdate(moment)
+    return day - timedelta(days=day.weekday())

@@ -1,0 +1,1 @@
+"""A session's turns and failed commands to observations."""

@@ -1,0 +1,102 @@
+"""Observing what is new in a session, and adding it to the memories that it repeats."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from django.db import transaction
+from django.db.models import Case, Q, TextField, When
+from django.db.models.functions import Left
+
+from learning.encoders import embeddings
+from learning.memories import observations
+from learning.memories.extract import observing
+from learning.memories.extract.failures import WINDOW, failures
+from learning.memories.observations import Observation
+from learning.memories.suggest.known import attach
+from learning.models.feedback import Feedback
+from learning.models.memories import Bookmark
+from learning.models.memories import Observation as StoredObservation
+from sessions_app.client import tools
+from sessions_app.ingest import storage
+from sessions_app.models import Session
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome
+
+VERSION = 1
+BATCH = 500
+
+
+def run(session: Session) -> None:
+    version = f"{session.parser_version} {embeddings.embedder_name()}"
+    mark = Bookmark.objects.filter(session=session, version=version).first() or Bookmark(session=session)
+    feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
+    for row in session.feedback.all():
+        feedback[row.uuid][row.kind] = row
+    turns = {uuid: _signature(feedback[uuid]) for uuid in _turns(session, feedback)}
+    changed = [uuid for uuid in turns.keys() | mark.turns.keys() if turns.get(uuid) != mark.turns.get(uuid)]
+    calls = _calls(session, after=mark.event_id)
+
+    found = [*_said(session, [uuid for uuid in changed if uuid in turns], feedback), *failures(calls)]
+    for seen in found:
+        seen.session_id = session.pk
+    observations.embed(found)
+    rows, old = observations.as_rows(found), StoredObservation.objects.filter(session=session)
+    stale = changed + [call.uuid for call in calls if call.command]
+    if found:
+        attach(session.project, found)
+    with transaction.atomic():
+        if mark.version != version:
+            old.delete()
+        elif session.shares_history:
+            old.filter(uuid__in=session.events.filter(inherited=True).values("uuid")).delete()
+        for start in range(0, len(stale), BATCH):
+            old.filter(uuid__in=stale[start : start + BATCH]).delete()
+        StoredObservation.objects.bulk_create(rows, batch_size=200)
+        # The last few calls are read again next time: their results and fixes may be yet to come.
+        mark.event_id = calls[-WINDOW - 1].id if len(calls) > WINDOW else mark.event_id
+        mark.version, mark.turns = version, turns
+        mark.save()
+
+
+def reset(session: Session) -> None:
+    Bookmark.objects.filter(session=session).delete()
+
+
+def _turns(session: Session, feedback: dict[str, dict[str, Feedback]]) -> set[str]:
+    """The uuids of typed turns, answered questions and the agent's stated decisions."""
+    if session.headless:
+        return set()
+    typed = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(tool_name=tools.QUESTION, outcome=Outcome.OK)
+    return {*session.events.own().filter(typed).values_list("uuid", flat=True), *feedback}
+
+
+def _signature(feedback: dict[str, Feedback]) -> str:
+    return " ".join(f"{kind} {row.frustration:.1f}" for kind, row in sorted(feedback.items()))
+
+
+def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feedback]]) -> Iterator[Observation]:
+    wanted = Q(kind__in=(Kind.PROMPT, Kind.REPLY)) | Q(tool_name=tools.QUESTION)
+    for start in range(0, len(uuids), BATCH):
+        events = session.events.own().filter(wanted, uuid__in=uuids[start : start + BATCH])
+        for event in storage.load(events.order_by("id")):
+            yield from (
+                observing.in_answers(event) if event.tool_name else observing.in_turn(event, feedback[event.uuid])
+            )
+
+
+def _calls(session: Session, after: int) -> list[Event]:
+    """Shell commands and edits, with only as much of each as tells a failure."""
+    rows = (
+        session.events.own().filter(tool_name__in=(*tools.SHELL_TOOLS, *tools.WRITE_TOOLS), id__gt=after).order_by("id")
+    )
+    shortened = rows.annotate(
+        given=Case(When(tool_name__in=tools.SHELL_TOOLS, then="tool_input"), default=None),
+        output=Case(
+            When(outcome=Outcome.FAILED, then="tool_output"), default=Left("tool_output", 600), output_field=TextField()
+        ),
+    )
+    return [
+        Event(Kind.TOOL, Author.AGENT, tool_input=row.pop("given") or {}, tool_output=row.pop("output"), **row)
+        for row in shortened.values(
+            "id", "uuid", "timestamp", "agent", "tool_name", "outcome", "given", "output"
+        ).iterator()
+    ]

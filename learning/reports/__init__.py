@@ -1,0 +1,1 @@
+"""What is told to the person: health, metrics and the digest."""

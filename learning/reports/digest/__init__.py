@@ -1,0 +1,1 @@
+"""Composing the daily digest, and mailing it once."""

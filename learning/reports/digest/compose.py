@@ -1,0 +1,157 @@
+"""What one user's last day held. Every string in it is plain text, most of it from transcripts."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from typing import Any
+
+from django.db.models import Count, Max
+
+from learning.memories.reads import for_review
+from learning.models.guards import Guard, GuardHit
+from learning.models.memories import Memory
+from learning.reports.health import Problem, problems
+from learning.serving.briefing.reads import unfinished_work
+from learning.summaries.reads import title_of, with_summary
+from learning.text.formatting import counted, one_line
+from sessions_app.models import Session, User
+
+DAY = timedelta(hours=24)
+MAX_PROJECTS, MAX_SESSIONS, MAX_LOOSE_ENDS, MAX_MEMORIES, MAX_GUARDS = 8, 6, 4, 3, 5
+_VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked"}
+
+
+@dataclass(frozen=True)
+class SessionNote:
+    sid: str
+    title: str
+    text: str
+    branch: str
+    ended_at: datetime
+
+
+@dataclass(frozen=True)
+class LooseEnd:
+    sid: str
+    branch: str
+    lines: list[str]
+
+
+@dataclass
+class ProjectDay:
+    slug: str
+    session_count: int = 0
+    sessions: list[SessionNote] = field(default_factory=list)  # the longest, in order of time
+    unfinished: list[LooseEnd] = field(default_factory=list)
+
+    @property
+    def sessions_left_out(self) -> int:
+        return self.session_count - len(self.sessions)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    id: int
+    text: str
+    project: str  # empty for everywhere
+
+
+@dataclass(frozen=True)
+class Firing:
+    memory_id: int
+    text: str
+    verb: str
+    count: int
+    example: str
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Its times are in the user's zone."""
+
+    since: datetime
+    until: datetime
+    session_count: int
+    projects: list[ProjectDay]  # the busiest first
+    projects_left_out: int
+    waiting_count: int
+    new_count: int  # of those waiting
+    waiting: list[Suggestion]
+    firings: list[Firing]
+    problems: list[Problem]
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.session_count or self.new_count or self.firings)
+
+    @property
+    def headline(self) -> str:
+        unfinished = sum(len(project.unfinished) for project in self.projects)
+        counts = (
+            (self.session_count, counted(self.session_count, "session")),
+            (unfinished, f"{unfinished} unfinished"),
+            (self.waiting_count, f"{counted(self.waiting_count, 'memory', 'memories')} to review"),
+            (fired := sum(firing.count for firing in self.firings), counted(fired, "guard hit")),
+            (len(self.problems), counted(len(self.problems), "problem")),
+        )
+        return ", ".join(words for count, words in counts if count)
+
+
+def compose(user: User, now: datetime, since: datetime | None = None) -> Digest | None:
+    """The user's own work since `since`, by default in the last 24 hours. Nothing, if nothing is new or broken."""
+    since, zone = since or now - DAY, user.zone
+    projects = _projects(user, since, now)
+    waiting = for_review(user, status=Memory.Status.SUGGESTED)
+    new = waiting.filter(created_at__range=(since, now))
+    new_count = new.count()
+    digest = Digest(
+        since.astimezone(zone),
+        now.astimezone(zone),
+        sum(project.session_count for project in projects),
+        projects[:MAX_PROJECTS],
+        len(projects[MAX_PROJECTS:]),
+        waiting.count(),
+        new_count,
+        [
+            Suggestion(memory.pk, one_line(memory.text, 240), memory.project.slug if memory.project else "")
+            for memory in (new if new_count else waiting)[:MAX_MEMORIES]
+        ],
+        _firings(user, since, now),
+        problems(user),
+    )
+    broken = digest.problems and Session.objects.filter(owner=user).exists()
+    return digest if digest.has_news or broken else None
+
+
+def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
+    projects: dict[str, ProjectDay] = {}
+    own = Session.objects.filter(owner=user, ended_at__gte=since, started_at__lte=now).with_content()
+    for session in with_summary(own).select_related("project", "summary").order_by("headless", "-tool_calls", "id"):
+        project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
+        project.session_count += 1
+        if len(project.sessions) < MAX_SESSIONS:
+            project.sessions.append(_note(session, user.zone))
+            project.sessions.sort(key=lambda note: note.ended_at)
+    for found in unfinished_work(user, since=since):
+        if (home := projects.get(found.work.project.slug)) and len(home.unfinished) < MAX_LOOSE_ENDS:
+            lines = [one_line(line, 300) for line in found.lines]
+            home.unfinished.append(LooseEnd(found.work.session.sid, one_line(found.work.branch), lines))
+    return sorted(projects.values(), key=lambda project: -project.session_count)
+
+
+def _note(session: Any, zone: tzinfo) -> SessionNote:
+    """`session` came through `with_summary`."""
+    title, text = title_of(session), session.summary_text or ""
+    goal = session.summary.goal if hasattr(session, "summary") else ""
+    if goal.lower().startswith(title.rstrip("…").lower()):  # the request is the title already
+        text = text.removeprefix(f"Asked: “{goal}”")
+    ended_at = session.ended_at.astimezone(zone)
+    return SessionNote(session.sid, one_line(title, 120), one_line(text, 450), one_line(session.git_branch), ended_at)
+
+
+def _firings(user: User, since: datetime, now: datetime) -> list[Firing]:
+    hits = GuardHit.objects.filter(user=user, at__range=(since, now), memory__in=Memory.objects.visible_to(user))
+    rows = hits.values_list("memory", "memory__text", "mode").annotate(count=Count("id"), example=Max("subject"))
+    return [
+        Firing(memory, one_line(text, 240), _VERBS.get(mode, "Matched"), count, one_line(example, 120))
+        for memory, text, mode, count, example in rows.order_by("-count", "memory")[:MAX_GUARDS]
+    ]

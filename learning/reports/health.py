@@ -1,0 +1,105 @@
+"""What is broken or behind, for `status`, the dashboard and the digest."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.timesince import timesince
+
+from learning.jobs import queue
+from learning.models.digest import Delivery
+from learning.models.jobs import Job
+from learning.text.formatting import counted, one_line
+from sessions_app.accounts.tokens import local_user
+from sessions_app.models import Device, Heartbeat, Session, SkippedLine, User
+
+STALLED = timedelta(minutes=3)
+SILENT = timedelta(days=7)
+LOW_DISK = 200 << 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    remedy: str
+
+
+def jobs_of(user: User) -> QuerySet[Job]:
+    return queue.known().filter(Q(session__owner=user) | Q(project__owner=user), due_at__isnull=False)
+
+
+def failed_jobs(user: User) -> QuerySet[Job]:
+    return jobs_of(user).exclude(error="").select_related("session", "project")
+
+
+def backlog(user: User) -> int:
+    """Jobs that are due, and sessions that have not been looked at yet."""
+    due = jobs_of(user).filter(due_at__lte=timezone.now(), error="")
+    return due.count() + Session.objects.filter(owner=user, changed=True).count()
+
+
+def progress(user: User) -> str:
+    """How far importing and learning have come; nothing once they are done."""
+    scan = _last_scan(user)
+    if scan.get("done", 0) < scan.get("total", 0):
+        return f"Importing, newest first: {scan['done']:,} of {counted(scan['total'], 'file')}."
+    return f"Learning: {counted(left, 'step')} to go." if (left := backlog(user)) else ""
+
+
+def mail_failure(user: User) -> str:
+    """Why the user's latest digest, if it is recent, has not gone. Empty when all is well."""
+    recent = Delivery.objects.filter(user=user, attempts__gt=0, due_at__gte=timezone.now() - timedelta(days=2))
+    return recent.order_by("-day").values_list("error", flat=True).first() or ""
+
+
+def problems(user: User) -> list[Problem]:
+    return [*_server_problems(), *_own_problems(user)]
+
+
+def _server_problems() -> Iterator[Problem]:
+    from learning.encoders import embeddings
+
+    beat = Heartbeat.objects.filter(name="worker").first()
+    if beat and timezone.now() - beat.at > STALLED:
+        start = "`toldonce worker` and `toldonce beat`" if settings.BROKER_URL else "`toldonce serve`"
+        yield Problem(f"No worker has run for {timesince(beat.at)}, so nothing new is learned.", f"Start {start}.")
+    if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
+        yield Problem(f"Only {free >> 20} MB is free on the data folder's disk.", "Make room; uploads wait until then.")
+    if embeddings.embedder() is None:
+        yield Problem(
+            "There is no embedding model, so learning and search go by words alone.",
+            "Run `toldonce learn` online, or set TOLDONCE_EMBEDDING_MODEL to a folder that holds one.",
+        )
+
+
+def _own_problems(user: User) -> Iterator[Problem]:
+    recently = timezone.now() - SILENT
+    if failed := failed_jobs(user).first():
+        text = f"{counted(failed_jobs(user).count(), 'job')} failed, such as {failed}: {one_line(failed.error)}"
+        yield Problem(text, "They are retried by themselves; `toldonce learn` retries now and shows the error in full.")
+    skipped = SkippedLine.objects.filter(source__session__owner=user, seen_at__gte=timezone.now() - timedelta(days=1))
+    if line := skipped.select_related("source").first():
+        text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"
+        yield Problem(text, "The rest of each file was kept. The Status page lists them.")
+    if error := mail_failure(user):
+        yield Problem(
+            f"The digest could not be mailed: {error}", "Check the mail settings, then `toldonce digest --send`."
+        )
+    for unreadable in _last_scan(user).get("unreadable", [])[:3]:
+        yield Problem(f"Could not read {unreadable}", "Check the file's permissions.")
+    # After a month it is a machine that was put away, not a fault.
+    devices = Device.objects.filter(owner=user, may_ingest=True, revoked_at=None)
+    for device in devices.filter(last_heard_at__range=(recently - 4 * SILENT, recently)):
+        text = f"Device {device} has been silent for {timesince(device.last_heard_at or recently)}."
+        yield Problem(text, "Run `toldonce status` on it, or revoke it if it is no longer used.")
+
+
+def _last_scan(user: User) -> dict[str, Any]:
+    """This machine's transcripts are the first user's."""
+    beat = Heartbeat.objects.filter(name="import").first()
+    return dict(beat.detail) if beat and user == local_user() else {}

@@ -1,0 +1,114 @@
+"""Figures over time, ready to be drawn. Days are the server's, and a session counts on the day it began."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import fmean
+from typing import Any, Literal
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from learning.llm.spend import DaySpend, spend_by_day
+from learning.memories.effectiveness import Week, repeats_by_week
+from learning.models.feedback import Feedback
+from learning.models.prediction import FileScore
+from learning.prediction.reads import SUMS, Accuracy, accuracy_of
+from learning.reports.health import backlog
+from sessions_app.models import Project, Session, User
+
+By = Literal["day", "week"]
+DAYS, WEEKS = 60, 52  # the most that are shown
+ROLLING = timedelta(weeks=4)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A rate is None where there is nothing to take it of, which a chart draws as a gap."""
+
+    start: date
+    sessions: int
+    turns: int
+    input_tokens: int
+    output_tokens: int
+    corrections: int
+    correction_rate: float | None  # of typed turns
+    quality: float | None  # the mean score
+    files: Accuracy | None
+    files_rolling: Accuracy | None  # over the four weeks that end with this period
+    model_requests: int  # spend is the user's, in all of their projects
+    model_tokens: int
+
+
+@dataclass(frozen=True)
+class Metrics:
+    by: By
+    periods: list[Period]  # oldest first, none skipped; weeks start on Monday
+    total: Period | None  # of those periods
+    repeats: list[Week]  # always by week
+    backlog: int
+
+
+def metrics(user: User, project: Project | None = None, by: By | None = None) -> Metrics:
+    """Up to the last day on which anything happened, however long ago. Unless told, a long history goes by week."""
+    sessions = Session.objects.visible_to(user).with_content().filter(Q(project=project) if project else Q())
+    typed = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
+    corrections = dict(typed.values_list("session").annotate(Count("id")).order_by())
+    days: dict[date, _Day] = defaultdict(_Day)
+    for row in sessions.values("id", "started_at", "user_messages", "input_tokens", "output_tokens", "quality__score"):
+        days[timezone.localdate(row["started_at"])].sessions.append(
+            {**row, "corrections": corrections.get(row["id"], 0)}
+        )
+    for sums in FileScore.objects.filter(session__in=sessions).values("day", "method").annotate(**SUMS):
+        days[sums["day"]].scores.append(dict(sums))
+    for spend in spend_by_day(user, WEEKS * 7):
+        days[spend.day].spend.append(spend)
+
+    # A transcript with a wrong clock must not push everything else off the chart.
+    known = [day for day in days if day <= timezone.localdate() + timedelta(days=1)]
+    by = by or ("week" if known and (max(known) - min(known)).days >= DAYS else "day")
+    length, starts = timedelta(days=7 if by == "week" else 1), _starts(known, by)
+    periods = [_period(days, start, start + length) for start in starts]
+    total = _period(days, starts[0], starts[-1] + length) if starts else None
+    return Metrics(by, periods, total, repeats_by_week(user, project, WEEKS), backlog(user))
+
+
+class _Day:
+    def __init__(self) -> None:
+        self.sessions: list[dict[str, Any]] = []
+        self.scores: list[dict[str, Any]] = []
+        self.spend: list[DaySpend] = []
+
+
+def _starts(days: list[date], by: By) -> list[date]:
+    if not days:
+        return []
+    last = max(days) - timedelta(days=max(days).weekday() if by == "week" else 0)
+    length, most = (7, WEEKS) if by == "week" else (1, DAYS)
+    count = min(most, ((last - min(days)).days + length - 1) // length + 1)
+    return [last - timedelta(days=length * back) for back in reversed(range(count))]
+
+
+def _period(days: dict[date, _Day], start: date, end: date) -> Period:
+    within = [found for day, found in days.items() if start <= day < end]
+    sessions, spend = [row for day in within for row in day.sessions], [row for day in within for row in day.spend]
+    turns, corrections, read, written = (
+        sum(row[name] for row in sessions) for name in ("user_messages", "corrections", "input_tokens", "output_tokens")
+    )
+    scores = [row["quality__score"] for row in sessions if row["quality__score"] is not None]
+    return Period(
+        start=start,
+        sessions=len(sessions),
+        turns=turns,
+        input_tokens=read,
+        output_tokens=written,
+        corrections=corrections,
+        correction_rate=corrections / turns if turns else None,
+        quality=fmean(scores) if scores else None,
+        files=accuracy_of(row for day in within for row in day.scores),
+        files_rolling=accuracy_of(
+            row for day, found in days.items() if timedelta(0) < end - day <= ROLLING for row in found.scores
+        ),
+        model_requests=sum(row.requests for row in spend),
+        model_tokens=sum(row.tokens for row in spend),
+    )

@@ -1,0 +1,13 @@
+"""Sessions together with what was learned of them."""
+
+from django.db.models import QuerySet
+
+from learning.quality.reads import with_quality
+from learning.summaries.reads import with_summary
+from sessions_app.models import Session, User
+
+
+def listed_sessions(user: User) -> QuerySet[Session]:
+    """Newest first, each with `summary_title`, `summary_text`, `quality_label` and `quality_score`."""
+    sessions = Session.objects.visible_to(user).select_related("project").order_by("-started_at", "-id")
+    return with_quality(with_summary(sessions))

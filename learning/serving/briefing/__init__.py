@@ -1,0 +1,1 @@
+"""The text that a new session starts with."""

@@ -1,0 +1,81 @@
+"""A project's recent work, and which of what it left unfinished has been settled since."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from learning.models.summaries import Work
+from learning.serving.briefing.start import GitNow
+from learning.summaries.facts import TRUNKS, Facts
+
+QUIET = timedelta(minutes=15)  # a session that never said goodbye counts as over after this long
+
+
+@dataclass(eq=False)
+class BranchWork:
+    """One `Work` row, in the light of what came after it."""
+
+    id: int
+    sid: str
+    root: str
+    branch: str
+    ended_at: datetime
+    facts: Facts
+    running: bool
+    merged: bool = False
+    gone: bool = False  # its branch was deleted
+    superseded: bool = False  # a later commit or session moved the branch on
+
+
+def load_work(rows: QuerySet[Work], now: datetime) -> list[BranchWork]:
+    columns = ("id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at")
+    return [
+        BranchWork(
+            pk,
+            sid,
+            root,
+            branch,
+            ended_at,
+            Facts(**facts),
+            now - ended_at < QUIET and not (closed and closed >= ended_at),
+        )
+        for pk, sid, root, branch, ended_at, facts, closed in rows.values_list(*columns)
+    ]
+
+
+def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchWork]:
+    """Newest first, with whatever a later commit, merge or session settled taken out of the facts."""
+    ordered = sorted(works, key=lambda work: work.ended_at, reverse=True)
+    pulls = {work.branch: work.facts.pull_request for work in reversed(ordered) if work.facts.pull_request}
+    merges: set[str] = set()
+    moved_on: set[str] = set()
+    tested: set[str] = set()
+    pushed: set[str] = set()
+    revisited: set[str] = set()
+    for work in ordered:
+        facts, branch, trunk = work.facts, work.branch, work.branch in TRUNKS
+        merges.update(facts.merges)
+        facts.pull_request = 0 if trunk else facts.pull_request or pulls.get(branch, 0)
+        work.merged = not trunk and bool({branch, f"#{facts.pull_request}"} & merges)
+        work.gone = not trunk and git.tips is not None and branch not in git.tips
+        committed_since = (git.tips or {}).get(branch, 0) > work.ended_at.timestamp() + 60
+        work.superseded = branch in moved_on or committed_since
+        facts.pushed = facts.pushed or branch in pushed
+        if work.merged or work.gone or work.superseded:
+            facts = replace(facts, uncommitted=[], test_verdict="", test_failed=False)
+        if work.merged or work.gone or work.superseded or branch in revisited:
+            facts = replace(facts, still_open="", open_tasks=[], recap="", cut_short=False)
+        if branch in tested:
+            facts = replace(facts, test_verdict="", test_failed=False)
+        for branches, applies in (
+            (moved_on, work.facts.changed_code),
+            (tested, work.facts.test_verdict),
+            (pushed, work.facts.pushed),
+            (revisited, trunk and not work.running),  # a trunk's sessions are separate tasks
+        ):
+            if applies:
+                branches.add(branch)
+        work.facts = facts
+    return ordered

@@ -1,0 +1,28 @@
+"""A session's title and summary: the LLM's while that is current, else the one written without it."""
+
+from django.db.models import Case, F, Q, QuerySet, When
+
+from learning.models.llm import ModelSummary
+from sessions_app.models import Session
+
+
+def llm_summary(session: Session) -> ModelSummary | None:
+    """The LLM's summary, unless the session has moved on since."""
+    return ModelSummary.objects.filter(session=session, assistant_messages=session.assistant_messages).first()
+
+
+def with_summary(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    """Adds `summary_title` and `summary_text`: the LLM's if current, else the ones written without it.
+
+    A title that the person gave the session stays.
+    """
+    current = Q(model_summary__assistant_messages=F("assistant_messages"))
+    return sessions.annotate(
+        summary_title=Case(When(current, custom_title="", then="model_summary__title"), default="summary__title"),
+        summary_text=Case(When(current, then="model_summary__text"), default="summary__text"),
+    )
+
+
+def title_of(session: Session) -> str:
+    """The title to show for a session that came through `with_summary`."""
+    return session.custom_title or getattr(session, "summary_title", "") or session.title or "Untitled session"

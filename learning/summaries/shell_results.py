@@ -1,0 +1,94 @@
+"""What a shell call shows of commits, pushes, pull requests, merges and tests."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from learning.summaries.facts import TRUNKS
+from learning.text.formatting import one_line
+from sessions_app.client.shell import commands
+from sessions_app.transcripts.events import Event, Outcome
+from sessions_app.transcripts.values import as_dict, as_text
+
+_OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")
+_COMMITTED = re.compile(r"^\[(\S+|detached HEAD)(?: \(root-commit\))? ([0-9a-f]{7,12})\] (.+)", re.M)
+_MESSAGE = re.compile(
+    r"""commit\b[^\n]*?(?:<<-?\s*['"]?\w+['"]?[^\n]*\n\s*([^\n]+)|-[a-z]*m\s*(["'])([^\n$]+?)(?:\2|\n))"""
+)
+_PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/(\d+)")
+_MERGE_COMMIT = re.compile(r"Merge pull request (#\d+) from [\w.-]+/(\S+)")
+_GIT_FAILED = re.compile(r"^(fatal|error):|\[(remote )?rejected\]|nothing to commit|no changes added|CONFLICT", re.M)
+_NOT_MERGED = re.compile(r"not mergeable|not allowed|GraphQL:|will be automatically merged|failed to", re.I)
+_TEST_RUNNERS = {"pytest", "jest", "vitest", "rspec", "phpunit", "tox", "ctest", "nextest", "unittest"}
+_TASK_RUNNERS = {"go", "cargo", "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "mix", "dotnet", "mvn"}
+_TASK_RUNNERS |= {"gradle", "gradlew", "swift", "deno", "npx", "uv", "poetry", "python", "python3", "rake", "bundle"}
+_TESTS_FAILED = re.compile(
+    r"^.*\b[1-9]\d* (?:failed|failing|failures?)\b.*|^\s*--- FAIL: \S+|^FAIL\b.+|^FAILED .*|^test result: FAILED.*",
+    re.M,
+)
+_TESTS_PASSED = re.compile(r"^.*\b[1-9]\d* (?:passed|passing)\b.*|^ok\s+\S+|^PASS$|^OK\b|^.*\b0 failures.*", re.M)
+
+
+@dataclass
+class ShellResults:
+    commits: list[tuple[str, str, str]] = field(default_factory=list)  # branch if shown, hash if shown, subject
+    pushed: bool = False
+    pull_request: int = 0
+    merges: list[str] = field(default_factory=list)
+    discarded: bool = False  # the working tree's changes were stashed or thrown away
+    test: tuple[str, str, bool] | None = None  # command, verdict, whether it failed
+
+
+def read_results(call: Event, branch: str) -> ShellResults:
+    """Exit codes are often hidden by a pipe, so the output has the last word."""
+    results, output = ShellResults(), call.tool_output
+    if call.outcome not in (Outcome.OK, Outcome.FAILED) or not _OF_INTEREST.search(call.command):
+        return results
+    worked = call.outcome == Outcome.OK and not _GIT_FAILED.search(output)
+    results.merges = [name for pair in _MERGE_COMMIT.findall(output) for name in pair]
+    for words in commands(call.command):
+        program, *given = _without_options(words)
+        if "commit" in given[:1] or (program in ("gs", "gt") and "create" in given):
+            results.commits = _COMMITTED.findall(output) or (_quiet_commit(call) if worked else [])
+        elif program == "git" and given[:1] == ["push"]:
+            results.pushed = "--delete" not in words and (worked or (" -> " in output and "rejected]" not in output))
+        elif program == "git" and given[:1] == ["merge"] and worked and branch and branch in TRUNKS:
+            results.merges += [name.removeprefix("origin/") for name in given[1:2] if not name.endswith(branch)]
+        elif (
+            program == "git" and worked and (given == ["stash"] or given[:2] == ["stash", "push"] or "--hard" in words)
+        ):
+            results.discarded = True
+        elif program in ("gh", "glab") and given[1:2] == ["create"] and (opened := _PULL_REQUEST.search(output)):
+            results.pull_request, results.pushed = int(opened[1][:9]), True
+        elif program in ("gh", "glab") and given[1:2] == ["merge"]:
+            if worked and "--auto" not in words and not _NOT_MERGED.search(output):
+                target = given[2].rpartition("/pull/")[2] if given[2:] else branch
+                results.merges.append(f"#{target}" if target.isdigit() else target)
+        elif _runs_tests(program, given):
+            results.test = _test_result(" ".join(words), output) or results.test
+    results.pushed = results.pushed or "push" in as_dict(call.detail.get("git"))
+    return results
+
+
+def _without_options(words: list[str]) -> list[str]:
+    rest = [word for before, word in pairwise(words) if word[:1] != "-" and before not in ("-C", "-c")]
+    return [words[0].rpartition("/")[2], *rest]
+
+
+def _quiet_commit(call: Event) -> list[tuple[str, str, str]]:
+    sha = as_text(as_dict(as_dict(call.detail.get("git")).get("commit")).get("sha"))[:7]
+    message = _MESSAGE.search(call.command)
+    return [("", sha, message[1] or message[3])] if message else []
+
+
+def _runs_tests(program: str, given: list[str]) -> bool:
+    named = any(word in _TEST_RUNNERS or re.match(r"test($|[:_-])", word) for word in given[:3])
+    return program in _TEST_RUNNERS or (program in _TASK_RUNNERS and named)
+
+
+def _test_result(command: str, output: str) -> tuple[str, str, bool] | None:
+    failures = _TESTS_FAILED.findall(output)
+    if not (verdicts := failures or _TESTS_PASSED.findall(output)):
+        return None
+    counts = [verdict for verdict in verdicts if re.search(r"\d (failed|failing|failure|passed|passing)", verdict)]
+    return one_line(command, 70), one_line((counts[-1] if counts else verdicts[0]).strip("=- "), 100), bool(failures)

@@ -1,0 +1,1 @@
+"""Words, sentences, similarity, the fence and formatting. Plain functions, with no database."""

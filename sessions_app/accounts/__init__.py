@@ -1,0 +1,1 @@
+"""Users, device tokens, signing in and the upload allowance."""

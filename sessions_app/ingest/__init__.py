@@ -1,0 +1,1 @@
+"""Storing transcripts: uploads, the scanner, rows, the archive and totals."""

@@ -1,0 +1,112 @@
+"""Importing transcript files from this machine's disk."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+
+from sessions_app.client import pieces
+from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
+from sessions_app.installation.client_state import local_state
+from sessions_app.installation.parallel import spread
+from sessions_app.models import Forgotten, Source, User
+from sessions_app.projects import local_place
+
+
+@dataclass
+class Scan:
+    found: int = 0
+    total: int = 0  # files that changed
+    done: int = 0
+    sessions: int = 0  # new ones
+    events: int = 0
+    problems: list[str] = field(default_factory=list)  # each names its file
+    unreadable: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: str
+    stamp: str
+    origin: Origin
+    begun: bool  # some of it has been read before
+
+
+def default_folder() -> Path:
+    return Path(settings.CLAUDE_DIR) / "projects"
+
+
+def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
+    """Read what is new, newest file first. A file that has vanished is no reason to remove anything."""
+    files = {file for path in paths for file in pieces.find_transcripts(str(path.absolute()))}
+    finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
+    changed = []
+    for file in files:
+        with suppress(FileNotFoundError):
+            if (_name(file), stamp := pieces.stamp(file)) not in finished:
+                changed.append((os.path.getmtime(file), file, stamp))
+    report, state, place_of = Scan(len(files)), local_state(), cache(local_place)
+    forgotten = set(Forgotten.objects.filter(owner=owner).values_list("sid", flat=True))
+    begun, wanted = {path for path, _ in finished}, []
+    for _, file, stamp in sorted(changed, reverse=True):
+        with _noting_faults(file, report):
+            if (about := pieces.describe(file)) and about["session"] not in forgotten:
+                place = place_of(about["cwd"])
+                if not state.ignores(place.cwd, vars(place)):
+                    wanted.append(_File(file, stamp, Origin(owner, about["session"], place), _name(file) in begun))
+    report.total = len(wanted)
+    for one in spread(_import_file, wanted):
+        report.done += 1
+        report.sessions += one.sessions
+        report.events += one.events
+        report.problems += one.problems
+        report.unreadable += one.unreadable
+        on_progress(report)
+    return report
+
+
+def _import_file(file: _File) -> Scan:
+    name, report = _name(file.path), Scan()
+    with _noting_faults(file.path, report):
+        size, source = os.path.getsize(file.path), find_source(file.origin, name) if file.begun else Source(path=name)
+        while True:
+            try:
+                for piece in pieces.read_pieces(file.path, source.offset, source.fingerprint):
+                    stamp = file.stamp if piece.end >= size else ""
+                    receipt = ingest_piece(file.origin, source, piece, piece.offset < source.offset, stamp)
+                    report.sessions += receipt.session_created
+                    report.events += receipt.events_inserted
+                    report.problems += [f"{name}, line {line}: {cause}" for line, cause in receipt.lines_skipped]
+                break
+            except CursorMismatch:  # a shipper or another import got there first
+                source = find_source(file.origin, name)
+        if source.stamp != file.stamp:
+            Source.objects.filter(id=source.pk).update(stamp=file.stamp)
+            if source.offset < size:
+                report.problems.append(f"{name}, line {source.lines + 1}: unfinished; it is read once it is whole")
+    return report
+
+
+@contextmanager
+def _noting_faults(path: str, report: Scan) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, Unwanted):
+        pass
+    except OSError as error:
+        report.unreadable.append(f"{_name(path)}: {error.strerror}")
+
+
+def _name(file: str) -> str:
+    return file.encode(errors="replace").decode()
+
+
+def nothing_found(paths: Iterable[Path]) -> str:
+    return (
+        f"No transcripts in {', '.join(map(str, paths))}. If Claude Code keeps them elsewhere, set CLAUDE_CONFIG_DIR. "
+        "To look around with made-up sessions, run `toldonce demo`."
+    )

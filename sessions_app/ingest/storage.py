@@ -1,0 +1,63 @@
+"""Events to rows and back. Plain SQL, as the ORM takes twice as long over a whole history."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+import orjson
+from django.db import connection, connections
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from sessions_app import models
+from sessions_app.transcripts.events import Event
+
+Row = tuple[Any, ...]
+_FIELDS = [field.name for field in fields(Event)]
+_JSON = ("detail", "tool_input")
+_PLAIN = [name for name in _FIELDS if name not in ("timestamp", *_JSON, "inherited", "id")]
+_COLUMNS = (*_PLAIN, "timestamp", *_JSON, "inherited", "session_id")
+_INSERT = 'INSERT INTO sessions_app_event ("{}") VALUES ({}) ON CONFLICT ("key", session_id) DO '.format(
+    '", "'.join(_COLUMNS), ", ".join(["%s"] * len(_COLUMNS))
+)
+_REPLACE = "UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in _COLUMNS[:-2])
+
+
+def to_rows(events: Sequence[Event]) -> list[Row]:
+    """Done ahead of the write transaction."""
+    plain, time = attrgetter(*_PLAIN), connections["default"].ops.adapt_datetimefield_value
+    return [(*plain(event), time(event.timestamp), _json(event.detail), _json(event.tool_input)) for event in events]
+
+
+def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) -> int:
+    """Store the rows that the session lacks, and count them."""
+    if not rows:
+        return 0
+    with connection.cursor() as cursor:
+        cursor.executemany(_INSERT + (_REPLACE if replace else "NOTHING"), [(*row, False, session.pk) for row in rows])
+        return int(cursor.rowcount)
+
+
+def newest_id() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT MAX(id) FROM sessions_app_event")
+        return cursor.fetchone()[0] or 0
+
+
+def load(rows: QuerySet[models.Event]) -> list[Event]:
+    """Rows as plain events, in the queryset's order."""
+    columns = [Cast(name, TextField()) if name in _JSON else name for name in _FIELDS]
+    events = [Event(*row) for row in rows.values_list(*columns)]
+    for event in events:
+        event.tool_input, event.detail = orjson.loads(event.tool_input), orjson.loads(event.detail)  # type: ignore[arg-type]
+    return events
+
+
+def _json(value: dict[str, Any]) -> str:
+    return orjson.dumps(value).decode() if value else "{}"
+
+
+def timeline(session: models.Session) -> list[Event]:
+    """The events of a session's main conversation in the order written, without those that it inherited."""
+    return load(session.events.own().main().order_by("id"))

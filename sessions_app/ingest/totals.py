@@ -1,0 +1,89 @@
+"""A session's counts, and which of its events are history copied from another."""
+
+from django.db import connection
+from django.db.models import Q
+
+from sessions_app.models import Event, Session
+
+# One reply is written as several records that each repeat its usage, and only the last has the full count.
+# Bookkeeping is written at odd times, so it does not date a session.
+_RECOUNT = """
+UPDATE sessions_app_session SET changed = TRUE, (
+    user_messages, assistant_messages, tool_calls, input_tokens, output_tokens, started_at, ended_at
+) = (
+    SELECT COALESCE(SUM(typed), 0), COALESCE(SUM(replied), 0), COALESCE(SUM(calls), 0),
+           COALESCE(SUM(input), 0), COALESCE(SUM(output), 0),
+           COALESCE(MIN(earliest), started_at), COALESCE(MAX(latest), started_at)
+    FROM (
+        SELECT COUNT(*) FILTER (WHERE kind = 'prompt' AND author = 'person') AS typed,
+               MAX(CASE WHEN agent = '' AND author = 'agent' THEN 1 ELSE 0 END) AS replied,
+               COUNT(*) FILTER (WHERE kind = 'tool') AS calls,
+               MAX(input_tokens) AS input, MAX(output_tokens) AS output,
+               MIN("timestamp") AS earliest, MAX("timestamp") AS latest
+        FROM sessions_app_event
+        WHERE session_id = %(id)s AND NOT inherited AND kind NOT IN ('snapshot', 'pr', 'recap')
+        GROUP BY message_id
+    ) AS messages
+), git_branch = COALESCE((
+    SELECT branch FROM sessions_app_event WHERE session_id = %(id)s AND agent = '' AND branch != ''
+    ORDER BY id DESC LIMIT 1
+), '')
+WHERE id = %(id)s
+"""
+_RELATIVES = """
+SELECT DISTINCT theirs.session_id
+FROM sessions_app_event ours CROSS JOIN sessions_app_event theirs CROSS JOIN sessions_app_session other
+WHERE ours.session_id = %s AND ours.id > %s AND theirs.key = ours.key AND theirs.session_id != ours.session_id
+  AND other.id = theirs.session_id AND other.owner_id = %s
+"""
+
+
+def refresh(session: Session, after: int = 0) -> None:
+    """Bring totals up to date, given new events with ids above `after`. Call it inside the write transaction."""
+    recount(session)
+    if session.shares_history or relatives(session, after):
+        mark_inherited(session)
+
+
+def relatives(session: Session, after: int = 0) -> list[Session]:
+    """The owner's other sessions that hold some of the same events."""
+    with connection.cursor() as cursor:
+        cursor.execute(_RELATIVES, [session.pk, after, session.owner_id])
+        ids = [row[0] for row in cursor.fetchall()]
+    return list(Session.objects.filter(id__in=ids)) if ids else []
+
+
+def mark_inherited(session: Session) -> None:
+    """Give each shared event to one session of the family, whatever the order of arrival.
+
+    Copies keep their timestamps, so the original is the session that stops first or carries on first:
+    the least, comparing main conversations timestamp by timestamp.
+    """
+    family, waiting = {session.pk: session}, [session]
+    while waiting:
+        new = [other for other in relatives(waiting.pop()) if other.pk not in family]
+        family |= {other.pk: other for other in new}
+        waiting += new
+    events = Event.objects.order_by("id").values_list(
+        "id", "key", "inherited", "agent", "timestamp", "parent_uuid", named=True
+    )
+    rows = {pk: list(events.filter(session=pk)) for pk in family}
+
+    def precedence(pk: int) -> tuple[object, ...]:
+        # Bookkeeping records, which hang from nothing, are not copied alike.
+        return [row.timestamp for row in rows[pk] if row.parent_uuid and not row.agent], family[pk].sid
+
+    taken: set[int] = set()
+    for pk in sorted(family, key=precedence):
+        wrong = [row.id for row in rows[pk] if row.inherited != (row.key in taken)]
+        for start in range(0, len(wrong), 500):
+            Event.objects.filter(id__in=wrong[start : start + 500]).update(inherited=~Q(inherited=True))
+        if wrong:
+            recount(family[pk])
+        taken.update(row.key for row in rows[pk])
+    Session.objects.filter(id__in=family).update(shares_history=len(family) > 1)
+
+
+def recount(session: Session) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(_RECOUNT, {"id": session.pk})

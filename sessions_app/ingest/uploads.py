@@ -1,0 +1,161 @@
+"""The one way in, for the importer and the API. The cursor commits with the events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db import transaction
+from django.utils import timezone
+
+from sessions_app.client.pieces import OVERSIZED, Piece
+from sessions_app.ingest import archive, storage, totals
+from sessions_app.ingest.locks import lock_history
+from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
+from sessions_app.projects import Place, ensure_project
+from sessions_app.transcripts import parser
+from sessions_app.transcripts.events import Event, Kind, Outcome
+from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.values import as_time
+
+MAX_REPORTED = 100  # skipped lines per piece; a file that is no transcript has nothing else
+
+
+class Unwanted(Exception):
+    """The session was forgotten, or its project is ignored."""
+
+
+class CursorMismatch(Exception):
+    def __init__(self, source: Source) -> None:
+        super().__init__(f"This source has been read to byte {source.offset}; continue from there.")
+        self.offset, self.fingerprint = source.offset, source.fingerprint
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Whose session an upload belongs to, and where it ran."""
+
+    owner: User
+    sid: str
+    place: Place
+    provider: str = CLAUDE_CODE
+
+
+@dataclass
+class Receipt:
+    session_id: str
+    session_created: bool = False
+    events_inserted: int = 0
+    events_skipped: int = 0
+    lines_skipped: list[tuple[int, str]] = field(default_factory=list)
+
+
+def find_source(origin: Origin, path: str) -> Source:
+    """An unsaved one, at the file's start, if none of it has been read."""
+    identity = {"session__owner": origin.owner, "session__provider": origin.provider, "session__sid": origin.sid}
+    return Source.objects.filter(**identity, path=path).first() or Source(path=path)
+
+
+def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = False, stamp: str = "") -> Receipt:
+    """Store lines that continue `source`, or with `restart` begin its rewritten file, and advance it."""
+    cursor, restart = (source.offset, source.fingerprint), restart and piece.offset == 0
+    if not restart and (piece.offset, piece.fingerprint) != cursor:
+        raise CursorMismatch(source)
+    first_line, clock = (1, None) if restart else (source.lines + 1, source.clock)
+    lines = read_lines(piece.data, first_line)
+    skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
+    clock = clock or next(filter(None, (as_time(record.get("timestamp")) for record in lines.records)), None)
+    parsed = parser.parse(lines.records, origin.sid, origin.place.root, clock or timezone.now())
+    rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
+
+    with transaction.atomic():
+        session, created = open_session(origin, clock or parsed.clock)
+        stored = None if created else session.sources.filter(path=source.path).first()
+        if stored and (stored.pk, stored.offset, stored.fingerprint) != (source.pk, *cursor):
+            raise CursorMismatch(stored)
+        if restart and stored:
+            source.generation += 1
+            source.skipped_lines.all().delete()
+        source.session, source.stamp, source.clock = session, stamp, parsed.clock if clock else None
+        source.offset, source.fingerprint = piece.end, piece.end_fingerprint
+        source.lines = first_line - 1 + (1 if piece.skip else piece.data.count(b"\n"))
+        source.save()
+        if lines.archive:
+            Chunk.objects.create(source=source, generation=source.generation, data=packed)
+        SkippedLine.objects.bulk_create(SkippedLine(source=source, line=n, cause=why[:200]) for n, why in skipped)
+        inserted = store(session, parsed, rows)
+    return Receipt(origin.sid, created, inserted, len(rows) - inserted, skipped)
+
+
+def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event], lines: Sequence[bytes]) -> Receipt:
+    """Store another agent's events, already redacted. `lines` are their archived form, one each."""
+    rows = storage.to_rows(events)
+    with transaction.atomic():
+        session, created = open_session(origin, started_at)
+        known = set(session.events.values_list("key", flat=True))
+        new = {event.key: line for event, line in zip(events, lines, strict=True) if event.key not in known}
+        if new:
+            source = Source.objects.get_or_create(session=session, path="events.jsonl")[0]
+            Chunk.objects.create(source=source, generation=0, data=archive.pack(list(new.values())))
+        inserted = store(session, parser.Parsed(origin.sid, session.root, started_at), rows)
+    return Receipt(origin.sid, created, inserted, len(rows) - inserted)
+
+
+def reread(session: Session) -> None:
+    """Parse a session's archive again with today's parser. Events keep their ids."""
+    for source in session.sources.order_by("id") if session.provider == CLAUDE_CODE else []:
+        clock = session.started_at
+        for _, data in archive.source_pieces(source):
+            parsed = parser.parse(read_lines(data).records, session.sid, session.root, clock)
+            rows, clock = storage.to_rows(parsed.events), parsed.clock
+            with transaction.atomic():
+                lock_history(session.owner)
+                store(session, parsed, rows, replace=True)
+    Session.objects.filter(id=session.pk).update(parser_version=parser.VERSION)
+
+
+def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
+    """The session, made if need be, with its owner's other uploads held off until the transaction ends."""
+    identity = {"owner": origin.owner, "provider": origin.provider, "sid": origin.sid}
+    lock_history(origin.owner)
+    for session in Session.objects.filter(**identity).select_related("project"):
+        if session.project.ignored:
+            raise Unwanted(f"Project {session.project} is ignored.")
+        return session, False
+    if Forgotten.objects.filter(**identity).exists():
+        raise Unwanted(f"Session {origin.sid} was forgotten.")
+    place = origin.place
+    if (project := ensure_project(origin.owner, place)).ignored:
+        raise Unwanted(f"Project {project} is ignored.")
+    session = Session.objects.create(
+        **identity,
+        project=project,
+        machine=place.machine,
+        cwd=place.cwd,
+        root=place.root or place.cwd,
+        started_at=started_at,
+        ended_at=started_at,
+        parser_version=parser.VERSION,
+    )
+    return session, True
+
+
+def store(session: Session, parsed: parser.Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
+    newest = storage.newest_id()
+    inserted = storage.insert(session, rows, replace)
+    answered = []
+    if parsed.results:
+        waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest)
+        answered = [call for call in storage.load(waiting) if call.call_id in parsed.results]
+    for call in answered:
+        parsed.results[call.call_id].apply(call)
+    storage.insert(session, storage.to_rows(answered), replace=True)
+
+    own_title = next(
+        (text for leaf, text in parsed.leaf_titles.items() if session.events.filter(uuid=leaf).exists()), ""
+    )
+    facts = {"title": parsed.title or own_title, "custom_title": parsed.custom_title, "headless": parsed.headless}
+    if news := {name: value for name, value in facts.items() if value and value != getattr(session, name)}:
+        Session.objects.filter(id=session.pk).update(**news, changed=True)
+    if inserted or answered:
+        totals.refresh(session, after=newest)
+    return inserted

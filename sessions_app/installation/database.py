@@ -1,0 +1,72 @@
+"""Getting the database ready: creating it, migrating it safely, refusing one that is too new."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+OUR_APPS = ("sessions_app", "learning")
+_MIGRATION_LOCK = 0x746F6C64
+
+
+def ensure_migrated() -> None:
+    if not needs_migrating(connections["default"]):
+        return
+    with _migration_lock():
+        if not needs_migrating(connections["default"]):
+            return
+        if connection.vendor == "sqlite":
+            settings.DATA_DIR.chmod(0o700)
+            if "sessions_app_session" in connection.introspection.table_names():
+                copy_sqlite(safety_copy(f"before-{settings.VERSION}"))
+            with connection.cursor() as cursor:
+                cursor.execute("PRAGMA page_size=16384")  # events are long; this writes a history faster
+                cursor.execute("PRAGMA journal_mode=WAL")
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def safety_copy(reason: str) -> Path:
+    """Where to keep a backup that is made unasked."""
+    (folder := settings.DATA_DIR / "backups").mkdir(exist_ok=True)
+    return Path(folder) / f"{reason}-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+
+
+def copy_sqlite(target: Path) -> None:
+    """A consistent copy, while others write."""
+    connection.ensure_connection()
+    with closing(sqlite3.connect(target)) as copy:
+        connection.connection.backup(copy)
+
+
+def needs_migrating(database: BaseDatabaseWrapper) -> bool:
+    executor = MigrationExecutor(database)
+    loader = executor.loader
+    if unknown := [key for key in loader.applied_migrations if key[0] in OUR_APPS and key not in loader.graph.nodes]:
+        raise CommandError(
+            f"This database was written by a newer Toldonce than {settings.VERSION} (it has migration "
+            f"{'.'.join(unknown[0])}). Upgrade Toldonce, or restore a backup made before the upgrade."
+        )
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with (settings.DATA_DIR / "migrate.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+    else:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

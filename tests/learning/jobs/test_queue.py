@@ -1,0 +1,118 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError
+from django.utils import timezone
+
+from learning import tasks
+from learning.jobs import queue
+from learning.jobs.catch_up import catch_up
+from learning.models.jobs import Job
+from learning.models.quality import Quality
+from learning.models.search import Passage
+from learning.models.summaries import Summary
+from learning.reports import health
+from learning.search import stage as search_stage
+from learning.summaries import stage
+from sessions_app.transcripts.writer import Transcript
+
+
+def claim():
+    return queue.claim(queue.waiting(["quick"]))
+
+
+@pytest.fixture
+def session(keep):
+    (session,) = keep(Transcript().user("Add a cart").reply(), learn=False)
+    queue.notice_changes()
+    return session
+
+
+def test_a_claim_is_one_workers_until_it_expires(session, time_machine):
+    stale = claim()
+    assert claim() is None
+    time_machine.move_to(timezone.now() + timedelta(minutes=16))
+    fresh = claim()
+    queue.run(stale)
+    assert Job.objects.get(id=fresh.pk).holder == fresh.holder
+
+
+def test_a_change_during_a_run_is_not_lost(session):
+    job = claim()
+    queue.request("summary", [session])
+    queue.run(job)
+    assert queue.run(claim()) and claim() is None
+
+
+def test_live_sessions_go_first(keep):
+    sessions = keep(*(Transcript(hours_ago=hours).user("Hi") for hours in (50, 0, 9)), learn=False)
+    queue.notice_changes()
+    assert [claim().session for _ in sessions] == [sessions[1], sessions[2], sessions[0]]
+
+
+def test_a_job_that_always_fails_backs_off_is_reported_and_holds_up_nothing(
+    session, keep, user, command, monkeypatch, time_machine
+):
+    working = stage.run
+    monkeypatch.setattr(stage, "run", lambda one: 1 / 0 if one == session else working(one))
+    waits = []
+    for _ in range(4):
+        job = claim()
+        assert not queue.run(job) and claim() is None
+        job.refresh_from_db()
+        waits.append(round((job.due_at - timezone.now()).total_seconds(), -1))
+        time_machine.move_to(job.due_at)
+    assert waits == [10, 20, 40, 80]
+    (other,) = keep(Transcript().user("Add tax"), learn=False)
+    with pytest.raises(CommandError, match="ZeroDivisionError"):
+        command("learn")
+    assert Summary.objects.get().session == other
+    assert any("ZeroDivisionError" in problem.text for problem in health.problems(user))
+    monkeypatch.setattr(stage, "run", working)
+    assert catch_up() == [] and not health.failed_jobs(user)
+
+
+def test_newer_code_derives_again(session, monkeypatch):
+    catch_up()
+    Summary.objects.update(title="stale")
+    catch_up()
+    assert Summary.objects.get().title == "stale"
+    monkeypatch.setattr(stage, "VERSION", stage.VERSION + 1)
+    catch_up()
+    assert Summary.objects.get().title == "Add a cart"
+
+
+def test_session_end_asks_for_the_project_pass_at_most_hourly(session, api):
+    catch_up()
+    api.send("hooks", {"hook_event_name": "SessionEnd", "session_id": session.sid})
+    assert Job.objects.get(stage="memories").due_at > timezone.now() + timedelta(minutes=55)
+    session.refresh_from_db()
+    assert session.closed_at
+
+
+def test_newer_code_indexes_again_although_the_text_is_the_same(session, monkeypatch):
+    catch_up()
+    Passage.objects.update(terms="stale")
+    monkeypatch.setattr(search_stage, "VERSION", search_stage.VERSION + 1)
+    catch_up()
+    assert Passage.objects.filter(terms__contains="cart").exists()
+
+
+def test_a_new_stage_that_follows_another_is_run_on_history(session):
+    catch_up()
+    Job.objects.filter(stage="quality").delete()
+    Quality.objects.all().delete()
+    catch_up()
+    assert Quality.objects.get().session == session
+
+
+def test_a_stage_of_another_release_is_passed_over(session, user, command):
+    Job.objects.create(stage="astrology", session=session, due_at=timezone.now(), error="It failed there.")
+    assert "Everything is learned" in command("learn", "--rebuild")
+    assert not health.backlog(user) and not health.failed_jobs(user)
+
+
+def test_task_names_that_beat_has_stored_still_lead_to_tasks():
+    stored = ["tasks.dispatch", "tasks.rescan", "tasks.prepare", "tasks.work", "digest.tasks.send_digests"]
+    ours = (tasks.dispatch, tasks.rescan, tasks.prepare, tasks.work, tasks.send_digests)
+    assert [task.name for task in ours] == [f"learning.{name}" for name in stored]

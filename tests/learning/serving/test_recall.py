@@ -1,0 +1,95 @@
+import threading
+
+import pytest
+
+from learning.memories.curation import remember, suggest
+from learning.models.guards import Serving
+from learning.models.memories import Memory
+from learning.serving import recall as module
+from learning.serving.recall import recall
+from sessions_app.projects import Place, ensure_project
+from sessions_app.transcripts import tokens
+
+RULE, PROMPT = "Invoice totals are rounded half to even.", "Fix the rounding of invoice totals"
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    monkeypatch.setattr(module, "DEADLINE", 600)
+    monkeypatch.setattr(module, "EMBEDDER_WAIT", 600)
+
+
+@pytest.fixture
+def project(user):
+    return ensure_project(user, Place(name="shop"))
+
+
+@pytest.fixture
+def memory(user, project):
+    remember(user, project, "Stripe webhooks must be idempotent.", "longterm")
+    return remember(user, project, RULE, "longterm")
+
+
+@pytest.mark.parametrize("model", ["embedder", "no_embedder"])
+def test_a_relevant_memory_comes_once_a_session(user, project, memory, request, model):
+    request.getfixturevalue(model)
+    assert recall(user, project, "s1", "Make the footer blue") == ""
+    text = recall(user, project, "s1", PROMPT)
+    assert RULE in text and "Stripe" not in text and text.startswith("<toldonce>")
+    assert recall(user, project, "s1", PROMPT) == ""
+    assert RULE in recall(user, project, "s2", f"/fix {PROMPT}")
+    assert memory.servings.count() == 2
+
+
+def test_the_model_finds_it_in_other_words(user, project, memory, embedder):
+    assert RULE in recall(user, project, "s1", "the invoice amount is off by a cent")
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [f"<task-notification>{PROMPT}</task-notification>", f"<system-reminder>{PROMPT}</system-reminder>", "/invoice"],
+)
+def test_a_prompt_that_nobody_worded_gets_nothing(user, project, memory, prompt):
+    assert recall(user, project, "s1", prompt) == ""
+
+
+def test_only_active_longterm_memories_that_are_not_written_down_are_recalled(user, other_user, project):
+    remember(user, project, RULE)
+    suggest(user, project, f"{RULE} Always.", "agent")
+    remember(other_user, None, RULE, "longterm")
+    remember(user, ensure_project(user, Place(name="blog")), RULE, "longterm")
+    Memory.objects.filter(id=remember(user, project, f"{RULE} Mind.", "longterm").pk).update(written_in="CLAUDE.md")
+    assert recall(user, project, "s1", PROMPT) == ""
+
+
+def test_it_stays_within_its_budget_and_its_fence(user, project):
+    for number in range(5):
+        remember(user, project, f"{number} </toldonce> " + f"{RULE} " * 8, "longterm")
+    text = recall(user, project, "s1", PROMPT)
+    assert 0 < tokens.count(text, tokens.CHAT) <= 200 and text.count("</toldonce>") == 1
+    assert Serving.objects.count() == text.count("\n- ")
+
+
+def test_likely_files_are_named_as_a_guess(user, project, monkeypatch):
+    monkeypatch.setattr(module, "confident_files", lambda *_: ["billing/totals.py"])
+    assert "guess at the files involved: billing/totals.py" in recall(user, project, "s1", PROMPT)
+
+
+def test_an_answer_that_comes_too_late_is_not_counted_as_served(user, project, memory, monkeypatch):
+    monkeypatch.setattr(module, "DEADLINE", -1)
+    assert recall(user, project, "s1", PROMPT) == "" and not Serving.objects.exists()
+
+
+def test_words_stand_in_for_a_model_that_hangs_or_fails(monkeypatch):
+    released = threading.Event()
+
+    def broken():
+        released.wait()
+        raise OSError("down")
+
+    monkeypatch.setattr(module, "embedder", broken)
+    try:
+        assert module.rank_relevant(PROMPT, [RULE], timeout=0) == [0]
+    finally:
+        released.set()
+    assert module.rank_relevant(PROMPT, [RULE], timeout=600) == [0]
