@@ -112,7 +112,7 @@ def run(job: Job) -> bool:
     try:
         if job.version and job.version.split()[0] != stage.code_version:
             stage.reset(job.session or job.project)
-        stage.run(job.session or job.project)
+        urgent = stage.run(job.session or job.project)
     except RetryAt as later:
         ours.update(**released, due_at=later.when, attempts=0, error="")
         return True
@@ -128,7 +128,7 @@ def run(job: Job) -> bool:
     with transaction.atomic():
         # A request that came in meanwhile may concern what this run did not see.
         if ours.filter(wanted=job.wanted).update(**done, due_at=None) or ours.update(**done, due_at=rests_until):
-            _request_followers(stage, job)
+            _request_followers(stage, job, urgent)
     return True
 
 
@@ -144,7 +144,7 @@ def release_dead() -> None:
             )
 
 
-def _request_followers(stage: Stage, job: Job) -> None:
+def _request_followers(stage: Stage, job: Job, urgent: bool) -> None:
     for follower in STAGES.values():
         if stage.name not in follower.after or not follower.enabled:
             continue
@@ -155,7 +155,7 @@ def _request_followers(stage: Stage, job: Job) -> None:
         elif job.session:
             # A history that is being imported is not made to wait; only live work is batched up.
             history = job.rests_until is None and job.session.ended_at < timezone.now() - follower.at_most_every
-            request(follower.name, [job.session.project], now=history)
+            request(follower.name, [job.session.project], now=history or urgent)
 
 
 def _free(now: datetime) -> Q:

@@ -14,6 +14,7 @@ LANES = {"quick": 1, "slow": 1, "llm": 3}
 class Stage:
     """`module` has `VERSION` and `run(session or project)`, which is safe to repeat and may raise `RetryAt`.
 
+    If it returns true, the stages that follow it run at once, whatever their limit.
     An incremental stage also has `reset`, which drops what it derived. It is called when `VERSION` changes.
     A stage that uses embeddings is run again when the embedding model changes.
     """
@@ -30,8 +31,8 @@ class Stage:
     def enabled(self) -> bool:
         return self.lane != "llm" or bool(settings.LLM_MODEL)
 
-    def run(self, target: object) -> None:
-        import_module(self.module).run(target)
+    def run(self, target: object) -> bool:
+        return bool(import_module(self.module).run(target))
 
     def reset(self, target: object) -> None:
         if reset := getattr(import_module(self.module), "reset", None):

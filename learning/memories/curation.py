@@ -11,7 +11,7 @@ from learning.guards.backtest import backtest
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.evidence import cite, recount, turn_evidence
-from learning.memories.suggest.known import show_beside_active
+from learning.memories.suggest.known import show_conflicts
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import one_line
@@ -28,9 +28,9 @@ Status, Origin = Memory.Status, Memory.Origin
 
 @transaction.atomic
 def approve(memory: Memory, replace: bool = False) -> None:
-    """Make it a rule. With `replace`, the active memory that it is shown beside is retired."""
+    """Make it a rule. With `replace`, the rule that it is shown beside is retired, or the suggestion dismissed."""
     if replace and memory.replaces:
-        retire(memory.replaces)
+        (retire if memory.replaces.status == Status.ACTIVE else dismiss)(memory.replaces)
     if memory.status != Status.ACTIVE:
         _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
 
@@ -158,7 +158,7 @@ def suggest(
         cite(memory, cited)
     if memory.status == Status.SUGGESTED:
         propose_guard(memory)
-        show_beside_active(user.pk, memory.project)
+        show_conflicts(user.pk, memory.project)
         memory.refresh_from_db()
     return memory
 

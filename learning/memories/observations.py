@@ -29,6 +29,7 @@ class Observation:
     key: str = ""
     detail: dict[str, Any] = field(default_factory=dict)
     session_id: int = 0
+    project_id: int = 0
     vector: Vectors | None = None
 
 
@@ -39,7 +40,7 @@ _FIELDS = ("uuid", "timestamp", "kind", "text", "weight", "frustration", "key", 
 def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
     """Oldest first. Another model's vectors are left out."""
     current, found = embeddings.embedder_name(), []
-    latest = rows.order_by("-timestamp", "-uuid", "-text").values_list("model", "vector", *_FIELDS)
+    latest = rows.order_by("-timestamp", "-uuid", "-text").values_list("model", "vector", *_FIELDS, "session__project")
     for model, vector, *fields in latest[:MAX_LOADED]:
         found.append(seen := Observation(*fields))
         if vector and model == current:

@@ -72,6 +72,9 @@ class Memory(models.Model):
     written_in = models.CharField(max_length=300, blank=True)  # the instruction file that already states it
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
     curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence
+    outright = models.BooleanField(default=False)  # the person stated it as a rule, so once is enough
+    # The project whose sessions gave its wording. Only that one rewords a suggestion for everywhere.
+    drafted_in = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, editable=False, related_name="+")
     key = models.CharField(max_length=300, blank=True)  # of a pitfall: see Observation
     command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
     branch = models.CharField(max_length=200, blank=True)  # of a decision

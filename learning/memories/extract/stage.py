@@ -23,9 +23,11 @@ from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
 VERSION = 1
 BATCH = 500
+MAY_BE_A_RULE = 0.4
 
 
-def run(session: Session) -> None:
+def run(session: Session) -> bool:
+    """Returns whether the person has just said something that may be a rule, which should be suggested at once."""
     version = f"{session.parser_version} {embeddings.embedder_name()}"
     mark = Bookmark.objects.filter(session=session, version=version).first() or Bookmark(session=session)
     feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
@@ -55,6 +57,7 @@ def run(session: Session) -> None:
         mark.event_id = calls[-WINDOW - 1].id if len(calls) > WINDOW else mark.event_id
         mark.version, mark.turns = version, turns
         mark.save()
+    return any(not seen.key and seen.weight >= MAY_BE_A_RULE for seen in found)
 
 
 def reset(session: Session) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from django.db import transaction
 
@@ -9,50 +10,63 @@ from learning.encoders import embeddings
 from learning.encoders.embeddings import Vectors
 from learning.encoders.vectors import embed_cached
 from learning.memories.evidence import cite
-from learning.memories.observations import DECISION, PITFALL, Observation, as_evidence
+from learning.memories.observations import Observation, as_evidence
 from learning.models.memories import Memory
-from learning.text.similarity import SAME_SUBJECT, SimilarityIndex
+from learning.text.similarity import SAME, SAME_SUBJECT, SimilarityIndex, opposed
+from learning.text.words import terms_of
 from sessions_app.models import Project
 
 
 class MemoryIndex:
-    """Memories by their words. Dismissed ones belong here too, or they would be suggested again."""
+    """Memories by their words, and pitfalls by their cause."""
 
     def __init__(self, memories: Iterable[Memory]) -> None:
-        memories = sorted(memories, key=precedence)
-        self._by_key = {memory.key: memory for memory in reversed(memories) if memory.key}
+        self._by_key: dict[str, Memory] = {}
         self._lines = SimilarityIndex[Memory]()
-        told = [memory for memory in memories if not memory.key]
-        for memory, vector in zip(told, vectors_of([memory.text for memory in told]), strict=True):
-            self._lines.add(memory.text, vector, memory)
+        memories = sorted(memories, key=precedence)
+        vectors_of([memory.text for memory in memories if not memory.key])  # an endpoint takes them in one request
+        for memory in memories:
+            self.add(memory)
 
     def add(self, memory: Memory) -> None:
-        self._lines.add(memory.text, vectors_of([memory.text])[0], memory)
+        if memory.key:
+            self._by_key.setdefault(memory.key, memory)
+        else:
+            self._lines.add(memory.text, vectors_of([memory.text])[0], memory)
 
-    def saying(self, seen: Observation) -> Memory | None:
-        if seen.kind == PITFALL:
-            return self._by_key.get(seen.key)
-        near = [memory for memory, _ in self._lines.near(seen.text, seen.vector)]
-        # A decision may restate a rule, but an instruction that recurs is more than a suggested decision.
-        fitting = [one for one in near if (one.kind == DECISION) == (seen.kind == DECISION) or not one.derived]
-        return min(fitting, key=lambda memory: memory.derived, default=None)
+    def saying(self, text: str, key: str = "", least: float = SAME, vector: Vectors | None = None) -> Memory | None:
+        """The pitfall with the cause `key`; with no key, the memory that says what `text` does."""
+        return self._by_key.get(key) if key else next(iter(self.near(text, least, vector)), None)
 
-    def on_the_subject_of(self, memory: Memory) -> Memory | None:
+    def near(self, text: str, least: float, vector: Vectors | None = None, agreeing: bool = True) -> list[Memory]:
         if not self._lines.values:
-            return None
-        near = self._lines.near(memory.text, vectors_of([memory.text])[0], SAME_SUBJECT, agreeing=False)
-        return near[0][0] if near else None
+            return []
+        vector = vectors_of([text])[0] if vector is None else vector
+        return [memory for memory, _ in self._lines.near(text, vector, least, agreeing)]
 
 
-def show_beside_active(owner_id: int, project: Project | None) -> None:
-    """Point each of the scope's suggestions at the active memory on its subject, if there is one."""
+def show_conflicts(owner_id: int, project: Project | None) -> None:
+    """Point each of the scope's suggestions at the rule on its subject, or else at an earlier, opposite suggestion.
+
+    Of two opposite suggestions, the later is ranked first.
+    """
     memories = Memory.objects.in_scope(owner_id, project)
-    active = MemoryIndex(memories.filter(status=Memory.Status.ACTIVE))
-    waiting = memories.filter(status=Memory.Status.SUGGESTED, project=project)
-    for memory in waiting:
-        old = active.on_the_subject_of(memory)
-        if memory.replaces_id != (old and old.pk):
-            waiting.filter(id=memory.pk).update(replaces=old)
+    waiting = memories.filter(status=Memory.Status.SUGGESTED)
+    rules, suggestions = MemoryIndex(memories.filter(status=Memory.Status.ACTIVE)), MemoryIndex(waiting)
+    for memory in waiting.filter(project=project, key=""):
+        earlier = [
+            other
+            for other in suggestions.near(memory.text, SAME, agreeing=False)
+            if _last_said(other) < _last_said(memory) and opposed(terms_of(other.text), terms_of(memory.text))
+        ]
+        old = next(iter(rules.near(memory.text, SAME_SUBJECT, agreeing=False) + earlier), None)
+        score = max([memory.score, *(other.score + 0.001 for other in earlier)])
+        if (memory.replaces_id, memory.score) != (old and old.pk, score):
+            waiting.filter(id=memory.pk).update(replaces=old, score=score)
+
+
+def _last_said(memory: Memory) -> datetime:
+    return memory.last_seen_at or memory.created_at
 
 
 def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:
@@ -60,11 +74,12 @@ def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:
     return memory.status != Memory.Status.ACTIVE, memory.derived, memory.project_id is not None, memory.pk
 
 
-def attach(project: Project, observations: Sequence[Observation]) -> None:
+def attach(project: Project, observations: Sequence[Observation], reviewed_only: bool = False) -> None:
     """Cite each observation in the memory that it repeats, if there is one."""
-    known, repeats = MemoryIndex(Memory.objects.in_scope(project.owner_id, project)), defaultdict(list)
+    memories = Memory.objects.in_scope(project.owner_id, project)
+    known, repeats = MemoryIndex(one for one in memories if not (reviewed_only and one.derived)), defaultdict(list)
     for seen in observations:
-        if memory := known.saying(seen):
+        if memory := known.saying(seen.text, seen.key, vector=seen.vector):
             repeats[memory].append(seen)
     for memory, members in repeats.items():
         with transaction.atomic():

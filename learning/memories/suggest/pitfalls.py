@@ -1,12 +1,14 @@
 """One line for a command that failed the same way in several sessions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from math import log
 
 from learning.memories.extract.failures import MISUSE, Words, head_of
-from learning.memories.observations import Observation
+from learning.memories.observations import PITFALL, Observation
+from learning.memories.suggest.draft import Draft
 from learning.text.formatting import one_line
 
 
@@ -15,6 +17,19 @@ class Pitfall:
     text: str
     command: str  # the words that every failure had, for a guard
     helpful: bool  # it says what to do, or the error does
+
+
+def pitfall_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:
+    """Best first. `here` are one project's failures, and `elsewhere` those of its owner's other projects."""
+    by_key, drafts = defaultdict(list), []
+    for failure in here:
+        by_key[failure.key].append(failure)
+    for key, members in by_key.items():
+        times, found = len({one.session_id for one in members}), pitfall(members)
+        if times > (1 if found.helpful else 2):
+            score = (1 + log(times)) * (0.8 if found.helpful else 0.3)
+            drafts.append(Draft(members, PITFALL, found.text, score, key=key, command=found.command))
+    return sorted(drafts, key=lambda draft: -draft.score)
 
 
 def pitfall(failures: Sequence[Observation]) -> Pitfall:

@@ -51,7 +51,7 @@ def test_anothers_rows_cannot_be_reached_in_the_admin(signed_in, theirs):
         for action in site.get_model_admin(type(row)).actions:
             chosen = {"action": getattr(action, "__name__", action), "_selected_action": row.pk}
             assert signed_in.post(listing, chosen).status_code == 302
-    search = {"app_label": "learning", "embedder_name": "memory", "field_name": "project"}
+    search = {"app_label": "learning", "model_name": "memory", "field_name": "project"}
     assert [found["text"] for found in signed_in.get("/admin/autocomplete/", search).json()["results"]] == ["shop"]
     assert signed_in.get(f"/admin/sessions_app/user/{session.owner_id}/delete/").status_code == 403
     assert everything() == before

@@ -1,0 +1,23 @@
+"""A suggestion before it is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from learning.memories.observations import Observation
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    members: Sequence[Observation]  # its evidence, oldest first
+    kind: str
+    text: str
+    score: float  # about 1 for a fair suggestion and 2 for a clear one
+    top_tier: bool = False
+    everywhere: bool = False
+    outright: bool = False  # the person stated it as a rule, so once is enough
+    key: str = ""  # of a pitfall: its cause
+    command: str = ""  # of a pitfall: the words of the command that fails
+    branch: str = ""  # of a decision
+    by_llm: bool = False
+    repeats: int = 0  # the id of a reviewed memory that it says again
+    overturns: int = 0  # the id of a rule that it takes back
