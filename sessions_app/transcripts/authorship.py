@@ -17,7 +17,12 @@ _BLOCKED = re.compile(
     r"(<tool_use_error>)?(PreToolUse:|Toldonce guard|Hook PreToolUse|\S+ operation blocked by hook"
     r"|Permission (to use|for this)|Claude requested permissions|This (Bash )?command (requires approval|contains mul))"
 )
-_REFUSED = ("The user doesn't want to", "[Request interrupted by user")
+# The client's whole sentences: a tool's own error may start with the same few words.
+_REFUSED = (
+    "The user doesn't want to proceed with this tool use.",
+    "The user doesn't want to take this action right now.",
+    "[Request interrupted by user",
+)
 
 
 def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
@@ -40,6 +45,11 @@ def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
         name = parts.get("command-name", "").removeprefix("/")
         return Kind.COMMAND, Author.PERSON, f"/{name} {parts.get('command-args', '')}".strip()
     return Kind.PROMPT, Author.PERSON, text
+
+
+def is_scripted(record: Record) -> bool:
+    """Whether a program sent the prompt: `claude -p` (`sdk-cli`), or an Agent SDK (`sdk-ts`, `sdk-py`)."""
+    return as_text(record.get("entrypoint")).startswith("sdk-")
 
 
 def outcome_of(output: str, block: Record, record: Record) -> Outcome:

@@ -7,13 +7,13 @@ from typing import Any
 
 from sessions_app.client import tools
 from sessions_app.client.repository import relative_path
-from sessions_app.transcripts.authorship import classify, outcome_of, refusal_words
+from sessions_app.transcripts.authorship import classify, is_scripted, outcome_of, refusal_words
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of, text_of
 
-VERSION = 1
+VERSION = 2
 
 # Characters that an event keeps of each thing. The archive has all of it.
 MAX_TEXT = 50_000
@@ -148,7 +148,7 @@ def _user(record: Record, parsed: Parsed) -> Numbered:
         event = _event(record, parsed, *classify(text, record))
         if text.startswith("Implement the following plan:"):
             event.detail = {"plan": True}
-        if event.author == Author.PERSON and record.get("entrypoint") == "sdk-cli":
+        if event.author == Author.PERSON and is_scripted(record):
             event.detail = {"via": "headless"}
             parsed.headless = True
         yield 0, event
