@@ -36,6 +36,7 @@ class Service:
 def service(platform: str) -> Service:
     """The login environment is not the shell's, so the folders in use now are written in."""
     environment = {"TOLDONCE_HOME": str(settings.DATA_DIR), "CLAUDE_CONFIG_DIR": str(settings.CLAUDE_DIR)}
+    environment |= {"CODEX_HOME": str(settings.CODEX_DIR), "GEMINI_CLI_HOME": str(settings.GEMINI_DIR.parent)}
     environment |= {
         name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR", "TOLDONCE_OFFLINE") if name in os.environ
     }

@@ -20,6 +20,8 @@ VERSION = version("toldonce")
 DATA_DIR = Path(os.environ.get("TOLDONCE_HOME") or platformdirs.user_data_dir("toldonce")).expanduser().absolute()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 CLAUDE_DIR = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+CODEX_DIR = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+GEMINI_DIR = Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser().absolute() / ".gemini"
 os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA_DIR / "tiktoken"))
 # Both libraries read these when they load. ONNX Runtime would otherwise write a device id and start an uploader.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"

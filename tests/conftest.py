@@ -16,14 +16,17 @@ pytest_plugins = ["tests.installation"]
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, settings):
-    """Every test gets an empty home, data folder and Claude Code folder."""
+    """Every test gets an empty home, data folder and folder for each agent."""
     home = tmp_path / "home"
     settings.DATA_DIR, settings.CLAUDE_DIR = tmp_path / "data", home / ".claude"
+    settings.CODEX_DIR, settings.GEMINI_DIR = home / ".codex", home / ".gemini"
     settings.DATA_DIR.mkdir()
     (settings.CLAUDE_DIR / "projects").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TOLDONCE_HOME", str(settings.DATA_DIR))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.CLAUDE_DIR))
+    monkeypatch.setenv("CODEX_HOME", str(settings.CODEX_DIR))
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     return home
 

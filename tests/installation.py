@@ -59,6 +59,7 @@ class Installation:
         self.folder = home / ".claude/projects/-folder"
         self.env = {name: os.environ[name] for name in ("PATH", "HF_HOME", "TIKTOKEN_CACHE_DIR")}
         self.env |= {"HOME": str(home), "CLAUDE_CONFIG_DIR": str(home / ".claude"), "LANG": "C.UTF-8"}
+        self.env |= {"CODEX_HOME": str(home / ".codex"), "GEMINI_CLI_HOME": str(home)}
         self.env |= {"TOLDONCE_HOME": str(data), "TOLDONCE_OFFLINE": "1", "TOLDONCE_DATABASE_URL": database_url}
         home.mkdir(parents=True, exist_ok=True)
 
@@ -117,7 +118,7 @@ class Installation:
         hooks = json.loads((self.home / ".claude/settings.json").read_text())["hooks"]
         given = {"hook_event_name": event, "cwd": str(cwd), "session_id": session_id} | fields
         given.setdefault("transcript_path", f"{self.folder}/{session_id}.jsonl")
-        env = {name: self.env[name] for name in ("PATH", "HOME", "CLAUDE_CONFIG_DIR")}
+        env = {name: self.env[name] for name in ("PATH", "HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")}
         line = hooks[event][-1]["hooks"][0]["command"]
         done = subprocess.run(line, shell=True, input=json.dumps(given).encode(), env=env, cwd=cwd, capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")

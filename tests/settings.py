@@ -17,6 +17,8 @@ os.environ.update(
     TOLDONCE_TIME_ZONE="UTC",
     TOLDONCE_DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
     CLAUDE_CONFIG_DIR=str(_scratch / ".claude"),
+    CODEX_HOME=str(_scratch / ".codex"),
+    GEMINI_CLI_HOME=str(_scratch),
     TIKTOKEN_CACHE_DIR=str(Path(__file__).parents[1] / ".cache/tiktoken"),
     OPENBLAS_NUM_THREADS="1",
 )

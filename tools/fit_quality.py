@@ -145,6 +145,7 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(CODEX_HOME=scratch, GEMINI_CLI_HOME=scratch)
         os.environ.update(
             TOLDONCE_HOME=str(given.scratch or scratch), CLAUDE_CONFIG_DIR=scratch, TOLDONCE_DATABASE_URL=""
         )

@@ -5,18 +5,22 @@ They are spelled as Claude Code spells them, which is how events were first stor
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     Arguments = dict[str, Any]
+    Call = tuple[str, Arguments]  # a tool's name and arguments
 
-SHELL = "Bash"  # command
+SHELL = "Bash"  # command; from some agents also workdir
 READ = "Read"  # file_path
 EDIT = "Edit"  # file_path, old_string, new_string
 MULTI_EDIT = "MultiEdit"  # file_path, edits: [{old_string, new_string}]
 WRITE = "Write"  # file_path, content
 GREP, GLOB = "Grep", "Glob"  # pattern
+WEB_SEARCH = "WebSearch"  # query
 SUBAGENT = "Agent"  # description, prompt
 QUESTION = "AskUserQuestion"  # questions: [{question}]; the event's detail has the `answers`
 TASK_LIST = "TodoWrite"  # todos: [{content, status}]
@@ -49,6 +53,27 @@ def edits_of(arguments: Arguments) -> list[tuple[str, str]]:
         (text_of(edit, "old_string"), text_of(edit, "new_string", "content", "new_source"))
         for edit in (edits if isinstance(edits, list) else [arguments])
     ]
+
+
+def edit(path: str, edits: list[dict[str, str]]) -> Call:
+    """The call that makes these changes to one file."""
+    if len(edits) == 1:
+        return EDIT, {"file_path": path} | edits[0]
+    return MULTI_EDIT, {"file_path": path, "edits": edits}
+
+
+def absolute(path: str, cwd: str) -> str:
+    """A path that an agent gave relative to `cwd`, in full."""
+    if not path or not cwd or path.startswith("~") or path[1:2] == ":":
+        return path
+    return os.path.normpath(os.path.join(cwd, path))
+
+
+def part_of(value: object, *names: str) -> Arguments:
+    """The object that lies under these names, one inside the other; an empty one if there is none."""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
 
 
 def text_of(arguments: object, *names: str) -> str:

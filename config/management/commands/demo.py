@@ -52,6 +52,7 @@ def _run_apart(port: int) -> int:
         Path(folder, MARK).touch()
         env = {name: value for name, value in os.environ.items() if not name.startswith((PREFIX, "AUTH_DISABLED"))}
         env |= {"TOLDONCE_HOME": folder, "CLAUDE_CONFIG_DIR": f"{folder}/claude", SUPERVISED: "1"}
+        env |= {"CODEX_HOME": f"{folder}/codex", "GEMINI_CLI_HOME": folder}
         env |= {"TOLDONCE_OFFLINE": str(settings.OFFLINE), "TOLDONCE_TIME_ZONE": settings.TIME_ZONE}
         if not settings.EMBEDDING_URL:
             env["TOLDONCE_EMBEDDING_MODEL"] = settings.EMBEDDING_MODEL

@@ -1,0 +1,65 @@
+"""Claude Code's files and tools."""
+
+from __future__ import annotations
+
+import os
+
+from sessions_app.client import files, tools
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from sessions_app.client.files import Record
+
+NAME = "Claude Code"
+RESUME = ("claude", "--resume")
+
+_TYPES = ("user", "assistant", "summary", "file-history-snapshot")  # these may lack a session id
+
+
+def home() -> str:
+    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+
+
+def folders(home: str) -> list[str]:
+    return [os.path.join(home, "projects")]
+
+
+def find(home: str) -> list[str]:
+    return files.find_transcripts(folders(home)[0])
+
+
+def wrote(record: Record) -> bool:
+    return "sessionId" in record or record.get("type") in _TYPES
+
+
+def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
+    name = os.path.basename(path).removesuffix(".jsonl")
+    # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
+    session, cwd, conversation = name if files.is_uuid(name) else "", "", False
+    for record in records:
+        session, cwd = session or tools.text_of(record, "sessionId"), cwd or tools.text_of(record, "cwd")
+        conversation = conversation or record.get("type") in ("user", "assistant")
+        if session and cwd:
+            break
+    if not cwd and not conversation:
+        return None
+    if name.startswith("agent-"):  # it belongs where its session began, wherever the agent had gone
+        folder = os.path.dirname(path)
+        for parent in (f"{folder}/{files.session_id(session)}.jsonl", folder.rpartition("/subagents")[0] + ".jsonl"):
+            if os.path.isfile(parent) and not os.path.basename(parent).startswith("agent-"):
+                with files.open_transcript(parent) as file:
+                    if about := describe(files.records_in(files.lines_of(file)), parent):
+                        return about
+    return {"session": session or name, "cwd": cwd}
+
+
+def companions(path: str) -> list[str]:
+    folder = os.path.dirname(os.path.abspath(path))
+    beside = [name for name in os.listdir(folder) if name.startswith("agent-") and name.endswith(".jsonl")]
+    return [*files.find_transcripts(path.removesuffix(".jsonl")), *(os.path.join(folder, name) for name in beside)]
+
+
+def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
+    return [(name, arguments if isinstance(arguments, dict) else {})]
