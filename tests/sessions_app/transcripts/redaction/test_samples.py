@@ -1,6 +1,7 @@
 import json
 import random
 import string
+import textwrap
 
 import pytest
 
@@ -26,6 +27,23 @@ SECRETS = [
     ("xoxb-{}", made_up(40)),
     ("npm_{}", made_up(36)),
     ("hf_{}", made_up(34)),
+    ("glcbt-64_{}", made_up(24)),
+    ("gloas-{}", made_up(64)),
+    ("dapi{}", made_up(32, "0123456789abcdef")),
+    ("https://api.telegram.org/bot123456789:AA{}/getMe", made_up(33)),
+    ("https://{}@git.example.com/shop.git", made_up(40, "0123456789abcdef")),
+    ("https://example.com/maps?zoom=3&key={}&lang=en", made_up(32, "0123456789abcdef")),
+    ("https://example.com/blob?sv=2024&sig={}", made_up(44)),
+    ("Server=db;Uid=shop;Pwd={};Pooling=true", made_up(11)),
+    ("Cookie: theme=dark; sessionid={}", made_up(32)),
+    ("${{DB_PASSWORD:-{}}}", made_up(15)),
+    ("DB_PASSWORD={}", "Autumn" + "2031!"),
+    ('password: "{}"', "-".join(["maple", "orbit", "candle", "river"])),
+    ("EMAIL_HOST_PASSWORD='{}'", " ".join(made_up(16, string.ascii_lowercase)[n : n + 4] for n in range(0, 16, 4))),
+    ("SECRET_KEY = '[REDACTED](q{}'", made_up(30)),  # as release 1.0.0 left it
+    ("ci.yml:\x1b[01;31m\x1b[Kghp_\x1b[m\x1b[K{}", made_up(36)),
+    ("key.pem:1:-----BEGIN RSA " + "PRIVATE KEY-----\nkey.pem-2-{}", made_up(64)),
+    ("(the start is cut off)\n{}\nAb==\n-----END " + "PRIVATE KEY-----", made_up(64)),
     ("zdt_{}", made_up(43)),
     (f"eyJ{made_up(17)}.eyJ{made_up(30)}.{{}}", made_up(43)),
     ("postgres://shop:{}@db.example.com/shop", made_up(9, string.ascii_lowercase)),
@@ -61,6 +79,20 @@ def test_a_field_named_as_a_secret_is_redacted():
     assert read_lines(json.dumps(record).encode()).records == [{"input": {"password": MARK, "user": "shop"}}]
 
 
+def test_a_field_is_also_named_by_its_neighbour_or_its_list():
+    record = {"env": [{"name": "STRIPE_KEY", "value": made_up(24)}], "api_keys": [made_up(20), made_up(21)]}
+    wanted = {"env": [{"name": "STRIPE_KEY", "value": MARK}], "api_keys": [MARK, MARK]}
+    assert read_lines(json.dumps(record).encode()).records == [wanted]
+
+
+@pytest.mark.parametrize("prefix", ["", "+", "    12→", "deploy/keys/server.pem-12-", "# "])
+def test_every_line_of_a_private_key_goes_and_what_follows_stays(prefix):
+    body = textwrap.wrap(made_up(64 * 5 + 22, ALPHANUMERIC + "+/") + "==", 64)
+    lines = ["-----BEGIN RSA " + "PRIVATE KEY-----", "Proc-Type: 4,ENCRYPTED", "", *body, "Restarting the server"]
+    redacted = redact("\n".join(prefix + line for line in lines))
+    assert not any(line[-12:] in redacted for line in body) and redacted.endswith("Restarting the server")
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -74,6 +106,15 @@ def test_a_field_named_as_a_secret_is_redacted():
         "the bearer responsibility lies elsewhere",
         "max_tokens=100000000",
         "commit 9d41c7e3b2a19d41c7e3b2a19d41c7e3b2a19d41",
+        "use crate::token::TokenKind;",
+        'password = "test-password-123"',
+        "SLACK_TOKEN=xoxb-your-bot-token-here",
+        'token = r"[-!#$%&*+.^_|~0-9a-zA-Z]+"',
+        'if text.startswith("-----BEGIN '
+        + 'PRIVATE KEY-----"):\n    return text.partition("-----END PRIVATE KEY-----")',
+        "public_key = " + made_up(44),
+        "next_page_token: " + made_up(44),
+        "http://localhost:5173/node_modules/@vite/client",
         "see task-" + made_up(40),
         "https://example.com:8080/@scope/package",
     ],

@@ -1,0 +1,95 @@
+"""Removing secrets before anything is stored.
+
+A finder locates a value by its syntax, and `judging` then says whether it is a secret. Finders run on decoded
+strings, because JSON's escapes hide secrets from them. Decoding and walking every record is slow, so one pass over
+the raw bytes first picks the few lines that could hold one.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sessions_app.transcripts.redaction import assignments, colours, logins, private_keys, vendors
+from sessions_app.transcripts.redaction.judging import is_secret
+from sessions_app.transcripts.redaction.names import expected_of
+from sessions_app.transcripts.redaction.patterns import MARK, Span, compile_linear
+
+__all__ = ["MARK", "VERSION", "map_strings", "redact", "redact_value", "secrets_in", "suspect_spans"]
+
+VERSION = 2  # raising it has what is already stored redacted again: see learning/cleaning.py
+
+_FINDERS = [(compile_linear(module.HINT), module.find) for module in (vendors, private_keys, logins)]
+# An escape that JSON does not need, such as \/ or \u0041, could hide any hint. Go's, of & < and >, hide none.
+_NEEDLESS_ESCAPE = r"[^\\]\\(?:/|u00(?i:2[0-57-9a-f]|3[0-9abdf]|[4-7]))"
+_ANY_HINT = compile_linear(
+    "|".join([vendors.HINT, private_keys.HINT, logins.HINT, assignments.HINT, colours.HINT, _NEEDLESS_ESCAPE])
+)
+
+
+def suspect_spans(data: bytes) -> list[int]:
+    """Return an offset in each line of `data` that may hold a secret."""
+    offsets, position = [], 0
+    while hint := _ANY_HINT.search(data, position):
+        offsets.append(hint.end() - 1)
+        position = data.find(b"\n", hint.end() - 1) + 1 or len(data)
+    return offsets
+
+
+def redact(text: str) -> str:
+    """Return `text` with each secret replaced by MARK."""
+    data = text.encode(errors="replace")
+    kept, position = [], 0
+    for start, end in _secret_spans(data):
+        if start >= position:
+            kept += [data[position:start], MARK.encode()]
+        position = max(position, end)
+    return (b"".join(kept) + data[position:]).decode(errors="replace") if kept else text
+
+
+def redact_value(value: Any, name: str = "") -> Any:
+    """Return decoded JSON with every string redacted, keys too. `name` is the field that holds `value`."""
+    return map_strings(value, _redact_field, name)
+
+
+def secrets_in(text: str, name: str = "") -> list[str]:
+    """Return what redaction would remove from `text`, which is held by the field `name`."""
+    if _is_secret_field(text, name):
+        return [text]
+    data = text.encode(errors="replace")
+    return [data[start:end].decode(errors="replace") for start, end in _secret_spans(data)]
+
+
+def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
+    """Return decoded JSON with `change(string, its field's name)` for each string that is long enough for a secret."""
+    if isinstance(value, str):
+        return change(value, name) if len(value) >= 6 else value
+    if isinstance(value, dict):
+        label = value.get("name") or value.get("Name") or value.get("key")  # {"name": "API_KEY", "value": …}
+        names = {"value": label, "Value": label} if isinstance(label, str) else {}
+        return {
+            change(key, "") if len(key) > 19 else key: map_strings(item, change, names.get(key, key))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [map_strings(item, change, name) for item in value]
+    return value
+
+
+def _redact_field(text: str, name: str) -> str:
+    return MARK if _is_secret_field(text, name) else redact(text)
+
+
+def _is_secret_field(text: str, name: str) -> bool:
+    expected = expected_of(name)
+    return expected is not None and is_secret(text.encode(errors="replace"), expected, literal=True)
+
+
+def _secret_spans(data: bytes) -> list[Span]:
+    """Return the spans of the secrets in `data`, in order. They may overlap."""
+    return sorted(colours.find_through_colours(data, _find)) if _ANY_HINT.search(data) else []
+
+
+def _find(data: bytes) -> Iterator[Span]:
+    yield from assignments.find(data)
+    for hint, find in _FINDERS:
+        if hint.search(data):
+            yield from find(data)

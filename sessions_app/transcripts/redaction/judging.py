@@ -1,0 +1,97 @@
+"""Whether a value that stands where a secret could is one, or is code, a placeholder or a word."""
+
+import re
+from enum import Enum, auto
+
+from sessions_app.transcripts.redaction.patterns import MARK
+from sessions_app.transcripts.redaction.randomness import randomness
+
+MAX_JUDGED = 80  # bytes of a value; the rest tells nothing more
+
+
+class Expected(Enum):
+    """What a value's name or place says that it is."""
+
+    PASSWORD = auto()  # may be short, and chosen by a person
+    SECRET = auto()  # a token, an API key
+    KEY = auto()  # STRIPE_KEY, but a dictionary has keys too
+    BARE_KEY = auto()  # just `key`, which is as often a hash or an id
+
+
+# The least length, and the least bits of randomness.
+_BARS = {Expected.PASSWORD: (6, 4), Expected.SECRET: (8, 6), Expected.KEY: (16, 10), Expected.BARE_KEY: (20, 25)}
+_BEYOND_DOUBT = 25  # bits, at which a value is random even if by chance it has the shape of code
+
+# ${TOKEN}, $(cat f), $TOKEN, {{ token }}, {token}, <token>, %(token)s, %TOKEN%, sk-abc..., ****, string?
+_PLACEHOLDER = re.compile(
+    rb"\$[{(][A-Za-z_{]{2}|\$[A-Za-z_]+\d?$|\$[A-Z_]{4}|\$[A-Z][A-Z\d_]+$|\{\{|\{[\w.]+\}|<[\w -]{3,}>"
+    rb"|%\(\w+\)|^%\w+%$|%[sdv]\b|\.\.\.|\xe2\x80\xa6|\*\*\*|xxxx|XXXX|\?$"
+)
+_REGULAR_EXPRESSION = re.compile(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\")  # [a-z], \d+, (?:, [^\s]
+# https://example.com, /run/secrets/db, ./key.pem, ~/.ssh/id, C:\keys, certs/v2.pem
+_ADDRESS = re.compile(
+    rb"[a-z][a-z0-9+]+://|(?:/[a-z._-]{3,}|\.\.?|~)/[\w./@-]*$|[A-Z]:\\+\w{3}|[\w./-]+\.(?:pem|json|txt|key)$"
+)
+# t.next(, tokens[i, Vec<u8, &self.x, a.b
+_EXPRESSION = re.compile(
+    rb"""[&*!(\[{]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*+|[(\[<{][\w.,:+*&"'\\()\[\]<>-]*+)++$"""
+)
+_IDENTIFIER = re.compile(rb"[A-Za-z][a-z]*\d{0,3}(?:(?:[A-Z_]|\??\.)[a-z]++\d{0,3})+$")  # oauth2Cfg, src_utf8
+_EXAMPLE_WORD = re.compile(
+    rb"(?i)pass|pwd|secret|token|test|example|sample|dummy|fake|mock|demo|change|your|wrong|invalid|redacted"
+    rb"|placeholder|default|foo|abc|12345"
+)
+# Summer2024!, tr0ub4dor, 48201937, correct-horse-battery-staple
+_CHOSEN = re.compile(rb"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?])\S+$|\d+$|[A-Za-z]+(?:-[A-Za-z]+){2,}$")
+_CONSTANT = re.compile(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$")  # DB_V2_LOGIN
+_LONG_WORD = re.compile(rb"[a-z]{16,}$|[A-Z]{16,}$")
+_IN_FOURS = re.compile(rb"[a-z]{4}(?: [a-z]{4}){3}$")  # as Google shows an app password
+_TOKEN_CHARACTERS = re.compile(rb"[\w+/=:.-]+$")
+_HASH = re.compile(rb"(?:[\w.-]+[:_/-])?[0-9a-fA-F-]+$")  # 9d41c7e3, build-9d41c7e3
+
+
+def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:
+    """Return whether `value` is a secret. `literal` says that its syntax rules out code, as quotes do."""
+    value = value[:MAX_JUDGED]
+    if MARK.encode() in value:
+        return _is_rest_of_secret(value)
+    if _IN_FOURS.match(value):
+        value = value.replace(b" ", b"")
+    least_length, least_bits = _BARS[expected]
+    if len(value) < least_length or _is_text(value) or _ADDRESS.match(value) or _CONSTANT.match(value):
+        return False
+    if expected is Expected.BARE_KEY and (_HASH.match(value) or not _TOKEN_CHARACTERS.match(value)):
+        return False
+    if len(_REGULAR_EXPRESSION.findall(value)) > 1:
+        return False
+    if not literal and b"." in value and _IDENTIFIER.match(value):
+        return False
+    bits = randomness(value)
+    if _PLACEHOLDER.search(value) or (not literal and (_EXPRESSION.match(value) or _IDENTIFIER.match(value))):
+        return bits >= _BEYOND_DOUBT
+    if expected is Expected.PASSWORD and _LONG_WORD.match(value):
+        least_bits = -3  # words that long score far lower
+    if bits >= least_bits and not value.isdigit():
+        return True
+    return literal and expected is Expected.PASSWORD and bool(_CHOSEN.match(value)) and not _EXAMPLE_WORD.search(value)
+
+
+def is_login_password(value: bytes) -> bool:
+    """Return whether a value that can only be a password, as in a URL, is a real one. A plain word counts."""
+    value = value[:MAX_JUDGED]
+    if MARK.encode() in value:
+        return _is_rest_of_secret(value)
+    if _PLACEHOLDER.search(value) or _EXAMPLE_WORD.search(value) or _CONSTANT.match(value):
+        return is_secret(value, Expected.SECRET, literal=True)
+    return len(value) >= 4
+
+
+def _is_text(value: bytes) -> bool:
+    """Return whether it has several words, or is mostly not ASCII, as a translated label is."""
+    return len(value.split()) > 1 or len(value.decode("ascii", "ignore")) < 0.8 * len(value)
+
+
+def _is_rest_of_secret(value: bytes) -> bool:
+    """Return whether only the start of a secret was redacted, as in [REDACTED](q7#kz, which release 1.0.0 stored."""
+    rest = value.removeprefix(MARK.encode())
+    return rest != value and len(rest) >= 4 and not _is_text(rest) and randomness(rest.replace(MARK.encode(), b"")) > 0

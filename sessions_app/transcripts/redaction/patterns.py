@@ -1,0 +1,35 @@
+"""What the finders share.
+
+Each finder has `find`, which gives the spans of the secrets in decoded text, and `HINT`, a pattern that matches
+wherever `find` could find one, in that text and also in its JSON spelling. Patterns that search a whole text run on
+RE2, which takes linear time. Python's `re` only reads a bounded stretch from a known place.
+"""
+
+import re
+import sys
+from typing import Any
+
+import re2
+
+MARK = "[REDACTED]"
+
+Span = tuple[int, int]
+
+SPACE = r"(?:[ \t]|\\+t)"  # a space or a tab, which JSON spells \t
+NEWLINE = r"(?:\r?\n|(?:\\+r)?\\+n)"
+QUOTE = r"""(?:\\*["'`])"""  # ", or \" inside JSON
+
+
+def compile_linear(pattern: str, groups: bool = False) -> Any:
+    """Return an RE2 pattern over bytes. It is much quicker if it need not capture `groups`."""
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
+    options.never_capture = not groups
+    options.max_mem = 32 << 20  # with less, the hints outgrow RE2's cache of states
+    return re2.compile(pattern.encode(), options)
+
+
+def matched(pattern: re.Pattern[bytes], data: bytes, start: int = 0, limit: int = sys.maxsize) -> bytes:
+    """Return what `pattern` matches at `start`, or nothing."""
+    match = pattern.match(data, start, limit)
+    return match[0] if match else b""
