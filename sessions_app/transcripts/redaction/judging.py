@@ -52,7 +52,7 @@ _HASH = re.compile(rb"(?:[\w.-]+[:_/-])?[0-9a-fA-F-]+$")  # 9d41c7e3, build-9d41
 
 def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:
     """Return whether `value` is a secret. `literal` says that its syntax rules out code, as quotes do."""
-    value = value[:MAX_JUDGED]
+    value = value[:MAX_JUDGED] if literal else value[:MAX_JUDGED].rstrip(b",;")
     if MARK.encode() in value:
         return _is_rest_of_secret(value)
     if _IN_FOURS.match(value):

@@ -25,7 +25,7 @@ def kept_in_part(lines, spelling="a record"):
     """Return the lines of which five characters of the secret, in a row, were stored."""
     kept = []
     for line, secret in lines:
-        archived, without = stored(line, spelling), stored(line.replace(secret, ""), spelling)
+        archived, without = stored(line, spelling), SPELLINGS[spelling](line.replace(secret, MARK))
         pieces = (secret[start : start + 5] for start in range(len(secret) - 4))
         if any(piece in archived and piece not in without for piece in pieces):
             kept.append(line)
