@@ -12,6 +12,7 @@ from celery import shared_task
 from django.conf import settings
 from django.utils import timezone
 
+from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs import queue
 from learning.jobs.stages import LANES
@@ -67,6 +68,7 @@ def prepare() -> None:
         if free:
             _downloading.set()  # or a first history would be learned by words, and then all over again
             try:
+                clean_stored()
                 downloads.fetch_missing()
             finally:
                 _downloading.clear()

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from sessions_app.client import tools
+from sessions_app.transcripts import redaction
 from sessions_app.transcripts.events import Author, Kind
 
 CLAUDE_CODE = "claude"
@@ -145,6 +146,7 @@ class Session(models.Model):
     shares_history = models.BooleanField(default=False)  # with a fork or a resumed copy
     changed = models.BooleanField(default=False)  # since learning last took note of it
     parser_version = models.IntegerField(default=0)
+    redaction_version = models.IntegerField(default=redaction.VERSION, db_default=1)  # 1: stored by release 1.0.0
 
     objects = SessionQuerySet.as_manager()
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
@@ -28,6 +29,7 @@ class Command(base.Command):
             except ValueError as error:
                 raise CommandError(error) from None
         with progress_bar("Learning") as show:
+            clean_stored()
             downloads.fetch_missing()
             failed = catch_up(only, rebuild, show)
         if failed:
