@@ -7,6 +7,7 @@ import json
 import threading
 from urllib.parse import urlencode, urlsplit
 
+from sessions_app.client import briefings
 from sessions_app.client.state import State
 
 TYPE_CHECKING = False
@@ -25,14 +26,26 @@ class Refused(Unavailable):
         self.retry_after = int(retry_after) if retry_after.isdigit() else 60
 
 
+class Revoked(Unavailable):
+    """The server no longer takes the token. Unlike an outage, this does not pass."""
+
+    def __init__(self) -> None:
+        super().__init__("this device's token is unknown or revoked, so the server's rules and guards are off here")
+
+
 class Server:
-    def __init__(self, url: str, token: str) -> None:
-        self.url, self.token = url, token
+    def __init__(self, url: str, token: str, state: State | None = None) -> None:
+        """`state` holds the copies of rules and guards that this token fetched. They go when it is revoked."""
+        self.url, self.token, self.state = url, token, state
 
     @classmethod
     def connected(cls, state: State) -> Server | None:
         saved = state.connection()
-        return cls(saved["url"], saved["token"]) if saved else None
+        return cls(saved["url"], saved["token"], state) if saved else None
+
+    def check_token(self) -> None:
+        """Raises `Revoked` if the server refuses the token, and `Unavailable` if it cannot be asked."""
+        self.request("GET", "api/agents/filters", None, seconds=5)
 
     def post(self, route: str, body: object, seconds: float = 30) -> dict[str, Any]:
         return self.request("POST", f"api/agents/{route}", json.dumps(body).encode(), seconds)
@@ -79,6 +92,16 @@ class Server:
             answer = dict(json.loads(data))
         except (ValueError, TypeError):
             raise Refused(response.status, {"detail": "this is not a Toldonce answer"}, "") from None
+        if response.status == 401 and "revoked" in str(answer.get("detail")):  # a proxy's own 401 is only an outage
+            if self.state:
+                drop_copies(self.state)
+            raise Revoked
         if response.status != 200:
             raise Refused(response.status, answer, response.getheader("Retry-After", ""))
         return answer
+
+
+def drop_copies(state: State) -> None:
+    """Remove this machine's copies of a server's rules and guards."""
+    briefings.drop_all(state)
+    state.remove(*state.names("guards"))

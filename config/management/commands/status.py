@@ -11,11 +11,12 @@ from learning.models.memories import Memory
 from learning.reports import health
 from learning.reports.health import Problem
 from learning.text.formatting import counted, moment
-from sessions_app.client.server import Server, Unavailable
+from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
 from sessions_app.installation import claude_code, local_server
 from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
+from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 
@@ -32,7 +33,8 @@ class Command(base.Command):
         state = local_state()
         connection = state.connection()
         findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
-        findings += [*_hooks(connection), *_client(state, connection)]
+        refusal = _refusal(state, connection)
+        findings += [*_hooks(connection, usable=not refusal), *filter(None, [refusal]), *_client(state)]
         self.console.print(f"Toldonce {settings.VERSION}, data in {settings.DATA_DIR}", style="bold")
         for finding in sorted(findings, key=lambda finding: isinstance(finding, Problem)):
             if isinstance(finding, Problem):
@@ -64,7 +66,7 @@ class Command(base.Command):
         yield from health.problems(self.user)
 
 
-def _hooks(connection: dict[str, Any]) -> Iterator[Finding]:
+def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
     try:
         config, _ = claude_code.read_both()
     except claude_code.Unreadable as error:
@@ -77,16 +79,23 @@ def _hooks(connection: dict[str, Any]) -> Iterator[Finding]:
         yield Problem("The hooks are stale: they are of another version, folder or port.", "Run `toldonce connect`.")
     elif config.get("disableAllHooks"):
         yield Problem("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
-    else:
+    elif usable:
         yield f"Claude Code is connected to {connection['url']}"
 
 
-def _client(state: State, connection: dict[str, Any]) -> Iterator[Finding]:
+def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
+    """Returns why the hooks cannot use the server that they were given, if they cannot."""
     if (server := Server.connected(state)) and (not connection["local"] or local_server.running_version()):
         try:
-            server.request("GET", "api/agents/filters", None, seconds=5)
+            server.check_token()
+        except Revoked as error:
+            return Problem(f"Not connected: {error}.", "Run `toldonce connect`." if connection["local"] else NEW_TOKEN)
         except Unavailable as error:
-            yield Problem(f"The hooks cannot use the server: {error}", "Check that it runs, then `toldonce connect`.")
+            return Problem(f"The hooks cannot use the server: {error}", "Check that it runs, then `toldonce connect`.")
+    return None
+
+
+def _client(state: State) -> Iterator[Finding]:
     if waiting := state.names("queue"):
         yield f"{counted(len(waiting), 'transcript')} waiting to be sent"
     if fault := state.text("fault"):

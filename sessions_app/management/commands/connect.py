@@ -8,13 +8,15 @@ from urllib.parse import urlsplit
 from django.core.management import CommandError, CommandParser
 
 from sessions_app.accounts import tokens
-from sessions_app.client import briefings, pieces, shipper
-from sessions_app.client.server import Server, Unavailable
-from sessions_app.client.state import CONNECTION
+from sessions_app.client import pieces, shipper
+from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
+from sessions_app.client.state import CONNECTION, State
 from sessions_app.ingest.scanner import default_folder
 from sessions_app.installation import claude_code, database, local_server
 from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
+
+NEW_TOKEN = "Get a new one (`toldonce token NAME` on the server), then run `toldonce connect --url URL --token -`."
 
 
 class Command(base.PlainCommand):
@@ -28,21 +30,27 @@ class Command(base.PlainCommand):
         if bool(url) != bool(token):
             raise CommandError("--url and --token go together.")
         state = local_state()
-        before = state.connection()
+        before, outage = state.connection(), ""
         try:
             claude_code.read_both()
             if url and token:
                 connection = _remote(url.rstrip("/"), (sys.stdin.readline() if token == "-" else token).strip())
+            elif before.get("local", True):
+                connection = _local(before)
             else:
-                connection = _local(before) if before.get("local", True) else before
+                connection, outage = _checked(state, before)
             state.save_text(CONNECTION, json.dumps(connection))
             claude_code.install(connection["url"], connection["mcp_token"])
+        except Revoked:
+            raise CommandError(f"Not connected: the token is unknown or revoked. {NEW_TOKEN}") from None
         except (claude_code.Unreadable, Unavailable) as error:
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
         if connection["token"] != before.get("token"):
-            briefings.drop_all(state)
-            state.remove(*state.names("guards"))
+            drop_copies(state)
+        if outage:
+            self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")
+            return
         self.stdout.write(f"Connected Claude Code to {connection['url']}. New sessions will start with a briefing.")
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
@@ -67,6 +75,22 @@ def _local(before: dict[str, Any]) -> dict[str, Any]:
     if not tokens.device_for(mcp_token) and (device := tokens.device_for(token)):
         mcp_token = tokens.create_mcp_token(device)
     return {"url": local_server.url(), "token": token, "mcp_token": mcp_token, "local": True}
+
+
+def _checked(state: State, saved: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Returns a saved connection with tokens that work, or as it was with the reason why they could not be tried."""
+    server = Server(saved["url"], saved["token"], state)
+    try:
+        server.check_token()
+        try:
+            Server(saved["url"], saved["mcp_token"]).check_token()
+        except Revoked:
+            return saved | {"mcp_token": server.post("mcp-token", {})["token"]}, ""
+    except Revoked:
+        raise
+    except Unavailable as error:
+        return saved, str(error)
+    return saved, ""
 
 
 def _remote(url: str, token: str) -> dict[str, Any]:
