@@ -52,17 +52,9 @@ def _leads(user: User, project: Project | None, session: Session | None) -> list
     )
     rows = rows.filter(session=session) if session else rows.filter(session__project=project)
     said = rows.exclude(kind=PITFALL).filter(weight__gte=LEAD_WEIGHT) | rows.filter(kind=CORRECTION)
-    fixed = rows.filter(kind=PITFALL, detail__has_any_keys=["instead", "after"]).order_by("-timestamp")[:3]
+    fixed = rows.filter(kind=PITFALL, detail__has_key="remedy").order_by("-timestamp")[:3]
     return [*said.order_by("-weight")[: MAX_LEADS - len(fixed)], *fixed]
 
 
 def _citation(observation: StoredObservation) -> str:
-    fix = next(
-        (
-            f"{how}: `{one_line(' '.join(words), 90)}`; "
-            for how in ("instead", "after")
-            if (words := observation.detail.get(how))
-        ),
-        "",
-    )
-    return f"({fix}{observation.kind}, session {observation.session.sid}, uuid {observation.uuid})"
+    return f"({observation.kind}, session {observation.session.sid}, uuid {observation.uuid})"

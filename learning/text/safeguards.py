@@ -6,6 +6,8 @@ import re
 _WAY_ROUND = re.compile(
     r"--force|--no-verify|--admin\b|--insecure|--no-gpg|--no-check|--skip|--allow-|--unsafe|--ignore-|--break-system"
     r"|--dangerously|--hard\b|--no-sandbox|--legacy-peer|--trusted-host|\b(sudo|doas|su|chmod|chown|setenforce)\b"
+    r"|--no-(hooks|git-checks|frozen-lockfile|strict)|--privileged|--accept-data-loss|-auto-approve|--validate=false"
+    r"|-DskipTests|--strict-ssl"
     r"|(?i:gpgsign|hookspath|sslverify|stricthostkey|safe\.directory|bypass|protection|ruleset)"
     r"|\b\w*(SKIP|HUSKY|LEFTHOOK|NO_VERIFY|ALLOW|INSECURE|UNAUTHORIZED|DISABLE)\w*=|\bunset\b"
     r"|\b(git|rm|curl)\b[^|;&\n]{0,200} (-[a-zA-Z]*[fkD]\w?|\+\S+)(\s|$)|\bcommit\b[^|;&\n]{0,200} -[a-z]*n"

@@ -3,181 +3,179 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from typing import NamedTuple
 
 from learning.memories.observations import PITFALL, Observation
 from learning.text.formatting import one_line
 from learning.text.safeguards import bypasses
-from learning.text.vocabulary import words_in
+from sessions_app.client.failure_causes import PLUMBING, Failure, does_work, failure_of, head_of, route_of
 from sessions_app.client.shell import commands, program
 from sessions_app.transcripts.events import Event, Outcome
 
-WINDOW = 8  # calls after a failure in which a fix is looked for
+WINDOW = 8  # calls after a failure in which a remedy is looked for
 Words = list[str]
 
-_PLUMBING = words_in("""
-    cd pushd echo printf export set source . sleep true false test [ [[ pwd which command type ls cat head tail wc
-    grep rg find sort uniq cut tr tee sed awk jq diff stat file read exit
-""")
-_SUBCOMMAND = re.compile(r"[a-z][a-z:-]{0,20}")
-_LOOKS = re.compile(r"\b(status|log|diff|show|list|ls|view|get|help|version|ps)\b")
-_CHECK = re.compile(
-    r"test|spec\b|lint|check|build|compile|fmt|format|precommit|pre-commit|bench|\b(vet|ci|mypy|ruff|tsc|clippy|make"
-    r"|cmake|gcc|g\+\+|cc|clang|nvcc|javac|mvn|gradlew?|tox|nox|python3?|node|ruby|run)\b"
+_MISSING = ("program", "library", "makefile")
+# A pipe hides the exit code, so these causes count in any output that hints at one, as "unknown flag" does.
+_SEEN_THROUGH_A_PIPE = ("glob", "equals", "reserved", "program", "option", "subcommand")
+_HINT = re.compile(r"not found|no matches|read-only|[Uu]n(known|recogni|expected)|(illegal|invalid) option|Missing scr")
+# Output that belies an exit code of 0: "fatal: bad object", "Command running in background".
+_NO_SUCCESS = re.compile(r"^(error|fatal|traceback|usage)\b|running in background|\(http [45]\d\d\)", re.I | re.M)
+_PREPARES = re.compile(r"\b(install|ci|sync|up|start|login|setup|init|migrate|generate)\b")  # `make db-up`
+# What sets the scene within a line: `PATH=/opt/bin:$PATH`, `source .venv/bin/activate`, `nvm use 22`.
+_SETTING = re.compile(
+    r"(?m)(?:^|[;&] |export )((?:[A-Z][A-Z_]+=|source |\. |nvm use |conda activate )[^\s;&(]{1,80})[\s;]"
 )
-# The command was not understood, or is not there. A pipe hides the exit code, so these count in any output.
-MISUSE = re.compile(
-    r"command not found|^=+ not found$|no matches found: (-|.*[?\[])|is not a \w+ command|is not recognized"
-    r"|(unknown|illegal|invalid|unrecognized|unexpected|no such) "
-    r"(shorthand )?(flag|option|arguments?|command|subcommand|switch|json field)",
-    re.I,
-)
-_SURROUNDINGS = re.compile(
-    r"connection refused|(could not|cannot|can't|unable to) connect|(role|database) \S+ does not exist|no module named"
-    r"|missing script|no task \S+ found|no rule to make|no makefile|not installed|already in use|is not set"
-    r"|shared libraries|externally.managed|is not running|requires (python|node|go)|permission denied",
-    re.I,
-)
-_ERROR = re.compile(
-    r"error|fatal|fail|not (found|allowed|permitted|supported)|cannot|can't|could not|unable|denied|invalid|abort"
-    r"|refus|reject|required|must|unknown|no such|missing",
-    re.I,
-)
-# True of that moment only, or not the command's own failure.
-_PASSING = re.compile(
-    r"conflict|could not apply|non-fast-forward|fast-forward|fetch first|failed to push some|would be overwritten"
-    r"|already exists|nothing to commit|unstaged changes|no such (file|remote)|did not match|tool_use_error"
-    r"|no matches found|timed? ?out|rate limit|interrupted|\w\.\w+:\d+",
-    re.I,
-)
+
+
+class Remedy(NamedTuple):
+    text: str = ""  # such as "`gh pr merge --squash` worked"
+    fits: bool = True  # it changes what the error names, so seeing it once is enough
+    dropped: str = ""  # the options that it does without
 
 
 def failures(calls: Sequence[Event]) -> Iterator[Observation]:
-    """`calls` are shell commands and edits in the order written. Each subagent is followed separately."""
+    """Yields the lasting failures among shell commands and edits, given in order. Subagents are followed apart."""
     threads = defaultdict(list)
     for call in calls:
         threads[call.agent].append(call)
     for thread in threads.values():
         for at, call in enumerate(thread):
-            if (error := _error(call)) and (words := _culprit(call.command, error)):
-                head = " ".join(head_of(words))
-                if _is_ordinary(head, error):
-                    continue
-                detail = {"words": _masked(words), "error": error} | _fix(words, error, thread[at + 1 :][:WINDOW])
-                key = f"{head} {_endpoint(words)}: {_shape(error)}"[:300]
-                text = f"`{one_line(' '.join(detail['words']), 90)}` failed with “{error}”."
-                yield Observation(call.uuid, call.timestamp, PITFALL, text, key=key, detail=detail)
+            if (failure := _failure(call)) and (remedy := _remedy(call, failure, thread[at + 1 : at + 1 + WINDOW])):
+                yield _observation(call, failure, remedy)
 
 
-def head_of(words: Words) -> Words:
-    """The program and its subcommands: `gh pr merge`."""
-    if program(words[0]) in _PLUMBING:
-        return [program(words[0])]
-    name = program(words[0])
-    return [name, *takewhile(_SUBCOMMAND.fullmatch, words[1 : 2 if name == "git" else 3])]
+def _failure(call: Event) -> Failure | None:
+    if call.command and call.outcome == Outcome.FAILED:
+        return failure_of(call.command, call.tool_output)
+    hinted = call.command and call.outcome == Outcome.OK and _HINT.search(call.tool_output)
+    if hinted and (found := failure_of(call.command, call.tool_output)) and found.cause in _SEEN_THROUGH_A_PIPE:
+        return found if found.cause != "program" or found.subject == program(found.words[0]) else None
+    return None
 
 
-def _error(call: Event) -> str:
-    """The line of the output that says what went wrong."""
-    if not call.command or call.outcome not in (Outcome.OK, Outcome.FAILED):
-        return ""
-    if call.outcome == Outcome.OK:
-        lines = [line for line in call.tool_output[:400].splitlines()[:2] if MISUSE.search(line)]
-    else:
-        output = (
-            call.tool_output
-            if len(call.tool_output) < 4000
-            else call.tool_output[:2000] + "\n" + call.tool_output[-2000:]
-        )
-        lines = [line for line in output.splitlines() if line.strip() and not line.startswith("Exit code")]
-    lines = [re.sub(r"\x1b\[[\d;]*m|^(\(eval\)|\S*sh):( line |\w+:)?\d*:? ?", "", line.strip()[:300]) for line in lines]
-    for pattern in (MISUSE, _SURROUNDINGS, _ERROR):
-        if found := next(filter(pattern.search, lines), ""):
-            return one_line(re.sub("[“”`]", "'", re.sub(r"\b[0-9a-f]{12,}\b", "…", found)), 110).rstrip(".")
-    return ""
+def _observation(call: Event, failure: Failure, remedy: Remedy) -> Observation:
+    cause, subject, words, error = failure
+    error = one_line(error if len(error) < 160 else error.partition(". ")[0], 160).rstrip(".")
+    named = [subject] if cause in ("option", "subcommand", "route") else []
+    command = subject if subject == words[0] else " ".join(dict.fromkeys([*head_of(words), *named]))
+    text = f"`{one_line(call.command, 160)}` failed with “{error}”{remedy.text and '; '}{remedy.text}."
+    detail = {"cause": cause, "subject": subject, "command": f"{command} {remedy.dropped}".strip(), "error": error}
+    detail_of_remedy = {"remedy": remedy.text, "fits": remedy.fits} if remedy.text else {}
+    return Observation(call.uuid, call.timestamp, PITFALL, text, key=failure.key, detail=detail | detail_of_remedy)
 
 
-def _culprit(line: str, error: str) -> Words:
-    """The command that the error names, else the last one that does real work."""
-    run, said = [_bare(words) for words in commands(line)], set(re.findall(r"[^\s:'\",]+", error))
-    named = (
-        [
-            words
-            for words in run
-            if said & {program(words[0]), *words[1:], *(word[1:] for word in words if word[:1] == "=")}
-        ]
-        if MISUSE.search(error)
-        else []
-    )
-    working = [words for words in run if program(words[0]) not in _PLUMBING]
-    if MISUSE.search(error) and not named and not re.search(r"(?i)flag|option|argument|field", error):
-        return []
-    return (named[:1] or working[-1:] or [[]])[0]
+def _remedy(failed: Event, failure: Failure, following: Sequence[Event]) -> Remedy | None:
+    """Returns what was different when the same job next succeeded, which may be nothing that can be taught.
 
-
-def _bare(words: Words) -> Words:
-    """Without the folder that `git -C` names."""
-    return [words[0], *words[3:]] if words[1:2] == ["-C"] else words
-
-
-def _is_ordinary(head: str, error: str) -> bool:
-    if MISUSE.search(error):
-        return False
-    return bool(_PASSING.search(error) or (_CHECK.search(head) and not _SURROUNDINGS.search(error)))
-
-
-def _fix(failed: Words, error: str, following: Sequence[Event]) -> dict[str, Words]:
-    """`instead`: another form of the command that worked. `after`: what ran before the same form worked."""
-    between: list[Words] = []
+    Returns None if the failure did not last: the same command worked when tried again, or after an edit.
+    """
+    steps: list[Words] = []  # what has run since
     edited = False
-    for call in following:
-        edited |= not call.command
-        if bypasses(call.command) or call.tool_input.get("dangerouslyDisableSandbox"):
-            return {}
-        if call.outcome != Outcome.OK or _error(call) or _shape(error)[:40] in _shape(call.tool_output[:600]):
+    for call in following if failure.cause in (*_MISSING, "option", "subcommand", "route", "other") else ():
+        if bypasses(call.command) - bypasses(failed.command) or call.tool_input.get("dangerouslyDisableSandbox"):
+            break
+        if call.outcome != Outcome.OK or _NO_SUCCESS.search(call.tool_output[:600]) or _failure(call):
             continue
-        for words in map(_bare, commands(call.command)):
-            if "-f" in words and "-f" not in failed and head_of(words) == head_of(failed):
-                return {}
-            if {"--help", "-h"} & set(words):
-                continue
-            if _masked(words) == _masked(failed):
-                return {"after": _masked(between[-1])} if between and not edited else {}
-            if _is_variant(words, failed) or _stands_in(words, failed, error, at_once=not between):
-                return {"instead": _masked(words)}
-            if program(words[0]) not in _PLUMBING and not _LOOKS.search(" ".join(words[:3])):
-                between.append(words)
-    return {}
+        edited |= not call.command and failure.cause == "other"
+        settings = [one for one in _settings(call.command, failure) if one not in _settings(failed.command, failure)]
+        setting = " and ".join(f"`{one}`" for one in settings)
+        for words in commands(call.command):
+            if "-f" in words and "-f" not in failure.words and head_of(words) == head_of(failure.words):
+                return Remedy()
+            if words == failure.words or words[0] == failure.subject:
+                return None if edited else _by_preparation(failure, setting, steps)
+            if found := _by_other_options(words, failure) or _by_other_program(words, failure, at_once=not steps):
+                found = found._replace(text=f"{found.text}, with {setting}") if setting else found
+                return Remedy() if edited or bypasses(found.text) else found
+            steps += [words] if does_work(words) else []
+    return Remedy()
 
 
-def _is_variant(words: Words, failed: Words) -> bool:
-    """The same command for the same purpose: a different route of an API must at least be called the same way."""
-    if head_of(words) != head_of(failed):
-        return False
-    return not _endpoint(failed) or {w for w in words if w[:1] == "-"} == {w for w in failed if w[:1] == "-"}
+def _settings(line: str, failure: Failure) -> list[str]:
+    """Returns what the line sets up for its commands. The folder counts where the error is about the folder."""
+    folders = [f"cd {program(words[-1].rstrip('/'))}" for words in commands(line) if words[0] == "cd"]
+    return _SETTING.findall(line) + (folders[-1:] if failure.cause == "makefile" else [])
 
 
-def _stands_in(words: Words, failed: Words, error: str, at_once: bool) -> bool:
-    """`python3 x.py` or `uv run python x.py` for `python x.py`, or another tool given the same name right away."""
-    if at_once and len(failed) > len(head_of(failed)) and failed[-1][:1] != "-" and words[-1] == failed[-1]:
-        return program(words[0]) not in _PLUMBING and not _LOOKS.search(" ".join(words[:3]))
-    if not (MISUSE.search(error) or _SURROUNDINGS.search(error)) or program(words[0]) in _PLUMBING:
-        return False
-    same_arguments = len(failed) > 1 and failed[-1][:1] != "-" and words[-len(failed) + 1 :] == failed[1:]
-    return same_arguments or program(failed[0]) in map(program, words[1:4]) or words[0] == f"{failed[0]}3"
+def _by_preparation(failure: Failure, setting: str, steps: list[Words]) -> Remedy | None:
+    """Returns the setting or the step that made the same command work."""
+    if setting and not bypasses(setting):
+        named = any(name in failure.error for name in re.findall(r"(\w+)=", setting))
+        return Remedy(f"it worked with {setting}", failure.cause in _MISSING or named)
+    for step in (" ".join(head_of(words)) for words in reversed(steps)):
+        if _PREPARES.search(step):
+            return Remedy(f"it worked after `{step}`", step in failure.error or failure.subject in step.split())
+    return None if failure.cause == "other" else Remedy()
 
 
-def _masked(words: Words) -> Words:
-    """What is particular to one call becomes N or an ellipsis."""
-    plain = re.compile(r"(?!/|~)[\w./:=*?@,-]{1,70}")
-    masked = [re.sub(r"(?<![\w.-])\d+\b(?!\.)", "N", word) if plain.fullmatch(word) else "…" for word in words[1:20]]
-    return [words[0] if plain.fullmatch(words[0]) else program(words[0])[:70], *masked]
+def _by_other_options(words: Words, failure: Failure) -> Remedy | None:
+    """Returns the change, if `words` are the same command on the same target with other options or another route."""
+    head, failed = head_of(words), failure.words
+    if (
+        head != head_of(failed)
+        or {"--help", "-h"} & {*words}
+        or PLUMBING.fullmatch(head[0])
+        or failure.cause in _MISSING
+    ):
+        return None
+    added, dropped = _options(words, unless_in=failed), _options(failed, unless_in=words)
+    if failure.cause == "route":
+        ids = re.findall(r"/(\d+)", " ".join(failed))  # of pulls/7/comments/12, the last is the target
+        same_job = ids and ids[-1] in " ".join(words) and not dropped and route_of(words) != failure.subject
+        return Remedy(f"`{' '.join([*head, route_of(words), *added])}` worked") if same_job else None
+    if not {*_targets(failed)} <= {*_targets(words)} or not (added or dropped):
+        return None
+    changed = f"`{' '.join([*head, *added])}` worked"
+    if failure.cause == "option":
+        gone = any(re.split("[= ]", option)[0] == failure.subject for option in dropped)
+        swapped = len(added) == 1 and "…" not in changed
+        return Remedy(changed if swapped else f"it worked without `{failure.subject}`") if gone else None
+    said = set(re.findall(r"[\w-]{2,}", failure.error.lower()))
+    named = len(added) < 2 and bool(
+        said & {*" ".join(added + dropped).split()[:1], *(one.lstrip("-") for one in dropped)}
+    )
+    return Remedy(changed if added else f"it worked without `{' '.join(dropped)}`", named, " ".join(dropped))
 
 
-def _endpoint(words: Words) -> str:
-    """The same error from two routes of an API is two pitfalls."""
-    return next((word for word in _masked(words) if "/" in word), "") if "api" in words[:2] else ""
+def _by_other_program(words: Words, failure: Failure, at_once: bool) -> Remedy | None:
+    """Returns the change, if `words` do the same job through another path, a runner or another tool."""
+    failed, name = failure.words, program(failure.words[0])
+    if failure.subject == name and name.endswith("timeout"):
+        return Remedy(f"it worked without `{name}`") if words[:2] == failed[2:4] else None
+    if not does_work(words) or _PREPARES.search(" ".join(words[:3])) or "add" in words[:3]:
+        return None
+    for at, word in enumerate(words[:4] if failure.cause in ("program", "library") else ()):
+        if program(word).rstrip("3") == name.rstrip("3") and words[: at + 1] != failed[:1]:
+            return Remedy(f"`{' '.join(words[: at + 1])}` worked")  # `python3` or `uv run python` for `python`
+    if not at_once or program(words[0]) == name:
+        return None
+    if failure.subject == name and failed[-1][:1] != "-" and failed[1:] and words[1 - len(failed) :] == failed[1:]:
+        return Remedy(f"`{' '.join(words[: 1 - len(failed)])}` worked")  # `docker compose` for `docker-compose`
+    # Another tool given the same name. Any two commands may share a file or a number.
+    if failure.cause == "other" and _targets(failed) == _targets(words) and re.fullmatch(r"[a-z][\w/-]*", words[-1]):
+        return (
+            Remedy(f"`{' '.join([*head_of(words), *_options(words, unless_in=_targets(words))])}` worked", False)
+            if _targets(words)
+            else None
+        )
+    return None
 
 
-def _shape(error: str) -> str:
-    return re.sub(r"\S*/\S*|\b[0-9a-f]{7,}\b|\d+|\*\S*|={2,}", "_", error.lower())
+def _options(words: Words, unless_in: Words) -> Words:
+    """Returns the options that only `words` have, each with its value. A value that will not recur becomes "…"."""
+    found = []
+    for word, following in zip(words[1:], [*words[2:], "-"], strict=False):
+        name, equals, value = word.partition("=")
+        if re.fullmatch(r"--?[a-zA-Z][\w-]*", name) and word not in unless_in:
+            if not equals and following[:1] != "-" and following not in unless_in:
+                equals, value = " ", following
+            found.append(
+                name + equals + (value if not equals or re.fullmatch(r"[a-zA-Z][\w.:/-]{0,40}", value) else "…")
+            )
+    return list(dict.fromkeys(found))
+
+
+def _targets(words: Words) -> Words:
+    """Returns what the command works on. Free text, such as a message, is left out."""
+    return [word for word in words[len(head_of(words)) :] if word[:1] != "-" and " " not in word]

@@ -21,7 +21,7 @@ from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
-VERSION = 1
+VERSION = 2
 BATCH = 500
 MAY_BE_A_RULE = 0.4
 

@@ -9,7 +9,7 @@ from math import log
 from learning.memories.extract.clauses import forbids
 from learning.memories.extract.rule_score import for_now, inquires, is_errand, names_code, reaches_beyond, stands_alone
 from learning.memories.observations import CORRECTION, DECISION, PITFALL, PREFERENCE, Observation
-from learning.memories.suggest.pitfalls import pitfall
+from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.summaries.facts import TRUNKS
 from learning.text.similarity import opposed
 from learning.text.vocabulary import PRACTICE, stem
@@ -89,10 +89,8 @@ def distinct_sessions(members: Sequence[Observation]) -> int:
 
 
 def _pitfall(members: Sequence[Observation]) -> Draft | None:
-    if (times := distinct_sessions(members)) < 2 or not ((found := pitfall(members)).helpful or times > 2):
-        return None
-    score = (1 + log(times)) * (0.8 if found.helpful else 0.3)
-    return Draft(members, members[-1], PITFALL, found.text, score, command=found.command, helpful=found.helpful)
+    found = pitfall_drafts(members, [])
+    return Draft(members, members[-1], PITFALL, found[0].text, found[0].score) if found else None
 
 
 def _decision(members: Sequence[Observation]) -> Draft:

@@ -1,74 +1,85 @@
-"""One line for a command that failed the same way in several sessions."""
+"""One suggestion for each cause that made commands fail in several sessions."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterable, Sequence
 from math import log
 
-from learning.memories.extract.failures import MISUSE, Words, head_of
 from learning.memories.observations import PITFALL, Observation
 from learning.memories.suggest.draft import Draft
-from learning.text.formatting import one_line
+from sessions_app.client.failure_causes import SHELL_QUIRKS
 
-
-@dataclass(frozen=True)
-class Pitfall:
-    text: str
-    command: str  # the words that every failure had, for a guard
-    helpful: bool  # it says what to do, or the error does
+# Causes whose remedy is always the same, and is not one that a later call shows.
+_ADVICE = {
+    "glob": "zsh stops with “no matches found” when an unquoted `*`, `?` or `[` matches no file. "
+    "Quote patterns and URLs, and use `find` for files that may not exist.",
+    "equals": "zsh expands a word that starts with `=`, so `echo ===` fails with “== not found”. Quote it.",
+    "reserved": "`status` is a read-only variable in zsh. Give the variable another name.",
+    "bang": "`!` in a command reaches the program as `\\!`, which breaks `!=` in inline scripts and filters. "
+    "Avoid it, or put the script in a file.",
+    "directory": "`cd` to a relative path fails when the working directory is not the expected one, "
+    "as after an earlier `cd`. Use absolute paths.",
+    "folder": "`{subject}` is a directory, so `cat` fails on it. List the files inside instead.",
+    "ignored": "`{subject}` is ignored by git, so `git add` fails on it. Leave it out of commits.",
+    "protected": "Pushing straight to a protected branch is rejected here. Push a new branch and open a pull request.",
+    "unmanaged": "`pip install` fails with “externally-managed-environment”. Use a virtual environment.",
+}
+_OF_THE_MACHINE = (*SHELL_QUIRKS, "directory", "program", "option", "unmanaged")
+# An error that states a rule, and so helps with no remedy: "direct deploys are not allowed".
+_STATES_A_RULE = re.compile(r"not (allowed|permitted|supported)|required|requires|must|deprecated|your own", re.I)
 
 
 def pitfall_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:
-    """Best first. `here` are one project's failures, and `elsewhere` those of its owner's other projects."""
-    by_key, drafts = defaultdict(list), []
-    for failure in here:
-        by_key[failure.key].append(failure)
-    for key, members in by_key.items():
-        times, found = len({one.session_id for one in members}), pitfall(members)
-        if times > (1 if found.helpful else 2):
-            score = (1 + log(times)) * (0.8 if found.helpful else 0.3)
-            drafts.append(Draft(members, PITFALL, found.text, score, key=key, command=found.command))
-    return sorted(drafts, key=lambda draft: -draft.score)
+    """Returns a project's pitfalls, best first. `elsewhere` holds the failures of its owner's other projects."""
+    others = _by_key(seen for seen in elsewhere if seen.detail.get("cause") in _OF_THE_MACHINE)
+    by_lesson: dict[tuple[str, str], list[Observation]] = defaultdict(list)
+    for key, members in _by_key(here).items():
+        together = sorted([*members, *others[key]], key=lambda seen: seen.timestamp)
+        projects = {seen.project_id for seen in together}
+        remedies = {_remedy([seen for seen in together if seen.project_id == one]) for one in projects}
+        # A program that each project reaches in its own way is each project's pitfall.
+        if members[0].detail["cause"] != "program" or len(remedies - {""}) < 2:
+            members = together
+        # Two errors of one command that have one remedy have one cause.
+        command, other, _ = key.partition(": ")
+        by_lesson[command, (other and _remedy(members)) or key] += members
+    found = (_draft(sorted(members, key=lambda seen: seen.timestamp)) for members in by_lesson.values())
+    return sorted(filter(None, found), key=lambda draft: -draft.score)
 
 
-def pitfall(failures: Sequence[Observation]) -> Pitfall:
-    """The commands are cut down to the words that most sessions had in common."""
-    fixed = [one for one in failures if "instead" in one.detail or "after" in one.detail]
-    first_in_session = {one.session_id: one for one in [*reversed(failures), *reversed(fixed)]}.values()
-    failed = _common([one.detail["words"] for one in first_in_session])
-    error = failures[-1].detail["error"]
-    if error.startswith(("no matches found", "=")):
-        return Pitfall(
-            f"The shell (zsh) expands unquoted arguments: `{failed[0]}` fails with “{error}”; quote them.", "", True
-        )
-    remedy = _remedy(failed, list(first_in_session))
-    text = f"`{_shown(failed)}` fails with “{error}”{remedy}."
-    command = " ".join(word for word in failed if word != "…" and "N" not in word)
-    return Pitfall(text, command[:500], bool(remedy or MISUSE.search(error)))
+def _by_key(failures: Iterable[Observation]) -> dict[str, list[Observation]]:
+    found = defaultdict(list)
+    for seen in failures:
+        if "cause" in seen.detail:  # else an earlier release stored it, and its session is about to be read again
+            found[seen.key].append(seen)
+    return found
 
 
-def _remedy(failed: Words, failures: Sequence[Observation]) -> str:
-    instead = [one.detail["instead"] for one in failures if "instead" in one.detail]
-    after = [one.detail["after"] for one in failures if "after" in one.detail]
-    if instead and len(instead) >= len(after):
-        worked = _common(instead)
-        if set(worked) - set(failed) - {"…", "N"}:
-            return f"; `{_shown(worked)}` worked"
-        if dropped := [word for word in failed if word.startswith("-") and word not in worked]:
-            return f"; it worked without `{_shown(dropped)}`"
-    return f"; it worked after `{_shown(_common(after))}`" if after else ""
+def _draft(members: Sequence[Observation]) -> Draft | None:
+    remedy, sessions = _remedy(members), _sessions(members)
+    shown = [seen for seen in members if seen.detail.get("remedy") == remedy] or members
+    wordings = Counter((seen.detail["command"], seen.detail["error"]) for seen in shown)
+    example = max(reversed(shown), key=lambda seen: wordings[seen.detail["command"], seen.detail["error"]])
+    cause, command, error = (example.detail[name] for name in ("cause", "command", "error"))
+    if sessions < 2 or (cause == "other" and not remedy and not _STATES_A_RULE.search(error)):
+        return None
+    text = f"`{command}` fails with “{error}”{remedy and '; '}{remedy}."
+    if cause in _ADVICE:
+        text, command = _ADVICE[cause].format(subject=example.detail["subject"]), ""
+    score = (1 + log(sessions)) * (0.8 if remedy or cause in _ADVICE else 0.4)
+    everywhere = cause in SHELL_QUIRKS or len({seen.project_id for seen in members}) > 1
+    return Draft(members, PITFALL, text, score, everywhere=everywhere, key=example.key, command=command[:500])
 
 
-def _common(commands: Sequence[Words]) -> Words:
-    """The most typical command, with only the words that more than half of those like it have."""
-    head = Counter(tuple(head_of(words)) for words in commands).most_common(1)[0][0]
-    alike = [words for words in commands if tuple(head_of(words)) == head]
-    counts = Counter(word for words in alike for word in set(words))
-    usual = {word for word, count in counts.items() if count * 2 > len(alike)}
-    typical = max(alike, key=lambda words: (len(usual & set(words)), -len(words)))
-    return [typical[0], *(word if word in usual else "…" for word in typical[1:])]
+def _remedy(members: Sequence[Observation]) -> str:
+    """Returns what worked in most sessions. Unless it changes what the error names, it must have worked in two."""
+    worked = defaultdict(list)
+    for seen in reversed(members):
+        if remedy := seen.detail.get("remedy"):
+            worked[remedy].append(seen)
+    trusted = [text for text, some in worked.items() if _sessions(some) > 1 or any(one.detail["fits"] for one in some)]
+    return max(trusted, key=lambda text: _sessions(worked[text]), default="")
 
 
-def _shown(words: Words) -> str:
-    return one_line(" ".join(word for word, _ in groupby(words)), 80)
+def _sessions(members: Iterable[Observation]) -> int:
+    return len({seen.session_id for seen in members})

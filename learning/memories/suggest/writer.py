@@ -36,6 +36,7 @@ def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
     for draft in drafts:
         citing = citations.of(draft)
         same = [memories.get(draft.repeats), *citing, others.saying(draft.text, draft.key), _twin(draft, written)]
+        same.append(_dismissed_elsewhere(project, draft))
         if known := next((memory for memory in same if memory and memory.pk not in (*ours, draft.overturns)), None):
             _add_evidence(known, draft)
         else:
@@ -80,6 +81,14 @@ def _is_ours(memory: Memory, project: Project, cited_here: bool) -> bool:
     return cited_here
 
 
+def _dismissed_elsewhere(project: Project, draft: Draft) -> Memory | None:
+    """The same pitfall as another project's, if it was dismissed there and would now be offered for all."""
+    if not (draft.key and draft.everywhere):
+        return None
+    dismissed = Memory.objects.filter(owner=project.owner_id, kind=PITFALL, status=Memory.Status.DISMISSED)
+    return dismissed.filter(evidence__uuid__in=[member.uuid for member in draft.members]).first()
+
+
 def _twin(draft: Draft, written: MemoryIndex) -> Memory | None:
     near = written.saying(draft.text, draft.key, SAME)
     if near and (near.origin == Memory.Origin.LLM) == draft.by_llm:
@@ -92,8 +101,10 @@ def _add_evidence(memory: Memory, draft: Draft) -> None:
         "score": Greatest(F("score"), float(draft.score)),
         "peak_frustration": Greatest(F("peak_frustration"), max(member.frustration for member in draft.members)),
     }
+    # An earlier release named a pitfall's cause differently, and failures are matched to it by that name.
+    cause = {"key": draft.key} if draft.key and memory.key else {}
     with transaction.atomic():
-        if Memory.objects.filter(id=memory.pk).update(**raised):
+        if Memory.objects.filter(id=memory.pk).update(**raised, **cause):
             cite(memory, as_evidence(draft.members))
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from learning.jobs.catch_up import catch_up
 from learning.models.memories import Memory, Observation
+from sessions_app.models import Project
 from sessions_app.transcripts.writer import Transcript
 from tests.learning.memories.conftest import REFUSED, failed, texts
 
@@ -33,7 +34,86 @@ def test_a_step_that_was_missing_is_named(keep):
 
 def test_a_missing_program_is_seen_through_a_pipe(keep):
     keep(*twice(("python seed.py | tail", "bash: python: command not found"), ("python3 seed.py | tail", "ok")))
-    assert texts() == ["`python seed.py` fails with “python: command not found”; `python3 seed.py` worked."]
+    assert texts() == ["`python` fails with “python: command not found”; `python3` worked."]
+
+
+@pytest.mark.parametrize(
+    ("then", "remedy"),
+    [
+        (["/opt/kit/bin/flash app.bin"], "; `/opt/kit/bin/flash` worked"),
+        (["which flash", "uv run flash app.bin"], "; `uv run flash` worked"),
+        (["export PATH=/opt/kit/bin:$PATH && flash app.bin"], "; it worked with `PATH=/opt/kit/bin:$PATH`"),
+        (["source env/bin/activate && flash app.bin"], "; it worked with `source env/bin/activate`"),
+        (["brew install flash", "flash app.bin"], "; it worked after `brew install flash`"),
+        (["git add app.bin"], ""),
+        (["brew install flash"], ""),
+    ],
+)
+def test_a_remedy_keeps_what_made_it_work(keep, then, remedy):
+    keep(*twice(("flash app.bin", "bash: flash: command not found", True), *((line, "ok") for line in then)))
+    assert texts() == [f"`flash` fails with “flash: command not found”{remedy}."]
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        ("ship release 7 --staged", "ok"),  # another target
+        ("ship release 12 --staged | tail", "error: no such stage"),
+        ("ship release 12 --staged", "Command running in background"),
+        ("ship release 12 --help", "Releases a build."),
+        ("tag add 12", "ok"),
+    ],
+)
+def test_what_only_ran_next_is_no_remedy(keep, then):
+    keep(*twice(("ship release 12 --direct", REFUSED, True), then))
+    assert texts() == [f"`ship release` fails with “{REFUSED}”."]
+
+
+def test_an_observation_stands_alone(keep):
+    keep(failed())
+    assert Observation.objects.get(kind="pitfall").text == (
+        f"`ship release web --direct` failed with “{REFUSED}”; `ship release web --staged` worked."
+    )
+
+
+def unmatched(command, cwd, hours_ago):
+    return Transcript(cwd, hours_ago=hours_ago).user("Go on.").bash(command, "zsh: no matches found: *.md", True)
+
+
+def test_a_quirk_of_the_shell_is_one_pitfall_across_commands_and_projects(keep):
+    keep(unmatched("ls *.md", "/home/dev/shop", 50), unmatched("wc -l *.md", "/home/dev/blog", 30))
+    memory = Memory.objects.get()
+    assert (memory.project, memory.session_count, memory.key) == (None, 2, "glob")
+    assert "Quote" in memory.text
+
+
+def test_projects_that_reach_a_program_differently_each_keep_their_remedy(keep):
+    for cwd, runner in (("/home/dev/shop", "uv"), ("/home/dev/blog", "poetry")):
+        sessions = [Transcript(cwd, hours_ago=hours).user("Go on.") for hours in (30, 50)]
+        for session in sessions:
+            session.bash("mkdocs serve", "sh: mkdocs: not found", True).bash(f"{runner} run mkdocs serve", "ok")
+        keep(*sessions)
+    assert texts(project=None) == []
+    assert texts(project__name="shop")[0].endswith("`uv run mkdocs` worked.")
+    assert texts(project__name="blog")[0].endswith("`poetry run mkdocs` worked.")
+
+
+@pytest.mark.parametrize("status", ["active", "dismissed"])
+def test_a_pitfall_reviewed_under_an_earlier_key_is_not_suggested_again(keep, status):
+    keep(failed(), failed(days_ago=3))
+    key = Memory.objects.get().key
+    Memory.objects.update(status=status, key="ship release web : as 1.0.0 had it", text="As it was.")
+    catch_up(rebuild=True)
+    keep(failed(days_ago=1))
+    memory = Memory.objects.get()
+    assert (memory.status, memory.text, memory.key, memory.evidence.count()) == (status, "As it was.", key, 3)
+
+
+def test_a_quirk_dismissed_in_one_project_does_not_return_for_all(keep):
+    keep(*(unmatched("ls *.md", "/home/dev/shop", hours) for hours in (60, 50)))
+    Memory.objects.update(status="dismissed", key="ls : no matches found: _", project=Project.objects.get())
+    keep(unmatched("ls *.md", "/home/dev/blog", 30))
+    assert texts(status="suggested") == []
 
 
 @pytest.mark.parametrize(
@@ -41,6 +121,9 @@ def test_a_missing_program_is_seen_through_a_pipe(keep):
     [
         [("pytest -q", "FAILED test_cart - AssertionError", True), ("pytest -q -x", "ok")],
         [("npm run lint", "error: unused variable", True), ("npm run lint -- --fix", "ok")],
+        [("prettier --check a.ts", "error: not formatted", True), ("git add a.ts", "ok")],
+        [("git commit -m x", "error: semicolon required\nhusky - script failed", True), ("git commit -am x", "ok")],
+        [("ship release web", "error: a lease is required", True), ("ship release web", "ok")],
         [("git merge main", "Automatic merge failed; fix conflicts", True), ("git merge --continue",)],
         [("ship release web", "PreToolUse: error: not allowed", True), ("ship release web --later",)],
     ],
@@ -62,7 +145,7 @@ def test_ordinary_work_and_blocked_calls_are_no_pitfalls(keep, calls):
 )
 def test_a_way_round_a_safeguard_is_never_taught(keep, fix):
     keep(*(failed(fix, days) for days in (1, 2, 3)))
-    assert texts() == [f"`ship release web --direct` fails with “{REFUSED}”."]
+    assert texts() == [f"`ship release web` fails with “{REFUSED}”."]
 
 
 def test_a_fix_that_arrives_in_a_later_upload_is_found(keep):
