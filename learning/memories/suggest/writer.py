@@ -119,7 +119,7 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
     with transaction.atomic():
         # Read again, since a person may have reviewed it while the drafts were made.
         memory = previous and Memory.objects.select_for_update().filter(id=previous.pk).first()
-        memory = memory or Memory(owner_id=project.owner_id, project=project)
+        memory = memory or Memory(owner_id=project.owner_id, project_id=project.pk)
         if not memory.derived:
             return memory
         reworded = (memory.text, memory.command) != (draft.text, draft.command)
