@@ -11,16 +11,16 @@ from typing import Any
 from sessions_app.transcripts.redaction import assignments, colours, logins, private_keys, vendors
 from sessions_app.transcripts.redaction.judging import is_secret
 from sessions_app.transcripts.redaction.names import expected_of
-from sessions_app.transcripts.redaction.patterns import MARK, Span, compile_linear
+from sessions_app.transcripts.redaction.patterns import MARK, LinearPattern, Span
 
 __all__ = ["MARK", "VERSION", "map_strings", "redact", "redact_value", "secrets_in", "suspect_spans"]
 
 VERSION = 2  # raising it has what is already stored redacted again: see learning/cleaning.py
 
-_FINDERS = [(compile_linear(module.HINT), module.find) for module in (vendors, private_keys, logins)]
+_FINDERS = [(LinearPattern(module.HINT), module.find) for module in (vendors, private_keys, logins)]
 # An escape that JSON does not need, such as \/ or \u0041, could hide any hint. Go's, of & < and >, hide none.
 _NEEDLESS_ESCAPE = r"[^\\]\\(?:/|u00(?i:2[0-57-9a-f]|3[0-9abdf]|[4-7]))"
-_ANY_HINT = compile_linear(
+_ANY_HINT = LinearPattern(
     "|".join([vendors.HINT, private_keys.HINT, logins.HINT, assignments.HINT, colours.HINT, _NEEDLESS_ESCAPE])
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sessions_app.transcripts.redaction.judging import MAX_JUDGED, Expected, is_secret
 from sessions_app.transcripts.redaction.names import KEY_STEM, PASSWORD_STEM, SECRET_STEM, expected_of
-from sessions_app.transcripts.redaction.patterns import NEWLINE, QUOTE, SPACE, Span, compile_linear, matched
+from sessions_app.transcripts.redaction.patterns import NEWLINE, QUOTE, SPACE, LinearPattern, Span, matched
 from sessions_app.transcripts.redaction.values import read_value
 
 _GREATER = r"(?:>|\\u003e)"  # Go's JSON escapes it
@@ -19,24 +19,24 @@ _SEPARATORS = [
     (rf":{SPACE}[|>]-?{_NEXT_LINE}", False),  # a YAML block
     (rf"{QUOTE}?,?(?:{SPACE}*|{_NEXT_LINE}){QUOTE}?[Vv]alue{QUOTE}?{SPACE}*[:=]{SPACE}*", False),  # name: KEY, value: v
     (rf"{_AFTER_NAME}(?::|[:=!]?==?|={_GREATER}|<-|\|\||\?\?){SPACE}*", True),  # "key": "v", env.KEY || "v"
-    (rf"{QUOTE}, |',|\(", True),  # getenv("KEY", "v"), setKey("v")
+    (rf"{QUOTE}, (?:default=)?|',|\(", True),  # getenv("KEY", "v"), setKey("v")
     (rf"{_AFTER_NAME}[:=]{SPACE}*[(\[]?(?:{_NEXT_LINE})?", True),  # keys = ["v"], or the value on the next line
     (rf"{_AFTER_NAME}:?={SPACE}*(?:new )?(?:\[\])?[\w.:]+\(", True),  # key = SecretStr("v")
-    (rf"(?::{SPACE}*|{SPACE}+|\[\d*\])[\w&\[\]]*(?: \| None)?{SPACE}*={SPACE}*", True),  # key: str = "v"
+    (rf"(?::{SPACE}*|{SPACE}+|\[\d*\])[\w&?\[\]]*(?: \| None)?{SPACE}*={SPACE}*", True),  # key: str = "v"
     (rf"{QUOTE}[)\]]{SPACE}*(?:or|\|\||\?\?){SPACE}*", True),  # getenv("KEY") or "v"
     (rf"(?:\]|\*\*|`)?{SPACE}*(?:={_GREATER}|[:?]?=|:\*\*|:-?){SPACE}*", False),  # KEY=v, ${KEY:-v}, **Key:** v
     (_GREATER, False),  # <key>v</key>
-    (rf"`?{SPACE}+(?:is:?|\|){SPACE}+", False),  # the key is v, | KEY | v |
+    (rf"`?(?: for [\w@.-]+)?{SPACE}+(?:is:?|\|){SPACE}+", False),  # the key is v, | KEY | v |
     (rf"{SPACE}+", True),  # #define KEY "v"
 ]
 _BEFORE_QUOTED = "|".join(between for between, _ in _SEPARATORS)
 _BEFORE_UNQUOTED = "|".join(between for between, quoted in _SEPARATORS if not quoted)
 # KEY_PROD, key2, keyProd
-_SUFFIX = r"(?:[sS]|\d\d?|[_-][\w-]*|Prod(?:uction)?|Staging|Dev|Test|Live|Local|Old|New|Base|Value|Id|Hex|String)?"
+_SUFFIX = r"(?:[sS]|\d\d?|[_-][\w-]*|[A-Z][a-z]+)?"
 # Names that a space alone may part from their value: --token v, ENV API_KEY v, a .netrc's `password v`
 _SPACED_NAME = (
     r"(?: -[\w-]*(?:pass(?:word|wd|phrase)?|Password|pwd?|secret|token|key|auth)"
-    r"|(?:_PASS|PASSWORD|SECRET|TOKEN|_KEY)(?:_[A-Z_]+)?|[_.](?:secret|token|key)|Token|password|requirepass|masterauth)"
+    r"|(?:_PASS|PASSWORD|SECRET|TOKEN|_KEY|APIKEY)(?:_[A-Z_]+)?|[_.](?:secret|token|key)|Token|password|requirepass|masterauth)"
 )
 # Code is full of `token = next_token`, so the hint passes over values that are short or only words.
 _CHARACTER = r"(?:[^\s\\]|\\+[^nt\\\s]|\\\\[nt])"  # of a value
@@ -56,7 +56,7 @@ HINT = "|".join(
         rf"{_SPACED_NAME}{SPACE}+{_NOT_WORDS}",
     ]
 )
-_CANDIDATE = compile_linear(HINT)
+_CANDIDATE = LinearPattern(HINT)
 
 _MAX_NAME = 80
 _NAME_BACKWARDS = re.compile(rb"(?:[\w-](?!\\))*")  # _BD, for the DB_ of DB_PASSWORD; not the n of \n
@@ -96,6 +96,8 @@ def _secret_after(data: bytes, name_start: int, name_end: int) -> Span | None:
     before, start = data[max(0, name_start - 40) : name_start], name_end + len(separator)
     name_is_quoted = separator.lstrip(b"\\")[:1] == before[-1:]
     closer = b"" if name_is_quoted else _CLOSERS.get(before[-1:], b"")
+    if separator.endswith((b"get(", b"getenv(")) or (separator == b">" and closer != b"</"):  # a lookup, or no tag
+        return None
     ends_line = bool(_LINE_START.search(before))
     if expected is Expected.BARE_KEY and closer == b"&":  # a URL's ?key= is an API key
         expected = Expected.KEY

@@ -27,7 +27,8 @@ _PLACEHOLDER = re.compile(
     rb"\$[{(][A-Za-z_{]{2}|\$[A-Za-z_]+\d?$|\$[A-Z_]{4}|\$[A-Z][A-Z\d_]+$|\{\{|\{[\w.]+\}|<[\w -]{3,}>"
     rb"|%\(\w+\)|^%\w+%$|%[sdv]\b|\.\.\.|\xe2\x80\xa6|\*\*\*|xxxx|XXXX|\?$"
 )
-_REGULAR_EXPRESSION = re.compile(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\")  # [a-z], \d+, (?:, [^\s]
+# Parts of one: [a-z], \d+, (?:, [^\s], \x21-
+_REGULAR_EXPRESSION = re.compile(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\|\\[xu]\w{2,4}-")
 # https://example.com, /run/secrets/db, ./key.pem, ~/.ssh/id, C:\keys, certs/v2.pem
 _ADDRESS = re.compile(
     rb"[a-z][a-z0-9+]+://|(?:/[a-z._-]{3,}|\.\.?|~)/[\w./@-]*$|[A-Z]:\\+\w{3}|[\w./-]+\.(?:pem|json|txt|key)$"
@@ -43,7 +44,8 @@ _EXAMPLE_WORD = re.compile(
 )
 # Summer2024!, tr0ub4dor, 48201937, correct-horse-battery-staple
 _CHOSEN = re.compile(rb"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?])\S+$|\d+$|[A-Za-z]+(?:-[A-Za-z]+){2,}$")
-_CONSTANT = re.compile(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$")  # DB_V2_LOGIN
+_CHOSEN_AND_NO_CODE = re.compile(rb"[A-Za-z]{3,}(?:\d{4,}[!@#$%*]*|\d+[!@#$%*]+|[!@#]\d+)$")  # Summer2024, Orbit7!
+_CONSTANT = re.compile(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$|\(?0x[\dA-Fa-f]{1,8}[UL]*\)?$")  # DB_V2_LOGIN, 0x0B95
 _LONG_WORD = re.compile(rb"[a-z]{16,}$|[A-Z]{16,}$")
 _IN_FOURS = re.compile(rb"[a-z]{4}(?: [a-z]{4}){3}$")  # as Google shows an app password
 _TOKEN_CHARACTERS = re.compile(rb"[\w+/=:.-]+$")
@@ -58,22 +60,27 @@ def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:
     if _IN_FOURS.match(value):
         value = value.replace(b" ", b"")
     least_length, least_bits = _BARS[expected]
-    if len(value) < least_length or _is_text(value) or _ADDRESS.match(value) or _CONSTANT.match(value):
-        return False
-    if expected is Expected.BARE_KEY and (_HASH.match(value) or not _TOKEN_CHARACTERS.match(value)):
-        return False
-    if len(_REGULAR_EXPRESSION.findall(value)) > 1:
-        return False
-    if not literal and b"." in value and _IDENTIFIER.match(value):
+    if len(value) < least_length or _is_something_else(value, expected, literal):
         return False
     bits = randomness(value)
     if _PLACEHOLDER.search(value) or (not literal and (_EXPRESSION.match(value) or _IDENTIFIER.match(value))):
         return bits >= _BEYOND_DOUBT
-    if expected is Expected.PASSWORD and _LONG_WORD.match(value):
-        least_bits = -3  # words that long score far lower
     if bits >= least_bits and not value.isdigit():
         return True
-    return literal and expected is Expected.PASSWORD and bool(_CHOSEN.match(value)) and not _EXAMPLE_WORD.search(value)
+    if expected is not Expected.PASSWORD or _EXAMPLE_WORD.search(value):
+        return False
+    if _LONG_WORD.match(value):
+        return bits >= -3  # words that long score far lower
+    return bool((_CHOSEN if literal else _CHOSEN_AND_NO_CODE).match(value))
+
+
+def _is_something_else(value: bytes, expected: Expected, literal: bool) -> bool:
+    """Return whether `value` has a shape that is no secret's, however random it scores."""
+    if expected is Expected.BARE_KEY and (_HASH.match(value) or not _TOKEN_CHARACTERS.match(value)):
+        return True
+    is_attribute = not literal and b"." in value and bool(_IDENTIFIER.match(value))
+    is_pattern = len(_REGULAR_EXPRESSION.findall(value)) > 1
+    return is_attribute or is_pattern or _is_text(value) or bool(_ADDRESS.match(value) or _CONSTANT.match(value))
 
 
 def is_login_password(value: bytes) -> bool:

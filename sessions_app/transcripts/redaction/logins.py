@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sessions_app.transcripts.redaction.judging import Expected, is_login_password, is_secret
-from sessions_app.transcripts.redaction.patterns import QUOTE, Span, compile_linear
+from sessions_app.transcripts.redaction.patterns import QUOTE, LinearPattern, Span
 from sessions_app.transcripts.redaction.values import read_value
 
 # Programs, and what stands just before the password that each is given.
@@ -16,6 +16,9 @@ _FLAGS = {
     r"sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|(?:un)?zip": r"-P +",
     r"ldap(?:search|add|modify|delete|whoami)|add-generic-password": r"-w +",
     r"curl": rf"""(?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =]){QUOTE}?[^\s:"'\\]*:""",  # -u name:password
+    r"https?|xh": rf"(?:-a|--auth)[ =]{QUOTE}?[\w.@-]+:",
+    r"lftp": rf"-u ?{QUOTE}?[\w.@-]+,",
+    r"ssh-keygen": r"-[NP] +",
     r"smbclient": rf"-U ?{QUOTE}?[\w.-]+%",
     r"htpasswd": r"-\w*b\w* +(?:-\w+ +)*\S+ +\S+ +",  # -b file name password
     r"gh secret set": r"(?:-b|--body)[ =]",
@@ -23,7 +26,7 @@ _FLAGS = {
     r"rabbitmqctl": r"(?:add_user|change_password) +\S+ +",
 }
 _ARGUMENTS = r"(?:[^\n\\|;]|\\[^n]|\\\\\\n)*?"  # of one command, whose lines may end in a backslash
-_PROGRAM = compile_linear(rf"(?:\b|\\n)(?:{'|'.join(_FLAGS)}) ")
+_PROGRAM = LinearPattern(rf"(?:\b|\\n)(?:{'|'.join(_FLAGS)}) ")
 _COMMANDS = [
     re.compile(rf"(?:\\n)?(?:{program})(?: (?:[^\n|;&]|(?<=\\)\n)*?)?? {flag}".encode())
     for program, flag in _FLAGS.items()
@@ -34,6 +37,7 @@ _MAX_COMMAND = 400
 _BEFORE_PASSWORD = (
     rf"(?i:identified (?:with \w+ )?by) {QUOTE}"
     rf"|(?:auth ?= ?|BasicAuth|\.login)\({QUOTE}[\w.@+-]+{QUOTE}, ?|:5432:[\w*]+:\w+:"
+    r"|ConvertTo-SecureString (?:-String )?"
 )
 # What stands just before a token: Bearer v, Authorization: Basic v, a signed URL's sig=v
 _BEFORE_TOKEN = (
@@ -44,7 +48,9 @@ _TOKEN = r"(?:[\w.~+/=%|:-]|\\/){12,}"
 # echo v | docker login --password-stdin
 _PIPED = r"\| *(?:sudo -S|chpasswd|[\w ./:@=$-]*(?:--password-stdin|--with-token|secret (?:set|put|create) ))"
 _ECHO = re.compile(rb"(?:echo(?: -n)?|printf(?: .?%s.?)?) (?=\S+ *$)")
-_USERINFO = r"""://[^\s:/@"\\]*:(?:[^\s"\\]|\\u0)+@"""  # ://name:password@, whose password may hold an @ too
+_USERINFO = r"""://[^\s:/@"\\<(\[]*:(?:[^\s"\\]|\\u0)+@"""  # ://name:password@, whose password may hold an @ too
+_GO_ADDRESS = r"@(?:tcp|unix)\("  # name:password@tcp(db:3306)/shop
+_GO_PASSWORD = re.compile(rb"""[\s"'`=][\w.-]+:(\S+)$""")
 _TOKEN_AS_USER = r"://[\w-]{20,}(?::x-oauth-basic|:)?@"
 _PORT_OR_HOST = re.compile(rb"^\d{2,5}/|@[a-z\d.:-]{2,}/")  # 8080/@scope, or v@example.com/@scope
 _COOKIE_HEADER = rf"[Cc]ookie{QUOTE}?:? {QUOTE}?[\w.-]+="  # Cookie: id=v; theme=dark
@@ -59,17 +65,20 @@ HINT = "|".join(
         _PIPED,
         _USERINFO,
         _TOKEN_AS_USER,
+        _GO_ADDRESS,
     ]
 )
-_PASSWORD_PLACE = compile_linear(_BEFORE_PASSWORD)
-_TOKEN_PLACE = compile_linear(rf"(?:{_BEFORE_TOKEN})({_TOKEN})", groups=True)
-_COOKIES = compile_linear(rf"""{_COOKIE_HEADER}[^\s"'\\]*(?: [\w.-]+=[^\s"'\\]*)*""")
-_PIPE = compile_linear(_PIPED)
-_URL = compile_linear(f"{_USERINFO}|{_TOKEN_AS_USER}")
+_PASSWORD_PLACE = LinearPattern(_BEFORE_PASSWORD)
+_TOKEN_PLACE = LinearPattern(rf"(?:{_BEFORE_TOKEN})({_TOKEN})", groups=True)
+_COOKIES = LinearPattern(rf"""{_COOKIE_HEADER}[^\s"'\\]*(?: [\w.-]+=[^\s"'\\]*)*""")
+_PIPE = LinearPattern(_PIPED)
+_GO_HOST = LinearPattern(_GO_ADDRESS)
+_URL = LinearPattern(f"{_USERINFO}|{_TOKEN_AS_USER}")
 
 
 def find(data: bytes) -> Iterator[Span]:
     yield from _in_urls(data)
+    yield from _in_go_addresses(data)
     yield from _in_cookies(data)
     for header in _TOKEN_PLACE.finditer(data):
         if is_secret(header[1], Expected.SECRET, literal=True):
@@ -94,6 +103,14 @@ def _in_urls(data: bytes) -> Iterator[Span]:
             password = password.partition(b"/")[0].rpartition(b"@")[0]  # the last @ was in the path
         if is_login_password(password):
             yield start + len(user) + 1, start + len(user) + 1 + len(password)
+
+
+def _in_go_addresses(data: bytes) -> Iterator[Span]:
+    for host in _GO_HOST.finditer(data):
+        end = host.start()
+        login = _GO_PASSWORD.search(b" " + data[max(0, end - 100) : end])
+        if login and not login[1].startswith(b"//") and is_login_password(login[1]):
+            yield end - len(login[1]), end
 
 
 def _in_cookies(data: bytes) -> Iterator[Span]:

@@ -6,19 +6,19 @@ from functools import lru_cache
 from sessions_app.transcripts.redaction.judging import Expected
 
 # A name that may mean a secret holds one of these.
-PASSWORD_STEM = r"(?:[Pp]ass|[A-Z_]PASS|(?i:pass(?:w(?:or)?d|phrase|code)|pwd?|psk))"  # not a test's PASS
+PASSWORD_STEM = r"(?:[Pp]ass|[A-Z_]PASS|(?i:pass(?:w(?:or)?d|phrase|code)|pwd?))"  # not a test's PASS
 SECRET_STEM = r"(?i:secret|token|cred(?:ential)?|(?:api|access|private|auth)[_ -]?key|_auth)"
-KEY_STEM = r"(?i:key|auth(?:orization)?|salt|pepper|_pat|hmac)"
+KEY_STEM = r"(?i:key|auth(?:orization)?|salt|pepper|_pat|hmac|psk)"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # DB, Password in DBPassword
 _MEANINGS = [
     # DBPASS and PGPASSWORD, but not bypass
     (
-        re.compile(r"(?!(?:by|com|sur|over|tres)pass)\w*(?:pass(?:w(?:or)?ds?|phrase|code)?|pwd)|pw|psk"),
+        re.compile(r"(?!(?:by|com|sur|over|tres)pass)\w*(?:pass(?:w(?:or)?ds?|phrase|code)?|pwd)|pw"),
         Expected.PASSWORD,
     ),
     (re.compile(r"\w*(?:secret|token|credential|(?:api|access|private|auth)key)s?|creds?"), Expected.SECRET),
-    (re.compile(r"(?!mon|hot|tur|pub)\w*keys?|auth(?:orization)?|salt|pepper|pat|hmac"), Expected.KEY),
+    (re.compile(r"(?!mon|hot|tur|pub)\w*keys?|auth(?:orization)?|salt|pepper|pat|hmac|psk"), Expected.KEY),
 ]
 # In api_key, these make the key a secret for certain.
 _SECRET_KEYS = set("access account api auth encryption license master private secret signing".split())  # noqa: SIM905
@@ -31,7 +31,7 @@ _HARMLESS_BEFORE = re.compile(
 _HARMLESS_AFTER = re.compile(
     r"(?:name|path|file|dir|ur[il]|endpoint|type|kind|hash|sha|digest|checksum|fingerprint|id|arn|ref|address|version"
     r"|len|length|size|count|limit|prefix|suffix|pattern|re|regexp?|char|charset|alphabet|format|label|field|header"
-    r"|error|message|expiry|expire|at|ttl|algorithm|alg|commit|mint|contract)s?"
+    r"|error|message|expiry|expire|at|ttl|algorithm|alg|const|commit|mint|contract)s?"
 )
 
 
@@ -51,6 +51,8 @@ def expected_of(name: str) -> Expected | None:
         if expected is None:
             continue
         if expected is not Expected.PASSWORD and word != "secret" and _HARMLESS_BEFORE.fullmatch(before):
+            return None
+        if len(words) - position > 4:  # too far from the end to be what the name is about
             return None
         if expected is Expected.PASSWORD and position < len(words) - 1 and not name.isupper():
             return Expected.SECRET  # passwordPolicy is about a password, and only a random value is one

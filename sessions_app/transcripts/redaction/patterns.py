@@ -7,6 +7,8 @@ RE2, which takes linear time. Python's `re` only reads a bounded stretch from a 
 
 import re
 import sys
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import re2
@@ -20,13 +22,25 @@ NEWLINE = r"(?:\r?\n|(?:\\+r)?\\+n)"
 QUOTE = r"""(?:\\*["'`])"""  # ", or \" inside JSON
 
 
-def compile_linear(pattern: str, groups: bool = False) -> Any:
-    """Return an RE2 pattern over bytes. It is much quicker if it need not capture `groups`."""
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.never_capture = not groups
-    options.max_mem = 32 << 20  # with less, the hints outgrow RE2's cache of states
-    return re2.compile(pattern.encode(), options)
+class LinearPattern:
+    """An RE2 pattern over bytes, compiled on first use. It is much quicker if it need not capture `groups`."""
+
+    def __init__(self, pattern: str, groups: bool = False) -> None:
+        self.pattern, self.groups = pattern, groups
+
+    def search(self, data: bytes, start: int = 0) -> re.Match[bytes] | None:
+        return next(self.finditer(data, start), None)
+
+    def finditer(self, data: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
+        return iter(self._compiled.finditer(data, start))
+
+    @cached_property
+    def _compiled(self) -> Any:
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.never_capture = not self.groups
+        options.max_mem = 32 << 20  # room to keep every state of the hints that a long history reaches
+        return re2.compile(self.pattern.encode(), options)
 
 
 def matched(pattern: re.Pattern[bytes], data: bytes, start: int = 0, limit: int = sys.maxsize) -> bytes:

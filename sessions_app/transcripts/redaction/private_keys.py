@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from sessions_app.transcripts.redaction.patterns import Span, compile_linear
+from sessions_app.transcripts.redaction.patterns import LinearPattern, Span
 from sessions_app.transcripts.redaction.randomness import randomness
 
 # A key's first or last line, or the bytes with which the body of an RSA or OpenSSH key starts.
@@ -12,7 +12,7 @@ HINT = (
     r"(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-|Private-Lines: "
     r"|MII[A-Za-z0-9+/]{3}IBA(?:AKC|DANBgkq)|b3BlbnNzaC1rZXktdjE"
 )
-_MARKER = compile_linear(HINT)
+_MARKER = LinearPattern(HINT)
 _BASE64 = re.compile(rb"\\+[nrt]|((?:[A-Za-z0-9+/]|\\/)+={0,2})")  # skips the n of \n
 _BLANK = re.compile(rb"(?:\s|\\+[nr])*")
 _MAX_GAP = 250  # bytes between two lines: room for a path before each, or an encrypted key's headers

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sessions_app.transcripts.redaction.patterns import Span, compile_linear
+from sessions_app.transcripts.redaction.patterns import LinearPattern, Span
 from sessions_app.transcripts.redaction.randomness import randomness
 
 # These hold no character that JSON must escape.
@@ -15,7 +15,6 @@ _SHAPES = {
     "Anthropic, OpenAI and others": r"sk-(?:ant|proj|svcacct|admin|or|lf|None)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}",
     "Atlassian": r"AT[AC]TT3[\w=-]{40,}|ATBB[A-Za-z0-9]{32}\b",
     "AWS": r"(?:AKIA|ASIA)[A-Z0-9]{16}|ABSKQmVkcm9ja[\w+/=]{40,}",
-    "Azure": r"[\w~.]{3}\dQ~[\w~.-]{31,}",
     "Brevo": r"x(?:key|smtp)sib-[\w-]{40,}",
     "Buildkite, CircleCI": r"bk[a-z]{2}_[A-Za-z0-9]{40,}|CCIP(?:AT|RJ)_\w{40,}",
     "Databricks": r"dapi[0-9a-f]{32}(?:-\d)?",
@@ -54,7 +53,6 @@ _SHAPES = {
     "Supabase": r"sb_secret_[\w-]{20,}",
     "Tailscale": r"tskey-[a-z]+-[\w-]{20,}",
     "Tavily, NVIDIA": r"(?:tvly|nvapi)-[\w-]{30,}",
-    "Telegram": r"(?:bot)?\d{8,10}:AA[\w-]{33}",
     "Toldonce": r"zdt_[\w-]{30,}",
     "Twilio": r"SK[0-9a-f]{32}\b",
     "xAI, Perplexity, Cerebras, Firecrawl": r"(?:xai|pplx|csk)-[A-Za-z0-9]{40,}|fc-[0-9a-f]{32}\b",
@@ -64,9 +62,17 @@ _SHAPES = {
     ),
     "A private key's PEM file in base64": r"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI)[\w+/=]{40,}",
 }
+# These start as any word or number may, which would slow the hint down. It looks for their middles instead.
+_SHAPES_BY_MIDDLE = {
+    "Q~": r"[\w~.]{3}\dQ~[\w~.-]{31,}",  # Azure
+    ":AA": r"(?:bot)?\d{8,10}:AA[\w-]{33}",  # Telegram
+}
+
 # A token starts a word, or follows an escape such as %20 or \n, or what is left of a colour code.
-HINT = rf"(?:^|[\W_]|%[0-9A-F]{{2}}|\\[nrt]|\\u\w{{4}}|\[[0-9;]*m)({'|'.join(_SHAPES.values())})"
-_TOKEN = compile_linear(HINT, groups=True)
+_START = r"(?:^|[\W_]|%[0-9A-F]{2}|\\[nrt]|\\u\w{4}|\[[0-9;]*m)"
+_PREFIXED = "|".join(_SHAPES.values())
+HINT = rf"{_START}(?:{_PREFIXED})|(?:{'|'.join(_SHAPES_BY_MIDDLE)})[\w~.-]{{8}}"
+_TOKEN = LinearPattern(f"{_START}({_PREFIXED}|{'|'.join(_SHAPES_BY_MIDDLE.values())})", groups=True)
 _WORDS = re.compile(rb"[A-Za-z]+\d{0,2}(?:[-_.][A-Za-z]{1,15}\d{0,3}){3,}$")  # xoxb-your-bot-token
 
 
