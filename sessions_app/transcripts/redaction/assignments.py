@@ -58,7 +58,7 @@ HINT = "|".join(
 )
 _CANDIDATE = LinearPattern(HINT)
 
-_MAX_NAME = 80
+_MAX_NAME, _MAX_ELEMENT = 80, 4000  # bytes
 _NAME_BACKWARDS = re.compile(rb"(?:[\w-](?!\\))*")  # _BD, for the DB_ of DB_PASSWORD; not the n of \n
 _NAME_END = re.compile(rb"(?i:(?:api|access|private|auth) (?=key)|[ .])?[\w-]*")  # PASSWORD_PROD, API key
 _TO_VALUE = re.compile(
@@ -96,7 +96,9 @@ def _secret_after(data: bytes, name_start: int, name_end: int) -> Span | None:
     before, start = data[max(0, name_start - 40) : name_start], name_end + len(separator)
     name_is_quoted = separator.lstrip(b"\\")[:1] == before[-1:]
     closer = b"" if name_is_quoted else _CLOSERS.get(before[-1:], b"")
-    if separator.endswith((b"get(", b"getenv(")) or (separator == b">" and closer != b"</"):  # a lookup, or no tag
+    if separator.endswith((b"get(", b"getenv(")):  # what follows is another name
+        return None
+    if separator == b">" and data.find(f"</{name}".encode(), start, start + _MAX_ELEMENT) < 0:  # a placeholder
         return None
     ends_line = bool(_LINE_START.search(before))
     if expected is Expected.BARE_KEY and closer == b"&":  # a URL's ?key= is an API key
