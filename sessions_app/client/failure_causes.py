@@ -25,8 +25,8 @@ _SIGNS = {
     "ignored": r"ignored by one of your \.gitignore files:\n(\S+)",  # and on the next line: dist
     "protected": r"protected branch update failed|must be made through a pull request|push code to protected branch",
     # command not found: rg | rg: command not found | rg: not found | 'rg' is not recognized as …
-    "program": r"^command not found: (\w[\w.+-]*)$|^(\w[\w.+-]*): (?:command )?not found$"
-    r"|'(\w[\w.+-]*)' is not recognized as",
+    "program": r"^command not found: (\w[\w.+-]*)$"
+    r"|^(?!error|fatal|remote)(\w[\w.+-]*): (?:command )?not found$|'(\w[\w.+-]*)' is not recognized as",
     # unknown flag: --all | illegal option -- P | unexpected argument '--all' | flag provided but not defined: -x
     "option": r"(?:(?:unknown|illegal|invalid|unrecogni[sz]ed|unexpected|bad|no such) (?:shorthand )?"
     r"(?:flag|option|argument|switch|json field)s?|provided but not defined):? (?:-- )?['\"]?(-*\w[\w-]*)",
@@ -58,7 +58,7 @@ _PASSING = re.compile(
     r"conflict|could not apply|fast-forward|fetch first|failed to push some|would be overwritten|nothing to commit"
     r"|(unstaged|uncommitted) changes|no such (file|remote)|did not match|unknown revision|not a git repo|\.lock\b"
     r"|already exists|(checked out|used by worktree) at|not mergeable|tool_use_error|timed? ?out|deadline|rate limit"
-    r"|interrupted|could not resolve host|http 5\d\d|\w\.\w+[:(]\d+|traceback"
+    r"|interrupted|resolve host|error connecting|http 5\d\d|\w\.\w+[:(]\d+|traceback"
     r"|husky|lefthook|lint-staged|hook id:|pre-(commit|push)",
     re.I,
 )
@@ -122,6 +122,8 @@ def head_of(words: list[str]) -> list[str]:
     name = program(words[0])
     if name == "git":
         return [name, *(words[3:4] if words[1:2] == ["-C"] else words[1:2])]
+    if name.startswith("python") and words[1:2] == ["-m"]:
+        return [name, *words[1:3]]
     following = [] if PLUMBING.fullmatch(name) else words[1:3]
     return [name, *takewhile(re.compile(r"[a-z][a-z:-]{0,20}").fullmatch, following)]  # `db:seed`, not `a.py`
 
@@ -163,7 +165,7 @@ def _as_given(name: str, words: list[str]) -> str:
     for at, word in enumerate(words[1:]):
         for part in word.partition("=")[0].split(","):
             if part.lstrip("-") == bare:
-                return f"--json {part}" if words[at] == "--json" else part
+                return f"--json {part}" if words[at] == "--json" and part == bare else part
     return ""
 
 

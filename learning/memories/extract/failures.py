@@ -22,6 +22,7 @@ _HINT = re.compile(r"not found|no matches|read-only|[Uu]n(known|recogni|expected
 # Output that belies an exit code of 0: "fatal: bad object", "Command running in background".
 _NO_SUCCESS = re.compile(r"^(error|fatal|traceback|usage)\b|running in background|\(http [45]\d\d\)", re.I | re.M)
 _PREPARES = re.compile(r"\b(install|ci|sync|up|start|login|setup|init|migrate|generate)\b")  # `make db-up`
+_RUNS_A_SCRIPT = re.compile(r"(.* )?(run|python[\d.]*|node|bun|tsx|ruby|php|(ba)?sh)")  # `go run`, `uv run python`
 # What sets the scene within a line: `PATH=/opt/bin:$PATH`, `source .venv/bin/activate`, `nvm use 22`.
 _SETTING = re.compile(
     r"(?m)(?:^|[;&] |export )((?:[A-Z][A-Z_]+=|source |\. |nvm use |conda activate )[^\s;&(]{1,80})[\s;]"
@@ -56,9 +57,13 @@ def _failure(call: Event) -> Failure | None:
 
 def _observation(call: Event, failure: Failure, remedy: Remedy) -> Observation:
     cause, subject, words, error = failure
+    error = re.sub(r"(?i)[,.]? \(?see\b.*https?://.*", "", error)  # "…is deprecated, see: https://…"
     error = one_line(error if len(error) < 160 else error.partition(". ")[0], 160).rstrip(".")
     named = [subject] if cause in ("option", "subcommand", "route") else []
-    command = subject if subject == words[0] else " ".join(dict.fromkeys([*head_of(words), *named]))
+    head = head_of(words)
+    if _RUNS_A_SCRIPT.fullmatch(" ".join(head)) and cause in ("option", "subcommand"):
+        head += _targets(words)[:1]  # the option is the script's
+    command = subject if subject == words[0] else " ".join(dict.fromkeys([*head, *named]))
     text = f"`{one_line(call.command, 160)}` failed with “{error}”{remedy.text and '; '}{remedy.text}."
     detail = {"cause": cause, "subject": subject, "command": f"{command} {remedy.dropped}".strip(), "error": error}
     detail_of_remedy = {"remedy": remedy.text, "fits": remedy.fits} if remedy.text else {}
@@ -112,19 +117,14 @@ def _by_preparation(failure: Failure, setting: str, steps: list[Words]) -> Remed
 def _by_other_options(words: Words, failure: Failure) -> Remedy | None:
     """Returns the change, if `words` are the same command on the same target with other options or another route."""
     head, failed = head_of(words), failure.words
-    if (
-        head != head_of(failed)
-        or {"--help", "-h"} & {*words}
-        or PLUMBING.fullmatch(head[0])
-        or failure.cause in _MISSING
-    ):
+    if head != head_of(failed) or failure.cause in _MISSING or PLUMBING.fullmatch(head[0]):
         return None
     added, dropped = _options(words, unless_in=failed), _options(failed, unless_in=words)
     if failure.cause == "route":
         ids = re.findall(r"/(\d+)", " ".join(failed))  # of pulls/7/comments/12, the last is the target
         same_job = ids and ids[-1] in " ".join(words) and not dropped and route_of(words) != failure.subject
         return Remedy(f"`{' '.join([*head, route_of(words), *added])}` worked") if same_job else None
-    if not {*_targets(failed)} <= {*_targets(words)} or not (added or dropped):
+    if not {*_targets(failed)} <= {*_targets(words)} or not (added or dropped) or {"--help", "-h"} & {*added}:
         return None
     changed = f"`{' '.join([*head, *added])}` worked"
     if failure.cause == "option":
@@ -132,9 +132,7 @@ def _by_other_options(words: Words, failure: Failure) -> Remedy | None:
         swapped = len(added) == 1 and "…" not in changed
         return Remedy(changed if swapped else f"it worked without `{failure.subject}`") if gone else None
     said = set(re.findall(r"[\w-]{2,}", failure.error.lower()))
-    named = len(added) < 2 and bool(
-        said & {*" ".join(added + dropped).split()[:1], *(one.lstrip("-") for one in dropped)}
-    )
+    named = len(added) < 2 and bool(said & {*added, *(option.lstrip("-") for option in dropped)})
     return Remedy(changed if added else f"it worked without `{' '.join(dropped)}`", named, " ".join(dropped))
 
 
@@ -153,12 +151,9 @@ def _by_other_program(words: Words, failure: Failure, at_once: bool) -> Remedy |
     if failure.subject == name and failed[-1][:1] != "-" and failed[1:] and words[1 - len(failed) :] == failed[1:]:
         return Remedy(f"`{' '.join(words[: 1 - len(failed)])}` worked")  # `docker compose` for `docker-compose`
     # Another tool given the same name. Any two commands may share a file or a number.
-    if failure.cause == "other" and _targets(failed) == _targets(words) and re.fullmatch(r"[a-z][\w/-]*", words[-1]):
-        return (
-            Remedy(f"`{' '.join([*head_of(words), *_options(words, unless_in=_targets(words))])}` worked", False)
-            if _targets(words)
-            else None
-        )
+    targets = _targets(words)
+    if failure.cause == "other" and targets == _targets(failed) and re.fullmatch(r"[a-z][\w/-]*", " ".join(targets)):
+        return Remedy(f"`{' '.join([*head_of(words), *_options(words, unless_in=targets)])}` worked", fits=False)
     return None
 
 
@@ -170,9 +165,8 @@ def _options(words: Words, unless_in: Words) -> Words:
         if re.fullmatch(r"--?[a-zA-Z][\w-]*", name) and word not in unless_in:
             if not equals and following[:1] != "-" and following not in unless_in:
                 equals, value = " ", following
-            found.append(
-                name + equals + (value if not equals or re.fullmatch(r"[a-zA-Z][\w.:/-]{0,40}", value) else "…")
-            )
+            recurs = not equals or re.fullmatch(r"[a-zA-Z][\w.:/-]{0,40}", value)  # `main`, but no id or sentence
+            found.append(name + equals + (value if recurs else "…"))
     return list(dict.fromkeys(found))
 
 

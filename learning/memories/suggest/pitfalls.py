@@ -26,7 +26,9 @@ _ADVICE = {
 }
 _OF_THE_MACHINE = (*SHELL_QUIRKS, "directory", "program", "option", "unmanaged")
 # An error that states a rule, and so helps with no remedy: "direct deploys are not allowed".
-_STATES_A_RULE = re.compile(r"not (allowed|permitted|supported)|required|requires|must|deprecated|your own", re.I)
+_STATES_A_RULE = re.compile(
+    r"not (allowed|permitted|supported|installed)|required|requires|must|deprecated|your own", re.I
+)
 
 
 def pitfall_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:

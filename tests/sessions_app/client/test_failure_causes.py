@@ -56,6 +56,7 @@ def test_a_lasting_cause_has_one_key(command, output, cause):
         ("git switch -c fix", "fatal: a branch named 'fix' already exists"),
         ("terraform apply", "Error: request timed out"),
         ("grep -r cart .", ""),
+        ("git fetch", "remote: Not Found\nfatal: the request timed out"),
         ("ls missing", "ls: cannot access 'missing': No such file or directory"),
         ("ship one && deploy two", "error: not allowed"),  # nothing says which of them failed
         ("echo 'unclosed", "zsh: command not found: x"),

@@ -69,6 +69,12 @@ def test_what_only_ran_next_is_no_remedy(keep, then):
     assert texts() == [f"`ship release` fails with “{REFUSED}”."]
 
 
+@pytest.mark.parametrize("script", ["go run ./seed", "python3 seed.py", "python3 -m seed"])
+def test_an_option_of_a_script_is_not_blamed_on_what_runs_it(keep, script):
+    keep(*twice((f"{script} --all", "unknown flag: --all", True), (script, "ok")))
+    assert texts() == [f"`{script} --all` fails with “unknown flag: --all”; it worked without `--all`."]
+
+
 def test_an_observation_stands_alone(keep):
     keep(failed())
     assert Observation.objects.get(kind="pitfall").text == (
