@@ -13,19 +13,19 @@ from django.utils.html import format_html
 
 from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, session_link, user_of
 from learning.guards.backtest import describe_backtest
-from learning.guards.editing import checked_pattern, remove_guard, set_guard
+from learning.guards.description import FIELDS, Description
+from learning.guards.editing import remove_guard, set_guard
+from learning.guards.form import GuardForm
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
 
-GUARD_FIELDS = ("guard_kind", "guard_pattern", "guard_mode")
+GUARD_FIELDS = (*FIELDS, "guard_mode")
 
 
-class MemoryForm(forms.ModelForm[Memory]):
+class MemoryForm(GuardForm, forms.ModelForm[Memory]):
     text = forms.CharField(max_length=curation.MAX_TEXT, widget=forms.Textarea({"rows": 3, "class": "vLargeTextField"}))
-    guard_kind = forms.ChoiceField(label="Kind", choices=Guard.Kind.choices)
-    guard_pattern = forms.CharField(label="Pattern", required=False, help_text="Empty: no guard.")
     guard_mode = forms.ChoiceField(
         label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest."
     )
@@ -36,13 +36,15 @@ class MemoryForm(forms.ModelForm[Memory]):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        guard = getattr(self.instance, "guard", None) or Guard(kind=Guard.Kind.COMMAND)
-        self.initial.update(zip(GUARD_FIELDS, (guard.kind, guard.pattern, guard.mode), strict=True))
+        guard = getattr(self.instance, "guard", None)
+        self.initial.update((Description.of(guard) if guard else Description()).as_dict())
+        self.initial.update(guard_mode=guard.mode if guard else Guard.Mode.OFF)
 
-    def clean_guard_pattern(self) -> str:
-        pattern: str = self.cleaned_data["guard_pattern"]
+    def clean(self) -> None:
+        super().clean()
         try:
-            return pattern and checked_pattern(self.cleaned_data.get("guard_kind", ""), pattern)
+            if description := Description.from_dict(self.cleaned_data):
+                description.checked()
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -70,7 +72,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     readonly_fields = ["status", "support", "backtest"]
     fieldsets = [
         (None, {"fields": ["text", "kind", "tier", "project", "status", "support"]}),
-        ("Guard", {"fields": [*GUARD_FIELDS, "backtest"]}),
+        ("Guard", {"fields": [*GUARD_FIELDS, "backtest"], "description": "One pattern a line. All empty: no guard."}),
     ]
     actions = [
         for_each("approve", "Approve", curation.ACTIONS["approve"]),
@@ -120,9 +122,9 @@ def _save(request: HttpRequest, pk: int, form: MemoryForm) -> None:
         curation.edit(memory, given["text"], given["tier"], given["kind"])
         if "project" in changed:
             curation.set_scope(memory, given["project"])
-        if changed & set(GUARD_FIELDS) and given["guard_pattern"]:
-            set_guard(memory, *(given[name] for name in GUARD_FIELDS))
-        elif "guard_pattern" in changed:
+        if changed & set(GUARD_FIELDS) and (description := form.description()):
+            set_guard(memory, description, given["guard_mode"])
+        elif changed & set(FIELDS):
             remove_guard(memory)
     except ValueError as error:
         messages.error(request, str(error))

@@ -1,5 +1,7 @@
 """Guards: the copy that a client enforces, its hits, and a person's changes."""
 
+from typing import Any
+
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -7,10 +9,11 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.guards.backtest import examples, summary
-from learning.guards.editing import MAX_PATTERN, remove_guard, set_guard
+from learning.guards.backtest import COUNTS, examples, summary
+from learning.guards.description import FIELDS, MAX_PATTERN, Description
+from learning.guards.editing import remove_guard, set_guard
 from learning.guards.hits import store_hits
-from learning.guards.reads import client_copy
+from learning.guards.reads import client_copy, for_any_client
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayIngest, SignedIn, user_of
@@ -20,16 +23,52 @@ from sessions_app.client.guarding import MAX_HITS, MAX_SUBJECT
 from sessions_app.projects import named_project
 
 
-class GuardSetting(Serializer):
+def _patterns(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False), **options)
+
+
+class GuardDescription(Serializer):
+    """What a guard checks. `Description.from_dict` takes its data."""
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {name: _patterns(required=False) for name in FIELDS}
+
+
+class SinglePattern(Serializer):
     kind = serializers.ChoiceField(Guard.Kind.values)
     pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False)
     mode = serializers.ChoiceField(Guard.Mode.values)
 
 
-class GuardCopy(GuardSetting):
+class GuardSetting(GuardDescription):
+    """The lists, or `kind` and `pattern` for a guard of one pattern."""
+
+    kind = serializers.ChoiceField(Guard.Kind.values, required=False)
+    pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False, required=False)
+    mode = serializers.ChoiceField(Guard.Mode.values)
+
+
+class StoredGuard(SinglePattern, GuardDescription):
+    """`kind` and `pattern` are its first pattern."""
+
+    def to_representation(self, instance: Guard) -> dict[str, Any]:
+        return _fields(instance)
+
+
+class GuardedRule(Serializer):
     memory = serializers.IntegerField()
     text = serializers.CharField(allow_blank=True)
     everywhere = serializers.BooleanField()
+
+
+class GuardCopy(SinglePattern, GuardedRule):
+    """One pattern that has no condition."""
+
+
+class WholeGuard(GuardDescription, GuardedRule):
+    mode = serializers.ChoiceField(Guard.Mode.values)
+    advised = _patterns(help_text="Runners that the rule recommends, which the guard does not look into.")
+    advised_writers = _patterns(help_text="Programs that the rule recommends, which may change its paths.")
 
 
 class GuardsQuery(Serializer):
@@ -38,6 +77,7 @@ class GuardsQuery(Serializer):
 
 class Guards(Serializer):
     guards = GuardCopy(many=True)
+    whole_guards = WholeGuard(many=True)
 
 
 class BacktestExample(Serializer):
@@ -48,7 +88,7 @@ class BacktestExample(Serializer):
     timestamp = serializers.DateTimeField()
 
 
-class Backtested(GuardSetting):
+class Backtested(SinglePattern, GuardDescription):
     summary = serializers.CharField()
     counts = serializers.DictField(child=serializers.IntegerField())
     examples = BacktestExample(many=True)
@@ -76,7 +116,7 @@ class HitsAccepted(Serializer):
 def guards(request: Request) -> Response:
     """The guards that are on in a project, and those for everywhere."""
     user, name = user_of(request), GuardsQuery.checked(request.query_params)["project"]
-    return Response({"guards": client_copy(user, named_project(user, name))})
+    return Response(for_any_client(client_copy(user, named_project(user, name))))
 
 
 @route(HitsAccepted, body=ShippedHits)
@@ -99,12 +139,23 @@ def guard(request: Request, id: int) -> Response:
         return Response(status=204)
     setting = GuardSetting.checked(request.data)
     try:
-        stored = set_guard(memory, **setting)
+        stored = set_guard(memory, _described(setting), setting["mode"])
     except ValueError as error:
         raise serializers.ValidationError({"pattern": str(error)}) from None
-    counts = {name: count for name, count in stored.backtest.items() if name != "examples"}
-    shown = {"pattern": stored.pattern, "summary": summary(stored), "counts": counts, "examples": examples(stored)}
-    return Response(Backtested(setting | shown).data)
+    counts = {name: stored.backtest[name] for name in COUNTS}
+    shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored)}
+    return Response(Backtested(_fields(stored) | shown).data)
+
+
+def _fields(stored: Guard) -> dict[str, Any]:
+    return {"kind": stored.kind, "pattern": stored.pattern, "mode": stored.mode, **Description.of(stored).as_dict()}
+
+
+def _described(setting: dict[str, Any]) -> Description:
+    lists = Description.from_dict(setting)
+    if "kind" not in setting and "pattern" not in setting:
+        return lists
+    return Description.single(setting.get("kind", ""), setting.get("pattern", "")).joined(lists)
 
 
 urlpatterns = [path("guards", guards), path("guards/hits", hits), path("memories/<int:id>/guard", guard)]

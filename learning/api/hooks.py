@@ -9,7 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.guards.reads import client_copy
+from learning.guards.reads import client_copy, for_any_client
 from learning.jobs.catch_up import learn_now
 from learning.memories.candidates import list_candidates
 from learning.memories.curation import withdrawn
@@ -91,7 +91,7 @@ def hook(request: Request) -> Response:
         output = hooks.session_end(caller)
     if "repository" in given:
         output["toldonce"] = {
-            "guards": client_copy(caller.user, caller.project),
+            **for_any_client(client_copy(caller.user, caller.project)),
             "withdrawn": withdrawn(caller.user, given["cached_memories"]),
         }
     return Response(output)

@@ -11,6 +11,7 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from learning.api.guards import StoredGuard
 from learning.memories import curation
 from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
@@ -35,12 +36,6 @@ class EvidenceRow(Serializer):
     timestamp = serializers.DateTimeField()
 
 
-class MemoryGuard(Serializer):
-    kind = serializers.CharField()
-    pattern = serializers.CharField()
-    mode = serializers.CharField()
-
-
 class MemoryRow(Serializer):
     id = serializers.IntegerField()
     project = serializers.CharField(source="project.slug", allow_null=True)
@@ -56,7 +51,7 @@ class MemoryRow(Serializer):
     written_in = serializers.CharField(allow_blank=True)
     replaces = serializers.IntegerField(source="replaces_id", allow_null=True)
     evidence = EvidenceRow(many=True)
-    guard = MemoryGuard(allow_null=True)
+    guard = StoredGuard(allow_null=True)
 
 
 class MemoriesQuery(Page):

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from learning.demo.history import RULE, Plan
+from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from learning.models.guards import Guard, GuardHit, Serving
@@ -20,7 +21,7 @@ def curate(user: User, history: Iterable[tuple[Plan, Transcript]]) -> None:
     shop, approved_at = user.projects.get(slug="storefront"), timezone.now() - timedelta(days=22)
     rule = curation.remember(user, shop, RULE)
     curation.merge(rule, shop.memories.filter(text__icontains="pnpm"))
-    set_guard(rule, Guard.Kind.COMMAND, "npm install", Guard.Mode.BLOCK)
+    set_guard(rule, Description(commands=("npm install",)), Guard.Mode.BLOCK)
     Memory.objects.filter(id=rule.pk).update(activated_at=approved_at)
     for plan, transcript in history:
         session = Session.objects.get(owner=user, sid=transcript.id)

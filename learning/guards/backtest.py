@@ -1,22 +1,20 @@
-"""What a guard would have done to past calls, judged by the matcher that the hook uses."""
+"""What a guard would have done to past calls."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 
+from learning.guards.description import Description
+from learning.guards.reads import as_judged
+from learning.guards.replay import replay
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
-from sessions_app.client import tools
-from sessions_app.client.guarding import program_of
-from sessions_app.client.matcher import is_command, matches
-from sessions_app.client.shell import commands
-from sessions_app.models import Event, Session
+from sessions_app.models import Session
 from sessions_app.transcripts.events import Outcome
 
 VERDICTS = {
@@ -25,8 +23,11 @@ VERDICTS = {
     "blocked": "stopped by something else",
     "unremarked": "ran without complaint",
 }
+COUNTS = ("calls", "matched", "sessions", *VERDICTS)
 EXAMPLES = 3  # of each verdict
 _BY_OUTCOME: dict[str, str] = {Outcome.REFUSED: "corrected", Outcome.FAILED: "failed", Outcome.BLOCKED: "blocked"}
+
+Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -38,47 +39,60 @@ class Example:
     timestamp: datetime
 
 
-def backtest(memory: Memory, kind: str, pattern: str) -> dict[str, Any]:
-    """Counts of `calls` checked, those `matched`, their `sessions` and each verdict, and the newest `examples`.
+def backtest(memory: Memory, description: Description) -> Result:
+    """The `COUNTS`, and the newest `examples`. Nothing is stored, and the memory need not be saved.
 
     An example only points at its call, so that nothing of a forgotten session stays behind.
     """
-    sessions = _history(memory)
-    calls = _calls(sessions, kind)
-    corrections = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
+    sessions, extent = _history(memory), _extent(memory)
     # A pitfall's evidence failed even where a pipe hid the exit code.
     known = dict.fromkeys(memory.evidence.values_list("uuid", flat=True) if memory.command else (), "failed")
-    for actions in corrections.values_list("actions", flat=True):
+    for actions in _corrections(sessions).values_list("actions", flat=True):
         known |= {action["uuid"]: "corrected" for action in actions}
-    counts, sids, shown = Counter[str](), set(), []
-    for sid, uuid, outcome in _matching(calls, kind, pattern):
-        verdict = known.get(uuid) or _BY_OUTCOME.get(outcome, "unremarked")
+    calls, trips = replay(as_judged(description, memory.text), sessions)
+    counts, shown = Counter[str](), []
+    for trip in sorted(trips, key=lambda trip: trip.timestamp, reverse=True):
+        verdict = known.get(trip.uuid) or _BY_OUTCOME.get(trip.outcome, "unremarked")
         counts[verdict] += 1
-        sids.add(sid)
         if counts[verdict] <= EXAMPLES:
-            shown.append({"session": sid, "uuid": uuid, "verdict": verdict})
-    totals = {"calls": calls.count(), "matched": counts.total(), "sessions": len(sids)}
-    return totals | {verdict: counts[verdict] for verdict in VERDICTS} | {"examples": shown}
+            shown.append({"session": trip.session, "uuid": trip.uuid, "verdict": verdict})
+    totals = {"calls": calls, "matched": len(trips), "sessions": len({trip.session for trip in trips})}
+    return totals | {verdict: counts[verdict] for verdict in VERDICTS} | {"examples": shown, "extent": extent}
+
+
+def backtest_again(guard: Guard, only_if_behind: bool = False) -> None:
+    """Store a fresh backtest, unless the guard has been changed meanwhile."""
+    if not only_if_behind or guard.backtest.get("extent") != _extent(guard.memory):
+        result = backtest(guard.memory, Description.of(guard))
+        Guard.objects.filter(id=guard.pk, pattern=guard.pattern, more=guard.more).update(backtest=result)
 
 
 def examples(guard: Guard) -> list[Example]:
     """Those of the guard's examples that are still kept."""
     verdicts = {(one["session"], one["uuid"]): one["verdict"] for one in guard.backtest.get("examples", [])}
-    calls = _calls(_history(guard.memory).filter(sid__in={sid for sid, _ in verdicts}), guard.kind)
-    rows = calls.filter(uuid__in={uuid for _, uuid in verdicts}).order_by("-timestamp")
+    sessions = _history(guard.memory).filter(sid__in={sid for sid, _ in verdicts})
+    trips = replay(as_judged(Description.of(guard), guard.memory.text), sessions)[1] if verdicts else []
     found = {
-        (sid, uuid): Example(sid, uuid, verdicts[sid, uuid], _subject(guard, given, path), timestamp)
-        for sid, uuid, given, path, timestamp in rows.values_list(
-            "session__sid", "uuid", "tool_input", "path", "timestamp"
-        )
-        if (sid, uuid) in verdicts and matches(guard.kind, guard.pattern, given, path)
+        key: Example(*key, verdicts[key], one_line(trip.subject, 100), trip.timestamp)
+        for trip in sorted(trips, key=lambda trip: trip.timestamp, reverse=True)
+        if (key := (trip.session, trip.uuid)) in verdicts
     }
     return sorted(found.values(), key=lambda example: list(VERDICTS).index(example.verdict))
 
 
 def summary(guard: Guard) -> str:
+    """The counts of a stored guard in a sentence."""
+    return summarise(Description.of(guard), guard.backtest)
+
+
+def summarise(description: Description, result: Result) -> str:
     """The counts in a sentence."""
-    result, noun = guard.backtest, "command" if guard.kind == Guard.Kind.COMMAND else "edit"
+    if description.is_finish:
+        noun = "editing turn"
+    elif description.paths or (description.commands and description.contents):
+        noun = "call"
+    else:
+        noun = "command" if description.commands else "edit"
     if not result.get("calls"):
         return f"There are no past {noun}s to try it on."
     checked = counted(result["calls"], f"past {noun}")
@@ -99,26 +113,11 @@ def _history(memory: Memory) -> QuerySet[Session]:
     return sessions.filter(project=memory.project_id) if memory.project_id else sessions
 
 
-def _calls(sessions: QuerySet[Session], kind: str) -> QuerySet[Event]:
-    calls = Event.objects.own().filter(session__in=sessions)
-    if kind == Guard.Kind.COMMAND:
-        return calls.commands()
-    return calls.edits().exclude(path="")
+def _corrections(sessions: QuerySet[Session]) -> QuerySet[Feedback]:
+    return Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
 
 
-def _matching(calls: QuerySet[Event], kind: str, pattern: str) -> Iterator[tuple[str, str, str]]:
-    """Session id, uuid and outcome, newest first."""
-    if kind == Guard.Kind.COMMAND:
-        calls = calls.filter(tool_input__command__icontains=program_of(pattern))
-    # Sorting whole inputs would hold them all at once.
-    rows = calls.values_list("timestamp", "session__sid", "uuid", "outcome", "tool_input", "path").iterator(200)
-    found = [row[:4] for row in rows if matches(kind, pattern, row[4], row[5])]
-    return (row[1:] for row in sorted(found, reverse=True))
-
-
-def _subject(guard: Guard, given: dict[str, Any], path: str) -> str:
-    """The file, or the line; of a long line, the part that matched."""
-    line = tools.command_of(tools.SHELL, given) if guard.kind == Guard.Kind.COMMAND else path
-    if guard.kind == Guard.Kind.COMMAND and len(line) > 100:
-        line = next(" ".join(words) for words in commands(line, True) if is_command(guard.pattern, words))
-    return one_line(line, 100)
+def _extent(memory: Memory) -> list[int]:
+    """How much history there is. A backtest is behind once this has changed."""
+    sessions = _history(memory)
+    return [sessions.aggregate(calls=Sum("tool_calls"))["calls"] or 0, _corrections(sessions).count()]

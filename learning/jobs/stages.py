@@ -66,6 +66,13 @@ STAGES = {
             at_most_every=timedelta(hours=1),
             embeds=True,
         ),
+        Stage(
+            "backtests",
+            "learning.guards.stage",
+            after=("feedback",),
+            per_project=True,
+            at_most_every=timedelta(minutes=5),
+        ),
         Stage("llm session", "learning.memories.extract.llm", "llm", after=("summary",)),
         Stage("llm memories", "learning.memories.suggest.llm", "llm", after=("memories",), per_project=True),
     )

@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
-from learning.guards.backtest import backtest
+from learning.guards.backtest import backtest_again
+from learning.guards.local_copy import refresh_local_copy
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.evidence import cite, recount, turn_evidence
@@ -196,18 +197,26 @@ def _leave(memory: Memory, status: str) -> None:
 
 def _delete(memory: Memory) -> None:
     withdraw(memory)
-    memory.delete()
+    with transaction.atomic():
+        _refresh_guard(memory)
+        memory.delete()
 
 
 def _backtest_again(memory: Memory) -> None:
     for guard in Guard.objects.filter(memory=memory):
-        Guard.objects.filter(id=guard.pk).update(backtest=backtest(memory, guard.kind, guard.pattern))
+        backtest_again(guard)
 
 
 def _change(memory: Memory, **fields: object) -> None:
     for name, value in fields.items():
         setattr(memory, name, value)
     memory.save(update_fields=list(fields))
+    _refresh_guard(memory)
+
+
+def _refresh_guard(memory: Memory) -> None:
+    if Guard.objects.filter(memory=memory).exclude(mode=Guard.Mode.OFF).exists():
+        refresh_local_copy()
 
 
 def _worded(user: User, project: Project | None, text: str) -> Memory | None:

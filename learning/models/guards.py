@@ -9,12 +9,16 @@ from sessions_app.transcripts.events import Outcome
 
 
 class Guard(models.Model):
-    """A check on tool calls, attached to a memory. It acts only while the memory is active."""
+    """A check on tool calls or on finishing, attached to a memory. It acts only while the memory is active.
+
+    `kind` and `pattern` are its first pattern, and `more` the rest. `guards.description.Description.of` joins them.
+    """
 
     class Kind(models.TextChoices):
         COMMAND = "command"
         PATH = "path"
         CONTENT = "content"
+        FINISH = "finish"
 
     class Mode(models.TextChoices):
         OFF = "off"
@@ -25,8 +29,10 @@ class Guard(models.Model):
     memory = models.OneToOneField(Memory, models.CASCADE, related_name="guard")
     kind = models.CharField(max_length=8, choices=Kind)
     pattern = models.CharField(max_length=500)
+    more = models.JSONField(default=dict, blank=True)
     mode = models.CharField(max_length=8, choices=Mode, default=Mode.OFF)
     proposed = models.BooleanField(default=False)  # by Toldonce, and untouched by a person
+    from_reader = models.BooleanField(default=False)  # of a proposal: the rule's words alone do not replace it
     backtest = models.JSONField(default=dict, blank=True)  # see guards/backtest.py
 
     def __str__(self) -> str:

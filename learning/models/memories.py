@@ -75,6 +75,7 @@ class Memory(models.Model):
     outright = models.BooleanField(default=False)  # the person stated it as a rule, so once is enough
     # The project whose sessions gave its wording. Only that one rewords a suggestion for everywhere.
     drafted_in = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, editable=False, related_name="+")
+    guard_removed = models.BooleanField(default=False)  # by a person, so none is proposed again
     key = models.CharField(max_length=300, blank=True)  # of a pitfall: see Observation
     command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
     branch = models.CharField(max_length=200, blank=True)  # of a decision

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from learning.guards import backtest
+from learning.guards.reads import describe
 from learning.models.memories import Memory
 from learning.summaries.reads import title_of
 from learning.text import formatting
@@ -24,6 +25,7 @@ register.filter("compact", formatting.compact)
 register.filter("percent", formatting.percent)
 register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
+register.filter("described", describe)
 register.filter("turn_url", base.turn_url)
 
 

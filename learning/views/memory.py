@@ -6,7 +6,9 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from learning.guards import backtest
+from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
+from learning.guards.form import GuardForm
 from learning.memories import curation
 from learning.memories.reads import for_review
 from learning.models.guards import Guard
@@ -53,6 +55,8 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
     if not from_htmx(request):
         return back(request) if action in curation.ACTIONS else redirect("memory", pk)
     context = _panel(user, _card(user, pk), panel) | {"error": error, "given": request.POST if error else {}}
+    if error and action == "guard":
+        context["form"] = GuardForm(request.POST, auto_id=False)
     settled = action in curation.ACTIONS and action != "restore"
     return render(request, "parts/card_changed.html", context | {"settled": settled, "merged": merged})
 
@@ -77,12 +81,12 @@ def _guard(memory: Memory, given: QueryDict) -> str:
     if "remove" in given:
         remove_guard(memory)
     elif "mode" in given:
-        set_guard(memory, memory.guard.kind, memory.guard.pattern, given.get("mode", ""))
+        set_guard(memory, Description.of(memory.guard), given.get("mode", ""))
     else:
-        kind, pattern = given.get("kind", ""), given.get("pattern", "")
-        same = Guard.objects.filter(memory=memory, kind=kind, pattern=pattern).first()
+        description = GuardForm(given).description().checked()
+        same = Guard.objects.filter(memory=memory, **description.as_stored()).first()
         # A new pattern starts off, so that its backtest is seen before it stops anything.
-        set_guard(memory, kind, pattern, same.mode if same else Guard.Mode.OFF)
+        set_guard(memory, description, same.mode if same else Guard.Mode.OFF)
         return "examples"
     return ""
 
@@ -93,6 +97,8 @@ def _panel(user: User, card: Card, panel: str) -> dict[str, Any]:
         context |= {"projects": user.projects.all(), "kinds": Memory.Kind.values}
     elif context["panel"] == "merge":
         context["others"] = _most_alike(card.memory)
+    elif context["panel"] == "guard":
+        context["form"] = GuardForm(initial=Description.of(card.guard).as_dict() if card.guard else {}, auto_id=False)
     elif context["panel"] == "examples" and card.guard:
         context["examples"] = [(one, backtest.VERDICTS[one.verdict]) for one in backtest.examples(card.guard)]
     return context

@@ -7,7 +7,7 @@ import time
 
 STARTED = time.monotonic()  # the imports below count against the deadlines
 
-from sessions_app.client import briefings, git, guarding, instruction_files, repository, shipper  # noqa: E402
+from sessions_app.client import briefings, git, guard_copy, instruction_files, repository, shipper  # noqa: E402
 from sessions_app.client.server import Server, Unavailable  # noqa: E402
 from sessions_app.client.state import State, file_name  # noqa: E402
 
@@ -55,7 +55,7 @@ def handle(state: State, given: Json) -> Json:
     except Unavailable as error:
         return {} if event == "UserPromptSubmit" else _without_server(state, event, place["root"], fresh, str(error))
     if kept := output.pop("toldonce", None):
-        guarding.save(state, place["root"], kept["guards"])
+        guard_copy.save(state, place["root"], kept.get("whole_guards", kept["guards"]))
         briefings.drop_memories(state, kept["withdrawn"])
     if fresh:
         briefings.save(state, place["root"], output.get("hookSpecificOutput", {}).get("additionalContext", ""))

@@ -7,6 +7,7 @@ import os
 import sys
 from _json import make_scanner
 
+from sessions_app.client import guarding
 from sessions_app.client.state import State
 
 TYPE_CHECKING = False
@@ -44,18 +45,21 @@ def _hook(state: State) -> None:
     _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
     _signal.setitimer(_signal.ITIMER_REAL, DEADLINE)
     given: dict[str, Any] = make_scanner(_Json)(sys.stdin.buffer.read().decode(errors="replace").strip(), 0)[0]  # type: ignore[arg-type]
-    output: dict[str, Any] | None
-    if given["hook_event_name"] != "PreToolUse":
+    event = given["hook_event_name"]
+    output: dict[str, Any] | None = None
+    if event == "PreToolUse":
+        _signal.setitimer(_signal.ITIMER_REAL, GUARD_DEADLINE)
+        output = guarding.check(state, given)
+    elif event in ("PostToolUse", "PostToolUseFailure"):
+        guarding.call_finished(state, given, succeeded=event == "PostToolUse")
+    else:
         from sessions_app.client import events
 
         output = events.handle(state, given)
-    elif state.paused_until():
-        return
-    else:
-        from sessions_app.client import guarding
-
-        _signal.setitimer(_signal.ITIMER_REAL, GUARD_DEADLINE)
-        output = guarding.check(state, given)
+        if event == "UserPromptSubmit":
+            guarding.turn_started(state, given)
+        elif event == "Stop":
+            output |= guarding.turn_finished(state, given)
     if output:
         import json
 

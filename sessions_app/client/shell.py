@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sessions_app.client.shell_syntax import is_assignment, simple_commands
+from sessions_app.client.shell_syntax import Command, is_assignment, parse, simple_commands
 
 SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 # Programs that run their arguments, and those of their options that take a value.
@@ -25,7 +25,7 @@ _WRAPPERS = {
     "watch": "-n --interval",
     "xargs": "-a -d -E -I -J -L -n -P -s",
 }
-_MAX_UNWRAPPED = 200  # each `eval $(` within another doubles the work
+MAX_UNWRAPPED = 200  # each `eval $(` within another doubles the work
 
 
 def commands(line: str, wrappers: bool = False) -> list[list[str]]:
@@ -36,7 +36,7 @@ def commands(line: str, wrappers: bool = False) -> list[list[str]]:
     found, waiting, unwrapped = [], simple_commands(line)[::-1], 0
     while waiting:
         words = waiting.pop()
-        inner = [command for command in _inner(words) if command] if unwrapped < _MAX_UNWRAPPED else []
+        inner = [command.words for command in wrapped(words) if command.words] if unwrapped < MAX_UNWRAPPED else []
         if wrappers or not inner or program(words[0]) == "find":
             found.append(words)
         waiting += reversed(inner)
@@ -49,30 +49,31 @@ def program(word: str) -> str:
     return word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe")
 
 
-def _inner(words: list[str]) -> list[list[str]]:
+def wrapped(words: list[str]) -> list[Command]:
+    """The commands that a wrapper runs; none if this is no wrapper."""
     name, rest = program(words[0]), words[1:]
     if name in SHELLS:
-        options, operands = _options(rest, "-o -O")
+        options, operands = split_options(rest, "-o -O")
         runs_text = any("c" in option for option in options if not option.startswith("--"))
-        return simple_commands(operands[0]) if runs_text and operands else []
+        return parse(operands[0]) if runs_text and operands else []
     if name == "eval":
-        return simple_commands(" ".join(rest))
+        return parse(" ".join(rest))
     if name == "find":
         starts = [at + 1 for at, word in enumerate(rest) if word in ("-exec", "-execdir")]
         ends = [at for at, word in enumerate(rest) if word in (";", "+")]
-        return [rest[start:end] for start, end in zip(starts, ends, strict=False)]
+        return [Command(rest[start:end], [], ";", ()) for start, end in zip(starts, ends, strict=False)]
     if name not in _WRAPPERS:
         return []
-    options, operands = _options(rest, _WRAPPERS[name])
+    options, operands = split_options(rest, _WRAPPERS[name])
     if name == "command" and {"-v", "-V"} & set(options):  # only looks the program up
         return []
     start = int(name.endswith("timeout"))  # the duration
     while start < len(operands) and is_assignment(operands[start]):
         start += 1
-    return simple_commands(" ".join(operands)) if name == "watch" else [operands[start:]]
+    return parse(" ".join(operands)) if name == "watch" else [Command(operands[start:], [], ";", ())]
 
 
-def _options(words: list[str], with_value: str) -> tuple[list[str], list[str]]:
+def split_options(words: list[str], with_value: str) -> tuple[list[str], list[str]]:
     """Split the leading options from what follows them."""
     options, at = [], 0
     while at < len(words) and words[at].startswith("-"):

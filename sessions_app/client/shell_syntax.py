@@ -11,8 +11,23 @@ class _Unclosed(Exception):
     """The line ends inside a quotation or a substitution."""
 
 
+class Command:
+    """One simple command. It has no words if it is only a redirection, as in `done > log`."""
+
+    def __init__(self, words: list[str], outputs: list[str], after: str, subshell: tuple[int, ...]) -> None:
+        self.words = words
+        self.outputs = outputs  # the files that it redirects to
+        self.after = after  # what joins it to the command before: `&&`, `||`, `|` or `;`
+        self.subshell = subshell  # where each subshell around it starts, outermost first
+
+
 def simple_commands(line: str) -> list[list[str]]:
     """Each command's words, unquoted. Of a broken line, the commands that were complete before the fault."""
+    return [command.words for command in parse(line) if command.words]
+
+
+def parse(line: str) -> list[Command]:
+    """The commands of a line, in the order they run. Never raises."""
     reader = _Reader(line)
     try:
         reader.script()
@@ -29,7 +44,9 @@ def is_assignment(word: str) -> bool:
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
-        self.found: list[list[str]] = []
+        self.found: list[Command] = []
+        self.after = ";"
+        self.subshell: tuple[int, ...] = ()
         self.documents: list[str] = []  # the end markers of here-documents that start after this line
 
     def peek(self) -> str:
@@ -57,21 +74,33 @@ class _Reader:
             if self.take("(("):
                 self.balanced("(", ")", 2)
             elif self.take("("):
-                self.script(")")
-            elif not self.take(";", "&", "|", ")"):
+                self.subscript()
+            elif operator := self.take("&&", "||", "|"):
+                self.after = operator
+            elif self.text.startswith("&>", self.at) or not self.take(";", "&", ")"):
                 self.command()
         if ends:
             raise _Unclosed
         return ""
 
+    def subscript(self) -> None:
+        """Read a subshell, up to its closing bracket."""
+        outer, self.subshell = self.subshell, (*self.subshell, self.at)
+        self.script(")")
+        self.subshell = outer
+
     def command(self) -> None:
         words: list[str] = []
+        outputs: list[str] = []
+        after = self.after
         while self.skip_blanks():
             start = self.at
             if not self.text.startswith(("<(", ">("), start) and (arrow := self.take(*_REDIRECTIONS)):
                 self.skip_blanks()
                 target = self.word()
                 self.documents += [target] if arrow in ("<<", "<<-") else []
+                if ">" in arrow and not (arrow == ">&" and (target.isdigit() or target == "-")):
+                    outputs.append(target)
             elif self.peek() in "\n;&|)":
                 break
             elif self.take("("):  # defines a function, or follows `time`
@@ -89,8 +118,9 @@ class _Reader:
                     return
                 elif not is_assignment(written):
                     words.append(word)
-        if words:
-            self.found.append(words)
+        if words or outputs:
+            self.found.append(Command(words, outputs, after, self.subshell))
+            self.after = ";"
 
     def compound(self, keyword: str) -> bool:
         """If a command starts with a keyword, pass over what follows it and is no command."""
@@ -100,6 +130,8 @@ class _Reader:
             self.skip_blanks()
             if not self.text.startswith("((", self.at):
                 self.words_until(";", "\n")
+        elif keyword == "then":
+            self.after = "&&"
         elif keyword == "function":
             self.skip_blanks()
             self.word()
@@ -151,7 +183,7 @@ class _Reader:
     def word(self) -> str:
         start, parts = self.at, list[str]()
         if self.take("<(", ">("):
-            self.script(")")
+            self.subscript()
             return self.text[start : self.at]
         while (char := self.peek()) and char not in _WORD_ENDS:
             self.at += 1
@@ -199,12 +231,13 @@ class _Reader:
         """Read what follows a `$` or a backtick, noting the commands in it. Returns it as written."""
         start = self.at - 1
         if char == "`":
-            self.found += simple_commands(self.up_to_unescaped("`"))
+            for command in parse(self.up_to_unescaped("`")):
+                self.found.append(Command(command.words, command.outputs, self.after, (*self.subshell, start)))
         elif self.take("(("):
             self.balanced("(", ")", 2)
         elif self.take("("):
             waiting, self.documents = self.documents, []
-            self.script(")")
+            self.subscript()
             self.documents = waiting
         elif self.take("{"):
             self.balanced("{", "}")

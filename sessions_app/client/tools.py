@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Call = tuple[str, Arguments]  # a tool's name and arguments
 
 SHELL = "Bash"  # command; from some agents also workdir
+MONITOR, POWERSHELL = "Monitor", "PowerShell"  # command; the first leaves it running
 READ = "Read"  # file_path
 EDIT = "Edit"  # file_path, old_string, new_string
 MULTI_EDIT = "MultiEdit"  # file_path, edits: [{old_string, new_string}]
@@ -28,7 +29,7 @@ TASK_CREATE = "TaskCreate"  # subject; its output has "#ID"
 TASK_UPDATE = "TaskUpdate"  # taskId, status
 OWN_PREFIX = "mcp__toldonce__"  # of our own MCP tools
 
-SHELL_TOOLS = (SHELL,)
+SHELL_TOOLS = (SHELL, MONITOR, POWERSHELL)
 READ_TOOLS = (READ, "NotebookRead")
 WRITE_TOOLS = (EDIT, MULTI_EDIT, WRITE, "NotebookEdit")
 SEARCH_TOOLS = (GREP, GLOB)

@@ -14,7 +14,8 @@ from sessions_app.client import tools
 from sessions_app.client.shipper import ENTRY
 
 Json = dict[str, Any]
-EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "SubagentStart", "Stop", "SessionEnd")
+TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+EVENTS = ("SessionStart", "UserPromptSubmit", *TOOL_EVENTS, "SubagentStart", "Stop", "SessionEnd")
 GUARDED_TOOLS = "|".join([*tools.SHELL_TOOLS, *tools.WRITE_TOOLS])
 OURS = "sessions_app/client/entry.py"
 SLASH_COMMAND = """\
@@ -110,7 +111,7 @@ def _runner() -> str:
 def _group(event: str) -> Json:
     # Python exits 2 for a missing script, and that would block every prompt after an uninstall.
     command = f"[ -x {shlex.quote(sys.executable)} ] && [ -r {shlex.quote(ENTRY)} ] && exec {_runner()}; exit 0"
-    matcher = {"matcher": GUARDED_TOOLS} if event == "PreToolUse" else {}
+    matcher = {"matcher": GUARDED_TOOLS} if event in TOOL_EVENTS else {}
     return matcher | {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
 
 

@@ -4,6 +4,8 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from rich.text import Text
 
+from learning.guards.backtest import summary
+from learning.guards.reads import describe
 from learning.memories import curation, effectiveness, reads
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
@@ -82,7 +84,7 @@ class Command(base.Command):
         if memory.project is None or memory.project != project:
             notes.append(str(memory.project or "everywhere"))
         if guard := getattr(memory, "guard", None):
-            notes.append(f"guard ({guard.mode}): {guard.pattern}")
+            notes.append(f"guard ({guard.mode}): {describe(guard)}")
         if memory.written_in:
             notes.append(f"already in {memory.written_in}")
         lines = [Text(one_line(", ".join(notes), 400), "dim")]
@@ -102,3 +104,10 @@ class Command(base.Command):
         self.console.print(f"        It is {memory.status}.")
         for one in reads.evidence_for(self.user, memory):
             self.console.print(f"        {day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}")
+        if memory.owner_id == self.user.pk and (guard := getattr(memory, "guard", None)):
+            self.console.print(f"        {summary(guard)}")
+        hits = memory.hits.filter(user=self.user).order_by("-at")
+        if count := hits.count():
+            self.console.print(f"        {counted(count, 'guard hit')}, the latest first:")
+        for hit in hits[:SHOWN]:
+            self.console.print(f"        {day(hit.at)}, session {hit.sid[:8]}, {hit.mode}: {hit.subject}")

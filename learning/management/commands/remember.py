@@ -3,11 +3,23 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from learning.guards.backtest import describe_backtest
-from learning.guards.editing import checked_pattern, set_guard
+from learning.guards.description import Description
+from learning.guards.editing import extend_guard
+from learning.guards.reads import describe
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.management import base
+
+GUARD_FLAGS = (
+    ("--command", "commands", "P", "a program and the words that follow it"),
+    ("--path", "paths", "GLOB", "files being changed, relative to the repository"),
+    ("--content", "contents", "TEXT", "text being written"),
+    ("--containing", "containing", "TEXT", "the command matches only if its line holds this text"),
+    ("--unless", "unless", "P", "the command does not match if it also matches this"),
+    ("--on-branch", "on_branch", "GLOB", "only on these branches"),
+    ("--require", "require", "P", "must succeed after the last edit: before the command, or with none, the finish"),
+)
 
 
 class Command(base.Command):
@@ -16,36 +28,33 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("text", help="the rule, in one line")
         parser.add_argument("--everywhere", action="store_true", help="in all your projects")
-        parser.add_argument("--longterm", action="store_true", help="recall it when relevant, not in every briefing")
-        check = parser.add_mutually_exclusive_group()
-        check.add_argument("--command", metavar="P", help="guard a program and the words that follow it")
-        check.add_argument("--path", metavar="GLOB", help="guard files, relative to the repository")
-        check.add_argument("--content", metavar="TEXT", help="guard text being written")
-        parser.add_argument("--mode", choices=Guard.Mode.values, help="what the guard does (default: warn)")
+        parser.add_argument("--longterm", action="store_true", help="when not all rules fit, others go first")
+        guard = parser.add_argument_group("guard", "Each may be repeated. The same rule again adds to its guard.")
+        for flag, field, metavar, meaning in GUARD_FLAGS:
+            guard.add_argument(flag, dest=field, action="append", metavar=metavar, help=meaning)
+        parser.add_argument(
+            "--mode", choices=Guard.Mode.values, help="what the guard does (default: warn; at the finish, block)"
+        )
 
     def handle(self, text: str, everywhere: bool, longterm: bool, mode: str | None, **options: Any) -> None:
-        kind = next((kind for kind in Guard.Kind.values if options[kind] is not None), None)
-        if mode and not kind:
-            raise CommandError("--mode needs a guard: give --command, --path or --content.")
+        description = Description.from_dict(options)
+        if mode and not description:
+            raise CommandError("--mode needs a guard: give --command, --path, --content or --require.")
         project = None if everywhere else self.project(create=True)
         tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
         try:
-            pattern = checked_pattern(kind, options[kind]) if kind else ""
+            if description:  # before anything is stored
+                same = Memory.objects.filter(owner=self.user, project=project, text__iexact=text.strip())
+                old = Guard.objects.filter(memory__in=same, proposed=False).first()
+                (Description.of(old).joined(description) if old else description).checked()
             memory = curation.remember(self.user, project, text, tier)
-            old = Guard.objects.filter(memory=memory, proposed=False).first()
-            guard = set_guard(memory, kind, pattern, mode or Guard.Mode.WARN) if kind else None
+            guard = extend_guard(memory, description, mode) if description else None
         except ValueError as error:
             raise CommandError(error) from None
         self.stdout.write(
             f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
         )
         if guard:
-            self.stdout.write(
-                f"Guard ({guard.mode}) on the {guard.kind} `{guard.pattern}`.\n{describe_backtest(guard)}"
-            )
-        if guard and old and (old.kind, old.pattern) != (guard.kind, guard.pattern):
-            self.stdout.write(
-                f"It replaces the guard ({old.mode}) on `{old.pattern}`. For both, remember that in other words."
-            )
+            self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
         if project and not project.sessions.exists():
             self.stdout.write("No session has been kept for this folder yet. For all your projects, add --everywhere.")

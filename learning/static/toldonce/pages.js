@@ -31,7 +31,7 @@ function toast(text) {
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (key === "Enter" && target.matches("[data-one-line]")) {
+  if (key === "Enter" && !event.shiftKey && target.matches("[data-one-line]")) {
     target.form.requestSubmit();
   } else if (key !== "Escape" && target.matches("input, textarea, select")) {
     return;

@@ -42,9 +42,9 @@ def test_the_form_edits_a_memory_and_backtests_its_guard(signed_in, things, djan
     address = f"/admin/learning/memory/{things.rule.pk}/change/"
     form = {"text": "No npm", "kind": "pitfall", "tier": "longterm", "guard_kind": "command", "guard_mode": "ask"}
     form |= {"evidence-TOTAL_FORMS": 0, "evidence-INITIAL_FORMS": 0}
-    assert "no quotes, operators" in signed_in.post(address, form | {"guard_pattern": "a | b"}).text
+    assert "no quotes, operators" in signed_in.post(address, form | {"commands": "a | b"}).text
     with django_capture_on_commit_callbacks(execute=True):
-        signed_in.post(address, form | {"guard_pattern": "npm"})
+        signed_in.post(address, form | {"commands": "npm"})
     memory = Memory.objects.get(id=things.rule.pk)
     assert (memory.text, memory.project, memory.guard.mode) == ("No npm", None, "ask")
     assert "It matches 1 of 1" in signed_in.get(address).text

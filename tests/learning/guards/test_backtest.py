@@ -1,6 +1,7 @@
 import pytest
 
 from learning.guards.backtest import describe_backtest, examples
+from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.memories.curation import remember
 from learning.models.feedback import Feedback
@@ -28,7 +29,7 @@ def memory(user, history):
 
 
 def test_a_backtest_says_what_became_of_each_match(memory):
-    lines = describe_backtest(set_guard(memory, "command", "pip install", "off")).splitlines()
+    lines = describe_backtest(set_guard(memory, Description.single("command", "pip install"), "off")).splitlines()
     assert lines[0] == (
         "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 ran without complaint."
     )
@@ -36,20 +37,28 @@ def test_a_backtest_says_what_became_of_each_match(memory):
 
 
 def test_editing_a_guard_backtests_it_again(memory):
-    assert set_guard(memory, "path", "src/**", "warn").backtest["matched"] == 2
-    assert set_guard(memory, "content", "print(", "warn").backtest["matched"] == 1
-    assert describe_backtest(set_guard(memory, "path", "docs/**", "warn")) == "It matches none of 2 past edits."
+    assert set_guard(memory, Description.single("path", "src/**"), "warn").backtest["matched"] == 2
+    assert set_guard(memory, Description.single("content", "print("), "warn").backtest["matched"] == 1
+    assert (
+        describe_backtest(set_guard(memory, Description.single("path", "docs/**"), "warn"))
+        == "It matches none of 7 past calls."
+    )
     remove_guard(memory)
     assert not hasattr(memory, "guard")
 
 
 def test_a_guard_for_everywhere_is_tried_on_all_of_its_owners_history_alone(user, other_user, history, keep):
     keep(Transcript().user("Set up").bash("pip install f"), owner=other_user, learn=False)
-    assert set_guard(remember(user, None, "Use uv."), "command", "pip install", "off").backtest["matched"] == 5
+    assert (
+        set_guard(remember(user, None, "Use uv."), Description.single("command", "pip install"), "off").backtest[
+            "matched"
+        ]
+        == 5
+    )
 
 
 def test_a_forgotten_session_leaves_no_example(memory, history):
-    guard = set_guard(memory, "command", "pip install", "off")
+    guard = set_guard(memory, Description.single("command", "pip install"), "off")
     history[0].delete()
     assert examples(guard) == [] and "pip" not in str(guard.backtest)
 
@@ -75,5 +84,5 @@ def test_a_forgotten_session_leaves_no_example(memory, history):
 )
 def test_a_guard_that_could_never_work_is_refused(user, kind, pattern, mode):
     with pytest.raises(ValueError):
-        set_guard(remember(user, None, "Use uv."), kind, pattern, mode)
+        set_guard(remember(user, None, "Use uv."), Description.single(kind, pattern), mode)
     assert not Guard.objects.exists()

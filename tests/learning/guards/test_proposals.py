@@ -1,5 +1,6 @@
 import pytest
 
+from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.guards.proposals import propose_guard
 from learning.guards.reads import client_copy
@@ -62,7 +63,7 @@ def test_a_proposal_follows_the_words_until_a_person_touches_it(memory):
     propose_guard(rule)
     rule.text = "Be brief."
     assert propose_guard(rule) is None and not Guard.objects.exists()
-    set_guard(rule, "command", "yarn", "block")
+    set_guard(rule, Description.single("command", "yarn"), "block")
     rule.text = "Use pnpm, not npm."
     propose_guard(rule)
     assert str(Guard.objects.get()) == "block command yarn"

@@ -2,6 +2,7 @@ import pytest
 from django.conf import settings
 from django.core.management import CommandError
 
+from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories.curation import remember, retire
 from learning.models.guards import Guard, GuardHit
@@ -43,8 +44,8 @@ def test_only_the_signed_in_owner_sets_a_guard(memory, api, client, user, other_
 
 
 def test_a_client_gets_the_guards_of_active_memories_that_apply(memory, api, user, other_user):
-    set_guard(memory, **SETTING)
-    set_guard(remember(user, None, "No sudo."), "command", "sudo", "ask")
+    set_guard(memory, Description(commands=("pip install",)), "block")
+    set_guard(remember(user, None, "No sudo."), Description.single("command", "sudo"), "ask")
     assert [one["everywhere"] for one in api.read("guards", project="shop")["guards"]] == [False, True]
     assert Api(other_user).read("guards", project="shop")["guards"] == []
     retire(memory)

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from learning.feedback.labels import relabel
+from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from learning.models.guards import GuardHit
@@ -35,8 +36,8 @@ def furnish(keep, owner, words, folder):
     set_label(session, "good")
     suggestion = curation.suggest(owner, project, f"Suggested {words}", "agent", evidence=[(session, turn)])
     rule = curation.remember(owner, project, f"Rule {words}")
-    set_guard(suggestion, "command", "npm install", "off")
-    set_guard(rule, "content", words, "block")
+    set_guard(suggestion, Description.single("command", "npm install"), "off")
+    set_guard(rule, Description.single("content", words), "block")
     GuardHit.objects.create(memory=rule, user=owner, sid=session.sid, call_id="c", mode="block", subject=words)
     SkippedLine.objects.create(source=session.sources.get(), line=1, cause=words)
     Job.objects.filter(session=session, stage="summary").update(error=words, due_at=timezone.now().replace(year=2999))

@@ -29,9 +29,9 @@ def test_a_suggestion_can_replace_the_rule_that_it_is_shown_beside(signed_in, th
 
 def test_a_changed_pattern_is_off_until_its_backtest_is_seen(signed_in, things):
     address = f"/memories/{things.rule.pk}/guard"
-    signed_in.post(address, {"kind": "content", "pattern": "words"})
+    signed_in.post(address, {"contents": "words"})
     assert Memory.objects.get(id=things.rule.pk).guard.mode == "block"
-    assert "It matches 1 of 1" in signed_in.post(address, {"kind": "command", "pattern": "npm"}, headers=HTMX).text
+    assert "It matches 1 of 1" in signed_in.post(address, {"commands": "npm"}, headers=HTMX).text
     assert Memory.objects.get(id=things.rule.pk).guard.mode == "off"
     signed_in.post(address, {"remove": ""})
     assert not hasattr(Memory.objects.get(id=things.rule.pk), "guard")

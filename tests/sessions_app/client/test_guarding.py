@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import sessions_app
-from sessions_app.client import guarding
+from sessions_app.client import guard_copy, guarding
 from sessions_app.client.state import State
 from tests.installation import git, repository
 
@@ -37,7 +37,7 @@ def check(state):
 
 @pytest.mark.parametrize(("mode", "decision"), [("block", "deny"), ("ask", "ask"), ("warn", None)])
 def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, decision):
-    guarding.save(state, str(shop), [guard(mode=mode)])
+    guard_copy.save(state, str(shop), [guard(mode=mode)])
     output = check(shop)
     said = output["permissionDecisionReason" if decision else "additionalContext"]
     assert (output["hookEventName"], output.get("permissionDecision")) == ("PreToolUse", decision)
@@ -46,7 +46,7 @@ def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, dec
 
 
 def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, check):
-    guarding.save(state, str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
+    guard_copy.save(state, str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
     output = check(shop)
     assert output["permissionDecision"] == "deny"
     assert "m3" in output["permissionDecisionReason"] and "m1" in output["additionalContext"]
@@ -55,7 +55,7 @@ def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, ch
 def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
     (shop / "src").mkdir()
     git(shop, "worktree", "add", home / "hotfix")
-    guarding.save(state, str(shop), [guard()])
+    guard_copy.save(state, str(shop), [guard()])
     assert check(shop / "src") and check(home / "hotfix")
     assert not check(repository(home / "other")) and not check(repository(shop / "nested")) and not check(home)
 
@@ -63,8 +63,8 @@ def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
 def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, check):
     for name in ("notes/drafts", "notes/own"):
         (home / name).mkdir(parents=True)
-    guarding.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", kind="path")])
-    guarding.save(state, str(home / "notes/own"), [])
+    guard_copy.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", kind="path")])
+    guard_copy.save(state, str(home / "notes/own"), [])
     assert check(home / "notes/drafts") and not check(home / "notes/own")
     assert check(home / "notes", "Write", file_path=f"{home}/notes/drafts/a.md")
 
@@ -72,7 +72,7 @@ def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, c
 def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, check):
     git(shop, "worktree", "add", home / "hotfix")
     other = repository(home / "other")
-    guarding.save(state, str(shop), [guard("src/gen/**", kind="path")])
+    guard_copy.save(state, str(shop), [guard("src/gen/**", kind="path")])
     assert check(shop, "Write", file_path=f"{home}/hotfix/src/gen/new/a.py")
     assert check(other, "Edit", file_path=f"{shop}/docs/../src/gen/a.py")
     assert not check(shop, "Write", file_path=f"{other}/src/gen/a.py")
@@ -80,14 +80,14 @@ def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, che
 
 
 def test_a_guard_for_everywhere_acts_and_ends_in_every_project_at_once(state, shop, home, check):
-    guarding.save(state, str(shop), [guard(everywhere=True)])
+    guard_copy.save(state, str(shop), [guard(everywhere=True)])
     assert check(shop) and check(home)
-    guarding.save(state, str(repository(home / "other")), [])
+    guard_copy.save(state, str(repository(home / "other")), [])
     assert not check(shop)
 
 
 def test_hits_wait_until_they_are_shipped(state, shop, check):
-    guarding.save(state, str(shop), [guard()])
+    guard_copy.save(state, str(shop), [guard()])
     check(shop)
     state.save_text("hits/damaged", "?")
     names, [hit] = guarding.pending_hits(state)
@@ -97,19 +97,19 @@ def test_hits_wait_until_they_are_shipped(state, shop, check):
 
 
 def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
-    guarding.save(state, str(shop), [guard()])
+    guard_copy.save(state, str(shop), [guard()])
     state.save_text("hits", "a file where the folder should be")
     assert check(shop)["permissionDecision"] == "deny"
 
 
-@pytest.mark.parametrize(("line", "loaded"), [("ls | wc", []), ("pip list", ["sessions_app.client.matcher"])])
-def test_a_check_imports_nothing_slow(state, shop, line, loaded):
-    guarding.save(state, str(shop), [guard()])
+@pytest.mark.parametrize("line", ["ls | wc", "pip install x > log", "toldonce pause"])
+def test_a_check_imports_nothing_slow(state, shop, line):
+    guard_copy.save(state, str(shop), [guard()])
     given = {"cwd": str(shop), "tool_name": "Bash", "tool_input": {"command": line}}
-    slow = {"json", "re", "typing", "dataclasses", "contextlib", "subprocess", "sessions_app.client.matcher"}
+    slow = {"json", "re", "typing", "dataclasses", "contextlib", "subprocess", "collections"}
     script = (
         f"import sys; sys.path.append({str(Path(sessions_app.__file__).parent.parent)!r});"
         "from sessions_app.client import guarding, state;"
         f"guarding.check(state.State({state.data_folder!r}), {given!r}); print(sorted({slow!r} & set(sys.modules)))"
     )
-    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).strip() == str(loaded)
+    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).strip() == "[]"

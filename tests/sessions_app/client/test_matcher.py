@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sessions_app.client.guarding import program_of
-from sessions_app.client.matcher import path_matches, runs, writes
+from sessions_app.client.judging import runs
+from sessions_app.client.matcher import path_matches, program_of, writes
 from tests.sessions_app.client.test_shell import seeded
 
 COMMANDS = {
@@ -25,7 +25,7 @@ COMMANDS = {
     "cat *.env": (["cat a prod.env"], ["cat 'about the .env'", "cat env"]),
     "find -ls": (["find . -ls"], ["find . -false"]),
     "sudo": (["sudo ls", "env A=1 sudo ls"], ["man sudo"]),
-    "pytest": (["python -m pytest"], ["uv run pytest"]),
+    "pytest": (["python -m pytest", "uv run pytest"], ["uv add pytest"]),
     "=python": (["python x.py"], ["python3 x.py", ".venv/bin/python x.py"]),
     "./deploy.sh prod": (["./deploy.sh prod", "/srv/deploy.sh prod", "bash -x deploy.sh prod"], ["./redeploy.sh prod"]),
     "deploy.sh": (["sh bin/deploy.sh"], ["bash -n deploy.sh", "cat deploy.sh"]),

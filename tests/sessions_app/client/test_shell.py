@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sessions_app.client.matcher import runs
+from sessions_app.client.judging import runs
 from sessions_app.client.shell import commands
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -1,0 +1,59 @@
+"""The fields in which a person describes a guard, on the pages and in the admin."""
+
+from typing import Any
+
+from django import forms
+
+from learning.guards.description import FIELDS, Description
+
+# By field of a description: its label, and an example.
+LABELS = {
+    "commands": ("Commands", "git push --force"),
+    "paths": ("Paths being changed", "src/gen/**"),
+    "contents": ("Text being written", "console.log("),
+    "containing": ("Only if the command's line holds", "Co-Authored-By"),
+    "unless": ("Unless the command is", "uv run pytest"),
+    "on_branch": ("Only on the branches", "main"),
+    "require": ("Must succeed first; with no command, before finishing", "make test"),
+}
+
+
+class Patterns(forms.Field):
+    """One pattern a line."""
+
+    def __init__(self, name: str) -> None:
+        label, example = LABELS[name]
+        plain = {"autocapitalize": "off", "spellcheck": "false", "data-one-line": True}
+        widget = forms.Textarea({"rows": 2, "class": "mono", "placeholder": f"such as {example}", **plain})
+        super().__init__(label=label, required=False, widget=widget)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return [line for line in (value or "").splitlines() if line.strip()]
+
+
+class GuardForm(forms.Form):
+    commands = Patterns("commands")
+    paths = Patterns("paths")
+    contents = Patterns("contents")
+    containing = Patterns("containing")
+    unless = Patterns("unless")
+    on_branch = Patterns("on_branch")
+    require = Patterns("require")
+
+    def watched(self) -> list[forms.BoundField]:
+        self.fields["commands"].widget.attrs["autofocus"] = True
+        return [self[name] for name in FIELDS[:3]]
+
+    def conditions(self) -> list[forms.BoundField]:
+        return [self[name] for name in FIELDS[3:]]
+
+    def has_conditions(self) -> bool:
+        return any(field.value() for field in self.conditions())
+
+    def description(self) -> Description:
+        """What was entered, unchecked."""
+        self.is_valid()
+        return Description.from_dict(self.cleaned_data)

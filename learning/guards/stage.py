@@ -1,0 +1,16 @@
+"""Keeping backtests in step with new sessions."""
+
+from learning.guards.backtest import backtest_again
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from sessions_app.models import Project
+
+VERSION = 1
+
+
+def run(project: Project) -> None:
+    standing = Memory.objects.in_scope(project.owner_id, project).filter(
+        status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)
+    )
+    for guard in Guard.objects.filter(memory__in=standing).select_related("memory"):
+        backtest_again(guard, only_if_behind=True)
