@@ -9,4 +9,5 @@ ENV TOLDONCE_HOME=/data HF_HOME=/data/huggingface
 VOLUME /data
 EXPOSE 8653
 ENTRYPOINT ["toldonce"]
+# The web process alone learns nothing: run `worker` and `beat` beside it, or `serve --host 0.0.0.0` in its place.
 CMD ["web", "--host", "0.0.0.0"]

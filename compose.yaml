@@ -1,6 +1,7 @@
 # A team's server. docs/team.md gives the steps.
 x-toldonce: &toldonce
   build: .
+  init: true
   restart: unless-stopped
   env_file: .env
   environment:
@@ -15,6 +16,9 @@ services:
   web:
     <<: *toldonce
     ports: ["127.0.0.1:8653:8653"]
+    healthcheck:
+      test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8653, timeout=5); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
+      start_period: 2m  # an upgrade may migrate first
   worker:
     <<: *toldonce
     command: [worker]

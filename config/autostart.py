@@ -7,9 +7,11 @@ from pathlib import Path
 
 from django.conf import settings
 
+from config.settings import env
 from config.supervisor import launcher
 
 LABEL = "toldonce"
+NEVER_KEPT = {"TOLDONCE_AUTH_DISABLED", "TOLDONCE_DEBUG"}  # for one run in development, not for every login
 UNIT = """\
 [Unit]
 Description=Toldonce
@@ -33,13 +35,17 @@ class Service:
     disable: list[str]
 
 
+def shell_settings() -> dict[str, str]:
+    """Returns the settings that come from this shell's environment, and not from `settings.env`."""
+    return {name: os.environ[name] for name in sorted(env.known) if name in os.environ}
+
+
 def service(platform: str) -> Service:
-    """The login environment is not the shell's, so the folders in use now are written in."""
+    """Returns what to install. The login environment is not the shell's, so its folders and settings are written in."""
     environment = {"TOLDONCE_HOME": str(settings.DATA_DIR), "CLAUDE_CONFIG_DIR": str(settings.CLAUDE_DIR)}
     environment |= {"CODEX_HOME": str(settings.CODEX_DIR), "GEMINI_CLI_HOME": str(settings.GEMINI_DIR.parent)}
-    environment |= {
-        name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR", "TOLDONCE_OFFLINE") if name in os.environ
-    }
+    environment |= {name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR") if name in os.environ}
+    environment |= {name: value for name, value in shell_settings().items() if name not in NEVER_KEPT}
     command = launcher("serve")
     if platform == "darwin":
         file, domain = Path.home() / f"Library/LaunchAgents/{LABEL}.plist", f"gui/{os.getuid()}"
@@ -59,4 +65,4 @@ def service(platform: str) -> Service:
 
 
 def _quoted(word: str) -> str:
-    return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
+    return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n"))

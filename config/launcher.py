@@ -42,27 +42,43 @@ def main() -> None:
         print(version("toldonce"))
         return
 
+    if os.name == "nt":
+        sys.exit("toldonce: Windows is not supported. Install it in WSL, and run your coding agent there too.")
     if sys.getfilesystemencoding() != "utf-8":  # transcripts, settings and what we print are UTF-8 in any locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
-    # Overwritten, not defaulted: the user's shell may be set up for a Django project of their own.
+    # The user's shell may be set up for a Django or Celery project of their own, whose variables would beat ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
     gc.set_threshold(20_000)  # parsing makes many objects and no cycles
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
+    from django.core.management import CommandError, execute_from_command_line
     from django.db import OperationalError
 
     try:
         if not settings.DATABASE_URL:  # read here, since Django would hide a bad setting behind "Unknown command"
             sys.modules["psycopg"] = None  # type: ignore[assignment]  # DRF would load its 10 MB in every process
+        if arguments[0] in ("createsuperuser", "changepassword") and not {"-h", "--help"} & set(arguments):
+            _migrate()
         execute_from_command_line(["toldonce", *arguments])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ImproperlyConfigured, OSError) as error:
+    except (CommandError, ImproperlyConfigured, OSError) as error:
         sys.exit(f"toldonce: {error}")
     except OperationalError as error:
         sys.exit(f"toldonce: the database could not be used: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _migrate() -> None:
+    """Get the database ready for one of Django's own commands, as each of ours does for itself."""
+    import django
+
+    django.setup()
+    from sessions_app.installation import database
+
+    database.ensure_migrated()

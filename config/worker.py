@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import ssl
 import threading
 import time
 from collections.abc import Sequence
@@ -34,9 +35,13 @@ app.conf.update(
     worker_prefetch_multiplier=0,  # a limit stalls the in-memory broker for seconds at a time
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"polling_interval": 0.5},
+    # A Redis may be shared. On Celery's default names, each application takes the other's tasks and discards them.
+    task_default_queue="toldonce",
+    broker_transport_options={"polling_interval": 0.5, "global_keyprefix": "toldonce:"},
     timezone=settings.TIME_ZONE,
 )
+if settings.BROKER_URL.startswith("rediss:"):  # Celery would check no certificate; `ssl_` options in the URL still win
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 app.conf["CELERY_DB_REUSE_MAX"] = 10**9  # see `_check_connection`
 app.set_default()  # or tasks started from a pool thread would look for another broker
 
@@ -55,9 +60,7 @@ def run_worker(with_beat: bool) -> None:
     worker = app.WorkController(
         pool_cls="threads", concurrency=THREADS, without_gossip=True, without_mingle=True, without_heartbeat=True
     )
-    # Every job is safe to cut short and repeat, so there is nothing to wait for.
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: os._exit(0))
+    exit_on_signals()
     threading.Thread(target=_start_up, daemon=True).start()
     try:
         worker.start()
@@ -65,9 +68,16 @@ def run_worker(with_beat: bool) -> None:
         os._exit(1)
 
 
+def exit_on_signals() -> None:
+    """End at once when told to: every job is safe to cut short. A container's first process must say so itself."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+
+
 def run_beat() -> None:
     from django_celery_beat.models import IntervalSchedule, PeriodicTask
-    from django_celery_beat.schedulers import DatabaseScheduler
+
+    from config.scheduler import Scheduler
 
     # Made once, not from Celery's settings, which would undo every edit made in the admin.
     for name, (task, interval) in SCHEDULE.items():
@@ -75,7 +85,7 @@ def run_beat() -> None:
             seconds = int(interval.total_seconds())
             every = IntervalSchedule.objects.get_or_create(every=seconds, period=IntervalSchedule.SECONDS)[0]
             PeriodicTask.objects.create(name=name, task=task, interval=every, expire_seconds=max(seconds, 30))
-    Service(app, scheduler_cls=DatabaseScheduler).start()
+    Service(app, scheduler_cls=Scheduler).start()
 
 
 def _start_up() -> None:

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from learning.cleaning import clean_stored
 from learning.encoders import downloads
-from learning.jobs import queue
+from learning.jobs import clock, queue
 from learning.jobs.stages import LANES
 from learning.reports.digest.delivery import deliver_due
 from sessions_app.accounts.tokens import local_user
@@ -41,6 +41,8 @@ def _slot(name: str) -> Iterator[bool]:
 def dispatch() -> None:
     global _last_heartbeat
     if time.monotonic() - _last_heartbeat > HEARTBEAT_SECONDS:
+        if Heartbeat.objects.filter(name="worker", at__gt=timezone.now()).exists():
+            clock.shorten_waits()
         Heartbeat.record("worker", version=settings.VERSION)
         queue.release_dead()
         _last_heartbeat = time.monotonic()
@@ -72,6 +74,7 @@ def prepare() -> None:
                 downloads.fetch_missing()
             finally:
                 _downloading.clear()
+            clock.shorten_waits()  # a command may have run by a fast clock, and left no heartbeat
             queue.notice_upgrades()
 
 

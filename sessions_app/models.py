@@ -40,6 +40,7 @@ class Device(models.Model):
     last_heard_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
     paid_until = models.FloatField(default=0, editable=False)  # see rate_limit.py
+    charged_at = models.FloatField(default=0, editable=False)  # the clock's time when `paid_until` was set
 
     def __str__(self) -> str:
         return self.name

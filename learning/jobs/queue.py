@@ -19,6 +19,7 @@ from sessions_app.transcripts import parser
 
 LEASE = timedelta(minutes=15)
 FIRST_RETRY, LAST_RETRY = timedelta(seconds=10), timedelta(hours=6)
+_PROCESS = uuid4().hex  # a restarted container has the host name and process id that it had before
 logger = logging.getLogger(__name__)
 
 _REQUEST = """
@@ -99,7 +100,7 @@ def claim(jobs: QuerySet[Job]) -> Job | None:
     while job := jobs.order_by("-priority").first():
         # The attempt is counted now, so that a job which kills its worker backs off too.
         unchanged = Job.objects.filter(id=job.pk, holder=job.holder, due_at=job.due_at)
-        job.holder, job.attempts = f"{socket.gethostname()} {os.getpid()} {uuid4().hex}", job.attempts + 1
+        job.holder, job.attempts = f"{socket.gethostname()} {os.getpid()} {_PROCESS}{uuid4().hex}", job.attempts + 1
         if unchanged.update(holder=job.holder, leased_until=timezone.now() + LEASE, attempts=job.attempts):
             return job
     return None
@@ -120,7 +121,7 @@ def run(job: Job) -> bool:
         if not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
         cause = f"{type(error).__name__}: {error}"[:1000]
-        if ours.update(**released, due_at=timezone.now() + _back_off(job.attempts), error=cause):
+        if ours.update(**released, due_at=timezone.now() + back_off(job.attempts), error=cause):
             logger.exception("Job %s failed", job)
         return False
     rests_until = timezone.now() + stage.at_most_every
@@ -136,8 +137,8 @@ def release_dead() -> None:
     """Free what a killed process on this machine held, without waiting for the lease to end."""
     held = Job.objects.filter(due_at__isnull=False, holder__startswith=f"{socket.gethostname()} ")
     for job in held:
-        if not _alive(int(job.holder.split()[-2])):
-            wait = _back_off(job.attempts) if job.attempts > 2 else timedelta(0)
+        if not _alive(job.holder):
+            wait = back_off(job.attempts) if job.attempts > 2 else timedelta(0)
             error = "Its process died while running it." if wait else job.error
             held.filter(id=job.pk, holder=job.holder).update(
                 holder="", leased_until=None, due_at=timezone.now() + wait, error=error
@@ -162,13 +163,16 @@ def _free(now: datetime) -> Q:
     return Q(leased_until=None) | Q(leased_until__lt=now)
 
 
-def _back_off(attempts: int) -> timedelta:
+def back_off(attempts: int) -> timedelta:
     return min(FIRST_RETRY * (1 << min(attempts - 1, 20)), LAST_RETRY)
 
 
-def _alive(pid: int) -> bool:
+def _alive(holder: str) -> bool:
+    *_, pid, mark = holder.split()
+    if int(pid) == os.getpid():
+        return mark.startswith(_PROCESS)
     try:
-        os.kill(pid, 0)
+        os.kill(int(pid), 0)
     except OSError as error:
         return isinstance(error, PermissionError)
     return True

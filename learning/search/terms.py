@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 MAX_TERM = 64
-# Thai, kana, Han and Hangul, where spaces do not mark off words.
-_UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f"
+# Thai, kana, Han and Hangul, where spaces do not mark off words. Not U+309B and U+309C, which normalise to a space.
+_UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u309a\u309d-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9f"
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
 _WORD = rf"(?:[^\W_{_UNSPACED}]++|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")

@@ -25,7 +25,9 @@ class LimitedForm(AuthenticationForm):
         """Each try is noted before it is judged, so that many at once cannot slip under the limit."""
         assert self.request
         username, address = self.cleaned_data.get("username", ""), self.request.META["REMOTE_ADDR"]
-        SignInAttempt.objects.filter(at__lt=timezone.now() - WINDOW).delete()
+        now = timezone.now()
+        SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
+        SignInAttempt.objects.filter(at__gt=now).update(at=now)  # or a clock set back would lengthen a lockout
         attempt = SignInAttempt.objects.create(username=username, address=address)
         limits = ((Q(username=username), TRIES_PER_USER), (Q(address=address), TRIES_PER_ADDRESS))
         if any(SignInAttempt.objects.filter(same).count() > limit for same, limit in limits):

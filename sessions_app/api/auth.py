@@ -33,7 +33,7 @@ class DeviceAuthentication(BaseAuthentication):
         if not (device := device_for(token.strip())):
             raise AuthenticationFailed("This token is unknown or revoked. `toldonce token NAME` makes a new one.")
         now = timezone.now()
-        if not device.last_heard_at or now - device.last_heard_at > timedelta(minutes=1):
+        if not device.last_heard_at or abs(now - device.last_heard_at) > timedelta(minutes=1):
             defer(lambda: Device.objects.filter(id=device.pk).update(last_heard_at=now))
         return device.owner, device
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import connection, connections
+from django.db import DatabaseError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 OUR_APPS = ("sessions_app", "learning")
+OLDEST_PGVECTOR = (0, 8)  # for iterative scans of an index
+UPDATE_PGVECTOR = "Install a newer one on the database's server, then run `ALTER EXTENSION vector UPDATE` in it."
 _MIGRATION_LOCK = 0x746F6C64
 
 
@@ -30,7 +32,35 @@ def ensure_migrated() -> None:
             with connection.cursor() as cursor:
                 cursor.execute("PRAGMA page_size=16384")  # events are long; this writes a history faster
                 cursor.execute("PRAGMA journal_mode=WAL")
+        elif "sessions_app_session" not in connection.introspection.table_names():
+            _create_pgvector()
         call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def pgvector_fault() -> str:
+    """Returns a sentence if the database's pgvector is too old, and otherwise nothing."""
+    if connection.vendor != "postgresql":
+        return ""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
+        (found,) = cursor.fetchone() or ("0",)
+    if tuple(map(int, found.split(".")[:2])) >= OLDEST_PGVECTOR:
+        return ""
+    return f"The database has pgvector {found}, and search needs {'.'.join(map(str, OLDEST_PGVECTOR))} or later."
+
+
+def _create_pgvector() -> None:
+    """Refuse a new database that search could not use. One that is in use keeps taking uploads, and `status` warns."""
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except DatabaseError as error:
+        raise CommandError(
+            f"The database needs pgvector: {str(error).splitlines()[0]}. Install it on the database's server, and "
+            "have a superuser of PostgreSQL run `CREATE EXTENSION vector` in this database."
+        ) from None
+    if fault := pgvector_fault():
+        raise CommandError(f"{fault} {UPDATE_PGVECTOR}")
 
 
 def safety_copy(reason: str) -> Path:

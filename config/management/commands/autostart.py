@@ -1,12 +1,16 @@
 import shlex
 import subprocess
 import sys
+import time
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from config.autostart import service
+from config.autostart import NEVER_KEPT, service, shell_settings
 from sessions_app.management import base
+
+STILL_ENDING = 5  # launchctl's exit status while the job that `bootout` stopped has not ended
+ENDING_SECONDS = 25  # launchd kills a job after 20
 
 
 class Command(base.PlainCommand):
@@ -24,7 +28,13 @@ class Command(base.PlainCommand):
             self.stdout.write("Toldonce no longer starts at login.")
             return
         wanted.file.parent.mkdir(parents=True, exist_ok=True)
+        wanted.file.touch()
+        wanted.file.chmod(0o600)  # a setting may be a password
         wanted.file.write_bytes(wanted.content)
+        if kept := sorted(shell_settings().keys() - NEVER_KEPT):
+            self.stdout.write(f"Kept from this shell, ahead of settings.env: {', '.join(kept)}.")
+        if dropped := sorted(shell_settings().keys() & NEVER_KEPT):
+            self.stdout.write(f"Left out, since they are for development: {', '.join(dropped)}.")
         for command in wanted.enable:
             if cause := _failure_of(command):
                 steps = " && ".join(map(shlex.join, wanted.enable))
@@ -33,8 +43,13 @@ class Command(base.PlainCommand):
 
 
 def _failure_of(command: list[str]) -> str:
+    """Run a service manager's command. Returns why it failed, or nothing."""
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+        for _ in range(ENDING_SECONDS):
+            done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+            if "bootstrap" not in command or done.returncode != STILL_ENDING:
+                break
+            time.sleep(1)
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else ""

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from config.worker import run_beat
+from config.worker import exit_on_signals, run_beat
 from sessions_app.installation import database
 from sessions_app.management import base
 
@@ -15,4 +15,5 @@ class Command(base.PlainCommand):
         if not settings.BROKER_URL:
             raise CommandError("Without TOLDONCE_BROKER_URL there is no worker to reach; each runs its own beat.")
         database.ensure_migrated()
+        exit_on_signals()
         run_beat()

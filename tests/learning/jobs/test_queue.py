@@ -116,3 +116,12 @@ def test_task_names_that_beat_has_stored_still_lead_to_tasks():
     stored = ["tasks.dispatch", "tasks.rescan", "tasks.prepare", "tasks.work", "digest.tasks.send_digests"]
     ours = (tasks.dispatch, tasks.rescan, tasks.prepare, tasks.work, tasks.send_digests)
     assert [task.name for task in ours] == [f"learning.{name}" for name in stored]
+
+
+def test_a_restarted_container_frees_the_claims_of_its_last_run(session, monkeypatch):
+    claim()
+    queue.release_dead()
+    assert claim() is None
+    monkeypatch.setattr(queue, "_PROCESS", "another-run-with-the-same-process-id")
+    queue.release_dead()
+    assert claim()

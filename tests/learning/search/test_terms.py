@@ -86,3 +86,8 @@ def test_highlights_lie_in_order_within_the_snippet(text):
     shown, highlights = snippet(text, {"a": 1, "ab": 2, "登录": 1})
     assert "".join(piece for piece, _ in pieces(shown, highlights)) == shown
     assert all(end <= len(shown) and shown[start] in "ab登" for start, end in highlights)
+
+
+def test_no_character_gives_a_term_that_a_database_would_split():
+    terms = index_terms(" ".join(f"{chr(code)} あ{chr(code)}あ a{chr(code)}a" for code in range(0x10000)))
+    assert [term for term in terms if any(letter.isascii() and not letter.isalnum() for letter in term)] == []

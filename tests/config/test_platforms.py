@@ -1,0 +1,35 @@
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+from config import launcher
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def test_windows_is_pointed_to_wsl(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["toldonce", "serve"])
+    with pytest.raises(SystemExit, match="WSL"), monkeypatch.context() as patch:
+        patch.setattr("os.name", "nt")
+        launcher.main()
+
+
+def test_the_guide_names_the_pythons_that_it_installs_on():
+    allowed = list(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(8, 30)))
+    assert f"Python {allowed[0]} to {allowed[-1]}" in (ROOT / "docs/guide.md").read_text()
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "arm64"])
+def test_each_mac_gets_one_onnxruntime_that_the_project_allows(machine):
+    def applying(lines):
+        mac = {"sys_platform": "darwin", "platform_machine": machine}
+        found = [Requirement(line) for line in lines if line.startswith("onnxruntime")]
+        return [one.specifier for one in found if not one.marker or one.marker.evaluate(mac)]
+
+    ((pin,),) = applying((ROOT / "requirements.txt").read_text().splitlines())
+    assert all(pin.version in allowed for allowed in applying(PROJECT["dependencies"]))
