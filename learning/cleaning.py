@@ -20,6 +20,7 @@ from learning.models.guards import Guard, GuardHit, Instructions
 from learning.models.llm import ModelReply
 from learning.models.memories import Memory
 from learning.models.search import Passage
+from learning.models.serving import TypedWords
 from learning.search import text_index
 from sessions_app.ingest import archive
 from sessions_app.installation.client_state import local_state
@@ -36,6 +37,7 @@ _QUOTING: dict[type[Model], str] = {
     GuardHit: "user",
     Instructions: "project__owner",
     LogEntry: "user",
+    TypedWords: "user",
 }
 
 
@@ -130,7 +132,7 @@ def _holds_text(column: "Field[Any, Any]") -> bool:
 def _scrub_client_files(scrubber: Scrubber) -> None:
     """Scrub this machine's saved briefings, and the rules in its copies of the guards."""
     state = local_state()
-    for name in (*state.names("briefings"), *state.names("guards")):
+    for name in (*state.names("briefings"), *state.names("guards"), *state.names("remedies")):
         saved = state.cached(name)
         clean = redaction.map_strings(saved, lambda text, key: scrubber.scrub(text, "") if key == "text" else text)
         if clean != saved:

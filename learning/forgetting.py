@@ -9,6 +9,7 @@ from learning.jobs.stages import STAGES
 from learning.memories.curation import after_forgetting
 from learning.models.guards import GuardHit, Serving
 from learning.models.llm import ModelReply
+from learning.models.serving import TypedWords
 from learning.quality.scoring import rescore
 from learning.search import text_index
 from sessions_app import projects
@@ -50,7 +51,7 @@ def _remove(sessions: Iterable[Session]) -> None:
             lock_history(session.owner)
             relatives = totals.relatives(session)
             Forgotten.objects.get_or_create(owner=session.owner, provider=session.provider, sid=session.sid)
-            for records in (GuardHit, Serving):
+            for records in (GuardHit, Serving, TypedWords):
                 records.objects.filter(user=session.owner, sid=session.sid).delete()
             forget_replies(session)
             session.delete()

@@ -16,6 +16,7 @@ from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs import clock, queue
 from learning.jobs.stages import LANES
+from learning.memories.typed import drop_old_words
 from learning.reports.digest.delivery import deliver_due
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
@@ -45,6 +46,7 @@ def dispatch() -> None:
             clock.shorten_waits()
         Heartbeat.record("worker", version=settings.VERSION)
         queue.release_dead()
+        drop_old_words()
         _last_heartbeat = time.monotonic()
     queue.notice_changes()
     if queue.waiting(LANES).exists():

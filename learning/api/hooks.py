@@ -13,11 +13,12 @@ from learning.guards.reads import client_copy, for_any_client
 from learning.jobs.catch_up import learn_now
 from learning.memories.candidates import list_candidates
 from learning.memories.curation import withdrawn
-from learning.serving import hooks
+from learning.serving import hooks, remedies
 from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
-from sessions_app.models import Session
+from sessions_app.client.agents import claude_hooks
+from sessions_app.models import CLAUDE_CODE, Session
 
 
 class Repository(PlaceSerializer):
@@ -35,12 +36,17 @@ class Whereabouts(Serializer):
 
 
 class HookInput(Whereabouts):
-    """Claude Code's own input, and what the client adds."""
+    """Claude Code's own input, or another agent's in that spelling, and what the client adds."""
 
     hook_event_name = serializers.CharField()
+    provider = serializers.CharField(required=False, max_length=20, help_text="With it, the answer is neutral.")
     prompt = serializers.CharField(default="", allow_blank=True)
+    by_person = serializers.BooleanField(default=True, help_text="False if a script or the agent sent the prompt.")
+    command = serializers.ChoiceField(["", "remember", "suggestions"], default="", help_text="The prompt is this one.")
+    told = serializers.DictField(child=serializers.IntegerField(), required=False, help_text="From the last answer.")
     cleared = optional_text(200)
     instructions = serializers.DictField(child=serializers.CharField(allow_blank=True), required=False)
+    own_memory = serializers.DictField(child=serializers.CharField(allow_blank=True), default=dict)
     cached_memories = serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=2**31), default=list, max_length=2000
     )
@@ -50,9 +56,19 @@ class HookInput(Whereabouts):
 
 
 class HookOutput(Serializer):
+    """The first three answer a request that names no `provider`, and the rest one that does."""
+
     hookSpecificOutput = serializers.DictField(required=False)
     systemMessage = serializers.CharField(required=False)
     toldonce = serializers.DictField(required=False, help_text="For the client to keep: guards, withdrawn memories.")
+    notice = serializers.CharField(required=False, help_text="For the person.")
+    told = serializers.DictField(required=False, help_text="To send with the session's next prompt.")
+    guards = serializers.ListField(child=serializers.DictField(), required=False)
+    pitfalls = serializers.ListField(child=serializers.DictField(), required=False)
+    withdrawn = serializers.ListField(child=serializers.IntegerField(), required=False)
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {"context": serializers.CharField(required=False, help_text="For the model.")}
 
 
 class Candidates(Serializer):
@@ -61,7 +77,8 @@ class Candidates(Serializer):
 
 def _caller(request: Request, given: dict[str, Any]) -> tuple[hooks.Caller, dict[str, Any]]:
     user, repository = user_of(request), given.get("repository") or Repository.checked({"cwd": given["cwd"][:600]})
-    return hooks.Caller(user, hooks.caller_project(user, Repository.place(repository)), given["session_id"]), repository
+    place, provider = Repository.place(repository), given.get("provider", CLAUDE_CODE)
+    return hooks.Caller(user, place, hooks.caller_project(user, place), given["session_id"], provider), repository
 
 
 @route(HookOutput, body=HookInput)
@@ -69,32 +86,56 @@ def _caller(request: Request, given: dict[str, Any]) -> tuple[hooks.Caller, dict
 def hook(request: Request) -> Response:
     """Takes a hook's input and answers its output."""
     given = HookInput.checked(request.data)
-    (caller, repository), event = _caller(request, given), given["hook_event_name"]
+    (caller, repository), neutral = _caller(request, given), "provider" in given
     if caller.project and caller.project.ignored:
-        return Response({})
-    output: hooks.Output = {}
-    if event == "SessionStart":
-        start = Start(
-            caller.sid,
-            repository["root"],
-            repository.get("branch"),
-            given["cleared"] if given["source"] == "clear" else None,
-            history=given["source"] not in ("resume", "fork", "compact") and not repository["is_home"],
-            git=GitNow(repository["head"], repository.get("modified"), repository.get("tips")),
-        )
-        output = hooks.session_start(caller, start, given.get("instructions"))
-    elif event == "UserPromptSubmit":
-        output = hooks.prompt_submitted(caller, given["prompt"])
-    elif event == "SubagentStart":
-        output = hooks.subagent_start(caller)
-    elif event == "SessionEnd":
-        output = hooks.session_end(caller)
+        said = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
+        return Response({"context": said, "notice": said} if neutral else {})
+    # The agent can read the MCP token, so what comes with it is never taken for a person's words.
+    given["by_person"] &= getattr(request.auth, "may_ingest", True)
+    answer = _answer(caller, given, repository)
+    copies: dict[str, Any] = {}
     if "repository" in given:
-        output["toldonce"] = {
-            **for_any_client(client_copy(caller.user, caller.project)),
-            "withdrawn": withdrawn(caller.user, given["cached_memories"]),
-        }
-    return Response(output)
+        copies |= for_any_client(client_copy(caller.user, caller.project))
+        copies["withdrawn"] = withdrawn(caller.user, given["cached_memories"])
+    if not neutral:
+        output = claude_hooks.write_hook(given["hook_event_name"], vars(answer))
+        return Response(output | ({"toldonce": copies} if copies else {}))
+    if copies:
+        copies["pitfalls"] = remedies.client_copy(caller.user, caller.project)
+    told = {} if answer.told is None else {"told": {str(pk): words for pk, words in answer.told.items()}}
+    return Response({name: value for name, value in vars(answer).items() if value is not None} | told | copies)
+
+
+def _answer(caller: hooks.Caller, given: dict[str, Any], repository: dict[str, Any]) -> hooks.Answer:
+    match given["hook_event_name"]:
+        case "SessionStart":
+            return hooks.session_start(caller, _start(given, repository))
+        case "UserPromptSubmit":
+            told = given.get("told")
+            told = told and {int(pk): words for pk, words in told.items() if pk.isdecimal() and len(pk) < 18}
+            prompt = hooks.Prompt(given["prompt"], given["by_person"], given["command"], told)
+            return hooks.prompt_submitted(caller, prompt)
+        case "SubagentStart":
+            return hooks.subagent_start(caller)
+        case "SessionEnd":
+            return hooks.session_end(caller)
+    return hooks.Answer()
+
+
+def _start(given: dict[str, Any], repository: dict[str, Any]) -> Start:
+    files = given.get("instructions")
+    if files and "provider" not in given:  # a client of release 1.0.0 sends more than Claude Code loads
+        files = claude_hooks.loaded_part(files, falls_back=True)
+    return Start(
+        given["session_id"],
+        repository["root"],
+        repository.get("branch"),
+        given["cleared"] if given["source"] == "clear" else None,
+        history=given["source"] not in ("resume", "fork", "compact") and not repository["is_home"],
+        git=GitNow(repository["head"], repository.get("modified"), repository.get("tips")),
+        instructions=files,
+        own_memory=given["own_memory"],
+    )
 
 
 @route(Candidates, body=Whereabouts)

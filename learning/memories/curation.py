@@ -34,6 +34,7 @@ def approve(memory: Memory, replace: bool = False) -> None:
         (retire if memory.replaces.status == Status.ACTIVE else dismiss)(memory.replaces)
     if memory.status != Status.ACTIVE:
         _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
+    _change(memory, taken_back_at=None)
 
 
 def dismiss(memory: Memory) -> None:

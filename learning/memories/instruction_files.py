@@ -1,8 +1,10 @@
-"""Which memories the user's instruction files already state. Those are not given to a session again."""
+"""Which memories an agent's instruction files, or its own memory, already state."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
+from learning.jobs import queue
 from learning.models.guards import Instructions
 from learning.models.memories import Memory
 from learning.text.sentences import split_sentences
@@ -16,28 +18,53 @@ _CLAUSE_END = re.compile(r"(?<=;)\s+|\*\*:|:\*\*| [-—] | because ")  # "**Styl
 _WRAPPED = re.compile(r"(?<=[\w,`])\n *(?=[a-z`])")  # a line break in mid-sentence
 
 
-def note_instructions(user: User, project: Project | None, files: dict[str, str]) -> None:
-    """Keep the files that a session started with, and mark what they state."""
-    if project and project.owner_id == user.pk:
-        kept = {redact(name)[:300]: redact(text)[:MAX_FILE] for name, text in list(files.items())[:MAX_FILES]}
-        Instructions.objects.update_or_create(project=project, defaults={"files": kept})
-        mark_written(project)
+class Written:
+    """What some files state. `files` is their text by name."""
+
+    def __init__(self, files: dict[str, str]) -> None:
+        self._files = dict(list(files.items())[: 3 * MAX_FILES])
+
+    def stating(self, memory: str) -> str:
+        """The name of a file that states `memory`, or nothing."""
+        return next((name for name, text in self._files.items() if _states(text[:MAX_FILE], memory)), "")
+
+
+def note_instructions(
+    user: User, project: Project | None, files: dict[str, str], own_memory: dict[str, dict[str, str]] | None = None
+) -> None:
+    """Keep the files that a session started with and, by provider, its agent's own memory. Mark what they state."""
+    if not project or project.owner_id != user.pk:
+        return
+    kept = Instructions.objects.get_or_create(project=project)[0]
+    before = kept.own_memory
+    kept.files = _redacted(files)
+    kept.own_memory = before | {agent: _redacted(notes) for agent, notes in (own_memory or {}).items()}
+    kept.save()
+    mark_written(project)
+    if any(notes != before.get(agent, {}) for agent, notes in kept.own_memory.items()):
+        queue.request("memories", [project], now=True)
+
+
+def agents_memory(project: Project) -> Written:
+    """What the agents that work in `project` have noted for themselves."""
+    kept = Instructions.objects.filter(project=project).values_list("own_memory", flat=True).first() or {}
+    return Written({name: text for notes in kept.values() for name, text in notes.items()})
 
 
 def mark_written(project: Project) -> None:
-    """Bring `Memory.written_in` up to date. Only a file for every project can state a memory for every project."""
+    """Bring `Memory.written_in`, which the pages show, up to date. Each briefing goes by its own session's files.
+
+    Only a file for every project can state a memory for every project.
+    """
     if not (kept := Instructions.objects.filter(project=project).first()):
         return
-    written = [(name, statement) for name, text in kept.files.items() for statement in statements(text)]
-    global_ones = [pair for pair in written if pair[0].startswith("~/")]
+    files = kept.files
+    everywhere = Written({name: text for name, text in files.items() if name.startswith("~/")})
     if project.memberships.filter(accepted=True).exists():  # the others have none of the owner's private files
-        written = [pair for pair in written if not pair[0].startswith(("~/", "memory/", "CLAUDE.local"))]
+        files = {name: text for name, text in files.items() if not name.startswith(("~/", "memory/", "CLAUDE.local"))}
     memories = Memory.objects.in_scope(project.owner_id, project)
     for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)):
-        said = terms_of(memory.text)
-        name = next(
-            (name for name, one in (written if memory.project_id else global_ones) if already_states(one, said)), ""
-        )
+        name = (Written(files) if memory.project_id else everywhere).stating(memory.text)
         if name != memory.written_in:
             Memory.objects.filter(id=memory.pk).update(written_in=name)
 
@@ -48,3 +75,17 @@ def statements(text: str) -> Iterator[Terms]:
         for part in dict.fromkeys([line, *split_sentences(_CLAUSE_END.sub("\n", line))]):
             if not line.startswith("#") and len(part) < 1000 and (terms := terms_of(part)).words:
                 yield terms
+
+
+def _states(text: str, memory: str) -> bool:
+    said = terms_of(memory)
+    return any(already_states(one, said) for one in _statements_of(text))
+
+
+@lru_cache(2 * MAX_FILES)  # every session of a project starts with much the same files
+def _statements_of(text: str) -> list[Terms]:
+    return list(statements(text))
+
+
+def _redacted(files: dict[str, str]) -> dict[str, str]:
+    return {redact(name)[:300]: redact(text)[:MAX_FILE] for name, text in list(files.items())[:MAX_FILES]}

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db.models import Case, Prefetch, Q, QuerySet, When
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from learning.text.formatting import one_line
@@ -12,6 +14,7 @@ from sessions_app.projects import with_shared
 
 RECENT = timedelta(days=30)
 WELL_SUPPORTED = 3  # sessions
+MAX_SAID = 12
 
 
 def for_review(user: User, project: Project | None = None, status: str | None = None) -> MemoryQuerySet:
@@ -29,6 +32,18 @@ def for_review(user: User, project: Project | None = None, status: str | None = 
     return memories.order_by(standing, "-score", "id")
 
 
+def waiting_for(user: User, project: Project | None) -> MemoryQuerySet:
+    """What the user has yet to decide on: rules that they asked to forget, then suggestions, best first."""
+    taken_back = Q(status=Memory.Status.ACTIVE, taken_back_at__isnull=False)
+    waiting = Memory.objects.in_scope(user, project).filter(Q(status=Memory.Status.SUGGESTED) | taken_back)
+    return waiting.select_related("replaces").order_by("status", "-outright", "-score", "id")
+
+
+def reaches_others(project: Project | None) -> bool:
+    """Whether the rules of `project` are told to others than its owner. Changing those takes a sign-in."""
+    return bool(project and project.memberships.exists())
+
+
 def evidence_for(user: User, memory: Memory) -> QuerySet[Evidence]:
     """Newest first."""
     return _visible_evidence(user).filter(memory=memory)
@@ -40,18 +55,29 @@ def with_evidence(user: User, memories: MemoryQuerySet) -> MemoryQuerySet:
 
 
 def for_briefing(user: User, project: Project, branch: str) -> tuple[list[Memory], list[Memory]]:
-    """Of the suggestions that recurred in the project's last 30 days of work and are not written down: up to three
-    that are well supported, and the last two other decisions taken on `branch`."""
-    last_work = Session.objects.filter(project=project, ended_at__isnull=False).order_by("-ended_at")
-    if not (ended_at := last_work.values_list("ended_at", flat=True).first()):
-        return [], []
-    supported = Q(Q(project=project) | Q(project=None), session_count__gte=WELL_SUPPORTED, replaces=None)
+    """Of the recent suggestions: the best of those that are well supported, and the latest other decisions taken on
+    `branch`."""
+    supported = Q(session_count__gte=WELL_SUPPORTED, replaces=None)
     decided = Q(project=project, kind=Memory.Kind.DECISION, branch=branch, session_count__lt=WELL_SUPPORTED)
-    waiting = Q(owner=user, status=Memory.Status.SUGGESTED, written_in="", last_seen_at__gte=ended_at - RECENT)
-    found = list(Memory.objects.filter(waiting, supported | decided))
+    found = list(_recent_suggestions(user, project).filter(supported | decided))
     decisions = [memory for memory in found if memory.session_count < WELL_SUPPORTED]
-    decisions.sort(key=lambda memory: memory.last_seen_at or ended_at, reverse=True)
-    return [memory for memory in found if memory.session_count >= WELL_SUPPORTED][:3], decisions[:2]
+    decisions.sort(key=lambda memory: memory.last_seen_at or memory.created_at, reverse=True)
+    return [memory for memory in found if memory.session_count >= WELL_SUPPORTED][:10], decisions[:10]
+
+
+def said_outright(user: User, project: Project) -> list[Memory]:
+    """The recent suggestions that the person stated as rules, latest first."""
+    return list(_recent_suggestions(user, project).filter(outright=True).order_by("-last_said", "-id")[:MAX_SAID])
+
+
+def _recent_suggestions(user: User, project: Project) -> MemoryQuerySet:
+    """Those of the project's last 30 days of work, but for any that a later one contradicts."""
+    now = timezone.now()
+    last_work = Session.objects.filter(project=project, ended_at__lte=now).order_by("-ended_at")
+    since = (last_work.values_list("ended_at", flat=True).first() or now) - RECENT
+    waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED)
+    recent = waiting.alias(last_said=Coalesce("last_seen_at", "created_at")).filter(last_said__gte=since)
+    return recent.exclude(replacements__status=Memory.Status.SUGGESTED)
 
 
 def as_markdown(memories: Iterable[Memory]) -> str:

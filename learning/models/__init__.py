@@ -1,5 +1,29 @@
 """What follows from sessions. Each subject's models are in a module of their own; import them from there."""
 
-from learning.models import digest, feedback, guards, jobs, llm, memories, prediction, quality, search, summaries
+from learning.models import (
+    digest,
+    feedback,
+    guards,
+    jobs,
+    llm,
+    memories,
+    prediction,
+    quality,
+    search,
+    serving,
+    summaries,
+)
 
-__all__ = ["digest", "feedback", "guards", "jobs", "llm", "memories", "prediction", "quality", "search", "summaries"]
+__all__ = [
+    "digest",
+    "feedback",
+    "guards",
+    "jobs",
+    "llm",
+    "memories",
+    "prediction",
+    "quality",
+    "search",
+    "serving",
+    "summaries",
+]

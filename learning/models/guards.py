@@ -77,7 +77,7 @@ class Serving(models.Model):
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="servings")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     sid = models.CharField(max_length=200, db_index=True)
-    via = models.CharField(max_length=12)  # briefing or recall
+    via = models.CharField(max_length=12)  # briefing, prompt or recall
     at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -89,6 +89,7 @@ class Instructions(models.Model):
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
     files = models.JSONField(default=dict)  # text by name
+    own_memory = models.JSONField(default=dict, blank=True)  # by provider, the notes that the agent keeps for itself
 
     class Meta:
         verbose_name_plural = "instructions"

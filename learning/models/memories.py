@@ -69,6 +69,7 @@ class Memory(models.Model):
     last_seen_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     activated_at = models.DateTimeField(null=True, blank=True)
+    taken_back_at = models.DateTimeField(null=True, blank=True)  # of a rule: its owner asked to forget it
     written_in = models.CharField(max_length=300, blank=True)  # the instruction file that already states it
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
     curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence

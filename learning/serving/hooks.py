@@ -1,28 +1,51 @@
-"""What the server does for each of Claude Code's hooks."""
+"""What the server does for each of an agent's hooks."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from django.utils import timezone
 
 from learning.jobs import queue
 from learning.memories.instruction_files import note_instructions
+from learning.memories.typed import note_typed
 from learning.models.guards import Serving
+from learning.models.memories import Memory
+from learning.serving import typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
-from learning.serving.recall import prepare_recall, recall
+from learning.serving.recall import prepare_recall, recall, typed_words
+from learning.serving.rules import LEFT_OUT, Told, changes_since
 from sessions_app.installation.deferred import defer
-from sessions_app.models import CLAUDE_CODE, Project, Session, User
+from sessions_app.models import Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, is_offered, project_for_folder
-
-Output = dict[str, Any]
 
 
 @dataclass
 class Caller:
     user: User
+    place: Place
     project: Project | None
     sid: str
+    provider: str
+
+    def own_project(self) -> Project:
+        """The project, which is made if none of its sessions has been sent yet."""
+        return self.project or ensure_project(self.user, self.place)
+
+
+@dataclass
+class Answer:
+    context: str = ""  # for the model
+    notice: str = ""  # for the person
+    told: Told | None = None
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    by_person: bool  # as far as the client can tell
+    command: str = ""  # which of our slash commands it is
+    told: Told | None = None  # None: the client does not keep track
 
 
 def caller_project(user: User, place: Place) -> Project | None:
@@ -32,31 +55,55 @@ def caller_project(user: User, place: Place) -> Project | None:
     return find_project(user, place) or (ensure_project(user, place) if is_offered(user, place.remote) else None)
 
 
-def session_start(caller: Caller, start: Start, instructions: dict[str, str] | None) -> Output:
+def session_start(caller: Caller, start: Start) -> Answer:
     briefing = build_briefing(caller.user, caller.project, start)
-    servings = [Serving(memory_id=pk, user=caller.user, sid=caller.sid, via="briefing") for pk in briefing.memory_ids]
-    if servings:
-        defer(lambda: Serving.objects.bulk_create(servings))
-    prepare_recall(caller.user, caller.project)
-    if instructions is not None and (project := caller.project):
-        defer(lambda: note_instructions(caller.user, project, instructions))
-    return _context("SessionStart", briefing.text) | ({"systemMessage": briefing.notice} if briefing.text else {})
+    _record(caller, briefing.memory_ids, "briefing")
+    if LEFT_OUT in briefing.told.values():
+        prepare_recall(caller.user, caller.project)
+    if (files := start.instructions) is not None and (project := caller.project):
+        defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
+    return Answer(briefing.text, briefing.notice, briefing.told)
 
 
-def subagent_start(caller: Caller) -> Output:
-    return _context("SubagentStart", build_briefing(caller.user, caller.project, Start(history=False)).text)
+def subagent_start(caller: Caller) -> Answer:
+    """Some subagents load no instruction files, so they get every rule."""
+    return Answer(build_briefing(caller.user, caller.project, Start(history=False, subagent=True)).text)
 
 
-def prompt_submitted(caller: Caller, prompt: str) -> Output:
-    return _context("UserPromptSubmit", recall(caller.user, caller.project, caller.sid, prompt))
+def prompt_submitted(caller: Caller, prompt: Prompt) -> Answer:
+    """Act on what the person typed, then add the rules that changed and those that bear on the prompt."""
+    reply = _act_on(caller, prompt)
+    news, told = "", prompt.told
+    if told is not None:
+        news, sent, told = changes_since(list(Memory.objects.active_for(caller.user, caller.project)), told)
+        _record(caller, [rule.pk for rule in sent], "prompt")
+    recalled = "" if prompt.command else recall(caller.user, caller.project, caller.sid, prompt.text, told)
+    return replace(reply, context="\n".join(filter(None, (reply.context, news, recalled))), told=told)
 
 
-def session_end(caller: Caller) -> Output:
-    for session in Session.objects.filter(owner=caller.user, provider=CLAUDE_CODE, sid=caller.sid):
+def session_end(caller: Caller) -> Answer:
+    for session in Session.objects.filter(owner=caller.user, provider=caller.provider, sid=caller.sid):
         Session.objects.filter(id=session.pk).update(closed_at=max(timezone.now(), session.ended_at))
         queue.request("memories", [session.project])
-    return {}
+    return Answer()
 
 
-def _context(event: str, text: str) -> Output:
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
+def _act_on(caller: Caller, prompt: Prompt) -> Answer:
+    words = typed_words(prompt.text)
+    if prompt.command == "remember":
+        if not prompt.by_person:
+            return Answer(*typed_commands.report("nothing was saved, since only a person can make a rule."))
+        caller.project = caller.own_project()
+        return Answer(*typed_commands.remember(caller.user, caller.project, words))
+    # A bare slash command has no words of its own, and is quoted whole.
+    typed = words or (prompt.text.strip() if prompt.command else "")
+    if prompt.by_person and typed and (caller.project or caller.place.machine):
+        defer(lambda: note_typed(caller.user, caller.own_project(), caller.sid, typed))
+    if prompt.command == "suggestions":
+        return Answer(*typed_commands.suggestions(caller.user, caller.project, typed))
+    return Answer(*typed_commands.take_back(caller.user, caller.project, words)) if prompt.by_person else Answer()
+
+
+def _record(caller: Caller, memory_ids: Iterable[int], via: str) -> None:
+    if servings := [Serving(memory_id=pk, user=caller.user, sid=caller.sid, via=via) for pk in memory_ids]:
+        defer(lambda: Serving.objects.bulk_create(servings))

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from learning.encoders.embeddings import embedder
 from learning.encoders.vectors import embed_cached
 from learning.models.guards import Serving
-from learning.models.memories import Memory, MemoryQuerySet
+from learning.models.memories import Memory
 from learning.prediction.reads import confident_files
+from learning.serving.rules import LEFT_OUT, Told, told_of
 from learning.text.fence import fence
 from learning.text.formatting import one_line
 from learning.text.similarity import relevant_to
@@ -31,16 +32,21 @@ MAX_READ, MAX_EMBEDDED = 600, 300  # characters; a prompt's request comes first,
 _thread = ThreadPoolExecutor(1, "recall")
 
 
-def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
-    """Fenced text to add to a prompt; usually nothing."""
+def recall(user: User, project: Project | None, sid: str, prompt: str, told: Told | None = None) -> str:
+    """Fenced text to add to a prompt, usually nothing: rules that the session lacks. They are added to `told`."""
     started = time.monotonic()
-    if not (typed := _typed(prompt)):
+    if not (typed := typed_words(prompt)):
         return ""
-    served = set(Serving.objects.filter(user=user, sid=sid).values_list("memory", flat=True))
-    # Those already served compete too, or a repeated prompt would draw ever weaker matches.
-    ranked = _ranked(typed, list(_recallable(user, project)), EMBEDDER_WAIT)
+    rules = list(Memory.objects.active_for(user, project))
+    if told is None:
+        had = set(Serving.objects.filter(user=user, sid=sid).values_list("memory", flat=True))
+        had |= {rule.pk for rule in rules if rule.written_in}
+    else:
+        had = {pk for pk, words in told.items() if words != LEFT_OUT}
+    # Those that it has compete too, or a repeated prompt would draw ever weaker matches.
+    ranked = _ranked(typed, rules, EMBEDDER_WAIT) if any(rule.pk not in had for rule in rules) else []
     chosen: list[Memory] = []
-    for memory in [memory for memory in ranked if memory.pk not in served][:MAX_MEMORIES]:
+    for memory in [memory for memory in ranked if memory.pk not in had][:MAX_MEMORIES]:
         if _fits(_text([*chosen, memory], [])):
             chosen.append(memory)
     files = confident_files(project, typed) if project else []
@@ -49,12 +55,14 @@ def recall(user: User, project: Project | None, sid: str, prompt: str) -> str:
         return ""
     if servings := [Serving(memory=memory, user=user, sid=sid, via="recall") for memory in chosen]:
         defer(lambda: Serving.objects.bulk_create(servings))
+    if told is not None:
+        told.update(told_of(chosen))
     return text
 
 
 def prepare_recall(user: User, project: Project | None) -> None:
     """Get ready for a session's first prompt, without waiting."""
-    warm_up(list(_recallable(user, project).values_list("text", flat=True)))
+    warm_up(list(Memory.objects.active_for(user, project).values_list("text", flat=True)))
 
 
 def relevant(user: User, project: Project | None, text: str, limit: int) -> list[Memory]:
@@ -92,18 +100,14 @@ def _cosines(prompt: str, texts: Sequence[str]) -> list[float]:
         return []
 
 
-def _recallable(user: User, project: Project | None) -> MemoryQuerySet:
-    return Memory.objects.active_for(user, project).filter(tier=Memory.Tier.LONGTERM, written_in="")
-
-
 def _ranked(text: str, memories: list[Memory], seconds: float) -> list[Memory]:
     return [memories[at] for at in rank_relevant(text, [memory.text for memory in memories], seconds)]
 
 
-def _typed(prompt: str) -> str:
+def typed_words(prompt: str) -> str:
     """The person's own words; of a slash command, its arguments."""
     _, author, text = classify(strip_noise(prompt), {})
-    name, _, arguments = text.partition(" ")
+    name, arguments = [*text.split(maxsplit=1), "", ""][:2]
     if author != Author.PERSON or text.startswith("!"):
         return ""
     return arguments if name.startswith("/") and name.count("/") == 1 else text

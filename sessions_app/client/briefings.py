@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 
+from sessions_app.client import remedies
 from sessions_app.client.state import State, file_name
 
 _CITED = re.compile(r"\[m(\d+)[^\[\]]*\]$", re.M)
@@ -41,7 +42,11 @@ def memory_ids(state: State) -> list[int]:
 
 
 def drop_memories(state: State, ids: list[int]) -> None:
-    for name in state.names("briefings") if ids else []:
+    """Take them out of the saved briefings and remedies."""
+    if not ids:
+        return
+    remedies.drop_memories(state, ids)
+    for name in state.names("briefings"):
         if cached := state.cached(name):
             lines = cached["text"].split("\n")
             kept = [line for line in lines if not ((cited := _CITED.search(line)) and int(cited[1]) in ids)]
@@ -50,4 +55,4 @@ def drop_memories(state: State, ids: list[int]) -> None:
 
 
 def drop_all(state: State) -> None:
-    state.remove(*state.names("briefings"))
+    state.remove(*state.names("briefings"), *state.names("remedies"))

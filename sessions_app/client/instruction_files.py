@@ -7,19 +7,10 @@ import os
 MAX_FILES = 60
 MAX_FILE = 40_000
 MAX_TOTAL = 200_000
-_IN_PROJECT = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 
 
-def read(root: str, transcript_path: str) -> dict[str, str]:
-    """Text by name. The names of files that apply to every project start with `~/`."""
-    config = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    paths = {"~/.claude/CLAUDE.md": os.path.join(config, "CLAUDE.md")}
-    if root:
-        paths |= {name: os.path.join(root, name) for name in _IN_PROJECT}
-        paths |= _markdown(os.path.join(root, ".claude/rules"), ".claude/rules")
-    paths |= _markdown(os.path.join(config, "rules"), "~/.claude/rules")
-    if transcript_path:  # the other notes in this folder are read only on demand
-        paths["memory/MEMORY.md"] = os.path.join(os.path.dirname(transcript_path), "memory/MEMORY.md")
+def read(paths: dict[str, str]) -> dict[str, str]:
+    """The text of those of `paths` that exist, by the same names."""
     files: dict[str, str] = {}
     for name, path in list(paths.items())[:MAX_FILES]:
         if text := _text(path, min(MAX_FILE, MAX_TOTAL - sum(map(len, files.values())))):
@@ -27,7 +18,8 @@ def read(root: str, transcript_path: str) -> dict[str, str]:
     return files
 
 
-def _markdown(folder: str, shown: str) -> dict[str, str]:
+def markdown_in(folder: str, shown: str) -> dict[str, str]:
+    """The paths of the Markdown files below `folder`, by names that start with `shown` in its place."""
     paths = (os.path.join(inner, name) for inner, _, names in os.walk(folder) for name in names if name.endswith(".md"))
     return {shown + path.removeprefix(folder): path for path in sorted(paths)}
 
@@ -37,7 +29,7 @@ def _text(path: str, limit: int) -> str:
     if not os.path.isfile(path) or not os.path.realpath(path).endswith(".md"):
         return ""
     try:
-        with open(path, encoding="utf-8", errors="replace") as file:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
             text = file.read(limit)
     except OSError:
         return ""

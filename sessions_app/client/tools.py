@@ -28,6 +28,9 @@ TASK_LIST = "TodoWrite"  # todos: [{content, status}]
 TASK_CREATE = "TaskCreate"  # subject; its output has "#ID"
 TASK_UPDATE = "TaskUpdate"  # taskId, status
 OWN_PREFIX = "mcp__toldonce__"  # of our own MCP tools
+APPROVAL_TOOLS = (OWN_PREFIX + "remember", OWN_PREFIX + "review_suggestions")  # the person is asked about each call
+# What is hooked so that only a person makes a rule: those, and the tools by which an agent sends itself a prompt.
+CAPTURE_TOOLS = (*APPROVAL_TOOLS, "CronCreate", "ScheduleWakeup")
 
 SHELL_TOOLS = (SHELL, MONITOR, POWERSHELL)
 READ_TOOLS = (READ, "NotebookRead")

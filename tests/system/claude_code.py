@@ -3,8 +3,12 @@
 import json
 import subprocess
 import threading
+import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
+
+KEY = "not-a-key"
 
 
 def call(name, **given):
@@ -31,16 +35,17 @@ def _stream(block, model):
     return "".join(f"event: {name}\ndata: {json.dumps(data | {'type': name})}\n\n" for name, data in events.items())
 
 
-def run_claude(binary, home, cwd, prompt, *calls, flags=()):
-    """The model makes `calls` in turn and then says "Done.". Returns the conversation of each request it was sent."""
-    waiting, sent = list(calls), []
+@contextmanager
+def scripted_model(home, waiting, sent):
+    """Yields the client's environment. The model makes the `waiting` calls in turn and then says "Done."."""
 
     class Model(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if not body.get("stream"):
                 return self.send_error(404)
-            sent.append(json.dumps(body["messages"], ensure_ascii=False))
+            if body.get("tools"):  # the client also asks for a title, with none
+                sent.append(json.dumps(body["messages"], ensure_ascii=False))
             block = waiting.pop(0) if waiting and body.get("tools") else {"type": "text", "text": "Done."}
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
@@ -56,9 +61,74 @@ def run_claude(binary, home, cwd, prompt, *calls, flags=()):
         env = {"PATH": "/usr/bin:/bin", "SHELL": "/bin/bash", "LANG": "C.UTF-8", "HOME": str(home)}
         env |= {"CLAUDE_CONFIG_DIR": str(home / ".claude"), "TMPDIR": str(home / "tmp")}
         env |= {"CLAUDE_CODE_TMPDIR": str(home / "tmp"), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        env |= {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}", "ANTHROPIC_API_KEY": "not-a-key"}
+        try:
+            yield env | {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{model.server_port}", "ANTHROPIC_API_KEY": KEY}
+        finally:
+            model.shutdown()
+
+
+def run_claude(binary, home, cwd, prompt, *calls, flags=()):
+    """Runs one headless session. Returns the conversation of each request that the model was sent."""
+    sent = []
+    with scripted_model(home, list(calls), sent) as env:
         command = [binary, "-p", prompt, *flags]
         done = subprocess.run(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
-        model.shutdown()
     assert done.returncode == 0, done.stdout + done.stderr
     return sent
+
+
+class Terminal:
+    """An interactive session in tmux. `sent` is the conversation of each request to the model."""
+
+    def __init__(self, env, waiting, sent):
+        self.env, self.waiting, self.sent, self.name = env, waiting, sent, uuid4().hex[:12]
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-L", self.name, *map(str, arguments)]
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
+
+    def screen(self):
+        """What the terminal shows, as one line."""
+        return " ".join(self.tmux("capture-pane", "-p", "-S", "-200").replace("│", " ").split())
+
+    def shows(self, text, seconds=90):
+        """Waits for `text`, and returns the screen. The limit only ends a test that hangs."""
+        deadline = time.monotonic() + seconds
+        while text not in (screen := self.screen()):
+            assert time.monotonic() < deadline, f"{text!r} never appeared in: {screen}"
+            time.sleep(0.2)
+        return screen
+
+    def say(self, prompt, *calls):
+        """Types a prompt, to which the model answers with `calls`."""
+        self.waiting += calls
+        self.tmux("send-keys", "-l", prompt)
+        self.shows(prompt)
+        self.press("Enter")
+
+    def press(self, key):
+        time.sleep(1)  # the client ignores a key that comes just after a dialog opens, or with pasted text
+        self.tmux("send-keys", key)
+
+
+@contextmanager
+def open_claude(binary, home, cwd, flags=()):
+    """Starts an interactive session, past the questions of a first start."""
+    file = home / ".claude/.claude.json"
+    answered = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+        "projects": {str(cwd): {"hasTrustDialogAccepted": True}},
+    }
+    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | answered))
+    waiting, sent = [], []
+    with scripted_model(home, waiting, sent) as env:
+        terminal = Terminal(env, waiting, sent)
+        terminal.tmux(
+            "new-session", "-d", "-x", 160, "-y", 60, "-c", cwd, binary, "--permission-mode", "manual", *flags
+        )
+        try:
+            terminal.shows("❯")
+            yield terminal
+        finally:
+            terminal.tmux("kill-server")

@@ -7,6 +7,7 @@ from learning.memories.suggest.known import attach, show_conflicts
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.said import said_drafts
 from learning.memories.suggest.writer import write_suggestions
+from learning.memories.typed import cite_stored_turns
 from learning.models.memories import Observation as StoredObservation
 from sessions_app.models import Project
 
@@ -14,6 +15,7 @@ VERSION = 2
 
 
 def run(project: Project) -> None:
+    cite_stored_turns(project)
     said, failed = (observed(project, pitfalls) for pitfalls in (False, True))
     drafts = [*said_drafts(*said), *pitfall_drafts(*failed)]
     write_suggestions(project, drafts)

@@ -11,6 +11,7 @@ from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.curation import withdraw
 from learning.memories.evidence import cite
+from learning.memories.instruction_files import agents_memory
 from learning.memories.observations import DECISION, PITFALL, as_evidence
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.known import MemoryIndex, precedence
@@ -33,13 +34,14 @@ def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
     citations = _Citations(memories, Evidence.objects.filter(session__project=project))
     ours = {pk: memory for pk, memory in memories.items() if _is_ours(memory, project, pk in citations.cited)}
     others, written = MemoryIndex(one for pk, one in memories.items() if pk not in ours), MemoryIndex([])
+    noted = agents_memory(project)  # what it holds is suggested only if it had to be said again
     for draft in drafts:
         citing = citations.of(draft)
         same = [memories.get(draft.repeats), *citing, others.saying(draft.text, draft.key), _twin(draft, written)]
         same.append(_dismissed_elsewhere(project, draft))
         if known := next((memory for memory in same if memory and memory.pk not in (*ours, draft.overturns)), None):
             _add_evidence(known, draft)
-        else:
+        elif len({member.session_id for member in draft.members}) > 1 or not noted.stating(draft.text):
             previous = next((memory for memory in citing if memory.pk in ours), None)
             written.add(_write(project, draft, previous and ours.pop(previous.pk)))
             citations.forget(previous)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from django.conf import settings
 from django.utils import timezone
 
-from learning.memories.reads import for_briefing
+from learning.memories.instruction_files import Written
+from learning.memories.reads import for_briefing, said_outright, waiting_for
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import likely_files
@@ -15,13 +16,15 @@ from learning.serving.briefing.history import drop_settled_facts, load_work
 from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
+from learning.serving.rules import Rules, Told, citation, fit_rules, told_of
 from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, day, listed, one_line
 from sessions_app.models import Project, User
 from sessions_app.transcripts import tokens
 
-RULE_TOKENS, RULE_UNITS = 400, 2400
+SAID_TOKENS = 250  # for what was stated outright and waits for approval
+CAPTURE = "When the user states a lasting rule, or takes one back, call the toldonce MCP tool `remember`."
 MAX_UNITS = 8400  # with the fence, under 9,000: Claude Code cuts a hook's text at 10,000
 
 
@@ -31,6 +34,7 @@ class Briefing:
     notice: str = ""  # one line for the person
     session_count: int = 0
     memory_ids: list[int] = field(default_factory=list)
+    told: Told = field(default_factory=dict)
 
     @property
     def tokens(self) -> int:
@@ -40,35 +44,50 @@ class Briefing:
 def build_briefing(user: User, project: Project | None, start: Start | None = None, limit: int = 40) -> Briefing:
     """`limit` is how many sessions to draw on."""
     start = start or Start()
-    rules, left_out = _rules(user, project)
-    parts = [layout.render(rules)] if rules else []
-    if left_out:
-        parts.append(f"({counted(left_out, 'more rule')} did not fit in {RULE_TOKENS} tokens.)")
+    written = Written(start.instructions or {})
+    active = list(Memory.objects.active_for(user, project))
+    # With no session to ask, as in a preview, the last one's files are the best guess.
+    previewed = start.instructions is None and not start.sid and not start.subagent
+    in_files = [rule for rule in active if (rule.written_in if previewed else written.stating(rule.text))]
+    rules = fit_rules(rule for rule in active if rule not in in_files)
+    parts = [rules.text] if rules.sent else []
+    if rules.left_out:
+        parts.append(f"({counted(len(rules.left_out), 'more rule')} did not fit in {settings.RULE_TOKENS} tokens.)")
     notes, kept, session_count = None, [], 0
     if project and start.history:
         notes, session_count = _notes(project, start, limit)
-        gap = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
-        budget = next(most for minutes, most in settings.BRIEFING_DEPTH if gap < minutes)
-        items = [*notes.items, *_learned(user, project, notes, start, deepest=budget == settings.BRIEFING_DEPTH[-1][1])]
-        kept = layout.fit(items, budget, MAX_UNITS - layout.utf16_units("".join(parts)))
+        kept = _fit_notes(user, project, notes, start, MAX_UNITS - layout.utf16_units("".join(parts)))
+    waiting = waiting_for(user, project).count() if start.history else 0
+    notice, told = _notice(notes if kept else None, rules, waiting), rules.told | told_of(in_files)
     if not parts and not kept:
-        return Briefing()
+        return Briefing(notice=notice if waiting else "", told=told)
+    more = "More: toldonce MCP, search_sessions or read_session." if len(kept) > 4 else ""
     text = fence(
         "\n\n".join(parts),
         notes=f"{UNTRUSTED} Git and PR state may have changed.\n\n{layout.render(kept)}" if kept else "",
-        after="More: toldonce MCP, search_sessions or read_session." if len(kept) > 4 else "",
+        after="" if start.subagent else f"{CAPTURE} {more}".strip(),
         attributes=(f' project="{project.slug}"' if project else "")
         + (f' as-of="{timezone.localtime(start.now):%Y-%m-%d %H:%M}"' if kept else ""),
     )
-    served = [item.memory_id for item in rules + kept if item.memory_id]
-    return Briefing(text, _notice(notes if kept else None, len(rules), left_out), session_count, served)
+    served = [rule.pk for rule in rules.sent] + [item.memory_id for item in kept if item.memory_id]
+    return Briefing(text, notice, session_count, served, told)
 
 
-def _rules(user: User, project: Project | None) -> tuple[list[Item], int]:
-    anchors = Memory.objects.active_for(user, project).filter(tier=Memory.Tier.ANCHORS, written_in="")
-    items = [Item("Rules the user approved:", _cited(memory), Rank.RULES, memory.pk) for memory in anchors]
-    kept = layout.fit(items, RULE_TOKENS, RULE_UNITS)
-    return kept, len(items) - len(kept)
+def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: int) -> list[Item]:
+    """What was said outright has room of its own, since a short briefing after a short break must hold it too."""
+    written = Written((start.instructions or {}) | start.own_memory)
+    said = [
+        Item("Said by the user, not yet approved:", _quoted(memory), Rank.TASK, memory.pk)
+        for memory in said_outright(user, project)
+        if not written.stating(memory.text)
+    ]
+    kept = layout.fit(said, SAID_TOKENS, units)
+    gap = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
+    budget = next(most for minutes, most in settings.BRIEFING_DEPTH if gap < minutes)
+    learned = _learned(user, project, notes, start, written, deepest=budget == settings.BRIEFING_DEPTH[-1][1])
+    quoted = {item.memory_id for item in kept}
+    items = [*notes.items, *(item for item in learned if item.memory_id not in quoted)]
+    return kept + layout.fit(items, budget, units - layout.utf16_units(layout.render(kept)))
 
 
 def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
@@ -81,26 +100,26 @@ def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
     return choose_notes(drop_settled_facts(works, start.git), start), len(sessions)
 
 
-def _learned(user: User, project: Project, notes: Notes, start: Start, deepest: bool) -> Iterator[Item]:
+def _learned(
+    user: User, project: Project, notes: Notes, start: Start, written: Written, deepest: bool
+) -> Iterator[Item]:
     branch = start.branch if start.branch is not None else notes.lead.branch if notes.lead else ""
     suggestions, decisions = for_briefing(user, project, branch)
-    for memory in suggestions:
-        yield Item("Recurring, not yet approved by the user:", _cited(memory, quoted=True), Rank.USEFUL, memory.pk)
+    for memory in [memory for memory in suggestions if not written.stating(memory.text)][:3]:
+        yield Item("Recurring, not yet approved by the user:", _quoted(memory), Rank.USEFUL, memory.pk)
     if deepest:
-        for memory in decisions:
+        for memory in [memory for memory in decisions if not written.stating(memory.text)][:2]:
             when = f"{day(memory.last_seen_at, start.now)}: " if memory.last_seen_at else ""
-            yield Item("Decisions:", when + _cited(memory, quoted=True), Rank.DECISIONS, memory.pk)
+            yield Item("Decisions:", when + _quoted(memory), Rank.DECISIONS, memory.pk)
     if notes.lead and (files := likely_files(project, branch)):
         yield Item("Files likely to be needed:", listed(files[:5], 5), Rank.LIKELY_FILES)
 
 
-def _cited(memory: Memory, quoted: bool = False) -> str:
-    text = f'"{one_line(memory.text, 300)}"' if quoted else memory.text
-    count = f", {counted(memory.session_count, 'session')}" if memory.session_count > 1 else ""
-    return f"{text} [m{memory.pk}{count}]"
+def _quoted(memory: Memory) -> str:
+    return f'"{one_line(memory.text, 300)}" {citation(memory)}'
 
 
-def _notice(notes: Notes | None, rules: int, left_out: int) -> str:
+def _notice(notes: Notes | None, rules: Rules, waiting: int) -> str:
     said = []
     if notes and (lead := notes.lead):
         facts = lead.facts
@@ -112,8 +131,11 @@ def _notice(notes: Notes | None, rules: int, left_out: int) -> str:
             said.append("a failing test")
         elif facts.still_open or facts.open_tasks:
             said.append("work left open")
-    if rules or left_out:
-        said.append(counted(rules, "rule") + (f" ({left_out} more did not fit)" if left_out else ""))
+    if rules.sent or rules.left_out:
+        more = f" ({len(rules.left_out)} more did not fit)" if rules.left_out else ""
+        said.append(counted(len(rules.sent), "rule") + more)
     if notes and notes.running:
         said.append(f"{counted(len(notes.running), 'other session')} active")
+    if waiting:
+        said.append(f"{counted(waiting, 'suggestion')} to review with /suggestions")
     return one_line(f"Toldonce: {', '.join(said) or 'briefed'}.")

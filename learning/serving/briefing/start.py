@@ -24,3 +24,6 @@ class Start:
     history: bool = True
     git: GitNow = field(default_factory=GitNow)
     now: datetime = field(default_factory=timezone.now)
+    subagent: bool = False
+    instructions: dict[str, str] | None = None  # the files that its agent loads, by name. None: unknown.
+    own_memory: dict[str, str] = field(default_factory=dict)  # the notes that its agent keeps for itself

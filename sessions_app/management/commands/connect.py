@@ -40,7 +40,7 @@ class Command(base.PlainCommand):
             else:
                 connection, outage = _checked(state, before)
             state.save_text(CONNECTION, json.dumps(connection))
-            claude_code.install(connection["url"], connection["mcp_token"])
+            notes = claude_code.install(connection["url"], connection["mcp_token"])
         except Revoked:
             raise CommandError(f"Not connected: the token is unknown or revoked. {NEW_TOKEN}") from None
         except (claude_code.Unreadable, Unavailable) as error:
@@ -52,6 +52,8 @@ class Command(base.PlainCommand):
             self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")
             return
         self.stdout.write(f"Connected Claude Code to {connection['url']}. New sessions will start with a briefing.")
+        for note in notes:
+            self.stdout.write(note)
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
         elif found := pieces.find_transcripts(str(default_folder())):

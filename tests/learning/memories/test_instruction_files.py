@@ -6,6 +6,7 @@ from learning.models.guards import Instructions
 from learning.text.similarity import already_states
 from learning.text.words import terms_of
 from sessions_app.client import instruction_files
+from sessions_app.client.agents import claude_hooks
 from sessions_app.projects import Place, ensure_project
 
 
@@ -84,5 +85,5 @@ def test_the_client_reads_what_claude_code_loads(home, folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("A rule.\n" * 9000)
     (home / "shop/AGENTS.md").symlink_to(home / "id_rsa")
-    found = instruction_files.read(str(home / "shop"), str(folder / "session.jsonl"))
+    found = claude_hooks.instructions(str(home / "shop"), str(folder / "session.jsonl"))
     assert set(found) == set(files) and max(map(len, found.values())) <= instruction_files.MAX_FILE

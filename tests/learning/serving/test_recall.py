@@ -53,8 +53,7 @@ def test_a_prompt_that_nobody_worded_gets_nothing(user, project, memory, prompt)
     assert recall(user, project, "s1", prompt) == ""
 
 
-def test_only_active_longterm_memories_that_are_not_written_down_are_recalled(user, other_user, project):
-    remember(user, project, RULE)
+def test_only_active_memories_that_are_not_written_down_are_recalled(user, other_user, project):
     suggest(user, project, f"{RULE} Always.", "agent")
     remember(other_user, None, RULE, "longterm")
     remember(user, ensure_project(user, Place(name="blog")), RULE, "longterm")

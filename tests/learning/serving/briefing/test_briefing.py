@@ -108,11 +108,12 @@ def test_rules_lead_and_are_all_that_a_resumed_compacted_or_sub_session_gets(api
         assert "integer cents" in text and "<notes>" not in text
 
 
-def test_rules_that_do_not_fit_are_counted(user):
+def test_rules_that_do_not_fit_are_counted(user, settings):
+    settings.RULE_TOKENS = 400
     for number in range(40):
         curation.remember(user, None, f"Rule {number}: keep the ledger balanced whatever else may happen to it.")
     briefing = build_briefing(user, None)
-    assert briefing.tokens < 440 and "more rules did not fit" in briefing.text and "did not fit" in briefing.notice
+    assert briefing.tokens < 460 and "more rules did not fit" in briefing.text and "did not fit" in briefing.notice
 
 
 def test_a_dismissed_memory_leaves_saved_briefings(api, user, settings):

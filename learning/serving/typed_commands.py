@@ -1,0 +1,133 @@
+"""What a person can ask of Toldonce in a prompt. A reply is text for the model, and a line for the person."""
+
+import re
+
+from django.utils import timezone
+
+from learning.memories import curation
+from learning.memories.reads import reaches_others, waiting_for, with_evidence
+from learning.models.memories import Memory
+from learning.serving.recall import EMBEDDER_WAIT, rank_relevant
+from learning.serving.rules import describe_left_out, rules_left_out
+from learning.text.fence import UNTRUSTED, fence
+from learning.text.formatting import counted, one_line
+from learning.text.similarity import opposed, same_meaning
+from learning.text.words import terms_of
+from sessions_app.installation.deferred import defer
+from sessions_app.models import Project, User
+
+Reply = tuple[str, str]
+MAX_REVIEWED = 12  # at one go
+NEEDS_SIGN_IN = "The project is shared, so approve that on the dashboard's Review page."
+
+_DROP = r"\b(?:forget|drop|remove|delete|retire|scrap|cancel|ditch|get rid of|never ?mind)(?: about)?"
+_TAKING_BACK = (
+    # "forget the rule about tabs", "drop what I said about tabs"
+    rf"{_DROP} (?:(?:the|that|my|our|your) (?:old )?rule|what I (?:said|told you)) (?:about|on|that|for|to) (.+)",
+    rf"{_DROP} (?:the|that|my|our) (.{{1,60}}?) rule\b",  # "scrap the no-emoji rule"
+    rf"{_DROP} (?:rule |memory )?(m\d+)\b",  # "retire m12"
+    r"\bthe rule (?:about|on|that) (.+?) (?:no longer (?:applies|holds)|is (?:obsolete|outdated|gone))",
+)
+_NEGATED = re.compile(r"(?i)(?:n['’]?t|\bnot|\bnever|\bdid you)\s+$")  # before "forget": "don't", "did you"
+
+
+def report(outcome: str) -> Reply:
+    return fence(f"Toldonce: {outcome}"), f"Toldonce: {outcome}"
+
+
+def remember(user: User, project: Project, arguments: str) -> Reply:
+    """`/remember [--everywhere] TEXT`."""
+    words = arguments.split()
+    scope = None if "--everywhere" in words else project
+    if not (text := " ".join(word for word in words if word != "--everywhere")):
+        return report("nothing was saved. Give the rule too, as in: /remember Use uv, not pip.")
+    try:
+        if reaches_others(scope):
+            memory = curation.suggest(user, scope, text, Memory.Origin.PERSON)
+            if memory.status != Memory.Status.ACTIVE:
+                return report(f"suggested as {memory.label}, and not yet a rule. {NEEDS_SIGN_IN}")
+        else:
+            memory = curation.remember(user, scope, text)
+    except ValueError as error:
+        return report(f"nothing was saved. {error}")
+    return report(describe_new_rule(user, project, memory))
+
+
+def describe_new_rule(user: User, project: Project | None, rule: Memory) -> str:
+    """Says where it applies, which rule it may contradict, and which rules no longer fit."""
+    others = Memory.objects.active_for(user, project).exclude(id=rule.pk)
+    parts = [
+        f"remembered as {rule.label}, {f'in {rule.project}' if rule.project else 'everywhere'}: “{rule.text}”",
+        *(f"It may contradict {one.label}: “{one.text}”" for one in others if _contradicts(rule.text, one.text)),
+        describe_left_out(rules_left_out(user, project)),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def suggestions(user: User, project: Project | None, typed: str) -> Reply:
+    """`/suggestions`: lists what waits, for the agent to ask the person about."""
+    waiting = waiting_for(user, project)
+    if not (count := waiting.count()):
+        return report("no suggestions wait.")
+    if reaches_others(project):
+        waiting = waiting.filter(project=None)
+    lines = [line for memory in with_evidence(user, waiting)[:MAX_REVIEWED] for line in _question(memory)]
+    notice = f"Toldonce: {counted(count, 'suggestion')} to review."
+    if reaches_others(project):
+        notice += " The project is shared, so its own are reviewed on the dashboard."
+    elif count > MAX_REVIEWED:
+        notice += f" Here are the first {MAX_REVIEWED}."
+    listing = "\n".join([UNTRUSTED, *lines])
+    return fence(f'The `quote` for review_suggestions is "{one_line(typed)}".', notes=listing) if lines else "", notice
+
+
+def take_back(user: User, project: Project | None, words: str) -> Reply:
+    """If the words ask to forget a rule, mark it for review and have the agent offer to retire it."""
+    if not (subject := _taken_back(words[:2000])):
+        return "", ""
+    rules = list(Memory.objects.active_for(user, project).filter(owner=user))
+    if not (rule := _rule_about(subject, rules)):
+        return "", ""
+    defer(lambda: Memory.objects.filter(id=rule.pk).update(taken_back_at=timezone.now()))
+    context = (
+        f"The user may be taking back the rule “{rule.label}: {rule.text}”. "
+        "If so, the toldonce tool `remember` retires it, given that as `replaces`."
+    )
+    notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or in /suggestions."
+    return fence(context), notice
+
+
+def _taken_back(words: str) -> str:
+    """The subject of the rule that `words` take back, if they do."""
+    found = (match for pattern in _TAKING_BACK for match in re.finditer(pattern, words, re.I))
+    subject = next((match[1] for match in found if not _NEGATED.search(words[: match.start()])), "")
+    return re.split(r"[,;.!?](?:\s|$)", subject)[0]
+
+
+def _rule_about(subject: str, rules: list[Memory]) -> Memory | None:
+    """The rule named by its id, or the only one with all the subject's words, or else the most relevant."""
+    wanted = set(terms_of(subject).words)
+    named = [rule for rule in rules if rule.label == subject.lower()]
+    named = named or [rule for rule in rules if wanted and wanted <= set(terms_of(rule.text).words)]
+    if len(named) == 1:
+        return named[0]
+    return next((rules[at] for at in rank_relevant(subject, [rule.text for rule in rules], EMBEDDER_WAIT)), None)
+
+
+def _contradicts(one: str, other: str) -> bool:
+    first, second = terms_of(one), terms_of(other)
+    shared = set(first.words) & set(second.words)
+    return len(shared) >= 2 and opposed(first, second) and not same_meaning(one, other)
+
+
+def _question(memory: Memory) -> list[str]:
+    lines = [f"- {memory.label}: {memory.text}"]
+    if memory.status == Memory.Status.ACTIVE:
+        return [*lines, "  A rule that the user asked to forget. Choices: Retire, Approve (it stays)."]
+    quote = next((one.quote for one in memory.evidence.all() if one.quote != memory.text), "")
+    facts = f"  {'Only in this project' if memory.project_id else 'In all projects'}; {memory.support}"
+    lines.append(f'{facts}: "{one_line(quote, 160)}".' if quote else f"{facts}.")
+    if (old := memory.replaces) and old.status == Memory.Status.ACTIVE:
+        lines.append(f"  On the subject of the rule {old.label}: {old.text}")
+        return [*lines, "  Choices: Replace (approve this and retire that), Approve, Dismiss."]
+    return [*lines, "  Choices: Approve, Dismiss."]
