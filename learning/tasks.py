@@ -93,7 +93,7 @@ def rescan() -> None:
 
     with _slot("scan") as free:
         if free and settings.SCAN:
-            show(scanner.scan(local_user(), [scanner.default_folder()], show), last=True)
+            show(scanner.scan(local_user(), scanner.local_transcripts(), show), last=True)
 
 
 @shared_task(name="learning.digest.tasks.send_digests")

@@ -9,11 +9,11 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from sessions_app.client import tools
+from sessions_app.client import agents, tools
 from sessions_app.transcripts import redaction
 from sessions_app.transcripts.events import Author, Kind
 
-CLAUDE_CODE = "claude"
+CLAUDE_CODE = agents.CLAUDE_CODE
 
 
 class User(AbstractUser):
@@ -162,6 +162,10 @@ class Session(models.Model):
     def __str__(self) -> str:
         return self.sid
 
+    @property
+    def agent_name(self) -> str:
+        return agents.name_of(self.provider)
+
 
 class Forgotten(models.Model):
     """A session that was removed, so that no rescan brings it back."""
@@ -186,6 +190,7 @@ class Source(models.Model):
     fingerprint = models.BigIntegerField(default=0)
     lines = models.IntegerField(default=0)
     clock = models.DateTimeField(null=True, blank=True)  # the last timestamp read
+    state = models.JSONField(default=dict, db_default={}, blank=True)  # what the reader needs to go on from `offset`
     generation = models.IntegerField(default=0)  # how often the file was rewritten
     stamp = models.CharField(max_length=80, blank=True)  # of the file when the importer last finished it
 
@@ -268,6 +273,36 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.uuid}"
+
+
+class UsageQuerySet(models.QuerySet["Usage"]):
+    def own(self) -> UsageQuerySet:
+        """Without the requests that a fork copied from another session."""
+        copied = Event.objects.filter(key=models.OuterRef("key"), session=models.OuterRef("session"), inherited=True)
+        return self.filter(Q(session__shares_history=False) | ~models.Exists(copied))
+
+
+class Usage(models.Model):
+    """The stored form of `transcripts.parser.Usage`. It lies apart from the events, so that it is quick to sum."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="usage", db_index=False)
+    message_id = models.CharField(max_length=200)
+    key = models.BigIntegerField()  # of one of the reply's events
+    timestamp = models.DateTimeField()
+    llm = models.CharField(max_length=200, blank=True)
+    input_tokens = models.IntegerField()
+    output_tokens = models.IntegerField()
+    cached_tokens = models.IntegerField()
+    cache_write_tokens = models.IntegerField()
+    hour_cache_write_tokens = models.IntegerField()
+
+    objects = UsageQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "message_id"], name="one_usage_a_reply")]
+
+    def __str__(self) -> str:
+        return self.message_id
 
 
 class Heartbeat(models.Model):

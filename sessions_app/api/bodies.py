@@ -1,6 +1,7 @@
 """Reading request bodies, gzipped or not, within size limits."""
 
 import json
+import re
 import zlib
 from collections.abc import Mapping
 from typing import IO, Any
@@ -8,10 +9,14 @@ from typing import IO, Any
 from rest_framework.exceptions import APIException, ParseError, UnsupportedMediaType
 from rest_framework.parsers import BaseParser
 
+from sessions_app.client.pieces import MAX_LINES
 from sessions_app.transcripts.lines import storable
 
 MAX_SENT = 20 << 20
 MAX_UNPACKED = 32 << 20
+MAX_OBJECTS = 500_000  # JSON objects and arrays: `{}` takes 30 times its size in memory
+
+_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?')  # "a {b}"
 
 
 class TooLarge(APIException):
@@ -25,7 +30,14 @@ def read_body(stream: IO[bytes], context: Mapping[str, Any] | None) -> bytes:
     data, encoding = stream.read(MAX_SENT), headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("gzip", "identity"):
         raise UnsupportedMediaType(encoding, f"Content-Encoding must be gzip or absent, not {encoding!r}.")
-    return _gunzip(data) if encoding == "gzip" else data
+    data = _gunzip(data) if encoding == "gzip" else data
+    if _openings(data) > MAX_OBJECTS and _openings(_STRING.sub(b"", data)) > MAX_OBJECTS:
+        raise TooLarge(f"The body is over the limit of {MAX_OBJECTS:,} JSON objects and arrays. Send it in parts.")
+    return data
+
+
+def _openings(data: bytes) -> int:
+    return data.count(b"{") + data.count(b"[")
 
 
 def _gunzip(data: bytes) -> bytes:
@@ -61,4 +73,7 @@ class LinesParser(BaseParser):
     media_type = "application/x-ndjson"
 
     def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
-        return read_body(stream, parser_context)
+        data = read_body(stream, parser_context)
+        if data.count(b"\n") > MAX_LINES:
+            raise TooLarge(f"The body is over the limit of {MAX_LINES:,} lines. Send it in parts.")
+        return data

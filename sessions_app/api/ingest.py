@@ -1,5 +1,7 @@
 """`POST ingest`: raw transcript lines from a shipper, or another agent's events as JSON."""
 
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
@@ -13,11 +15,14 @@ from sessions_app.accounts import rate_limit
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.bodies import JSONParser, LinesParser
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
-from sessions_app.client.pieces import Piece, describe_lines
+from sessions_app.client import files
+from sessions_app.client.agents import CLAUDE_CODE, PROVIDERS
+from sessions_app.client.pieces import MAX_LINES, Piece
 from sessions_app.client.repository import normalise_remote
 from sessions_app.ingest import uploads
 from sessions_app.models import Device, User
 from sessions_app.projects import Place
+from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.generic import ROLES, read_events
 
 SESSION_ID = r"^[A-Za-z0-9_.:@-]{1,200}$"
@@ -35,6 +40,9 @@ class Upload(PlaceSerializer):
     """Describes raw lines. With none of it, they are taken as a whole file."""
 
     session = serializers.RegexField(SESSION_ID, required=False)
+    provider = serializers.ChoiceField(
+        PROVIDERS, required=False, help_text="Whose lines these are. By default `claude`; with no `session`, they tell."
+    )
     source = optional_text()  # type: ignore[assignment]
     offset = position(default=0)
     fingerprint = position(2**32 - 1, default=0, help_text="The CRC-32 of the file's bytes before `offset`.")
@@ -50,6 +58,7 @@ class OtherEvent(Serializer):
     tool_name = free_text(max_length=200)
     tool_input_json = serializers.JSONField(default=None, allow_null=True)
     tool_output_text = free_text()
+    tool_outcome = serializers.ChoiceField([one.value for one in Outcome if one], required=False)
 
 
 class OtherSession(Serializer):
@@ -60,7 +69,7 @@ class OtherSession(Serializer):
     cwd = free_text(max_length=600)
     git_repo = free_text(max_length=600)
     git_branch = free_text(max_length=200)
-    events = OtherEvent(many=True)
+    events = OtherEvent(many=True, max_length=MAX_LINES)  # type: ignore[call-arg]
 
 
 class Skipped(Serializer):
@@ -104,16 +113,21 @@ def upload(request: Request) -> Response:
 def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
     given = Upload.checked(query)
     if "session" not in given:
-        if not (about := describe_lines(data.splitlines(keepends=True))) or not about["session"]:
-            raise ParseError("No line has a sessionId, and the `session` parameter is missing.")
-        given |= {"session": about["session"], "cwd": given["cwd"] or about["cwd"]}
+        given |= {name: value for name, value in _described(data).items() if not given.get(name)}
     skip = (given["skip_to"], given["skip_fingerprint"]) if "skip_to" in given else None
     if skip and (data or skip[0] <= given["offset"]):
         raise ParseError("skip_to must lie past offset, and takes no body.")
-    origin = uploads.Origin(owner, given["session"], Upload.place(given))
+    origin = uploads.Origin(owner, given["session"], Upload.place(given), given.get("provider", CLAUDE_CODE))
     source = uploads.find_source(origin, given["source"] or "upload.jsonl")
     piece = Piece(given["offset"], given["fingerprint"], data, skip)
     return uploads.ingest_piece(origin, source, piece, given["restart"] or "offset" not in query)
+
+
+def _described(data: bytes) -> dict[str, str]:
+    with suppress(files.NotATranscript):
+        if (about := files.describe_stream(BytesIO(data))) and about["session"]:
+            return about
+    raise ParseError("No line has a sessionId, and the `session` parameter is missing.")
 
 
 def _store_events(owner: User, given: dict[str, Any]) -> uploads.Receipt:

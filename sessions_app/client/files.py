@@ -57,9 +57,13 @@ def open_transcript(path: str) -> BinaryIO:
 
 
 def describe(path: str) -> dict[str, str] | None:
-    """A file's `provider`, `session`, first `cwd` and recorded `remote`, or None while it holds no conversation."""
+    """A file's `provider`, `session` and first `cwd`, or None while it holds no conversation.
+
+    `remote` is the one that the file records, if its folder is gone and cannot be asked.
+    """
     with open_transcript(path) as file:
-        return describe_stream(file, path)
+        about = describe_stream(file, path)
+    return about | {"remote": ""} if about and os.path.isdir(about["cwd"]) else about
 
 
 def describe_stream(file: BinaryIO, path: str = "") -> dict[str, str] | None:

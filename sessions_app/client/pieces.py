@@ -1,23 +1,21 @@
-"""Finding transcript files and reading their new bytes in bounded pieces, for importer and shipper alike."""
+"""Reading a transcript's new bytes in bounded pieces, for importer and shipper alike."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import zlib
+
+from sessions_app.client.files import MAX_LINE, open_transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
     from typing import BinaryIO
 
 PIECE = 1 << 20
-MAX_LINE = 16 << 20
+MAX_LINES = 100_000  # in one piece; each takes far more memory than the byte or two that it may have
 OVERSIZED = f"longer than the limit of {MAX_LINE >> 20} MiB"
-
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_NOT_IN_ID = re.compile(r"[^A-Za-z0-9_.:@-]")
 
 
 class Piece:
@@ -32,62 +30,28 @@ class Piece:
         self.end, self.end_fingerprint = skip or (offset + len(data), zlib.crc32(data, fingerprint))
 
 
-def find_transcripts(path: str) -> list[str]:
-    if not os.path.isdir(path):
-        return [path] if os.path.isfile(path) else []
-    return [
-        os.path.join(folder, name)
-        for folder, _, names in os.walk(path)
-        for name in sorted(names)
-        if name.endswith(".jsonl") and (name.startswith("agent-") or "/subagents" not in folder[len(path) :])
-    ]
-
-
 def stamp(path: str) -> str:
     """Changes whenever the file does."""
     status = os.stat(path)
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def describe(path: str) -> dict[str, str] | None:
-    """A file's `session` and first `cwd`, or None while it holds no conversation."""
-    name = os.path.basename(path).removesuffix(".jsonl")
-    with open(path, "rb") as file:
-        # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
-        about = describe_lines(iter(lambda: file.readline(MAX_LINE), b""), name if _UUID.fullmatch(name) else "")
-    if about and name.startswith("agent-"):  # it belongs where its session began, wherever the agent had gone
-        folder = os.path.dirname(path)
-        for parent in (f"{folder}/{about['session']}.jsonl", folder.rpartition("/subagents")[0] + ".jsonl"):
-            if os.path.isfile(parent) and not os.path.basename(parent).startswith("agent-"):
-                return describe(parent) or about
-    return about and about | {"session": about["session"] or session_id(name)}
-
-
-def describe_lines(lines: Iterable[bytes], session: str = "") -> dict[str, str] | None:
-    cwd, conversation = "", False
-    for line in lines:
-        try:
-            record = json.JSONDecoder(strict=False).raw_decode(line.decode("utf-8-sig", "replace").strip())[0]
-            session, cwd = session or _text(record.get("sessionId")), cwd or _text(record.get("cwd"))
-            conversation = conversation or record.get("type") in ("user", "assistant")
-        except (ValueError, AttributeError, RecursionError):
-            conversation = conversation or (bool(line.strip()) and line.endswith(b"\n"))  # to be reported
-        if session and cwd:
-            break
-    return {"session": session_id(session), "cwd": cwd} if cwd or conversation else None
-
-
-def session_id(name: str) -> str:
-    return _NOT_IN_ID.sub("-", name)[:200]
+def length(path: str) -> int:
+    """The number of bytes that there are to read, which for a compressed file is not its size."""
+    with open_transcript(path) as file:
+        return file.seek(0, os.SEEK_END)
 
 
 def read_pieces(path: str, offset: int, fingerprint: int, size: int = PIECE) -> Iterator[Piece]:
     """What follows the cursor; the whole file if what precedes it has changed. A half-written line waits."""
-    with open(path, "rb") as file:
+    with open_transcript(path) as file:
         if _fingerprint(file, offset) != (offset, fingerprint):
             offset = fingerprint = file.seek(0)
         while data := file.read(size):
             last = b""
+            if data.count(b"\n") >= MAX_LINES:
+                data = data[: MAX_LINES - 1]
+                file.seek(offset + len(data))
             if not data.endswith(b"\n"):
                 data, newline, last = data.rpartition(b"\n")
                 data, last = data + newline, last + file.readline(MAX_LINE)
@@ -128,7 +92,3 @@ def _is_record(line: bytes) -> bool:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _text(value: object) -> str:
-    return value.replace("\0", "").encode(errors="replace").decode()[:600] if isinstance(value, str) else ""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import glob
 import gzip
 import os
 import subprocess
@@ -12,7 +11,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sessions_app.client import guarding, pieces, repository
+from sessions_app.client import files, guarding, pieces, repository
+from sessions_app.client.agents import agent
 from sessions_app.client.server import Refused, Server, Unavailable
 from sessions_app.client.state import State, file_name
 
@@ -52,20 +52,29 @@ def run(state: State) -> None:
 
 def ship_session(state: State, server: Server, transcript: str) -> str:
     """Send a transcript and its subagents'. Returns the session's id, or nothing if it is not to be sent."""
-    if not os.path.isfile(transcript) or not (about := pieces.describe(transcript)):
+    if not (about := _describe(transcript)):
         return ""
     place = repository.resolve(about["cwd"])
+    place["remote"] = place["remote"] or about["remote"]
     if state.ignores(about["cwd"], place):
         return ""
-    beside = glob.glob(os.path.join(glob.escape(os.path.dirname(transcript)), "agent-*.jsonl"))
-    for path in (transcript, *pieces.find_transcripts(transcript.removesuffix(".jsonl")), *beside):
+    for path in (transcript, *agent(about["provider"]).companions(transcript)):
         try:
             cursor, stamp = state.cached(f"cursors/{file_name(path)}"), pieces.stamp(path)
-            if cursor.get("stamp") != stamp and not cursor.get("unwanted") and pieces.describe(path) == about:
+            due = cursor.get("stamp") != stamp and not cursor.get("unwanted")
+            if due and _describe(path).get("session") == about["session"]:
                 _ship_file(state, server, path, about | place | {"machine": state.machine(), "source": path}, stamp)
         except (FileNotFoundError, PermissionError):
             continue
     return about["session"]
+
+
+def _describe(path: str) -> dict[str, str]:
+    """As `files.describe`, but empty for a file that has nothing to send."""
+    try:
+        return (files.describe(path) if os.path.isfile(path) else None) or {}
+    except (OSError, files.NotATranscript):
+        return {}
 
 
 def _ship_batch(state: State, server: Server) -> None:
@@ -75,7 +84,8 @@ def _ship_batch(state: State, server: Server) -> None:
             with _reported(state, entry["path"]):
                 session = ship_session(state, server, entry["path"])
                 if session and entry["ended"]:
-                    server.post("hooks", {"hook_event_name": "SessionEnd", "session_id": session})
+                    provider = _describe(entry["path"]).get("provider")
+                    server.post("hooks", {"hook_event_name": "SessionEnd", "session_id": session, "provider": provider})
             if 0 <= time.time() - entry["at"] < LINGER:
                 continue
         state.remove(name)

@@ -59,6 +59,11 @@ def edits_of(arguments: Arguments) -> list[tuple[str, str]]:
     ]
 
 
+def is_own_command(prompt: str) -> bool:
+    """Whether what a person typed is one of our own commands, in an agent that records it like any prompt."""
+    return prompt.startswith(("/remember ", "$remember ", "/learn-from-", "$learn-from-"))
+
+
 def edit(path: str, edits: list[dict[str, str]]) -> Call:
     """The call that makes these changes to one file."""
     if len(edits) == 1:

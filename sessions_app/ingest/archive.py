@@ -20,7 +20,7 @@ def source_pieces(source: Source) -> Iterator[tuple[int, bytes]]:
 
 
 def is_subagent(source: Source) -> bool:
-    return source.path.rpartition("/")[2].startswith("agent-")
+    return bool(source.state.get("agent")) or source.path.rpartition("/")[2].startswith("agent-")
 
 
 def transcript(session: Session, subagents: bool = True) -> Iterator[bytes]:

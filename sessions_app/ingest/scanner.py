@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from django.conf import settings
 
-from sessions_app.client import pieces
+from sessions_app.client import files, pieces
+from sessions_app.client.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.installation.client_state import local_state
 from sessions_app.installation.parallel import spread
@@ -37,27 +38,40 @@ class _File:
 
 
 def default_folder() -> Path:
+    """Where Claude Code keeps its transcripts."""
     return Path(settings.CLAUDE_DIR) / "projects"
+
+
+def agent_homes() -> dict[str, str]:
+    """Each agent's folder on this machine, by provider."""
+    return {CLAUDE_CODE: str(settings.CLAUDE_DIR), CODEX: str(settings.CODEX_DIR), GEMINI: str(settings.GEMINI_DIR)}
+
+
+def local_transcripts() -> list[Path]:
+    """Every agent's transcript files on this machine."""
+    return [Path(path) for provider, home in agent_homes().items() for path in agent(provider).find(home)]
 
 
 def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
     """Read what is new, newest file first. A file that has vanished is no reason to remove anything."""
-    files = {file for path in paths for file in pieces.find_transcripts(str(path.absolute()))}
+    found = {file for path in paths for file in files.find_transcripts(str(path.absolute()))}
     finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
     changed = []
-    for file in files:
+    for file in found:
         with suppress(FileNotFoundError):
             if (_name(file), stamp := pieces.stamp(file)) not in finished:
                 changed.append((os.path.getmtime(file), file, stamp))
-    report, state, place_of = Scan(len(files)), local_state(), cache(local_place)
-    forgotten = set(Forgotten.objects.filter(owner=owner).values_list("sid", flat=True))
+    report, state, place_of = Scan(len(found)), local_state(), cache(local_place)
+    forgotten = set(Forgotten.objects.filter(owner=owner).values_list("provider", "sid"))
     begun, wanted = {path for path, _ in finished}, []
     for _, file, stamp in sorted(changed, reverse=True):
         with _noting_faults(file, report):
-            if (about := pieces.describe(file)) and about["session"] not in forgotten:
+            if (about := files.describe(file)) and (about["provider"], about["session"]) not in forgotten:
                 place = place_of(about["cwd"])
+                place = replace(place, remote=place.remote or about["remote"])
                 if not state.ignores(place.cwd, vars(place)):
-                    wanted.append(_File(file, stamp, Origin(owner, about["session"], place), _name(file) in begun))
+                    origin = Origin(owner, about["session"], place, about["provider"])
+                    wanted.append(_File(file, stamp, origin, _name(file) in begun))
     report.total = len(wanted)
     for one in spread(_import_file, wanted):
         report.done += 1
@@ -72,7 +86,7 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
 def _import_file(file: _File) -> Scan:
     name, report = _name(file.path), Scan()
     with _noting_faults(file.path, report):
-        size, source = os.path.getsize(file.path), find_source(file.origin, name) if file.begun else Source(path=name)
+        size, source = pieces.length(file.path), find_source(file.origin, name) if file.begun else Source(path=name)
         while True:
             try:
                 for piece in pieces.read_pieces(file.path, source.offset, source.fingerprint):
@@ -97,6 +111,8 @@ def _noting_faults(path: str, report: Scan) -> Iterator[None]:
         yield
     except (FileNotFoundError, Unwanted):
         pass
+    except files.NotATranscript as error:
+        report.problems.append(f"{_name(path)}: {error}")
     except OSError as error:
         report.unreadable.append(f"{_name(path)}: {error.strerror}")
 
@@ -105,8 +121,11 @@ def _name(file: str) -> str:
     return file.encode(errors="replace").decode()
 
 
-def nothing_found(paths: Iterable[Path]) -> str:
+def nothing_found(paths: Iterable[Path] = ()) -> str:
+    """What to say when `paths`, or with none the agents' folders, hold no transcripts."""
+    usual = [folder for provider, home in agent_homes().items() for folder in agent(provider).folders(home)[:1]]
     return (
-        f"No transcripts in {', '.join(map(str, paths))}. If Claude Code keeps them elsewhere, set CLAUDE_CONFIG_DIR. "
+        f"No transcripts in {', '.join([str(path) for path in paths] or usual)}. If your agent keeps them elsewhere, "
+        "set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. "
         "To look around with made-up sessions, run `toldonce demo`."
     )

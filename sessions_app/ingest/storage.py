@@ -1,6 +1,6 @@
 """Events to rows and back. Plain SQL, as the ORM takes twice as long over a whole history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any
@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 
 from sessions_app import models
 from sessions_app.transcripts.events import Event
+from sessions_app.transcripts.parser import Usage
 
 Row = tuple[Any, ...]
 _FIELDS = [field.name for field in fields(Event)]
@@ -22,6 +23,12 @@ _INSERT = 'INSERT INTO sessions_app_event ("{}") VALUES ({}) ON CONFLICT ("key",
     '", "'.join(_COLUMNS), ", ".join(["%s"] * len(_COLUMNS))
 )
 _REPLACE = "UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in _COLUMNS[:-2])
+_TOKENS = [field.name for field in fields(Usage)]
+_USAGE = ("key", "timestamp", *_TOKENS)
+_INSERT_USAGE = """
+INSERT INTO sessions_app_usage (session_id, message_id, "{}") VALUES (%s, %s{})
+ON CONFLICT (session_id, message_id) DO UPDATE SET {} WHERE excluded.output_tokens >= sessions_app_usage.output_tokens
+""".format('", "'.join(_USAGE), ", %s" * len(_USAGE), ", ".join(f'"{name}" = excluded."{name}"' for name in _USAGE))
 
 
 def to_rows(events: Sequence[Event]) -> list[Row]:
@@ -37,6 +44,14 @@ def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) 
     with connection.cursor() as cursor:
         cursor.executemany(_INSERT + (_REPLACE if replace else "NOTHING"), [(*row, False, session.pk) for row in rows])
         return int(cursor.rowcount)
+
+
+def insert_usage(session: models.Session, usage: Iterable[tuple[Event, Usage]]) -> None:
+    """Store what each reply used, unless a higher count of it is stored already."""
+    tokens, time = attrgetter(*_TOKENS), connections["default"].ops.adapt_datetimefield_value
+    if rows := [(session.pk, one.message_id, one.key, time(one.timestamp), *tokens(used)) for one, used in usage]:
+        with connection.cursor() as cursor:
+            cursor.executemany(_INSERT_USAGE, rows)
 
 
 def newest_id() -> int:

@@ -3,7 +3,8 @@
 from django.db import connection
 from django.db.models import Q
 
-from sessions_app.models import Event, Session
+from sessions_app.models import CLAUDE_CODE, Event, Session
+from sessions_app.transcripts.events import PART
 
 # One reply is written as several records that each repeat its usage, and only the last has the full count.
 # Bookkeeping is written at odd times, so it does not date a session.
@@ -17,7 +18,7 @@ UPDATE sessions_app_session SET changed = TRUE, (
     FROM (
         SELECT COUNT(*) FILTER (WHERE kind = 'prompt' AND author = 'person') AS typed,
                MAX(CASE WHEN agent = '' AND author = 'agent' THEN 1 ELSE 0 END) AS replied,
-               COUNT(*) FILTER (WHERE kind = 'tool') AS calls,
+               COUNT(*) FILTER (WHERE kind = 'tool' AND call_id NOT LIKE %(part)s) AS calls,
                MAX(input_tokens) AS input, MAX(output_tokens) AS output,
                MIN("timestamp") AS earliest, MAX("timestamp") AS latest
         FROM sessions_app_event
@@ -70,8 +71,9 @@ def mark_inherited(session: Session) -> None:
     rows = {pk: list(events.filter(session=pk)) for pk in family}
 
     def precedence(pk: int) -> tuple[object, ...]:
-        # Bookkeeping records, which hang from nothing, are not copied alike.
-        return [row.timestamp for row in rows[pk] if row.parent_uuid and not row.agent], family[pk].sid
+        # Claude Code's bookkeeping records, which hang from nothing, are not copied alike.
+        said = [row for row in rows[pk] if row.parent_uuid or family[pk].provider != CLAUDE_CODE]
+        return [row.timestamp for row in said if not row.agent], family[pk].sid
 
     taken: set[int] = set()
     for pk in sorted(family, key=precedence):
@@ -86,4 +88,4 @@ def mark_inherited(session: Session) -> None:
 
 def recount(session: Session) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(_RECOUNT, {"id": session.pk})
+        cursor.execute(_RECOUNT, {"id": session.pk, "part": f"%{PART}%"})

@@ -1,6 +1,7 @@
 """The one way in, for the importer and the API. The cursor commits with the events."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,11 +13,13 @@ from sessions_app.ingest import archive, storage, totals
 from sessions_app.ingest.locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
 from sessions_app.projects import Place, ensure_project
-from sessions_app.transcripts import parser
+from sessions_app.transcripts import parser, readers
+from sessions_app.transcripts.clock import first_possible, redate
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.lines import read_lines
-from sessions_app.transcripts.values import as_time
+from sessions_app.transcripts.values import Record, as_time
 
+EVENTS_SOURCE = "events.jsonl"  # holds what was sent as JSON events, not as an agent's own lines
 MAX_REPORTED = 100  # skipped lines per piece; a file that is no transcript has nothing else
 
 
@@ -60,11 +63,12 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
     cursor, restart = (source.offset, source.fingerprint), restart and piece.offset == 0
     if not restart and (piece.offset, piece.fingerprint) != cursor:
         raise CursorMismatch(source)
-    first_line, clock = (1, None) if restart else (source.lines + 1, source.clock)
+    first_line, clock, state = (1, None, {}) if restart else (source.lines + 1, source.clock, deepcopy(source.state))
     lines = read_lines(piece.data, first_line)
     skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
-    clock = clock or next(filter(None, (as_time(record.get("timestamp")) for record in lines.records)), None)
-    parsed = parser.parse(lines.records, origin.sid, origin.place.root, clock or timezone.now())
+    clock, place = _starting_clock(clock, lines.records), origin.place
+    parsed = parser.Parsed(origin.sid, place.root, clock or timezone.now(), cwd=place.cwd, state=state)
+    readers.read(origin.provider, lines.records, parsed)
     rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
 
     with transaction.atomic():
@@ -76,7 +80,7 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
             source.generation += 1
             source.skipped_lines.all().delete()
         source.session, source.stamp, source.clock = session, stamp, parsed.clock if clock else None
-        source.offset, source.fingerprint = piece.end, piece.end_fingerprint
+        source.offset, source.fingerprint, source.state = piece.end, piece.end_fingerprint, parsed.state
         source.lines = first_line - 1 + (1 if piece.skip else piece.data.count(b"\n"))
         source.save()
         if lines.archive:
@@ -89,12 +93,13 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
 def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event], lines: Sequence[bytes]) -> Receipt:
     """Store another agent's events, already redacted. `lines` are their archived form, one each."""
     rows = storage.to_rows(events)
+    started_at = first_possible([started_at, *(event.timestamp for event in events)]) or timezone.now()
     with transaction.atomic():
         session, created = open_session(origin, started_at)
         known = set(session.events.values_list("key", flat=True))
         new = {event.key: line for event, line in zip(events, lines, strict=True) if event.key not in known}
         if new:
-            source = Source.objects.get_or_create(session=session, path="events.jsonl")[0]
+            source = Source.objects.get_or_create(session=session, path=EVENTS_SOURCE)[0]
             Chunk.objects.create(source=source, generation=0, data=archive.pack(list(new.values())))
         inserted = store(session, parser.Parsed(origin.sid, session.root, started_at), rows)
     return Receipt(origin.sid, created, inserted, len(rows) - inserted)
@@ -102,15 +107,43 @@ def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event],
 
 def reread(session: Session) -> None:
     """Parse a session's archive again with today's parser. Events keep their ids."""
-    for source in session.sources.order_by("id") if session.provider == CLAUDE_CODE else []:
-        clock = session.started_at
-        for _, data in archive.source_pieces(source):
-            parsed = parser.parse(read_lines(data).records, session.sid, session.root, clock)
-            rows, clock = storage.to_rows(parsed.events), parsed.clock
-            with transaction.atomic():
-                lock_history(session.owner)
-                store(session, parsed, rows, replace=True)
+    for source in session.sources.order_by("id"):
+        if source.path == EVENTS_SOURCE:
+            _redate(session)
+        else:
+            _reread_source(session, source)
     Session.objects.filter(id=session.pk).update(parser_version=parser.VERSION)
+
+
+def _reread_source(session: Session, source: Source) -> None:
+    clock, state, current = None, dict[str, object](), None
+    for generation, data in archive.source_pieces(source):
+        if generation != current:
+            clock, state, current = None, {}, generation
+        records = read_lines(data).records
+        clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
+        parsed = parser.Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
+        rows, clock = storage.to_rows(readers.read(session.provider, records, parsed).events), parsed.clock
+        with transaction.atomic():
+            lock_history(session.owner)
+            store(session, parsed, rows, replace=True)
+    Source.objects.filter(id=source.pk, offset=source.offset).update(state=state)
+
+
+def _redate(session: Session) -> None:
+    """Correct impossible timestamps among events that were sent as JSON."""
+    events = storage.load(session.events.order_by("id"))
+    if not all(first_possible([event.timestamp]) for event in events):
+        redate(events, session.started_at)
+        with transaction.atomic():
+            storage.insert(session, storage.to_rows(events), replace=True)
+            totals.recount(session)
+
+
+def _starting_clock(clock: datetime | None, records: Sequence[Record]) -> datetime | None:
+    """The time that a run of records starts from: where the last one ended, else its own first."""
+    stamps = (as_time(record.get("timestamp") or record.get("startTime")) for record in records)
+    return first_possible([clock]) or first_possible(stamps)
 
 
 def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
@@ -142,6 +175,8 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
 def store(session: Session, parsed: parser.Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
     newest = storage.newest_id()
     inserted = storage.insert(session, rows, replace)
+    storage.insert_usage(session, parsed.usage.values())
+    withdrawn = session.events.filter(key__in=parsed.withdrawn).delete()[0] if parsed.withdrawn else 0
     answered = []
     if parsed.results:
         waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest)
@@ -156,6 +191,6 @@ def store(session: Session, parsed: parser.Parsed, rows: Sequence[storage.Row], 
     facts = {"title": parsed.title or own_title, "custom_title": parsed.custom_title, "headless": parsed.headless}
     if news := {name: value for name, value in facts.items() if value and value != getattr(session, name)}:
         Session.objects.filter(id=session.pk).update(**news, changed=True)
-    if inserted or answered:
+    if inserted or answered or withdrawn:
         totals.refresh(session, after=newest)
     return inserted

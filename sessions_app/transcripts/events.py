@@ -22,7 +22,7 @@ class Kind(StrEnum):
     INTERRUPT = "interrupt"
     REPLY = "reply"
     THINKING = "thinking"
-    TOOL = "tool"  # a call together with its result (detail: git, answers, subagent, task)
+    TOOL = "tool"  # a call together with its result (detail: git, answers, subagent, task, the agent's own `tool`)
     NOTICE = "notice"  # machine text in the conversation (detail: plan, when it hands over an approved plan)
     COMPACTION = "compaction"
     RECAP = "recap"  # the client's own note of where things stand
@@ -41,6 +41,7 @@ class Outcome(StrEnum):
 READ_TOOLS = frozenset(tools.READ_TOOLS)
 WRITE_TOOLS = frozenset(tools.WRITE_TOOLS)
 FILE_TOOLS = READ_TOOLS | WRITE_TOOLS
+PART = "#"  # in the `call_id` of each further event that one call gives, such as a patch's second file
 
 
 @dataclass(slots=True)
@@ -116,7 +117,8 @@ class Event:
     @property
     def file_is_missing(self) -> bool:
         """Whether this call failed because its file is not there, or is a folder."""
-        return self.outcome == Outcome.FAILED and any(sign in self.tool_output for sign in ("does not exist", "EISDIR"))
+        signs = ("does not exist", "EISDIR", "File not found", "Failed to read file to update")
+        return self.outcome == Outcome.FAILED and any(sign in self.tool_output for sign in signs)
 
     @property
     def subject(self) -> str:

@@ -7,6 +7,7 @@ import orjson
 
 from sessions_app.client.repository import relative_path
 from sessions_app.transcripts import parser
+from sessions_app.transcripts.clock import redate
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 from sessions_app.transcripts.lines import storable
@@ -25,7 +26,9 @@ def read_events(given: dict[str, Any]) -> tuple[list[Event], list[bytes]]:
     """The events of a session in the JSON route's shape, redacted, and the line to archive for each."""
     records = [redact_value(_with_decoded_input(dict(event))) for event in given["events"]]
     lines = [json.dumps(record, default=str, sort_keys=True).encode() for record in records]
-    return [_event(record, line, given) for record, line in zip(records, lines, strict=True)], lines
+    events = [_event(record, line, given) for record, line in zip(records, lines, strict=True)]
+    redate(events, given["started_at"])
+    return events, lines
 
 
 def _with_decoded_input(record: dict[str, Any]) -> dict[str, Any]:
@@ -46,7 +49,8 @@ def _event(record: dict[str, Any], line: bytes, given: dict[str, Any]) -> Event:
     event.message_id = event.uuid
     if kind == Kind.TOOL:
         event.tool_name, event.tool_input = record["tool_name"] or "", parser.shorten_input(record["tool_input_json"])
-        parser.Result(strip_noise(record["tool_output_text"] or ""), Outcome.OK, {}).apply(event)
+        outcome = Outcome(record.get("tool_outcome", Outcome.OK))
+        parser.Result(strip_noise(record["tool_output_text"] or ""), outcome, {}).apply(event)
         if event.tool_name in FILE_TOOLS:
             event.path = relative_path(event.subject, given["cwd"] or "")
     return event

@@ -10,14 +10,16 @@ from typing import Any
 
 import orjson
 
-from sessions_app.client.pieces import MAX_LINE, OVERSIZED
+from sessions_app.client.files import MAX_LINE
+from sessions_app.client.pieces import OVERSIZED
 from sessions_app.transcripts.redaction import redact, redact_value, suspect_spans
-from sessions_app.transcripts.values import Record
+from sessions_app.transcripts.values import Record, as_dict
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type)"\s*:')
+_RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type|timestamp|id)"\s*:')
 # Like the strict parser, it reads a number too large for 64 bits as a float.
 _LENIENT = json.JSONDecoder(strict=False, parse_int=lambda digits: (int if len(digits) < 19 else float)(digits))
+_NOT_SPACE = re.compile(r"\S")
 _MAX_DEPTH = 100
 
 
@@ -67,7 +69,7 @@ def _salvage(line: bytes, cause: str, lines: Lines) -> str:
             record, position = found
             lines.records.append(record)
             lines.archive.append(orjson.dumps(record))
-            position = len(text) - len(text[position:].lstrip())
+            position = after.start() if (after := _NOT_SPACE.search(text, position)) else len(text)
         else:
             resume = next(_later_records(text, position), len(text))
             problem, position = _keep_broken(text[position:resume], cause, lines), resume
@@ -85,13 +87,26 @@ def _record_at(text: str, position: int) -> tuple[Record, int] | None:
 
 def _later_records(text: str, position: int) -> Iterator[int]:
     for _, start in zip(range(50), _RECORD_START.finditer(text, position + 1), strict=False):
-        if (found := _record_at(text, start.start())) and "sessionId" in found[0]:
+        if (found := _record_at(text, start.start())) and _is_whole(found[0]):
             yield start.start()
+
+
+def _is_whole(value: Record) -> bool:
+    """Whether an object is a record of some agent, and not a part of one."""
+    return "sessionId" in value or ("timestamp" in value and "type" in value and bool({"payload", "id"} & value.keys()))
 
 
 def _keep_broken(text: str, cause: str, lines: Lines) -> str:
     lines.archive.append(redact(text).encode())
     return cause
+
+
+def as_object(value: object) -> Record:
+    """An object that may be given as JSON text."""
+    try:
+        return as_dict(storable(orjson.loads(value)) if isinstance(value, str) else value)
+    except (orjson.JSONDecodeError, RecursionError):
+        return {}
 
 
 def storable(value: Any, depth: int = 0) -> Any:

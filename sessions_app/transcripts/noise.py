@@ -4,7 +4,7 @@ import re
 
 _TAGS = (
     r"system[-_]reminder|system[-_]instructions?|function_results|function_calls|env|claude_background_info"
-    r"|fast_mode_info|local-command-caveat|user-prompt-submit-hook|session-start-hook|ide_[a-z_]+|toldonce"
+    r"|fast_mode_info|local-command-caveat|user-prompt-submit-hook|session-start-hook|ide_[a-z_]+|hook_context|toldonce"
 )
 _OPENING = re.compile(rf"<({_TAGS})(?:\s[^<>]{{0,500}})?>")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

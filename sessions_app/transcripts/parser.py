@@ -1,19 +1,20 @@
-"""Claude Code's records, of any version, to events. The archive keeps what this passes over."""
+"""What every reader fills in, and the reader of Claude Code's records. The archive keeps what this passes over."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from sessions_app.client import tools
 from sessions_app.client.repository import relative_path
 from sessions_app.transcripts.authorship import classify, is_scripted, outcome_of, refusal_words
+from sessions_app.transcripts.clock import dated
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of, text_of
 
-VERSION = 2
+VERSION = 3
 
 # Characters that an event keeps of each thing. The archive has all of it.
 MAX_TEXT = 50_000
@@ -22,25 +23,37 @@ MAX_INPUT = 20_000
 MAX_OUTPUT = 4000
 MAX_FILE_OUTPUT = 300  # a file tool's output only repeats the file
 
-_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-
 
 @dataclass(slots=True)
 class Result:
     output: str
     outcome: Outcome
     detail: Record
+    continues: bool = False  # it adds to what the call has printed so far
 
     def apply(self, call: Event) -> None:
-        call.outcome, call.detail = self.outcome, self.detail
+        call.outcome, call.detail = self.outcome, call.detail | self.detail
         if not call.tool_name.startswith(tools.OWN_PREFIX):  # our own words are never learned from
             repeats_file = call.tool_name in FILE_TOOLS and self.outcome == Outcome.OK
-            call.tool_output = shorten(self.output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
+            output = _joined(call.tool_output, self.output) if self.continues else self.output
+            call.tool_output = shorten(output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
+
+
+@dataclass(slots=True)
+class Usage:
+    """The tokens of one request to an LLM."""
+
+    llm: str
+    input_tokens: int  # those read from the cache and written to it included
+    output_tokens: int
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    hour_cache_write_tokens: int = 0  # the part of those that is kept for an hour, at a higher price
 
 
 @dataclass
 class Parsed:
-    """What one run of records holds. Only `clock` carries over to the next, so a file may be cut at any line."""
+    """What one run of records holds. `clock` and `state` carry over to the next, so a file may be cut at any line."""
 
     session: str
     root: str
@@ -51,25 +64,69 @@ class Parsed:
     title: str = ""
     leaf_titles: dict[str, str] = field(default_factory=dict)  # old clients name a title's session by a uuid in it
     headless: bool = False
+    cwd: str = ""
+    state: Record = field(default_factory=dict)  # the reader's own, as JSON; `agent` names a subagent's file
+    usage: dict[str, tuple[Event, Usage]] = field(default_factory=dict)  # by message id, with an event of it
+    withdrawn: set[int] = field(default_factory=set)  # the keys of events that turned out to be copies
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def advance(self, stamp: datetime | None) -> None:
+        self.clock = dated(stamp, self.clock, self.now)
+
+    def add(self, key: int, kind: Kind, author: Author, text: str = "") -> Event:
+        """Make and keep an event for a record that has no uuid."""
+        text = shorten(text, MAX_MACHINE_TEXT if author == Author.MACHINE else MAX_TEXT)
+        self.events.append(Event(kind, author, self.clock, f"{key % 2**64:016x}", text=text, key=key))
+        return self.events[-1]
+
+    def set_call(self, event: Event, native: str, name: str, arguments: Record) -> None:
+        """Make `event` a call of the tool `name`, which its agent knows as `native`."""
+        event.tool_name, event.tool_input = as_name(name), shorten_input(arguments)
+        event.detail = {"tool": as_name(native)} if native != name else {}
+        if name in FILE_TOOLS:
+            event.path = relative_path(tools.file_of(arguments), self.root)
+
+    def settle(self, call_id: str, result: Result) -> None:
+        """Give a call its result, or with a pending one, its output so far."""
+        for call in reversed(self.events):
+            if call.call_id == call_id:
+                result.apply(call)
+                return
+        if result.continues and (before := self.results.get(call_id)):
+            result = Result(_joined(before.output, result.output), result.outcome, result.detail, before.continues)
+        self.results[call_id] = result
+
+    def spend(self, event: Event, usage: Usage) -> None:
+        """Note what the request behind `event` used. Of several counts for one reply, the highest is the whole."""
+        event.input_tokens, event.output_tokens = usage.input_tokens, usage.output_tokens
+        before = self.usage.get(event.message_id)
+        if (usage.input_tokens or usage.output_tokens) and not (
+            before and before[1].output_tokens > usage.output_tokens
+        ):
+            self.usage[event.message_id] = event, usage
 
 
 def parse(records: Iterable[Record], session: str, root: str, clock: datetime) -> Parsed:
-    parsed = Parsed(session, root, clock)
+    """Read a run of Claude Code's records."""
+    read(records, parsed := Parsed(session, root, clock, now=max(clock, datetime.now(UTC))))
+    return parsed
+
+
+def read(records: Iterable[Record], parsed: Parsed) -> None:
     for record in records:
         if reader := _READERS.get(as_name(record.get("type"))):
-            parsed.clock = as_time(record.get("timestamp")) or parsed.clock
+            parsed.advance(stamp := as_time(record.get("timestamp")))
             for number, event in reader(record, parsed):
                 if event.uuid:
                     event.key = event_key(event.uuid, number)
                 else:  # salted, or two sessions that say the same would pass for forks
-                    when = "" if event.kind in (Kind.PULL_REQUEST, Kind.SNAPSHOT) else event.timestamp
-                    event.key = event_key(session, when, event.kind, event.text, event.tool_input, event.detail)
+                    when = "" if event.kind in (Kind.PULL_REQUEST, Kind.SNAPSHOT) else stamp or event.timestamp
+                    event.key = event_key(parsed.session, when, event.kind, event.text, event.tool_input, event.detail)
                     event.uuid = f"{event.key % 2**64:016x}"
                 parsed.events.append(event)
     for event in parsed.events:
         if event.kind == Kind.TOOL and (result := parsed.results.pop(event.call_id, None)):
             result.apply(event)
-    return parsed
 
 
 def shorten(text: str, limit: int) -> str:
@@ -77,6 +134,10 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit * 2 // 3]}\n…\n{text[-(limit // 3 - 3) :]}"
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first}\n{second}".strip() if second else first
 
 
 def shorten_input(value: Any, depth: int = 0) -> Any:
@@ -108,7 +169,7 @@ def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str
 
 def _assistant(record: Record, parsed: Parsed) -> Numbered:
     message = as_dict(record.get("message"))
-    usage = as_dict(message.get("usage"))
+    usage = _usage(message)
     for number, block in enumerate(blocks_of(message.get("content"))):
         kind = block.get("type")
         if kind == "tool_use":
@@ -126,9 +187,16 @@ def _assistant(record: Record, parsed: Parsed) -> Numbered:
         else:  # kept even with no text, since it may be the only record to carry its message's usage
             event = _event(record, parsed, Kind.THINKING, Author.AGENT, as_text(block.get("thinking")))
         event.message_id = as_name(message.get("id")) or event.uuid or str(parsed.clock)
-        event.input_tokens = as_count(sum(as_count(usage.get(name)) for name in _INPUT_TOKENS))
-        event.output_tokens = as_count(usage.get("output_tokens"))
+        parsed.spend(event, usage)
         yield number, event
+
+
+def _usage(message: Record) -> Usage:
+    count = as_dict(message.get("usage")).get
+    cached, stored = as_count(count("cache_read_input_tokens")), as_count(count("cache_creation_input_tokens"))
+    read = as_count(as_count(count("input_tokens")) + cached + stored)
+    for_an_hour = as_count(as_dict(count("cache_creation")).get("ephemeral_1h_input_tokens"))
+    return Usage(as_name(message.get("model")), read, as_count(count("output_tokens")), cached, stored, for_an_hour)
 
 
 def _user(record: Record, parsed: Parsed) -> Numbered:
@@ -193,7 +261,8 @@ def _snapshot(record: Record, parsed: Parsed) -> Numbered:
     paths = (relative_path(path, parsed.root) for path in as_dict(snapshot.get("trackedFileBackups")))
     if files := sorted(filter(None, paths)):
         event = _event(record, parsed, Kind.SNAPSHOT, Author.MACHINE)
-        event.timestamp, event.detail = as_time(snapshot.get("timestamp")) or parsed.clock, {"files": files}
+        event.timestamp = dated(as_time(snapshot.get("timestamp")), parsed.clock, parsed.now)
+        event.detail = {"files": files}
         yield 0, event
 
 

@@ -7,8 +7,7 @@ from django.db import connection
 from config.supervisor import become_supervisor
 from config.web import listen
 from sessions_app.accounts.tokens import local_user
-from sessions_app.client.pieces import find_transcripts
-from sessions_app.ingest.scanner import default_folder, nothing_found
+from sessions_app.ingest.scanner import local_transcripts, nothing_found
 from sessions_app.installation import database, local_server
 from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
@@ -38,8 +37,8 @@ class Command(base.PlainCommand):
     def _greet(self) -> None:
         self._say(f"Toldonce {settings.VERSION} keeps its data in {settings.DATA_DIR}")
         self._say(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
-        if settings.SCAN and not find_transcripts(str(default_folder())) and not self.user.projects.exists():
-            self._say(nothing_found([default_folder()]))
+        if settings.SCAN and not self.user.projects.exists() and not local_transcripts():
+            self._say(nothing_found())
         if not local_state().connection():
             self._say("To have new sessions briefed, run `toldonce connect` in another terminal.")
 

@@ -5,12 +5,12 @@ from django.core.management import CommandError, CommandParser, call_command
 
 from learning.management.progress import progress_bar
 from learning.text.formatting import counted
-from sessions_app.ingest.scanner import default_folder, nothing_found, scan
+from sessions_app.ingest.scanner import local_transcripts, nothing_found, scan
 from sessions_app.management import base
 
 
 class Command(base.Command):
-    help = "Read transcript files or folders, by default Claude Code's, then learn from them."
+    help = "Read transcript files or folders, by default every agent's, then learn from them."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
@@ -19,9 +19,10 @@ class Command(base.Command):
     def handle(self, paths: list[Path], no_learn: bool, **options: Any) -> None:
         if missing := [str(path) for path in paths if not path.exists()]:
             raise CommandError(f"No such file or folder: {', '.join(missing)}")
-        paths = paths or [default_folder()]
         with progress_bar("Importing") as show:
-            report = scan(self.user, paths, lambda report: show(report.done, report.total - report.done))
+            report = scan(
+                self.user, paths or local_transcripts(), lambda report: show(report.done, report.total - report.done)
+            )
         for problem in report.problems:
             self.stderr.write(f"Skipped {problem}")
         if not report.found:

@@ -80,8 +80,9 @@ def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
 
 
 def companions(path: str) -> list[str]:
-    """The files begun later than this one: ids start with the time."""
-    return [other for other in _neighbours(path) if _id_in(other) > _id_in(path)]
+    """The files begun while this one was being written, or within an hour after. Ids start with the millisecond."""
+    first, last = _id_in(path), f"{int(os.path.getmtime(path) + 3600) * 1000:012x}"
+    return [other for other in _neighbours(path) if first < _id_in(other) and _id_in(other).replace("-", "") < last]
 
 
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:

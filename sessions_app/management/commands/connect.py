@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from django.core.management import CommandError, CommandParser
 
 from sessions_app.accounts import tokens
-from sessions_app.client import pieces, shipper
+from sessions_app.client import shipper
 from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
 from sessions_app.client.state import CONNECTION, State
-from sessions_app.ingest.scanner import default_folder
+from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.installation import claude_code, database, local_server
 from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
@@ -56,7 +56,7 @@ class Command(base.PlainCommand):
             self.stdout.write(note)
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
-        elif found := pieces.find_transcripts(str(default_folder())):
+        elif found := [str(path) for path in local_transcripts()]:
             for path in (path for path in found if not _has_parent(path)):
                 shipper.enqueue(state, path, when=os.path.getmtime(path))
             shipper.start(state)

@@ -52,12 +52,12 @@ def test_days_run_without_gaps_to_the_last_work(work, user, api):
     assert (answer["total"]["correction_rate"], answer["backlog"], len(answer["repeats"])) == (0.25, 2, 1)
 
 
-def test_a_long_history_goes_by_week_and_a_wrong_clock_is_left_out(work, user):
+def test_a_long_history_goes_by_week_and_a_session_dated_ahead_counts_today(work, user):
     for days_ago in (1000, 8, 2, 1, -900):
         work(days_ago)
     found = metrics(user)
-    assert (found.by, len(found.periods), found.total.sessions) == ("week", 52, 3)
-    assert [(week.start.day, week.sessions) for week in found.periods[-2:]] == [(18, 1), (25, 2)]
+    assert (found.by, len(found.periods), found.total.sessions) == ("week", 52, 4)
+    assert [(week.start.day, week.sessions) for week in found.periods[-2:]] == [(18, 1), (25, 3)]
     assert len(metrics(user, by="day").periods) == 60
 
 

@@ -16,7 +16,7 @@ from sessions_app.models import Device, Event, Session
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 
-WHEN = "2031-03-12T09:00:00Z"
+WHEN = "2026-03-12T09:00:00Z"
 GZIP = {"headers": {"Content-Encoding": "gzip"}}
 
 

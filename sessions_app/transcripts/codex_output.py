@@ -1,0 +1,93 @@
+"""What Codex's tool output says, and which calls one of its scripts makes."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from sessions_app.transcripts.events import Outcome
+from sessions_app.transcripts.lines import as_object, storable
+from sessions_app.transcripts.noise import strip_noise
+from sessions_app.transcripts.values import Record, as_dict, as_text, blocks_of
+
+HOOK_DENIAL = "blocked by PreToolUse hook"
+
+_HEADED = ("Chunk ID:", "Command:", "Exit code:", "Wall time", "Script ")  # lines about the run, then "Output:"
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)  # Exit code: 2
+# Process running with session ID 7
+_RUNNING = re.compile(r"^(?:Process running with session|Script running with cell) ID (\w+)$", re.MULTILINE)
+_REFUSED = re.compile(r"(Wall time.*\n)?(aborted|.{0,40}rejected) by user|aborted$")  # aborted by user after 9.1s
+_BLOCKED = re.compile(rf"{HOOK_DENIAL}|Rejected\(|^patch rejected: writing")  # Command blocked by PreToolUse hook: …
+# apply_patch verification failed: …
+_FAILED = re.compile(r"(\w+ ){0,2}(failed|error)\b|unsupported (custom tool )?call|patch rejected|Script failed")
+_SANDBOXED = re.compile(r"failed in sandbox.{0,100}exit code: (\d{1,9}), stdout: (.*)", re.DOTALL)  # …: 1, stdout: …
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\[\s\S])*+`"""  # "a", 'a' or `a`
+_SCRIPT_PART = re.compile(  # tools.exec_command(   or   cmd: "ls"   or   session_id: 7   or a string
+    rf"""tools\.(?P<tool>\w+)\(|["']?\b(?P<key>cmd|workdir|session_id)["']?\s*:\s*(?P<value>{_STRING}|\d+)"""
+    rf"|(?P<string>{_STRING})"
+)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)  # \n
+_MAX_SCRIPT = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    text: str
+    outcome: Outcome
+    running: str = ""  # the id of a process or script that has not ended
+
+
+def read_output(value: object) -> Output:
+    """Take a call's output apart. Codex has wrapped it in JSON, in lines about the run, or in nothing."""
+    text = "\n".join(as_text(block.get("text")) for block in blocks_of(as_dict(value).get("content", value)))
+    wrapped = as_object(text) if text.startswith('{"output":') else {}
+    if type(code := as_dict(wrapped.get("metadata")).get("exit_code")) is int:
+        return exited(code, as_text(wrapped["output"]))
+    head, found, body = text.partition("\nOutput:")
+    if found and head.startswith(_HEADED):
+        if running := _RUNNING.search(head):
+            return Output(strip_noise(body), Outcome.PENDING, running[1])
+        if codes := _EXIT_CODE.findall(head):
+            return exited(int(codes[-1]), body)
+        if not head.startswith("Script failed"):
+            return Output(strip_noise(body), Outcome.OK)
+        body = strip_noise(body)
+        return Output(body, Outcome.BLOCKED if _BLOCKED.search(body) else Outcome.FAILED)
+    if sandboxed := _SANDBOXED.match(text):
+        return exited(int(sandboxed[1]), sandboxed[2].replace(", stderr: ", "\n", 1))
+    if _REFUSED.match(text):
+        return Output(text, Outcome.REFUSED)
+    failed = _FAILED.match(text)
+    if HOOK_DENIAL in text[:60] or (failed and _BLOCKED.search(text)):
+        return Output(strip_noise(text), Outcome.BLOCKED)
+    return Output(strip_noise(text), Outcome.FAILED if failed else Outcome.OK)
+
+
+def exited(code: int, text: str) -> Output:
+    """The output of a command that ended. A failure's starts with its exit code, for every agent."""
+    text = strip_noise(text)
+    return Output(f"Exit code {code}\n{text}".strip(), Outcome.FAILED) if code else Output(text, Outcome.OK)
+
+
+def calls_in_script(script: str) -> list[tuple[str, Record]]:
+    """The calls that the JavaScript given to `exec` spells out, in order. Those that it computes are missed."""
+    calls: list[tuple[str, Record]] = []
+    for part in _SCRIPT_PART.finditer(script[:_MAX_SCRIPT]):
+        if part["tool"] and part["tool"] not in ("exec_command", "apply_patch", "write_stdin"):
+            calls.append((part["tool"], {}))
+        elif part["key"] == "cmd":
+            calls.append(("exec_command", {"cmd": _literal(part["value"])}))
+        elif part["key"] == "session_id":
+            calls.append(("write_stdin", {"session_id": part["value"]}))
+        elif part["key"] and calls:
+            calls[-1][1]["workdir"] = _literal(part["value"])
+        elif part["string"] and part["string"][1:].startswith("*** Begin Patch"):
+            calls.append(("apply_patch", {"input": _literal(part["string"])}))
+    return [(name, given) for name, given in calls if "${" not in given.get("cmd", "")]
+
+
+def _literal(source: str) -> str:
+    try:
+        return str(storable(json.loads(source)))
+    except ValueError:
+        return _ESCAPE.sub(lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), source[1:-1])

@@ -1,0 +1,15 @@
+"""Choosing the reader for an agent's records."""
+
+from collections.abc import Sequence
+
+from sessions_app.client.agents import CLAUDE_CODE, CODEX, GEMINI
+from sessions_app.transcripts import codex, gemini, parser
+from sessions_app.transcripts.values import Record
+
+_READERS = {CLAUDE_CODE: parser.read, CODEX: codex.read, GEMINI: gemini.read}
+
+
+def read(provider: str, records: Sequence[Record], parsed: parser.Parsed) -> parser.Parsed:
+    """Add what one run of an agent's records holds to `parsed`, and return it."""
+    _READERS[provider](records, parsed)
+    return parsed
