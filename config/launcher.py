@@ -25,7 +25,7 @@ Every day
   digest       Print or send the daily digest
 
 Your data
-  import, learn, evaluate, export, ignore, forget, backup, restore, token
+  import, learn, reader, evaluate, export, ignore, forget, backup, restore, token
 
 For a team
   web, worker, beat, createsuperuser, changepassword

@@ -35,6 +35,12 @@ def _depths(value: str) -> list[tuple[int, int]]:
     return [*sorted((positive(minutes), positive(tokens)) for minutes, tokens in pairs), (10**9, positive(last))]
 
 
+def _agent(name: str) -> str:
+    if name.lower() not in ("", "claude", "codex", "gemini"):
+        raise ValueError
+    return name.lower()
+
+
 def _local_zone() -> str:
     try:
         return tzlocal.get_localzone_name() or "UTC"
@@ -60,8 +66,11 @@ EMBEDDING_MODEL = env.text("EMBEDDING_MODEL", "text-embedding-3-small" if EMBEDD
 EMBEDDING_API_KEY = env.text("EMBEDDING_API_KEY")
 LLM_URL = env.url("LLM_URL", "https", "http")
 LLM_MODEL = env.text("LLM_MODEL")
+LLM_AGENT = env.parsed("LLM_AGENT", "", _agent, "claude, codex or gemini")
 LLM_API_KEY = env.text("LLM_API_KEY")
 LLM_DAILY_TOKENS = env.number("LLM_DAILY_TOKENS", 200_000)
+LLM_REQUEST_TOKENS = env.number("LLM_REQUEST_TOKENS", 12_000)
+LLM_ANSWER_TOKENS = env.number("LLM_ANSWER_TOKENS", 4000)
 
 # Mail
 EMAIL_HOST = env.text("EMAIL_HOST")

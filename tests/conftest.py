@@ -11,7 +11,7 @@ from sessions_app.accounts.tokens import create_token, local_user
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Session, User
 
-pytest_plugins = ["tests.installation"]
+pytest_plugins = ["tests.installation", "tests.scripted_llm"]
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,9 @@ from sessions_app.transcripts import tokens
 Vectors = NDArray[np.float32]  # one row a text
 NO_MODEL = "words"
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+_REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"
+}  # thresholds were set with this one
 
 
 class Embedder(Protocol):
@@ -64,7 +67,7 @@ class LocalEmbedder:
 
 class RemoteEmbedder:
     max_tokens = 7500
-    MAX_TEXTS = 2048
+    MAX_TEXTS = 100  # Gemini's limit
     MAX_REQUEST_TOKENS = 250_000
 
     def __init__(self, name: str, url: str, api_key: str) -> None:
@@ -78,7 +81,7 @@ class RemoteEmbedder:
         rows = []
         for batch in self._batches(texts):
             reply = self._client.embeddings.create(model=self.name, input=batch, encoding_format="float")
-            rows += [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
+            rows += [item.embedding for item in sorted(reply.data, key=lambda item: item.index or 0)]  # Gemini omits 0
         if len(rows) != len(texts):
             raise ValueError(f"{self._url} answered {len(rows)} vectors for {len(texts)} texts.")
         return normalise(rows)
@@ -117,23 +120,39 @@ def normalise(rows: Any) -> Vectors:
 
 def fetch_model() -> None:
     """Download the local model. Never called in a request."""
-    if embedder() is None and not Path(settings.EMBEDDING_MODEL).is_absolute():
+    if embedder() is None and not _is_folder(settings.EMBEDDING_MODEL):
         from huggingface_hub import hf_hub_download
 
         for name in _FILES:
-            hf_hub_download(settings.EMBEDDING_MODEL, name, token=False)
+            hf_hub_download(
+                settings.EMBEDDING_MODEL, name, revision=_REVISIONS.get(settings.EMBEDDING_MODEL), token=False
+            )
 
 
 @cache
 def _load(name: str, url: str, api_key: str) -> Embedder:
     if url:
         return RemoteEmbedder(name, url, api_key)
-    if (folder := Path(name).expanduser()).is_absolute():
+    if _is_folder(name):
+        folder = settings.DATA_DIR / Path(name).expanduser()
         found = [folder / _FILES[0], *folder.rglob("model_quantized.onnx"), *folder.rglob("*.onnx")][:2]
     else:
         from huggingface_hub import try_to_load_from_cache
 
-        found = [Path(path) for file in _FILES if isinstance(path := try_to_load_from_cache(name, file), str)]
+        cached = (try_to_load_from_cache(name, file, revision=_REVISIONS.get(name)) for file in _FILES)
+        found = [Path(path) for path in cached if isinstance(path, str)]
     if len(found) < 2 or not all(path.is_file() for path in found):
         raise FileNotFoundError(name)
     return LocalEmbedder(name, *found)
+
+
+def _is_folder(name: str) -> bool:
+    """Whether `name` is a path, and not a name on Hugging Face. A relative one starts from the data folder."""
+    from huggingface_hub.errors import HFValidationError
+    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        return True
+    return bool((settings.DATA_DIR / name).is_dir())

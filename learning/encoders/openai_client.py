@@ -4,14 +4,17 @@ import os
 import threading
 from functools import cache
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from django.conf import settings
+
+from sessions_app.installation.local_server import is_loopback
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
 DEFAULT_URL = "https://api.openai.com/v1"
-TIMEOUT = 180  # seconds; a local model on a CPU is slow, and a job's lease is far longer
+TIMEOUT = 600  # seconds; a local model on a CPU is slow, and a job's lease is longer
 _connecting = threading.Lock()
 
 
@@ -28,4 +31,6 @@ def connect(url: str, api_key: str) -> "OpenAI":
         os.environ.pop(name, None)
     import openai
 
-    return openai.OpenAI(base_url=url, api_key=api_key or "none", timeout=TIMEOUT, max_retries=0)
+    # What is meant for this machine must not go to a proxy that HTTP_PROXY names.
+    http = openai.DefaultHttpxClient(trust_env=not is_loopback(urlsplit(url).hostname or ""))
+    return openai.OpenAI(base_url=url, api_key=api_key or "none", timeout=TIMEOUT, max_retries=0, http_client=http)

@@ -11,18 +11,26 @@ from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.turns import Turn
 
 MAX_TEXT = 4000
+READER_CONFIDENCE = 0.9
 
 
 def feedback_in(
-    session: Session, turns: Iterable[Turn], labels: Mapping[str, list[str]], corrections: set[str]
+    session: Session,
+    turns: Iterable[Turn],
+    labels: Mapping[str, list[str]],
+    corrections: set[str],
+    read: Mapping[str, list[str]],
 ) -> list[Feedback]:
-    """`corrections` holds the uuids of those before `turns`, and gains the new ones."""
+    """`corrections` holds the uuids of those before `turns`, and gains the new ones.
+
+    `labels` are a person's and `read` the reader's, both by uuid. A person's come first, and the classifier last.
+    """
     rows: dict[tuple[str, str], Feedback] = {}
     for turn in turns:
         via = turn.prompt.detail.get("via") if turn.prompt else None
         if via and session.headless:  # a script wrote it, or slipped it in mid-turn
             continue
-        for row in (*_typed(turn, labels, corrections), *_stated(turn, labels)):
+        for row in (*_typed(turn, labels, corrections, read), *_stated(turn, labels)):
             row.session, row.turn, row.labelled = session, opening(turn), row.uuid in labels
             rows.setdefault((row.uuid, row.kind), row)
     return list(rows.values())
@@ -33,11 +41,14 @@ def opening(turn: Turn) -> int:
     return turn.prompt.id if turn.prompt else 0
 
 
-def _typed(turn: Turn, labels: Mapping[str, list[str]], corrections: set[str]) -> Iterator[Feedback]:
+def _typed(
+    turn: Turn, labels: Mapping[str, list[str]], corrections: set[str], read: Mapping[str, list[str]]
+) -> Iterator[Feedback]:
     if not (prompt := turn.prompt) or not prompt.typed or prompt.inherited:
         return
     verdict = judge(turn)
-    kinds = dict.fromkeys(labels[prompt.uuid], 1.0) if prompt.uuid in labels else verdict.kinds
+    kinds = dict.fromkeys(read[prompt.uuid], READER_CONFIDENCE) if prompt.uuid in read else verdict.kinds
+    kinds = dict.fromkeys(labels[prompt.uuid], 1.0) if prompt.uuid in labels else kinds
     for kind, confidence in kinds.items():
         row = _row(prompt, kind, prompt.text, confidence)
         if kind == Feedback.Kind.CORRECTION:

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from learning.feedback import earlier_turns
 from learning.feedback.judging import feedback_in, opening
 from learning.models.feedback import Feedback, FeedbackCursor, FeedbackLabel
+from learning.models.llm import Reading
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event, Kind
@@ -62,12 +63,17 @@ def _labels(session: Session) -> dict[str, list[str]]:
     return dict(FeedbackLabel.objects.filter(session=session).order_by("uuid").values_list("uuid", "kinds"))
 
 
+def _read(session: Session) -> dict[str, list[str]]:
+    readings = Reading.objects.filter(session=session, kinds__isnull=False)
+    return dict(readings.order_by("uuid").values_list("uuid", "kinds"))
+
+
 def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:
     """Everything but new events that can change the verdicts up to `turn`: the parser, labels, a fork, a rewind."""
     states = [
         (one.abandoned, one.prompt and one.prompt.inherited) for one in split_turns(openers) if opening(one) <= turn
     ]
-    basis = (session.parser_version, session.headless, labels, states)
+    basis = (session.parser_version, session.headless, labels, _read(session), states)
     return hashlib.sha256(repr(basis).encode()).hexdigest()
 
 
@@ -83,4 +89,4 @@ def _judged(
     turns = split_turns([*(event for event in openers if event.id < since), *storage.load(events)])
     earlier = Feedback.objects.filter(session=session, kind=Feedback.Kind.CORRECTION, turn__lt=start)
     corrections = set(earlier.values_list("uuid", flat=True))
-    return feedback_in(session, (turn for turn in turns if opening(turn) >= start), labels, corrections)
+    return feedback_in(session, (turn for turn in turns if opening(turn) >= start), labels, corrections, _read(session))

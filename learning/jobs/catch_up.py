@@ -1,8 +1,13 @@
 """Bringing derived data up to date now, in this process, beside any running worker."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from datetime import timedelta
+from functools import partial
+from multiprocessing.pool import ThreadPool
 
+from django.db import connection
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Least
 from django.utils import timezone
@@ -15,13 +20,22 @@ from sessions_app.installation.parallel import spread
 from sessions_app.models import Project, Session
 
 Progress = Callable[[int, int], None]  # steps done, steps left
+SHORT_WAIT = timedelta(seconds=90)  # such as a rate limit's; the daily cap is not waited for
 
 
 def catch_up(
-    sessions: QuerySet[Session] | None = None, rebuild: bool = False, on_progress: Progress = lambda *_: None
+    sessions: QuerySet[Session] | None = None,
+    rebuild: bool = False,
+    on_progress: Progress = lambda *_: None,
+    llm: bool = True,
 ) -> list[Job]:
-    """Learn from `sessions` and their projects, or from everything. Returns the jobs that failed."""
-    scope = Q() if sessions is None else Q(session__in=sessions) | Q(project__in=sessions.values("project"))
+    """Learn from `sessions` and their projects, or from everything. Returns the jobs that failed.
+
+    Without `llm`, the LLM's jobs are left waiting.
+    """
+    local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
+    allowed = Q() if llm else Q(stage__in=local)
+    scope = _scope(sessions) & allowed
     if sessions is None:
         queue.notice_upgrades()
     if rebuild:
@@ -35,12 +49,11 @@ def catch_up(
     due = queue.waiting(LANES).filter(scope)
     in_order = list(dict.fromkeys(due.exclude(session=None).order_by("-priority").values_list("session", flat=True)))
     failed: list[int] = []
-    for done, failures in enumerate(spread(_learn_session, in_order), 1):
+    for done, failures in enumerate(spread(partial(_learn_session, allowed), in_order), 1):
         failed += failures
         on_progress(done, len(in_order) - done + 1)
 
-    # What is only waiting out a limit or a failure is run too. A model's jobs wait for reasons of their own.
-    local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
+    # What is only waiting out a limit or a failure is run too. The LLM's jobs wait for reasons of their own.
     while True:
         failed += _drain(scope & ~Q(id__in=failed))
         left = Job.objects.filter(scope, due_at__isnull=False, stage__in=local).exclude(id__in=failed)
@@ -51,8 +64,32 @@ def catch_up(
             time.sleep(0.2)
 
 
-def _learn_session(pk: int) -> list[int]:
-    return _drain(Q(session=pk))
+def wait_for_llm(sessions: QuerySet[Session], stages: Sequence[str], on_progress: Callable[[], None]) -> list[Job]:
+    """Run the LLM's jobs, several at once, until all are done or must wait for long. Returns those that failed."""
+    scope, failed = _scope(sessions) & Q(stage__in=stages), list[int]()
+    with ThreadPool(LANES["llm"]) as pool:  # its threads end with the process, so Ctrl-C stops the spending
+        while Job.objects.filter(scope, due_at__lte=timezone.now() + SHORT_WAIT).exclude(id__in=failed).exists():
+            running = pool.map_async(_drain_apart, [scope & ~Q(id__in=failed)] * LANES["llm"], chunksize=1)
+            while not running.ready():
+                running.wait(1)
+                on_progress()
+            failed += [pk for some in running.get() for pk in some]
+            queue.release_dead()
+            time.sleep(0.2)
+    return list(Job.objects.filter(id__in=failed))
+
+
+def _scope(sessions: QuerySet[Session] | None) -> Q:
+    return Q() if sessions is None else Q(session__in=sessions) | Q(project__in=sessions.values("project"))
+
+
+def _drain_apart(scope: Q) -> list[int]:
+    with closing(connection):
+        return _drain(scope)
+
+
+def _learn_session(allowed: Q, pk: int) -> list[int]:
+    return _drain(Q(session=pk) & allowed)
 
 
 def _drain(scope: Q) -> list[int]:

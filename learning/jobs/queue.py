@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterable
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ LEASE = timedelta(minutes=15)
 FIRST_RETRY, LAST_RETRY = timedelta(seconds=10), timedelta(hours=6)
 _PROCESS = uuid4().hex  # a restarted container has the host name and process id that it had before
 logger = logging.getLogger(__name__)
+_running: ContextVar[QuerySet[Job] | None] = ContextVar("running", default=None)
 
 _REQUEST = """
 INSERT INTO learning_job AS job (stage, {target}, due_at, priority, wanted, holder, attempts, error, version)
@@ -46,10 +48,7 @@ def request(name: str, targets: Iterable[Session] | Iterable[Project], now: bool
     stage, moment = STAGES[name], connection.ops.adapt_datetimefield_value(timezone.now())
     # Live sessions first, then history from the newest, then projects, which sum sessions up.
     place = list(STAGES).index(name) / 100
-    rows = [
-        (name, target.pk, moment, (target.ended_at.timestamp() if isinstance(target, Session) else 0) - place, now)
-        for target in targets
-    ]
+    rows = [(name, target.pk, moment, _priority(stage, target) - place, now) for target in targets]
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.executemany(_REQUEST.format(target="project_id" if stage.per_project else "session_id"), rows)
 
@@ -110,6 +109,7 @@ def run(job: Job) -> bool:
     """Run a claimed job and record how it went."""
     stage, ours = STAGES[job.stage], Job.objects.filter(id=job.pk, holder=job.holder)
     released: dict[str, object] = {"holder": "", "leased_until": None}
+    _running.set(ours)
     try:
         if job.version and job.version.split()[0] != stage.code_version:
             stage.reset(job.session or job.project)
@@ -131,6 +131,12 @@ def run(job: Job) -> bool:
         if ours.filter(wanted=job.wanted).update(**done, due_at=None) or ours.update(**done, due_at=rests_until):
             _request_followers(stage, job, urgent)
     return True
+
+
+def renew_lease() -> None:
+    """Keep the job that this thread runs. A stage calls it before each step that may take minutes."""
+    if (ours := _running.get()) is not None:
+        ours.update(leased_until=timezone.now() + LEASE)
 
 
 def release_dead() -> None:
@@ -157,6 +163,12 @@ def _request_followers(stage: Stage, job: Job, urgent: bool) -> None:
             # A history that is being imported is not made to wait; only live work is batched up.
             history = job.rests_until is None and job.session.ended_at < timezone.now() - follower.at_most_every
             request(follower.name, [job.session.project], now=history or urgent)
+
+
+def _priority(stage: Stage, target: Session | Project) -> float:
+    if isinstance(target, Session):
+        return target.ended_at.timestamp()
+    return timezone.now().timestamp() if stage.first else 0
 
 
 def _free(now: datetime) -> Q:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
 
-from django.conf import settings
+from learning.models.llm import any_llm
 
 # How many jobs of a lane one worker runs at once. Lanes keep a backlog of slow work from delaying a summary.
 LANES = {"quick": 1, "slow": 1, "llm": 3}
@@ -26,10 +26,11 @@ class Stage:
     per_project: bool = False
     at_most_every: timedelta = timedelta(0)
     embeds: bool = False
+    first: bool = False  # a project's job goes before those of sessions
 
     @property
     def enabled(self) -> bool:
-        return self.lane != "llm" or bool(settings.LLM_MODEL)
+        return self.lane != "llm" or any_llm()
 
     def run(self, target: object) -> bool:
         return bool(import_module(self.module).run(target))
@@ -73,7 +74,9 @@ STAGES = {
             per_project=True,
             at_most_every=timedelta(minutes=5),
         ),
-        Stage("llm session", "learning.memories.extract.llm", "llm", after=("summary",)),
-        Stage("llm memories", "learning.memories.suggest.llm", "llm", after=("memories",), per_project=True),
+        Stage("llm session", "learning.summaries.llm", "llm", after=("summary",)),
+        Stage(
+            "llm memories", "learning.memories.reader.stage", "llm", after=("memories",), per_project=True, first=True
+        ),
     )
 }

@@ -1,104 +1,99 @@
-"""Putting a question to the model: once, within the cap, and with nothing lost if it fails."""
+"""Putting a question to a user's LLM, within the daily cap."""
 
-from collections.abc import Iterable
-from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
-import orjson
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
-from learning.jobs.queue import RetryAt
-from learning.llm import spend
-from learning.llm.questions import Question
-from learning.models.llm import ModelCall, ModelReply
+from learning.jobs import queue
+from learning.llm import agents, server, spend
+from learning.llm.questions import Answer, Completion, NoAnswerInTime, Question, TooLong
+from learning.models.llm import AgentConsent, ModelCall, ModelReply
 from learning.text.fence import fence
-from learning.text.formatting import one_line
-from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.redaction import redact
-from sessions_app.transcripts.values import Record, as_count, as_dict, as_text
 
-if TYPE_CHECKING:
-    from openai import OpenAI
-
-MAX_ANSWER = 1500  # tokens; several times what an answer needs, since a reasoning model's thoughts count too
 Outcome = ModelCall.Outcome
+SECOND_TRY = 4  # times the usual limit, for an LLM that used it all up on thinking
+MIN_CONTEXT = 1024  # tokens; a server that reports fewer counts only what it had not cached
 
 
-class ModelUnavailable(Exception):
-    """The job is tried again, less and less often, and shows in `status` meanwhile."""
+@dataclass(frozen=True)
+class Llm:
+    owner_id: int  # whose sessions it reads
+    name: str
+    complete: Callable[[Question[Any], str, int], Completion]  # given the record and a limit on the answer's tokens
 
 
-def stored_reply(question: Question, session: Session, subject: str) -> ModelReply | None:
-    return ModelReply.objects.filter(session=session, task=question.task, subject=subject).first()
+def llm_for(owner_id: int) -> Llm | None:
+    """The LLM of the settings; with none, the agent that this user agreed to have read their sessions."""
+    agent, path = settings.LLM_AGENT, agents.search_path()
+    if settings.LLM_MODEL and not agent:
+        return Llm(owner_id, settings.LLM_MODEL, server.complete)
+    if not agent and (consent := AgentConsent.objects.filter(user=owner_id).first()):
+        agent, path = consent.agent, consent.path
+    if not agent:
+        return None
+    return Llm(
+        owner_id, agents.NAMES[agent], lambda question, record, _: agents.complete(agent, path, question, record)
+    )
 
 
-def ask(
-    client: "OpenAI", question: Question, session: Session, subject: str, record: str, quoted: Iterable[int] = ()
-) -> ModelReply:
-    """Buy an answer about `record` and keep it. A refusal or an invalid answer is kept too, with no content.
+def ask(llm: Llm, question: Question[Answer], record: str) -> Answer | None:
+    """Buy an answer about `record`. None if the LLM refuses, or what it says is no answer.
 
-    Raises `RetryAt` at the cap or when the server says how long to wait, and else `ModelUnavailable`.
+    Raises `RetryAt` at the cap or when the server says how long to wait, and else `LlmUnavailable`.
     """
     fenced = redact(fence(record))
-    size = tokens.count(f"{question.instructions}{question.schema}{fenced}", tokens.CHAT)
-    # Other models' tokenizers cut the same text finer.
-    call = spend.reserve(session.owner_id, question.task, size * 5 // 4, MAX_ANSWER)
-    completion = _send(client, question, fenced, call)
-    choices = completion.get("choices")
-    choice = as_dict(choices[0] if isinstance(choices, list) and choices else None)
-    outcome, content = _read(question, choice)
-    usage, said = as_dict(completion.get("usage")), as_text(as_dict(choice.get("message")).get("content"))
-    written = as_count(usage.get("completion_tokens")) or tokens.count(said, tokens.CHAT)
-    spend.record_cost(call, outcome, as_count(usage.get("prompt_tokens")) or size, written)
+    limit = min(settings.LLM_ANSWER_TOKENS, settings.LLM_DAILY_TOKENS // 3)
+    answer, cut_short = _request(llm, question, fenced, limit)
+    if cut_short and not answer:
+        answer, _ = _request(llm, question, fenced, min(limit * SECOND_TRY, settings.LLM_DAILY_TOKENS // 2))
+    return answer
+
+
+def room_for(question: Question[Any]) -> int:
+    """How many tokens of record one request may hold. Even a small cap must let one through."""
+    most = min(settings.LLM_REQUEST_TOKENS, settings.LLM_DAILY_TOKENS // 3)
+    return max(most - tokens.count(question.prompt, tokens.CHAT), 200)
+
+
+def store_reply(
+    llm: Llm, task: str, subject: str, sessions: Iterable[int], content: dict[str, Any] | None
+) -> ModelReply:
+    """Keep what was bought, so that it is not asked again. It goes when any of `sessions` is forgotten."""
+    first, *others = sessions
     with transaction.atomic():
-        reply = ModelReply.objects.update_or_create(
-            session=session, task=question.task, subject=subject, defaults={"model": call.model, "content": content}
-        )[0]
-        reply.quoted.set(quoted)
+        fields = {"model": llm.name, "content": content}
+        reply = ModelReply.objects.update_or_create(session_id=first, task=task, subject=subject, defaults=fields)[0]
+        reply.quoted.set(others)
     return reply
 
 
-def _send(client: "OpenAI", question: Question, fenced: str, call: ModelCall) -> Record:
-    import openai
-
+def _request(llm: Llm, question: Question[Answer], record: str, limit: int) -> tuple[Answer | None, bool]:
+    """The answer, if there is one, and whether the LLM ran out of tokens."""
+    size = tokens.count(question.prompt + record, tokens.CHAT)
+    call = spend.reserve(llm.owner_id, llm.name, question.task, size * 5 // 4, limit)  # other tokenizers cut finer
+    queue.renew_lease()
     try:
-        response = client.chat.completions.with_raw_response.create(
-            model=settings.LLM_MODEL,
-            messages=[{"role": "system", "content": question.instructions}, {"role": "user", "content": fenced}],
-            response_format={
-                "type": "json_schema",
-                "json_schema": {"name": question.task, "schema": question.schema, "strict": True},
-            },
-            max_completion_tokens=MAX_ANSWER,
-        )
-    except openai.APITimeoutError:  # it may have been charged all the same, so the booking stands
-        raise ModelUnavailable(f"{settings.LLM_MODEL} did not answer in time.") from None
-    except openai.APIConnectionError:
+        completion = llm.complete(question, record, limit)
+    except NoAnswerInTime:  # the booking stands
+        raise
+    except queue.RetryAt:
+        call.delete()
+        raise
+    except Exception:
         spend.record_cost(call, Outcome.FAILED)
-        raise ModelUnavailable(f"{client.base_url.host} could not be reached. Check TOLDONCE_LLM_URL.") from None
-    except openai.APIStatusError as error:
-        spend.record_cost(call, Outcome.FAILED)
-        if error.status_code == 429 and (wait := error.response.headers.get("retry-after", "")).isdecimal():
-            raise RetryAt(timezone.now() + timedelta(seconds=min(max(int(wait[:9]), 5), 86400))) from None
-        cause = redact(error.message).replace(settings.LLM_API_KEY or "\0", "…")
-        raise ModelUnavailable(f"{settings.LLM_MODEL} gave no answer. {one_line(cause, 300)}") from None
+        raise
+    cost = completion.input_tokens or size, completion.output_tokens or tokens.count(completion.text, tokens.CHAT)
+    if tokens.has_table(tokens.CHAT) and MIN_CONTEXT <= cost[0] < size * 0.6:  # Ollama drops the rest unasked
+        spend.record_cost(call, Outcome.INVALID, *cost)
+        raise TooLong(f"{llm.name} read only {cost[0]:,} of {size:,} tokens. Give it a longer context.")
     try:
-        return as_dict(orjson.loads(response.content))
-    except orjson.JSONDecodeError:
-        spend.record_cost(call, Outcome.FAILED)
-        raise ModelUnavailable("What answered is not a chat API. Check TOLDONCE_LLM_URL.") from None
-
-
-def _read(question: Question, choice: Record) -> tuple[str, dict[str, Any] | None]:
-    message = as_dict(choice.get("message"))
-    if message.get("refusal") or choice.get("finish_reason") == "content_filter":
-        return Outcome.REFUSED, None
-    # A server that ignores the schema lets its model put thoughts or a code fence around the JSON.
-    said = as_text(message.get("content")).rpartition("</think>")[2]
-    try:
-        return Outcome.OK, question.checked(orjson.loads(said[said.find("{") : said.rfind("}") + 1]))
+        answer = None if completion.refused else question.read(completion.text)
     except ValueError:
-        return Outcome.INVALID, None
+        answer = None
+    spend.record_cost(call, Outcome.OK if answer else Outcome.REFUSED if completion.refused else Outcome.INVALID, *cost)
+    return answer, completion.cut_short

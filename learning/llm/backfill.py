@@ -1,23 +1,36 @@
-"""Sending history to the model, which happens only when a person asks."""
+"""Sending history to the LLM, which happens only when a person asks."""
 
-from django.conf import settings
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from learning.jobs import queue
-from learning.models.llm import Enrolment, ModelReply
-from sessions_app.models import Session
+from learning.llm.asking import llm_for
+from learning.models.llm import Enrolment, ModelReply, Reading
+from sessions_app.models import Project, Session
+
+NO_LLM = (
+    "No LLM is set up. `toldonce reader on` uses your own agent; "
+    "for a server, set TOLDONCE_LLM_MODEL, and TOLDONCE_LLM_URL or TOLDONCE_LLM_API_KEY."
+)
 
 
-def request_backfill(sessions: QuerySet[Session]) -> int:
-    """Queue `sessions` for the model and count them. Only what it refused or garbled before is bought again.
+def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int:
+    """Queue `sessions` for the LLM and count them. Only what it refused or garbled before is bought again.
 
-    Raises ValueError if no model is configured.
+    Raises ValueError if their owner has no LLM.
     """
-    if not settings.LLM_MODEL:
-        raise ValueError("No LLM is configured. Set TOLDONCE_LLM_MODEL, and TOLDONCE_LLM_URL or TOLDONCE_LLM_API_KEY.")
-    wanted = sessions.filter(headless=False, assistant_messages__gt=0)
-    ids = list(wanted.values_list("id", flat=True))
-    Enrolment.objects.bulk_create([Enrolment(session_id=pk) for pk in ids], batch_size=500, ignore_conflicts=True)
+    if not all(map(llm_for, sessions.values_list("owner", flat=True).distinct())):
+        raise ValueError(NO_LLM)
+    wanted = sessions.filter(headless=False).with_content()  # type: ignore[attr-defined]
+    rows = [
+        Enrolment(session_id=pk, summary=summaries, asked_at=timezone.now())
+        for pk in wanted.values_list("id", flat=True)
+    ]
+    changed = ["asked_at", "summary"] if summaries else ["asked_at"]
+    Enrolment.objects.bulk_create(rows, 500, update_conflicts=True, unique_fields=["session"], update_fields=changed)
     ModelReply.objects.filter(session__in=wanted, content__isnull=True).delete()
-    queue.request("llm session", wanted.only("id", "ended_at"), now=True)
-    return len(ids)
+    Reading.objects.filter(session__in=wanted, kinds__isnull=True).delete()
+    queue.request("llm memories", Project.objects.filter(id__in=wanted.values("project")), now=True)
+    if summaries:
+        queue.request("llm session", wanted.only("id", "ended_at"), now=True)
+    return len(rows)

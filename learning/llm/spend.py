@@ -4,21 +4,25 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from django.conf import settings
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Max, Q, Sum
 from django.utils import timezone
 
 from learning.jobs.queue import RetryAt
 from learning.models.llm import ModelCall
 from sessions_app.models import User
 
+USELESS_REMEDY = (
+    "Raise TOLDONCE_LLM_ANSWER_TOKENS if it thinks at length, or use a more capable one; then `toldonce learn --llm`."
+)
 
-def reserve(owner_id: int, task: str, input_tokens: int, output_tokens: int) -> ModelCall:
+
+def reserve(owner_id: int, llm: str, task: str, input_tokens: int, output_tokens: int) -> ModelCall:
     """Book the most that a request can cost, or raise `RetryAt` for tomorrow.
 
     The booking is stored before the day is added up, so requests made at once cannot pass the cap between them.
     """
     call = ModelCall.objects.create(
-        owner_id=owner_id, task=task, model=settings.LLM_MODEL, input_tokens=input_tokens, output_tokens=output_tokens
+        owner_id=owner_id, task=task, model=llm, input_tokens=input_tokens, output_tokens=output_tokens
     )
     booked = ModelCall.objects.filter(day=call.day).aggregate(all=Sum(F("input_tokens") + F("output_tokens")))["all"]
     if booked > settings.LLM_DAILY_TOKENS:
@@ -55,3 +59,11 @@ def spend_by_day(user: User, days: int) -> list[DaySpend]:
         written=Sum("output_tokens"),
     )
     return [DaySpend(*row) for row in totals.order_by("day")]
+
+
+def recent_failures(user: User) -> int:
+    """How many of the user's latest requests in a row were answered with nothing usable, in the last two days."""
+    calls = ModelCall.objects.filter(owner=user, day__gte=timezone.localdate() - timedelta(days=1))
+    answered = calls.exclude(outcome__in=(ModelCall.Outcome.UNANSWERED, ModelCall.Outcome.FAILED))
+    last_good = answered.filter(outcome=ModelCall.Outcome.OK).aggregate(id=Max("id"))["id"]
+    return answered.filter(id__gt=last_good or 0).count()

@@ -151,7 +151,7 @@ def suggest(
         elif known := _worded(user, project, text):
             memory = known
         else:
-            waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin=Origin.LEARNED)
+            waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin__in=Memory.BY_LEARNING)
             if waiting.count() >= MAX_WAITING:
                 raise ValueError(
                     f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce memories`."

@@ -1,15 +1,34 @@
 """What a language model was asked to read, what it answered and what that cost. All but summaries are originals."""
 
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
 from sessions_app.models import Session, User
 
 
+def any_llm() -> bool:
+    """Whether the sessions of any user are read by an LLM."""
+    return bool(settings.LLM_MODEL or settings.LLM_AGENT) or AgentConsent.objects.exclude(agent="").exists()
+
+
+class AgentConsent(models.Model):
+    """A user's answer to the offer of having their own agent read their sessions."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    agent = models.CharField(max_length=20, blank=True)  # empty: they said no
+    path = models.TextField(blank=True)  # the PATH that it was found on, which a service does not inherit
+
+    def __str__(self) -> str:
+        return f"{self.user}: {self.agent or 'no'}"
+
+
 class Enrolment(models.Model):
     """A session that may be sent to the model: it was seen while fresh, or a person asked for it."""
 
     session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="enrolment")
+    summary = models.BooleanField(default=True)  # false: only its turns and failures are to be read
+    asked_at = models.DateTimeField(null=True, blank=True)  # by a person: what was typed until then is read at once
 
     def __str__(self) -> str:
         return str(self.session)
@@ -54,6 +73,23 @@ class ModelReply(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task} of {self.session}"
+
+
+class Reading(models.Model):
+    """What the reader made of one typed turn, kept so that no turn is read twice."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="readings", db_index=False)
+    uuid = models.CharField(max_length=200)
+    timestamp = models.DateTimeField()  # the turn's
+    model = models.CharField(max_length=200)
+    kinds = models.JSONField(null=True, blank=True)  # of feedback. None: the LLM refused, or gave no answer
+    findings = models.JSONField(default=list, blank=True)  # each a `memories.reader.findings.Finding`
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "uuid"], name="read_once")]
+
+    def __str__(self) -> str:
+        return f"{self.uuid} of {self.session}"
 
 
 class ModelSummary(models.Model):

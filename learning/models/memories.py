@@ -20,7 +20,7 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
 
     def untouched(self) -> MemoryQuerySet:
         """The suggestions that learning may reword or take back: see `Memory.derived`."""
-        return self.filter(status=Memory.Status.SUGGESTED, origin=Memory.Origin.LEARNED, curated=False)
+        return self.filter(status=Memory.Status.SUGGESTED, origin__in=Memory.BY_LEARNING, curated=False)
 
     def active_for(self, user: User, project: Project | None) -> MemoryQuerySet:
         """What applies to `user`'s sessions in `project`."""
@@ -54,6 +54,8 @@ class Memory(models.Model):
         PERSON = "person"
         AGENT = "agent"
         LLM = "llm"
+
+    BY_LEARNING = (Origin.LEARNED, Origin.LLM)
 
     owner = models.ForeignKey(User, models.CASCADE, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="memories")
@@ -97,7 +99,7 @@ class Memory(models.Model):
     @property
     def derived(self) -> bool:
         """Nobody has touched it, so learning may reword it or take it back."""
-        return self.status == self.Status.SUGGESTED and self.origin == self.Origin.LEARNED and not self.curated
+        return self.status == self.Status.SUGGESTED and self.origin in self.BY_LEARNING and not self.curated
 
     @property
     def support(self) -> str:

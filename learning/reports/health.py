@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from learning.jobs import queue
+from learning.llm import spend
 from learning.models.digest import Delivery
 from learning.models.jobs import Job
 from learning.text.formatting import counted, one_line
@@ -82,6 +83,8 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if failed := failed_jobs(user).first():
         text = f"{counted(failed_jobs(user).count(), 'job')} failed, such as {failed}: {one_line(failed.error)}"
         yield Problem(text, "They are retried by themselves; `toldonce learn` retries now and shows the error in full.")
+    if useless := spend.recent_failures(user):
+        yield Problem(f"The LLM gave nothing usable for the last {counted(useless, 'request')}.", spend.USELESS_REMEDY)
     skipped = SkippedLine.objects.filter(source__session__owner=user, seen_at__gte=timezone.now() - timedelta(days=1))
     if line := skipped.select_related("source").first():
         text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"

@@ -1,63 +1,79 @@
-"""Having the model summarise a session that has gone idle, and draw its lessons."""
+"""Having the LLM summarise a session that has gone idle."""
 
 from datetime import timedelta
+from typing import Annotated, Any
 
-from django.conf import settings
 from django.utils import timezone
+from pydantic import BaseModel, Field
 
-from learning.encoders.openai_client import configured_client
 from learning.jobs import queue
-from learning.llm.asking import ask, stored_reply
-from learning.llm.questions import SUMMARY
+from learning.llm.asking import Llm, ask, llm_for, room_for, store_reply
+from learning.llm.questions import Line, Question
 from learning.models.llm import Enrolment, ModelReply, ModelSummary
 from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.builder import build_transcript
-from sessions_app.transcripts.events import Event
 
+VERSION = 1
 IDLE = timedelta(minutes=30)
 FRESH = timedelta(hours=2)  # a session that is older when first seen is history, and is sent only on request
-MAX_TRANSCRIPT = 4000  # tokens; with the rest of a request, it fits a context of 8,192
+MAX_TRANSCRIPT = 4000  # tokens
 
 
-def summarise(session: Session) -> tuple[list[Event], str] | None:
-    if not settings.LLM_MODEL or session.headless:
-        return None
+class SummaryAnswer(BaseModel):
+    summary: Annotated[Line, Field(pattern=r"\S")]
+    title: Annotated[Line, Field(pattern=r"\S")]
+    topic: Line = ""
+    outcome: Line = ""
+    bullets: list[Line] = []
+    tags: list[Line] = []
+
+
+SUMMARY = Question(
+    "summary",
+    "You summarise a session between a user and a coding agent, for a colleague who takes over the work. Give:"
+    " summary, 2 to 4 sentences on what was wanted, what was done and where it stands; title, at most 10 words;"
+    " topic, the part of the project, in a few words; outcome, one sentence on how it ended; bullets, up to 6 key"
+    " changes, decisions or things left to do; tags, up to 5 lower-case keywords.",
+    SummaryAnswer,
+)
+
+
+def run(session: Session) -> None:
+    if session.headless or not (llm := llm_for(session.owner_id)):
+        return
     if session.ended_at > timezone.now() - FRESH:
-        Enrolment.objects.get_or_create(session=session)
-    if not session.assistant_messages or not Enrolment.objects.filter(session=session).exists():
-        return None
+        Enrolment.objects.update_or_create(session=session, defaults={"summary": True})
+        queue.request("llm memories", [session.project])
+    if not session.assistant_messages or not Enrolment.objects.filter(session=session, summary=True).exists():
+        return
     closed = session.closed_at and session.closed_at >= session.ended_at
     if not closed and session.ended_at + IDLE > timezone.now():
         raise queue.RetryAt(session.ended_at + IDLE)
-
-    client, events, subject = (
-        configured_client(),
-        storage.timeline(session),
-        str(session.assistant_messages),
-    )
-    # A small cap must still let one request through.
-    room = min(MAX_TRANSCRIPT, max(settings.LLM_DAILY_TOKENS // 8, 200))
-    transcript = build_transcript(events, tokens.CHAT, per_message=400, per_session=room)
-    _keep_summary(
-        session, stored_reply(SUMMARY, session, subject) or ask(client, SUMMARY, session, subject, transcript)
-    )
-    return events, transcript
+    subject = str(session.assistant_messages)
+    reply = ModelReply.objects.filter(session=session, task=SUMMARY.task, subject=subject).first()
+    reply = reply or store_reply(llm, SUMMARY.task, subject, [session.pk], _ask(llm, session))
+    if reply.content:
+        _keep_summary(session, reply.model, SummaryAnswer(**reply.content))
 
 
-def _keep_summary(session: Session, reply: ModelReply) -> None:
-    if not (given := reply.content):
-        return
+def _ask(llm: Llm, session: Session) -> dict[str, Any] | None:
+    room = min(MAX_TRANSCRIPT, room_for(SUMMARY))
+    answer = ask(llm, SUMMARY, build_transcript(storage.timeline(session), tokens.CHAT, 400, room))
+    return answer.model_dump() if answer else None
+
+
+def _keep_summary(session: Session, llm: str, answer: SummaryAnswer) -> None:
     fields = {
         "assistant_messages": session.assistant_messages,
-        "model": reply.model,
-        "title": one_line(given["title"], 90),
-        "text": given["summary"],
-        "topic": one_line(given["topic"], 90),
-        "outcome": one_line(given["outcome"], 300),
-        "bullets": list(dict.fromkeys(one_line(bullet, 300) for bullet in given["bullets"] if bullet)),
-        "tags": list(dict.fromkeys(one_line(tag.lower(), 40) for tag in given["tags"] if tag)),
+        "model": llm,
+        "title": one_line(answer.title, 90),
+        "text": answer.summary,
+        "topic": one_line(answer.topic, 90),
+        "outcome": one_line(answer.outcome, 300),
+        "bullets": list(dict.fromkeys(one_line(bullet, 300) for bullet in answer.bullets[:6] if bullet)),
+        "tags": list(dict.fromkeys(one_line(tag.lower(), 40) for tag in answer.tags[:5] if tag)),
     }
     ModelSummary.objects.update_or_create(session=session, defaults=fields)

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from learning.memories import curation
+from learning.memories.reader.offer import accept, decline, offer_for
 from learning.memories.reads import as_markdown, for_review
 from learning.models.memories import Memory
 from learning.views.base import back, chosen_project, number, view
@@ -19,7 +20,7 @@ Status = Memory.Status
 @view("GET")
 def review(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.DISMISSED if request.GET.get("status") == Status.DISMISSED else Status.SUGGESTED
-    return render(request, "pages/review.html", _listing(request, user, status))
+    return render(request, "pages/review.html", _listing(request, user, status) | {"offer": offer_for(user)})
 
 
 @view("GET")
@@ -47,6 +48,17 @@ def add(request: HttpRequest, user: User) -> HttpResponse:
     slug = request.POST.get("scope")
     memory = curation.remember(user, user.projects.get(slug=slug) if slug else None, request.POST.get("text", ""))
     return back(request, f"Remembered as {memory.label}. New sessions are told from now on.")
+
+
+@view("POST")
+def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
+    if not (offer := offer_for(user)):
+        raise ValueError("That offer no longer stands. `toldonce reader` says what reads your sessions.")
+    if request.POST.get("answer") != "on":
+        decline(user)
+        return back(request, "It stays off. `toldonce reader on` turns it on.")
+    accept(user, offer)
+    return back(request, f"{offer.name} is reading your history. Its suggestions appear here as it goes.")
 
 
 def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:

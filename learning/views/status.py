@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from learning.encoders import embeddings
+from learning.llm.asking import llm_for
 from learning.reports import health
 from learning.views.base import back, confirm, view
 from sessions_app.accounts import tokens
@@ -30,7 +31,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "devices": user.devices.filter(revoked_at=None).order_by("name"),
         "beats": {beat.name: beat.at for beat in Heartbeat.objects.all()},
         "embedding": embeddings.embedder_name(),
-        "llm": settings.LLM_MODEL,
+        "llm": llm.name if (llm := llm_for(user.pk)) else "",
         "mail": bool(settings.EMAIL_HOST),
         "database": "PostgreSQL" if settings.DATABASE_URL else "SQLite",
         "version": settings.VERSION,

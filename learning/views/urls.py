@@ -22,6 +22,7 @@ urlpatterns = [
     path("welcome", home.welcome, name="welcome"),
     path("progress", home.progress, name="progress"),
     path("review", memories.review, name="review"),
+    path("reader", memories.answer_offer, name="reader"),
     path("memories", memories.active, name="memories"),
     path("memories.md", memories.export, name="export-memories"),
     path("memories/add", memories.add, name="add-memory"),

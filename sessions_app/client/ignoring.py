@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 
 from sessions_app.client import repository
 from sessions_app.client.repository import is_within
-from sessions_app.client.state import State
+from sessions_app.client.state import LLM_RUNS, State
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def remove(state: State, names: Iterable[str]) -> None:
 
 def keeps_out(state: State, session: str, transcript: str, cwd: str, place: Place) -> bool:
     """Whether a session is ignored: its folder is, or was when the transcript was written to."""
-    if is_kept_out(state, session):
+    if is_kept_out(state, session) or is_within(cwd, os.path.realpath(os.path.join(state.data_folder, LLM_RUNS))):
         return True
     (current, past), cwd = _read(state), repository.normalise_folder(cwd)
     if not (current or past):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 CONNECTION = "connection.json"
+LLM_RUNS = "llm-runs"  # in the data folder: where an agent is run as our LLM. Its sessions are never kept.
 # Losing one of these would turn guards off or let ignored sessions in, so each is flushed to disk and has a spare.
 _VITAL = ("guards/", CONNECTION, "machine", "ignored")
 _LONGEST_PAUSE = 10_000 * 86400  # `pause` takes four digits of days

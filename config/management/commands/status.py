@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from learning.encoders import embeddings
+from learning.llm.asking import llm_for
 from learning.models.memories import Memory
 from learning.reports import health
 from learning.reports.health import Problem
@@ -59,7 +60,7 @@ class Command(base.Command):
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
-        yield f"LLM: {settings.LLM_MODEL or 'none, and none is needed'}"
+        yield f"LLM: {llm.name if (llm := llm_for(self.user.pk)) else 'none (see `toldonce reader`)'}"
         yield f"Digest: {'mailed through ' + settings.EMAIL_HOST if settings.EMAIL_HOST else 'on the dashboard only'}"
         if not tokens.has_table(tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"

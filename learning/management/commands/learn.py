@@ -1,12 +1,18 @@
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandError, CommandParser, call_command
+from django.db.models import Max, QuerySet
 
 from learning.cleaning import clean_stored
 from learning.encoders import downloads
-from learning.jobs.catch_up import catch_up
-from learning.llm.backfill import request_backfill
+from learning.jobs.catch_up import catch_up, wait_for_llm
+from learning.llm.asking import llm_for
+from learning.llm.backfill import NO_LLM, request_backfill
+from learning.llm.spend import USELESS_REMEDY
 from learning.management.progress import progress_bar
+from learning.memories.reader.batches import unread_sessions
+from learning.models.jobs import Job
+from learning.models.llm import ModelCall
 from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.management import base
@@ -19,23 +25,54 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--session", metavar="ID", help="only this session and its project")
         parser.add_argument("--rebuild", action="store_true", help="derive everything again; curation is kept")
-        parser.add_argument("--llm", action="store_true", help="also have the configured LLM go over past sessions")
+        parser.add_argument("--llm", action="store_true", help="also have the LLM read history, and wait for it")
+        parser.add_argument(
+            "--only", choices=["memories"], help="with --llm: read turns and failures, buy no summaries"
+        )
 
-    def handle(self, session: str | None, rebuild: bool, llm: bool, **options: Any) -> None:
-        only = Session.objects.filter(id=self.session(session).pk) if session else None
-        if llm:
-            try:
-                request_backfill(only or Session.objects.filter(owner=self.user))
-            except ValueError as error:
-                raise CommandError(error) from None
+    def handle(self, session: str | None, rebuild: bool, llm: bool, only: str | None, **options: Any) -> None:
+        if only and not llm:
+            raise CommandError("--only goes with --llm.")
+        if llm and not llm_for(self.user.pk):
+            raise CommandError(NO_LLM)
+        chosen = Session.objects.filter(id=self.session(session).pk) if session else None
         with progress_bar("Learning") as show:
             clean_stored()
             downloads.fetch_missing()
-            failed = catch_up(only, rebuild, show)
+            failed = catch_up(chosen, rebuild, show, llm=not llm)
+        if llm and not failed:
+            failed = self._have_read(Session.objects.filter(owner=self.user) if chosen is None else chosen, not only)
         if failed:
             raise CommandError(
                 f"{counted(len(failed), 'job')} failed, and will be retried. {failed[0]}: {failed[0].error}"
             )
         waiting = Memory.objects.filter(owner=self.user, status=Memory.Status.SUGGESTED).count()
         review = f" {counted(waiting, 'suggested memory', 'suggested memories')} to review: `toldonce memories`."
-        self.stdout.write("Everything is learned." + (review if waiting else ""))
+        self.stdout.write(("Done." if llm else "Everything is learned.") + (review if waiting else ""))
+        call_command("reader", "ask", user=self.user.username, stdout=self.stdout)
+
+    def _have_read(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
+        """Have the LLM go over `sessions`, learn from its answers, and say what that cost."""
+
+        def unread() -> int:
+            return sum(unread_sessions(sessions).values_list("unread", flat=True))
+
+        calls = ModelCall.objects.filter(owner=self.user)
+        calls = calls.filter(id__gt=calls.aggregate(last=Max("id"))["last"] or 0)
+        request_backfill(sessions, summaries)
+        stages, total = ["llm memories", *(["llm session"] if summaries else [])], unread()
+        with progress_bar("Reading") as show:
+            failed = wait_for_llm(sessions, stages, lambda: show(total - (left := unread()), left))
+            failed += catch_up(sessions, llm=False)
+        spent = sum(call.input_tokens + call.output_tokens for call in calls)
+        self.stdout.write(
+            f"The LLM was sent {counted(total - unread(), 'turn')}, "
+            f"and spent {counted(spent, 'token')} in {counted(len(calls), 'request')}."
+        )
+        if not failed and (left := unread()):
+            self.stdout.write(f"{counted(left, 'turn')} must wait, for the daily cap or the LLM's own limit.")
+        if useless := sum(call.outcome in (ModelCall.Outcome.INVALID, ModelCall.Outcome.REFUSED) for call in calls):
+            if not any(call.outcome == ModelCall.Outcome.OK for call in calls):
+                raise CommandError(f"None of its answers could be used. {USELESS_REMEDY}")
+            self.stdout.write(f"{counted(useless, 'answer')} could not be used; running this again asks again.")
+        return failed

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from learning.memories.observations import Observation
 
@@ -19,5 +20,6 @@ class Draft:
     command: str = ""  # of a pitfall: the words of the command that fails
     branch: str = ""  # of a decision
     by_llm: bool = False
+    guard: dict[str, Any] | None = None  # that the reader proposes
     repeats: int = 0  # the id of a reviewed memory that it says again
     overturns: int = 0  # the id of a rule that it takes back

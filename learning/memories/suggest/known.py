@@ -52,14 +52,16 @@ def show_conflicts(owner_id: int, project: Project | None) -> None:
     """
     memories = Memory.objects.in_scope(owner_id, project)
     waiting = memories.filter(status=Memory.Status.SUGGESTED)
-    rules, suggestions = MemoryIndex(memories.filter(status=Memory.Status.ACTIVE)), MemoryIndex(waiting)
+    active = list(memories.filter(status=Memory.Status.ACTIVE))
+    rules, suggestions = MemoryIndex(active), MemoryIndex(waiting)
     for memory in waiting.filter(project=project, key=""):
         earlier = [
             other
             for other in suggestions.near(memory.text, SAME, agreeing=False)
             if _last_said(other) < _last_said(memory) and opposed(terms_of(other.text), terms_of(memory.text))
         ]
-        old = next(iter(rules.near(memory.text, SAME_SUBJECT, agreeing=False) + earlier), None)
+        overturned = [rule for rule in active if rule.pk == memory.replaces_id and memory.origin == Memory.Origin.LLM]
+        old = next(iter(overturned + rules.near(memory.text, SAME_SUBJECT, agreeing=False) + earlier), None)
         score = max([memory.score, *(other.score + 0.001 for other in earlier)])
         if (memory.replaces_id, memory.score) != (old and old.pk, score):
             waiting.filter(id=memory.pk).update(replaces=old, score=score)

@@ -3,6 +3,8 @@
 from learning.memories import observations
 from learning.memories.instruction_files import mark_written
 from learning.memories.observations import PITFALL, Observation
+from learning.memories.reader.findings import reader_drafts, turns_read
+from learning.memories.reader.pitfalls import with_verdicts
 from learning.memories.suggest.known import attach, show_conflicts
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.said import said_drafts
@@ -17,11 +19,13 @@ VERSION = 2
 def run(project: Project) -> None:
     cite_stored_turns(project)
     said, failed = (observed(project, pitfalls) for pitfalls in (False, True))
-    drafts = [*said_drafts(*said), *pitfall_drafts(*failed)]
-    write_suggestions(project, drafts)
+    read = turns_read(project)
+    unread = [one for one in said[0] if one.uuid not in read]
+    drafts = [*reader_drafts(project), *said_drafts(unread, said[1]), *with_verdicts(project, pitfall_drafts(*failed))]
+    write_suggestions(project, drafts, read)
     # What is too weak to suggest may still show that a rule had to be said again.
     drafted = {member for draft in drafts for member in draft.members}
-    attach(project, [one for one in (*said[0], *failed[0]) if one not in drafted], reviewed_only=True)
+    attach(project, [one for one in (*unread, *failed[0]) if one not in drafted], reviewed_only=True)
     mark_written(project)
     for scope in (project, None):
         show_conflicts(project.owner_id, scope)

@@ -1,12 +1,13 @@
 """Storing a project's drafts as its suggestions. Learning writes suggestions nowhere else."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest
 
+from learning.guards.description import Description
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.curation import withdraw
@@ -24,15 +25,18 @@ NEAR_COPY = 0.8  # whoever made two drafts has compared them already, so it take
 SAME_QUOTE = 0.7  # of the words of the shorter
 
 
-def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
+def write_suggestions(project: Project, drafts: Iterable[Draft], read: Collection[str]) -> None:
     """Make `drafts` the project's suggestions, and take back those that no draft stands behind any more.
 
     A draft that says what another memory does only adds to that one's evidence, so nothing that a person has
     touched changes, and nothing dismissed comes back. Of two drafts that say the same, the first is kept.
+    `read` holds the uuids of the turns that the reader has read.
     """
     memories = Memory.objects.in_scope(project.owner_id, project).in_bulk()
     citations = _Citations(memories, Evidence.objects.filter(session__project=project))
-    ours = {pk: memory for pk, memory in memories.items() if _is_ours(memory, project, pk in citations.cited)}
+    ours = {
+        pk: memory for pk, memory in memories.items() if _is_ours(memory, project, citations.turns.get(pk, set()), read)
+    }
     others, written = MemoryIndex(one for pk, one in memories.items() if pk not in ours), MemoryIndex([])
     noted = agents_memory(project)  # what it holds is suggested only if it had to be said again
     for draft in drafts:
@@ -53,11 +57,11 @@ class _Citations:
     """Which memories cite which turns. One turn can hold several, so the words must match too."""
 
     def __init__(self, memories: dict[int, Memory], evidence: QuerySet[Evidence]) -> None:
-        self.cited: set[int] = set()
+        self.turns: dict[int, set[str]] = defaultdict(set)  # by memory
         self._by_turn: dict[str, list[tuple[Memory, str]]] = defaultdict(list)
         for pk, uuid, quote in evidence.values_list("memory", "uuid", "quote"):
             if pk in memories:
-                self.cited.add(pk)
+                self.turns[pk].add(uuid)
                 self._by_turn[uuid].append((memories[pk], quote))
 
     def of(self, draft: Draft) -> list[Memory]:
@@ -65,22 +69,24 @@ class _Citations:
             memory
             for member in draft.members
             for memory, quote in self._by_turn.get(member.uuid, ())
-            if memory.pk in self.cited
+            if memory.pk in self.turns
             if draft.kind == PITFALL or share_of_words(terms_of(quote), terms_of(member.text)) > SAME_QUOTE
         }
         return sorted(found, key=lambda memory: (memory.text != draft.text, precedence(memory)))
 
     def forget(self, memory: Memory | None) -> None:
-        self.cited.discard(memory.pk if memory else 0)
+        self.turns.pop(memory.pk if memory else 0, None)
 
 
-def _is_ours(memory: Memory, project: Project, cited_here: bool) -> bool:
+def _is_ours(memory: Memory, project: Project, cited_here: set[str], read: Collection[str]) -> bool:
     """Whether this project's pass may reword the memory or take it back."""
     if not memory.derived:
         return False
+    if memory.origin == Memory.Origin.LLM and not memory.drafted_in_id:  # bought before there was a reader
+        return any(uuid in read for uuid in cited_here)
     if memory.project_id or memory.drafted_in_id:
         return project.pk == (memory.project_id or memory.drafted_in_id)
-    return cited_here
+    return bool(cited_here)
 
 
 def _dismissed_elsewhere(project: Project, draft: Draft) -> Memory | None:
@@ -114,6 +120,7 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
     fields = {
         "project_id": None if draft.everywhere else project.pk,
         "drafted_in_id": project.pk,
+        "replaces_id": Memory.objects.filter(id=draft.overturns).values_list("id", flat=True).first(),
         "origin": Memory.Origin.LLM if draft.by_llm else Memory.Origin.LEARNED,
         "tier": Memory.Tier.ANCHORS if draft.top_tier else Memory.Tier.LONGTERM,
         "peak_frustration": max(member.frustration for member in draft.members),
@@ -132,7 +139,9 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
         memory.save()
         (memory.evidence.all() if reworded else memory.evidence.filter(session__project=project)).delete()
         cite(memory, as_evidence(draft.members))
-    if reworded and draft.kind != DECISION:
+    if draft.guard and (reworded or not hasattr(memory, "guard")):
+        propose_guard(memory, Description.from_dict(draft.guard))
+    elif reworded and draft.kind != DECISION:
         propose_guard(memory)
     if widened:  # their own suggestions of it are now said twice
         queue.request("memories", _other_projects(memory), now=True)

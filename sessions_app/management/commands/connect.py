@@ -5,7 +5,7 @@ import sys
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandError, CommandParser, call_command
 
 from sessions_app.accounts import tokens
 from sessions_app.client import shipper
@@ -56,6 +56,7 @@ class Command(base.PlainCommand):
             self.stdout.write(note)
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
+            call_command("reader", "ask", stdout=self.stdout)
         elif found := [str(path) for path in local_transcripts()]:
             for path in (path for path in found if not _has_parent(path)):
                 shipper.enqueue(state, path, when=os.path.getmtime(path))

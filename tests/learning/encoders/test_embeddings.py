@@ -8,17 +8,18 @@ import pytest
 from learning.encoders import embeddings
 from learning.jobs.catch_up import catch_up
 from learning.models.search import SessionVector
+from learning.reports import health
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.writer import Transcript
 
 
 class Endpoint(BaseHTTPRequestHandler):
-    """Embeds a text as its length and 1, and answers in reverse order."""
+    """Embeds a text as its length and 1, and answers in reverse order. Like Gemini, it omits an index of 0."""
 
     def do_POST(self):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
         self.server.batches.append(texts)
-        rows = [{"index": at, "embedding": [len(text), 1]} for at, text in enumerate(texts)]
+        rows = [{"embedding": [len(text), 1]} | ({"index": at} if at else {}) for at, text in enumerate(texts)]
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -38,10 +39,10 @@ def endpoint(settings):
         server.shutdown()
 
 
-def test_an_endpoint_gets_at_most_2048_texts_a_request_and_their_order_is_kept(endpoint):
-    texts = ["x" * (1 + number % 7) for number in range(2050)]
+def test_an_endpoint_gets_at_most_100_texts_a_request_and_their_order_is_kept(endpoint):
+    texts = ["x" * (1 + number % 7) for number in range(102)]
     vectors = embeddings.embedder().embed(texts)
-    assert [len(batch) for batch in endpoint.batches] == [2048, 2]
+    assert [len(batch) for batch in endpoint.batches] == [100, 2]
     assert np.allclose(vectors[:, 0] / vectors[:, 1], [len(text) for text in texts])
 
 
@@ -78,3 +79,10 @@ def test_the_local_model_is_unloaded_only_when_idle_and_comes_back(embedder):
     before = embedder.embed(["the login fails"])
     assert [embedder.unload(3600), embedder.unload(0), embedder.unload(0)] == [False, True, False]
     assert np.array_equal(embedder.embed(["the login fails"]), before)
+
+
+@pytest.mark.parametrize("name", ["./models/mini", "models/all/mini", "~/mini"])
+def test_a_folder_that_holds_no_embedder_is_explained(settings, user, name):
+    settings.EMBEDDING_MODEL = name
+    embeddings.fetch_model()
+    assert any("no embedding model" in problem.text for problem in health.problems(user))

@@ -9,13 +9,19 @@ from learning.forgetting import forget_session
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
 from learning.llm.spend import DaySpend, spend_by_day
+from learning.memories.reader import stage as reader
 from learning.models.jobs import Job
 from learning.models.llm import ModelCall, ModelReply
 from learning.summaries.reads import llm_summary, with_summary
 from sessions_app.models import Session
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import free_port
-from tests.learning.llm.conftest import SUMMARY, completion
+from tests.scripted_llm import SUMMARY, completion
+
+
+@pytest.fixture(autouse=True)
+def no_reader(monkeypatch):
+    monkeypatch.setattr(reader, "run", lambda project: None)
 
 
 def cart(hours_ago=1, asked="Add a cart", **fields):
@@ -95,14 +101,14 @@ def test_history_is_sent_only_on_request_and_headless_runs_never(llm, keep):
     assert llm.requests == []
     assert request_backfill(Session.objects.all()) == 1
     catch_up()
-    assert llm_summary(old) and len(llm.requests) == 1
+    assert llm_summary(old) and len(llm.asked("summary")) == 1
 
 
 def test_neither_a_rebuild_nor_a_backfill_buys_an_answer_again(llm, keep):
     [session] = keep(cart())
     request_backfill(Session.objects.all())
     catch_up(rebuild=True)
-    assert llm_summary(session) and len(llm.requests) == 1
+    assert llm_summary(session) and len(llm.asked("summary")) == 1
 
 
 def test_a_session_that_moves_on_falls_back_until_it_is_idle_again(llm, keep):
@@ -121,7 +127,6 @@ def test_a_session_that_moves_on_falls_back_until_it_is_idle_again(llm, keep):
         (completion(refusal="I cannot help with that."), "refused"),
         (completion(SUMMARY, finish_reason="content_filter"), "refused"),
         (completion("Here is your summary."), "invalid"),
-        (completion('{"summary": "cut sho', finish_reason="length"), "invalid"),
         (completion(SUMMARY | {"bullets": "none"}), "invalid"),
         (completion(SUMMARY | {"title": " "}), "invalid"),
         ((200, {}, {"choices": []}), "invalid"),
@@ -186,15 +191,15 @@ def test_a_server_that_is_down_costs_nothing(llm, keep, settings, user):
 def test_a_rate_limit_is_waited_out(llm, keep):
     llm.script["summary"] = 429, {"Retry-After": "600"}, {}
     keep(cart())
-    assert len(llm.requests) == 1 and job().due_at > timezone.now() + timedelta(minutes=5)
+    assert len(llm.asked("summary")) == 1 and job().due_at > timezone.now() + timedelta(minutes=5)
 
 
 def test_the_cap_holds_work_over_to_tomorrow_even_after_forgetting(llm, keep, settings):
-    settings.LLM_DAILY_TOKENS = 2200  # room to book one request, and not another once that is paid
+    settings.LLM_DAILY_TOKENS = 1200  # room to book one request, and not another once that is paid
     forget_session(keep(cart())[0])
     assert not ModelReply.objects.exists()
     [session] = keep(cart())
-    assert len(llm.requests) == 1 and job().due_at.date() == timezone.localdate() + timedelta(days=1)
+    assert len(llm.asked("summary")) == 1 and job().due_at.date() == timezone.localdate() + timedelta(days=1)
     with time_machine.travel(job().due_at + timedelta(hours=5)):
         catch_up()
     assert llm_summary(session)

@@ -8,6 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from learning.encoders import openai_client
+from learning.llm import server as llm_server
+from learning.memories.reader.pitfalls import JUDGE
+from learning.memories.reader.question import READ
+from learning.summaries import llm as summaries
 
 SUMMARY = {
     "summary": "The user wanted a cart. It was added and works.",
@@ -28,9 +32,12 @@ def completion(content=None, usage=True, finish_reason="stop", **message):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        task = body["response_format"]["json_schema"]["name"]
+        task = next(
+            one.task for one in (READ, JUDGE, summaries.SUMMARY) if one.prompt == body["messages"][0]["content"]
+        )
         self.server.requests.append((task, body, dict(self.headers)))
-        if (scripted := self.server.script[task]) == "hang":
+        scripted = self.server.dialect(body) or self.server.script[task]
+        if (scripted := scripted(body) if callable(scripted) else scripted) == "hang":
             self.server.released.wait()
             return
         status, headers, answer = scripted
@@ -52,9 +59,10 @@ class Server(ThreadingHTTPServer):
         self.url, self.requests, self.released = f"http://127.0.0.1:{self.server_port}/v1", [], threading.Event()
         self.script = {
             "summary": completion(SUMMARY),
-            "lessons": completion({"lessons": []}),
-            "memory": completion({"worth_keeping": True, "text": ""}),
+            "read": completion({"memories": []}),
+            "pitfall": completion({"verdicts": []}),
         }
+        self.dialect = lambda body: None  # the error that this kind of server gives for a request, if any
 
     def asked(self, task):
         """The records sent for one task."""
@@ -67,6 +75,7 @@ def llm(settings, no_embedder):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         settings.LLM_MODEL, settings.LLM_URL, settings.LLM_API_KEY = "tiny", server.url, "the-configured-key"
         openai_client.connect.cache_clear()
+        llm_server._refused.clear()
         yield server
         server.released.set()
         server.shutdown()

@@ -1,0 +1,149 @@
+"""Asking the user's own coding agent, headless: with no tools, no hooks and no session left behind."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from learning.encoders import openai_client
+from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question
+from learning.text.formatting import one_line
+from sessions_app.client.state import LLM_RUNS
+from sessions_app.transcripts.redaction import redact
+from sessions_app.transcripts.values import Record, as_count, as_dict, as_text
+
+NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
+_MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One request, in an empty folder of its own."""
+
+    program: str
+    folder: Path
+    env: dict[str, str]
+    question: Question[Any]
+    record: str
+
+    def start(self, *arguments: str | Path, **env: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [self.program, *arguments],
+            input=self.record,
+            cwd=self.folder,
+            env=self.env | env,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=openai_client.TIMEOUT,
+        )
+
+    def file(self, name: str, text: str) -> Path:
+        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+
+def search_path() -> str:
+    """Where to look for an agent. A service's PATH lacks the folder that their installers use."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path.home() / ".local/bin")])
+
+
+def complete(agent: str, path: str, question: Question[Any], record: str) -> Completion:
+    """`path` is the PATH to find `agent` on, and to run it with."""
+    if not (program := shutil.which(agent, path=path)):
+        raise LlmUnavailable(f"`{agent}` is not on the PATH. Install {NAMES[agent]}, or run `toldonce reader off`.")
+    # Claude Code refuses to start where CLAUDECODE says that it is inside one of its own sessions.
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("TOLDONCE_", "CLAUDECODE"))}
+    (runs := Path(settings.DATA_DIR) / LLM_RUNS).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=runs) as folder:
+        run = _Run(program, Path(folder), env | {"PATH": path}, question, _MENTION.sub("＠", record))
+        try:
+            completion = _AGENTS[agent](run)
+        except subprocess.TimeoutExpired:
+            raise NoAnswerInTime(f"{NAMES[agent]} did not answer in time.") from None
+    return replace(completion, text=completion.text.replace("＠", "@"))
+
+
+def _claude(run: _Run) -> Completion:
+    done = run.start(
+        *("-p", "--safe-mode", "--tools", "", "--no-session-persistence", "--output-format", "json"),
+        *("--model", settings.LLM_MODEL or "sonnet", "--system-prompt", run.question.prompt),
+        *("--json-schema", json.dumps(run.question.schema)),
+    )
+    result = _json(done.stdout)
+    if done.returncode or result.get("is_error") or not result:
+        raise _failure("claude", as_text(result.get("result")) or done.stderr or done.stdout)
+    usage = as_dict(result.get("usage"))
+    read = sum(as_count(count) for name, count in usage.items() if name.endswith("input_tokens"))
+    answer = result.get("structured_output")  # null, in a run that "succeeded", if the model only wrote text
+    text = json.dumps(answer, ensure_ascii=False) if answer else as_text(result.get("result"))
+    return Completion(text, read, as_count(usage.get("output_tokens")))
+
+
+def _codex(run: _Run) -> Completion:
+    schema, answer = run.file("schema.json", json.dumps(run.question.schema)), run.file("answer.json", "")
+    features = ("hooks", "shell_tool", "view_image", "goals", "sleep_tool")
+    options = ("agents.enabled=false", "web_search=disabled", "project_doc_max_bytes=0")
+    done = replace(run, record=f"{run.question.prompt}\n\n{run.record}").start(
+        *("exec", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config", "--ignore-rules", "-s", "read-only"),
+        *(word for feature in features for word in ("--disable", feature)),
+        *(word for option in options for word in ("-c", option)),
+        *(("--model", settings.LLM_MODEL) if settings.LLM_MODEL else ()),
+        *("--json", "--output-schema", schema, "-o", answer, "-"),
+    )
+    last = _json(done.stdout.strip().rpartition("\n")[2])
+    if done.returncode:
+        raise _failure("codex", as_text(as_dict(last.get("error")).get("message")) or done.stderr)
+    usage = as_dict(last.get("usage"))
+    text = answer.read_text(encoding="utf-8")
+    return Completion(text, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
+
+
+def _gemini(run: _Run) -> Completion:
+    """It has no flags for this, so the folder's settings turn its hooks and tools off."""
+    quiet = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "context": {"includeDirectoryTree": False}}
+    run.file(".gemini/settings.json", json.dumps(quiet))
+    try:
+        done = run.start(
+            *("-p", "Answer for the record above.", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
+            *(("--model", settings.LLM_MODEL) if settings.LLM_MODEL else ()),
+            GEMINI_SYSTEM_MD=str(run.file("system.md", run.question.prompt)),
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+        )
+    finally:  # it saves every session, in a folder that names where it ran
+        for mark in (Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini").glob("*/*/.project_root"):
+            with suppress(OSError):  # another run may be removing its own
+                if Path(mark.read_text(encoding="utf-8").strip()) == run.folder.resolve():
+                    shutil.rmtree(mark.parent)
+    result = _json(done.stdout)
+    if done.returncode or "response" not in result:
+        raise _failure("gemini", as_text(as_dict(result.get("error")).get("message")) or done.stderr)
+    counts = [
+        as_dict(as_dict(model).get("tokens")) for model in as_dict(as_dict(result.get("stats")).get("models")).values()
+    ]
+    read, total = (sum(as_count(count.get(name)) for count in counts) for name in ("prompt", "total"))
+    return Completion(as_text(result["response"]), read, total - read)
+
+
+def _json(text: str) -> Record:
+    try:
+        return as_dict(json.loads(text))
+    except ValueError:
+        return {}
+
+
+def _failure(agent: str, cause: str) -> LlmUnavailable:
+    return LlmUnavailable(f"{NAMES[agent]} gave no answer: {one_line(redact(cause.strip()[-300:]), 300)}")
+
+
+_AGENTS: dict[str, Callable[[_Run], Completion]] = {"claude": _claude, "codex": _codex, "gemini": _gemini}
