@@ -1,43 +1,37 @@
-"""Removing sessions and projects with all that came from them, and merging projects."""
+"""Removing sessions and projects with all that came from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
-from learning.jobs import queue
-from learning.jobs.stages import STAGES
 from learning.memories.curation import after_forgetting
+from learning.merging import relearn
 from learning.models.guards import GuardHit, Serving
 from learning.models.llm import ModelReply
+from learning.models.memories import Memory
 from learning.models.serving import TypedWords
 from learning.quality.scoring import rescore
 from learning.search import text_index
-from sessions_app import projects
-from sessions_app.client import briefings
+from sessions_app.client.erasing import erase
 from sessions_app.ingest import totals
 from sessions_app.ingest.locks import lock_history
 from sessions_app.installation.client_state import local_state
-from sessions_app.models import Forgotten, Project, Session, User
+from sessions_app.models import Forgotten, Project, Session, Source, User
 
 
 def forget_session(session: Session) -> None:
-    project = session.project
-    _remove([session])
-    _relearn(project)
-    _clean_up(session.owner)
+    with _cleaning_up(session.owner, Session.objects.filter(id=session.pk)):
+        _remove([session])
+        relearn(session.project)
 
 
 def forget_project(project: Project) -> None:
     """Later sessions in the same repository are kept again, unless it is ignored."""
-    _remove(project.sessions.all())
-    project.delete()
-    _clean_up(project.owner)
-
-
-def merge_projects(target: Project, other: Project) -> None:
-    with transaction.atomic():
-        other.memories.update(project=target)
-        projects.absorb(target, other)
+    with _cleaning_up(project.owner, project.sessions.all()):
+        _remove(project.sessions.all())
+        project.delete()
 
 
 def forget_replies(session: Session) -> None:
@@ -59,17 +53,17 @@ def _remove(sessions: Iterable[Session]) -> None:
                 totals.mark_inherited(relative)
 
 
-def _relearn(project: Project) -> None:
-    for stage in STAGES.values():
-        if stage.per_project and stage.lane != "llm":
-            stage.reset(project)
-            queue.request(stage.name, [project], now=True)
-
-
-def _clean_up(owner: User) -> None:
+@contextmanager
+def _cleaning_up(owner: User, sessions: QuerySet[Session]) -> Iterator[None]:
+    """After `sessions` are removed, remove what is left of them in the database and in this machine's client."""
+    sids = set(sessions.values_list("sid", flat=True))
+    transcripts = set(Source.objects.filter(session__in=sessions).values_list("path", flat=True))
+    memories = Memory.objects.filter(owner=owner).values_list("id", flat=True)
+    before = set(memories.all())
+    yield
     after_forgetting(owner)
     rescore(owner.pk)
-    briefings.drop_all(local_state())
+    erase(local_state(), sids, transcripts, before - set(memories.all()))
     text_index.purge()
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:  # deleted rows are overwritten, but the log still holds old pages

@@ -17,10 +17,11 @@ from learning.encoders import downloads
 from learning.jobs import clock, queue
 from learning.jobs.stages import LANES
 from learning.memories.typed import drop_old_words
+from learning.merging import join_strays, tidy_projects
 from learning.reports.digest.delivery import deliver_due
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
-from sessions_app.models import Heartbeat
+from sessions_app.models import Heartbeat, User
 
 HEARTBEAT_SECONDS = 30
 _slots = {name: threading.Semaphore(width) for name, width in (LANES | {"scan": 1, "prepare": 1}).items()}
@@ -94,6 +95,8 @@ def rescan() -> None:
     with _slot("scan") as free:
         if free and settings.SCAN:
             show(scanner.scan(local_user(), scanner.local_transcripts(), show), last=True)
+        for user in User.objects.exclude(projects=None) if free else []:  # uploads bring strays too
+            (tidy_projects if user == local_user() else join_strays)(user)
 
 
 @shared_task(name="learning.digest.tasks.send_digests")

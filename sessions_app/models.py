@@ -59,6 +59,7 @@ class Project(models.Model):
     name = models.CharField(max_length=100)
     remote = models.TextField(blank=True)
     ignored = models.BooleanField(default=False)
+    kept_apart = models.ManyToManyField("self", blank=True, editable=False)  # the person said so: offer no merge
 
     objects = ProjectQuerySet.as_manager()
 
@@ -69,6 +70,12 @@ class Project(models.Model):
         return self.slug
 
 
+class LocationQuerySet(models.QuerySet["Location"]):
+    def remotes(self) -> LocationQuerySet:
+        """Without the folders and names that other agents send, which have no machine either."""
+        return self.filter(machine="", address__regex=r"^[^/]+/")
+
+
 class Location(models.Model):
     """A remote, or a folder on one machine, that belongs to a project."""
 
@@ -76,12 +83,41 @@ class Location(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="locations")
     machine = models.CharField(max_length=100, blank=True)  # empty for a remote
     address = models.TextField()
+    mapped = models.BooleanField(default=False)  # by a person, which outranks whatever git says
+
+    objects = LocationQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "address", "machine"], name="one_project_a_location")]
 
     def __str__(self) -> str:
         return self.address
+
+
+class Clone(models.Model):
+    """One copy of a project's repository, wherever it moves and whatever its remote becomes."""
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="clones")
+    stamp = models.CharField(max_length=64)  # see `repository.clone_stamp`
+    folder = models.TextField()  # its main worktree, when last seen
+    first_commit = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["owner", "stamp"], name="one_project_a_clone")]
+
+    def __str__(self) -> str:
+        return self.folder
+
+
+class FormerSlug(models.Model):
+    """The slug of a project that was merged into another, so that links to it still lead somewhere."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="former_slugs")
+    slug = models.SlugField(max_length=120, unique=True, allow_unicode=True)
+
+    def __str__(self) -> str:
+        return self.slug
 
 
 class Membership(models.Model):
@@ -165,6 +201,22 @@ class Session(models.Model):
     @property
     def agent_name(self) -> str:
         return agents.name_of(self.provider)
+
+
+class Sightings(models.Model):
+    """What a session's commands showed of its repository. Read only where the folder itself did not say."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="sightings")
+    tool_calls = models.IntegerField()  # that the session had when it was read
+    remotes = models.JSONField(default=list)
+    unsure_remotes = models.JSONField(default=list)  # seen while the shell may have been in another folder
+    commits = models.JSONField(default=list)
+
+    class Meta:
+        verbose_name_plural = "sightings"
+
+    def __str__(self) -> str:
+        return f"sightings of {self.session}"
 
 
 class Forgotten(models.Model):

@@ -51,8 +51,11 @@ class Prompt:
 def caller_project(user: User, place: Place) -> Project | None:
     if not place.machine:  # not our own client, so only the folder is known
         return project_for_folder(user, place.cwd)
+    if project := find_project(user, place):
+        defer(lambda: ensure_project(user, place))  # so that it is known by a new remote or folder from now on
+        return project
     # A teammate's first session in a shared repository must get its rules too.
-    return find_project(user, place) or (ensure_project(user, place) if is_offered(user, place.remote) else None)
+    return ensure_project(user, place) if is_offered(user, place.remote) else None
 
 
 def session_start(caller: Caller, start: Start) -> Answer:

@@ -18,6 +18,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from sessions_app.models import Project, User
+from sessions_app.projects import named_project
 
 View = Callable[..., HttpResponseBase]
 
@@ -74,7 +75,10 @@ def confirm(request: HttpRequest, question: str, consequence: str, verb: str, ca
 
 def chosen_project(request: HttpRequest, user: User) -> Project | None:
     slug = request.GET.get("project")
-    return Project.objects.visible_to(user).get(slug=slug) if slug else None
+    project = named_project(user, slug) if slug else None
+    if slug and not project:
+        raise Project.DoesNotExist
+    return project
 
 
 def number(text: str | None) -> int:

@@ -2,12 +2,12 @@
 
 from django.contrib import messages
 from django.db.models import Count, Max, Q, Sum
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from learning import forgetting
+from learning import forgetting, merging
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import hot_files
@@ -18,14 +18,20 @@ from learning.text.formatting import counted
 from learning.views.base import back, confirm, number, view
 from sessions_app import projects
 from sessions_app.accounts.tokens import local_user
+from sessions_app.client import ignoring, repository
+from sessions_app.client.repository import is_within
 from sessions_app.installation.client_state import local_state
-from sessions_app.models import Membership, Project, User
+from sessions_app.models import Membership, Project, Session, User
+from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects
+from sessions_app.projects.matching import find_matches
+from sessions_app.projects.moving import plan_mapping
 
 
 @view("GET")
 def index(request: HttpRequest, user: User) -> HttpResponse:
     rows = Project.objects.visible_to(user).select_related("owner")
-    rows = rows.annotate(size=Count("sessions"), last=Max("sessions__ended_at"), tokens=Sum("sessions__output_tokens"))
+    size = Count("sessions", filter=Q(sessions__in=Session.objects.with_content()))  # as the list of sessions has it
+    rows = rows.annotate(size=size, last=Max("sessions__ended_at"), tokens=Sum("sessions__output_tokens"))
     memories = Memory.objects.visible_to(user).order_by().values("project")
     counts = memories.annotate(
         active=Count("id", filter=Q(status=Memory.Status.ACTIVE)),
@@ -35,66 +41,113 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
     context = {
         "rows": [(project, by_project.get(project.pk, {})) for project in rows.order_by("-last")],
         # The list is this machine's, and so its first user's.
-        "ignored": local_state().ignored() if user == local_user() else None,
+        "ignored": ignoring.entries(local_state()) if user == local_user() else None,
+        "ignored_elsewhere": ignored_elsewhere(user),
+        "matches": find_matches(user),
     }
     return render(request, "pages/projects.html", context)
 
 
 @view("GET")
 def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    project, branch = Project.objects.visible_to(user).get(slug=slug), request.GET.get("branch", "")
+    if not (project := projects.named_project(user, slug)):
+        raise Project.DoesNotExist
+    if project.slug != slug:  # it was merged into this one
+        return redirect(reverse("project", args=[project.slug], query=request.GET))
+    branch, (own_entries, entries_above) = request.GET.get("branch", ""), entries_for(project)
     work = Work.objects.filter(project=project).exclude(branch="").values("branch").annotate(last=Max("ended_at"))
     with timezone.override(None):  # as the hook's is
         briefing = build_briefing(user, project, Start(branch=branch or None))
     context = {
         "project": project,
         "own": project.owner_id == user.pk,
-        "size": project.sessions.count(),
+        "size": project.sessions.with_content().count(),
+        "ignored": project.ignored or bool(own_entries),
+        "ignored_above": entries_above if project.owner_id == user.pk else [],
+        "other_remotes": project.locations.remotes().exclude(address=project.remote) if project.remote else [],
         "briefing": briefing,
         "branch": branch,
         "branches": work.order_by("-last")[:20],
         "hot_files": hot_files(project, 10),
         "sessions": listed_sessions(user).filter(project=project).with_content()[:6],  # type: ignore[attr-defined]
-        "folders": project.locations.exclude(machine="").order_by("address").values_list("address", flat=True),
+        "folders": project.locations.exclude(machine="").order_by("address"),
         "others": user.projects.exclude(id=project.pk),
         "memberships": project.memberships.select_related("user"),
     }
     return render(request, "pages/project.html", context)
 
 
-@view("POST")
+@view("GET", "POST")
 def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    project, folder = user.projects.get(slug=slug), _folder(request)
-    moved = projects.map_folder(project, folder)
-    return back(request, f"{folder} now belongs to {slug}; {counted(moved, 'session')} moved.")
+    """Shows what would move, and moves it once that is confirmed."""
+    project = user.projects.get(slug=slug)
+    if request.method == "POST":
+        folder = _folder(request.POST)
+        moves = merging.map_folder(project, folder, request.POST.getlist("also"))
+        moved = counted(sum(len(move.sessions) for move in moves), "session")
+        messages.success(request, f"{folder} now belongs to {slug}; {moved} moved.")
+        return redirect("project", slug)
+    try:
+        folder = _folder(request.GET)
+    except ValueError as error:
+        messages.error(request, str(error))
+        return redirect("project", slug)
+    moves = [(move, _rules(move.source)) for move in plan_mapping(project, folder)]
+    context = {"project": project, "folder": folder, "moves": moves, "members": _members(project)}
+    return render(request, "pages/map_folder.html", context)
+
+
+@view("GET", "POST")
+def separate(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    project = user.projects.get(slug=slug)
+    folder = project.locations.exclude(machine="").get(id=number(request.GET.get("folder"))).address
+    if request.method != "POST":
+        consequence = f"The sessions begun in {folder} move to a new project, as will later ones. Rules stay here."
+        return confirm(request, "Separate this folder?", consequence, "Separate", reverse("project", args=[slug]))
+    return redirect("project", merging.separate_folder(project, folder).slug)
 
 
 @view("POST")
 def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    projects.set_ignored(user.projects.get(slug=slug), "undo" not in request.POST)
-    return back(request)
+    stopping = "undo" in request.POST
+    projects.set_ignored(user.projects.get(slug=slug), not stopping)
+    return back(request, "Its new sessions are kept. Those made while it was ignored stay out." if stopping else "")
 
 
 @view("POST")
 def ignore_folder(request: HttpRequest, user: User) -> HttpResponse:
     if user != local_user():
         raise ValueError("Run `toldonce ignore` on the machine that has the folder.")
-    undone = request.POST.get("undo")
-    projects.set_ignored_here({undone or _folder(request)}, not undone)
-    return back(request)
+    state, before, undone = local_state(), listed_projects(), request.POST.get("undo")
+    if not undone:
+        ignoring.add(state, ignoring.Entry(_folder(request.POST)))
+    elif undone in state.ignored():
+        ignoring.stop(state, undone, repository.resolve(undone))
+    changed = ", ".join(map(str, follow_list(before)))
+    if above := [one.name for one in ignoring.entries(state) if one.below and is_within(undone or "", one.name)]:
+        messages.warning(request, f"{undone} stays ignored because all of {above[0]} is.")
+    return back(request, changed and f"Projects {'kept again' if undone else 'now ignored'}: {changed}.")
 
 
 @view("GET", "POST")
 def merge(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     project, other = user.projects.get(slug=slug), user.projects.get(slug=request.GET.get("other"))
+    members = _members(project)
+    leaving = [member for member in _members(other) if member not in members]
     if request.method != "POST":
-        consequence = f"Its {counted(other.sessions.count(), 'session')}, memories and folders move here for good."
-        if project.memberships.exists():
-            consequence += f" Those whom {project} is shared with can then read them."
-        return confirm(request, f"Merge {other} into {project}?", consequence, "Merge", reverse("project", args=[slug]))
-    forgetting.merge_projects(project, other)
-    messages.success(request, f"Merged {other} into {project}.")
+        context = {"project": project, "other": other, "size": other.sessions.count(), "rules": _rules(other)}
+        return render(request, "pages/merge_projects.html", context | {"members": members, "leaving": leaving})
+    keep_members = request.POST.get("members") == "keep"
+    merging.merge_projects(project, other, keep_members)
+    lost = f" It is no longer shared with {', '.join(leaving)}." if leaving and not keep_members else ""
+    messages.success(request, f"Merged {other} into {project}.{lost}")
     return redirect("project", slug)
+
+
+@view("POST")
+def keep_apart(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    user.projects.get(slug=slug).kept_apart.add(user.projects.get(slug=request.POST.get("other")))
+    return back(request)
 
 
 @view("GET", "POST")
@@ -121,6 +174,20 @@ def share(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     return back(request, f"{membership.user} is invited, and can accept on their home page.")
 
 
+@view("GET", "POST")
+def leave(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    membership = user.memberships.get(project__slug=slug, accepted=True)
+    if request.method != "POST":
+        consequence = (
+            "You can no longer read its sessions, and its rules and guards stop applying on your machines. "
+            f"Only {membership.project.owner} can invite you again."
+        )
+        return confirm(request, f"Leave {slug}?", consequence, "Leave", reverse("project", args=[slug]))
+    membership.delete()
+    messages.success(request, f"You have left {slug}.")
+    return redirect("projects")
+
+
 @view("POST")
 def answer_invitation(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     membership = Membership.objects.get(id=pk, user=user)
@@ -132,8 +199,16 @@ def answer_invitation(request: HttpRequest, user: User, pk: int) -> HttpResponse
     return redirect("home")
 
 
-def _folder(request: HttpRequest) -> str:
-    folder = request.POST.get("folder", "").strip().rstrip("/\\")
-    if not (folder.startswith("/") or folder[1:2] == ":") or not folder.isprintable() or len(folder) > 1000:
+def _members(project: Project) -> list[str]:
+    return list(project.memberships.order_by("user__username").values_list("user__username", flat=True))
+
+
+def _rules(project: Project) -> int:
+    return project.memories.filter(status=Memory.Status.ACTIVE).count()
+
+
+def _folder(given: QueryDict) -> str:
+    folder = given.get("folder", "").strip().rstrip("/\\")
+    if not (folder.startswith("/") or folder[1:2] == ":") or not folder.isprintable() or len(folder) > 600:
         raise ValueError("Give the folder's whole path, such as /home/me/code/shop.")
     return folder

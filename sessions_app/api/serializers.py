@@ -39,11 +39,15 @@ class PlaceSerializer(Serializer):
     main = optional_text(600)
     remote = optional_text(600)
     machine = optional_text(100)
+    clone = optional_text(64)
+    first_commit = optional_text(64)
+    cloned_from = optional_text(600)
 
     @staticmethod
     def place(given: dict[str, Any]) -> Place:
         root = given["root"] or given["cwd"]
-        return Place(given["cwd"], root, given["main"] or root, given["remote"], given["machine"])
+        known_by = {name: given[name] for name in ("remote", "machine", "clone", "first_commit", "cloned_from")}
+        return Place(given["cwd"], root, given["main"] or root, **known_by)
 
 
 def route(answer: Any, query: type[Serializer] | None = None, body: Any = None, **more: Any) -> Callable[[View], View]:

@@ -8,6 +8,7 @@ import time
 STARTED = time.monotonic()  # the imports below count against the deadlines
 
 from sessions_app.client import briefings, git, guard_copy, remedies, repository, shipper, tools  # noqa: E402
+from sessions_app.client.identity import identify  # noqa: E402
 from sessions_app.client.server import Revoked, Server, Unavailable  # noqa: E402
 from sessions_app.client.state import State, file_name  # noqa: E402
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 GIT_SECONDS = 0.25
+FIRST_COMMIT_SECONDS = 0.15  # once for each clone; if that is too short, the shipper finds it
 DEADLINES = {"SessionStart": 0.95, "SubagentStart": 0.5, "UserPromptSubmit": 0.28}
 LEAST_WAIT = 0.1  # on a busy machine, starting up can take all of a deadline, and the request must still go
 WAITED_FOR = 4.0  # seconds, when the person is waiting for the answer
@@ -36,7 +38,7 @@ def handle(state: State, given: Json, agent: ModuleType) -> Json:
         return {}
     for prompt in given["scheduled"]:  # it will come back looking as if the person had typed it
         state.save_text(_scheduled(prompt), "1")
-    place = _place(state, cwd)
+    place = _place(state, cwd, FIRST_COMMIT_SECONDS if event == "SessionStart" else 0)
     if event in ("Stop", "SessionEnd"):
         if given.get("reason") == "clear":  # the session that follows starts within moments
             state.cache(f"cleared/{file_name(place['root'])}", {"session": sid, "at": time.time()})
@@ -73,7 +75,7 @@ def is_waited_for(given: Json, agent: ModuleType) -> bool:
 def learn(state: State, session: str) -> str:
     """For /learn-from-session and /learn-from-project: send what is new, and return the candidate memories."""
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
-    place = _place(state, folder)
+    place = _place(state, folder, FIRST_COMMIT_SECONDS)
     if not (server := Server.connected(state)) or state.ignores(folder, place):
         return "Toldonce is not connected for this folder, so there are no candidates."
     projects = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude"), "projects")
@@ -160,8 +162,8 @@ def _forget_told(state: State, sid: str) -> None:
     state.remove(_told(sid), *(name for name in state.names("told") if os.path.getmtime(state.path(name)) < long_ago))
 
 
-def _place(state: State, cwd: str) -> Json:
-    found = repository.resolve(cwd)
+def _place(state: State, cwd: str, git_seconds: float) -> Json:
+    found = identify(state, cwd, git_seconds)
     is_home = os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~"))
     return {**found, "cwd": cwd, "machine": state.machine(), "is_home": is_home}
 

@@ -38,7 +38,10 @@ def main(data_folder: str, job: str = "", session: str = "") -> None:
         else:
             _hook(state)
     except Exception as error:
-        state.save_text("fault", f"{job or 'A hook'} failed with {type(error).__name__}: {error}")
+        try:
+            state.save_text("fault", f"{job or 'A hook'} failed with {type(error).__name__}: {error}")
+        except OSError:  # the disk is full, which `status` reports
+            return
 
 
 def _hook(state: State) -> None:

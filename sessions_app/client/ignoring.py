@@ -99,6 +99,19 @@ def remove(state: State, names: Iterable[str]) -> None:
             past.append(entry)
 
 
+def stop(state: State, name: str, place: Place) -> list[str]:
+    """Remove the line `name` and any others about its repository, and return them. Release 1.0.0 wrote several."""
+    listed = entries(state)
+    named = [entry for entry in listed if entry.name == name or entry.names(name, place)]
+    if not os.path.isabs(name):  # a remote: the folders that have it go with it
+        named += [entry for entry in listed if repository.resolve(entry.name)["remote"] == name]
+    mains = {entry.name for entry in named}
+    named += [entry for entry in listed if repository.resolve(entry.name)["main"] in mains and _is_worktree(entry.name)]
+    if names := list(dict.fromkeys(entry.name for entry in named)):
+        remove(state, names)
+    return names
+
+
 def keeps_out(state: State, session: str, transcript: str, cwd: str, place: Place) -> bool:
     """Whether a session is ignored: its folder is, or was when the transcript was written to."""
     if is_kept_out(state, session) or is_within(cwd, os.path.realpath(os.path.join(state.data_folder, LLM_RUNS))):
@@ -181,6 +194,10 @@ def _editing(state: State) -> Iterator[tuple[list[Entry], list[Entry]]]:
         yield current, past
         state.save_text(DETAILS, json.dumps([vars(entry) for entry in current + past]))
         state.save_text("ignored", "".join(f"{name}\n" for name in sorted(entry.name for entry in current)))
+
+
+def _is_worktree(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, ".git"))
 
 
 def _joined(known: list[str], more: Iterable[str]) -> list[str]:

@@ -11,8 +11,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sessions_app.client import files, guarding, pieces, repository
+from sessions_app.client import files, guarding, ignoring, pieces
 from sessions_app.client.agents import agent
+from sessions_app.client.identity import identify
 from sessions_app.client.server import Refused, Server, Unavailable
 from sessions_app.client.state import State, file_name
 
@@ -54,9 +55,9 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
     """Send a transcript and its subagents'. Returns the session's id, or nothing if it is not to be sent."""
     if not (about := _describe(transcript)):
         return ""
-    place = repository.resolve(about["cwd"])
+    place = identify(state, about["cwd"])
     place["remote"] = place["remote"] or about["remote"]
-    if state.ignores(about["cwd"], place):
+    if ignoring.keeps_out(state, about["session"], transcript, about["cwd"], place):
         return ""
     for path in (transcript, *agent(about["provider"]).companions(transcript)):
         try:
@@ -128,6 +129,7 @@ def _ship_file(state: State, server: Server, path: str, about: dict[str, str], s
             elif error.status == 429:
                 time.sleep(min(error.retry_after, LONGEST_WAIT))
             elif error.status == 410:
+                ignoring.keep_out(state, about["session"])  # cursors do not outlive `connect`
                 return state.cache(name, {"unwanted": True})
             else:
                 raise

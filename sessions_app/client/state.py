@@ -84,7 +84,8 @@ class State:
             return False
         from sessions_app.client import ignoring
 
-        return bool(ignoring.covering(self, cwd, repository))
+        ignoring.note_seen(self, found := ignoring.covering(self, cwd, repository), cwd, repository)
+        return bool(found)
 
     def damaged(self) -> list[str]:
         """The names of the vital files that cannot be read, and have no spare that can."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from sessions_app.client import files, pieces
+from sessions_app.client import files, ignoring, pieces
 from sessions_app.client.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.installation.client_state import local_state
@@ -69,9 +69,11 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
             if (about := files.describe(file)) and (about["provider"], about["session"]) not in forgotten:
                 place = place_of(about["cwd"])
                 place = replace(place, remote=place.remote or about["remote"])
-                if not state.ignores(place.cwd, vars(place)):
+                if not ignoring.keeps_out(state, about["session"], file, place.cwd, vars(place)):
                     origin = Origin(owner, about["session"], place, about["provider"])
                     wanted.append(_File(file, stamp, origin, _name(file) in begun))
+    if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
+        wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
     report.total = len(wanted)
     for one in spread(_import_file, wanted):
         report.done += 1
@@ -98,6 +100,9 @@ def _import_file(file: _File) -> Scan:
                 break
             except CursorMismatch:  # a shipper or another import got there first
                 source = find_source(file.origin, name)
+            except Unwanted:
+                ignoring.keep_out(local_state(), file.origin.sid)
+                return report
         if source.stamp != file.stamp:
             Source.objects.filter(id=source.pk).update(stamp=file.stamp)
             if source.offset < size:
@@ -109,7 +114,7 @@ def _import_file(file: _File) -> Scan:
 def _noting_faults(path: str, report: Scan) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, Unwanted):
+    except FileNotFoundError:
         pass
     except files.NotATranscript as error:
         report.problems.append(f"{_name(path)}: {error}")

@@ -1,6 +1,6 @@
-from learning.forgetting import merge_projects
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
+from learning.merging import merge_projects
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Project, Session

@@ -1,6 +1,5 @@
 import pytest
 
-from sessions_app import projects
 from sessions_app.client.repository import normalise_remote, relative_path
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Session
@@ -23,23 +22,17 @@ def test_worktrees_subfolders_and_clones_are_one_project_and_namesakes_two(home,
     assert slugs(repository(home / "theirs/api")) == ["theirs-api"]
 
 
-def test_a_folder_keeps_its_project_when_it_gains_a_remote_but_not_when_it_changes(home, slugs):
+def test_a_folder_keeps_its_project_when_it_gains_a_remote_or_changes_it(home, slugs):
     shop = repository(home / "shop")
     assert slugs(shop) == ["shop"]
     git(shop, "remote", "add", "origin", "https://example.com/acme/store")
     assert slugs(shop) == ["shop"]
     git(shop, "remote", "set-url", "origin", "https://example.com/acme/other")
-    assert slugs(shop) == ["other"]
+    assert slugs(shop) == ["shop"]
 
 
 def test_lost_worktrees_join_their_repository(slugs):
     assert set(slugs("/gone/shop", "/gone/shop/.worktrees/a/b", "/gone/shop-worktrees/c")) == {"shop"}
-
-
-def test_mapping_a_folder_moves_its_sessions_and_later_ones(slugs, user):
-    slugs("/gone/shop", "/gone/old", "/gone/older")
-    assert projects.map_folder(user.projects.get(slug="shop"), "/gone/old/") == 1
-    assert slugs("/gone/old", "/gone/older") == ["shop", "older"]
 
 
 def test_an_ignored_repository_and_its_worktrees_stay_out_until_undone(home, folder, user, command):

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser, call_command
 
 from learning.management.progress import progress_bar
+from learning.merging import tidy_projects
 from learning.text.formatting import counted
 from sessions_app.ingest.scanner import local_transcripts, nothing_found, scan
 from sessions_app.management import base
@@ -30,6 +31,8 @@ class Command(base.Command):
             return
         new = f"{counted(report.sessions, 'new session')}, {counted(report.events, 'new event')}"
         self.stdout.write(f"Looked at {counted(report.found, 'file')}: {new}.")
+        if joined := tidy_projects(self.user):
+            self.stdout.write(f"Joined {counted(joined, 'worktree or clone', 'worktrees and clones')} to the rest.")
         if not no_learn:
             call_command("learn", stdout=self.stdout, stderr=self.stderr)
         if report.unreadable:

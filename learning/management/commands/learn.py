@@ -11,6 +11,7 @@ from learning.llm.backfill import NO_LLM, request_backfill
 from learning.llm.spend import USELESS_REMEDY
 from learning.management.progress import progress_bar
 from learning.memories.reader.batches import unread_sessions
+from learning.merging import tidy_projects
 from learning.models.jobs import Job
 from learning.models.llm import ModelCall
 from learning.models.memories import Memory
@@ -38,6 +39,7 @@ class Command(base.Command):
         chosen = Session.objects.filter(id=self.session(session).pk) if session else None
         with progress_bar("Learning") as show:
             clean_stored()
+            tidy_projects(self.user)
             downloads.fetch_missing()
             failed = catch_up(chosen, rebuild, show, llm=not llm)
         if llm and not failed:

@@ -3,15 +3,19 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.db import connection
 
-from sessions_app.client import repository
+from sessions_app.accounts.tokens import local_user
+from sessions_app.client import ignoring, repository
+from sessions_app.client.state import State
+from sessions_app.installation import database
 from sessions_app.installation.client_state import local_state
 from sessions_app.management import base
-from sessions_app.projects import set_ignored_here
+from sessions_app.projects.ignoring import follow_list, ignored_elsewhere, listed_projects
 
 
 class Command(base.PlainCommand):
-    help = "Keep a repository and its worktrees, or everything below a folder, out of Toldonce."
+    help = "Keep a repository with its worktrees and clones, or everything below a folder, out of Toldonce."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", nargs="?", type=Path, help="without one, list what is ignored")
@@ -21,21 +25,51 @@ class Command(base.PlainCommand):
         state = local_state()
         if path is None and undo:
             raise CommandError("Name the folder to stop ignoring. `toldonce ignore` lists them.")
+        if has_projects := _has_projects(state):
+            database.ensure_migrated()
         if path is None:
-            self.stdout.write("\n".join(state.ignored()) or "Nothing is ignored.")
+            others = [f"project {project}" for project in ignored_elsewhere(local_user())] if has_projects else []
+            self.stdout.write("\n".join(state.ignored() + others) or "Nothing is ignored.")
             return
-        folder = os.path.abspath(path.expanduser())
+        before = listed_projects() if has_projects else []
+        if undo:
+            self._stop(state, str(path) if str(path) in state.ignored() else os.path.abspath(path.expanduser()))
+        else:
+            self._start(state, os.path.abspath(path.expanduser()))
+        if changed := follow_list(before) if has_projects else []:
+            self.stdout.write(f"Projects {'kept again' if undo else 'now ignored'}: {', '.join(map(str, changed))}.")
+        if undo and (above := ignoring.covering(state, folder := os.path.abspath(path.expanduser()), _place(folder))):
+            raise CommandError(f"{folder} stays ignored because all of {above[0].name} is.")
+
+    def _start(self, state: State, folder: str) -> None:
         if os.path.isfile(folder):
             raise CommandError(f"{folder} is a file. Name the repository's folder.")
-        found = repository.resolve(folder)
-        if found["root"] == str(Path.home()) != folder:  # a home kept in git is not what was meant
-            found = {"root": folder, "main": folder, "remote": ""}
-        before = state.ignored()
-        set_ignored_here({found["root"], found["main"], os.path.realpath(found["main"]), found["remote"]}, not undo)
-        if undo and state.ignored() == before:
-            self.stdout.write(f"{found['main']} is not on the list, which `toldonce ignore` prints.")
-        elif undo:
-            self.stdout.write(f"No longer ignoring {found['main']}.")
+        place = _place(folder)
+        entry = ignoring.Entry(place["main"])
+        entry.learn(place)
+        ignoring.add(state, entry)
+        missing = "" if os.path.isdir(folder) else ", which does not exist now"
+        self.stdout.write(
+            f"Ignoring all in and below {place['main']}{missing}. `toldonce forget` removes what was already kept."
+        )
+
+    def _stop(self, state: State, name: str) -> None:
+        if removed := ignoring.stop(state, name, _place(name)):
+            self.stdout.write(f"Took {removed[0]} off the list. Sessions made while it was ignored stay out.")
         else:
-            missing = "" if os.path.isdir(folder) else ", which does not exist now"
-            self.stdout.write(f"Ignoring {found['main']}{missing}. `toldonce forget` removes what was already kept.")
+            self.stdout.write(f"{name} is not on the list, which `toldonce ignore` prints.")
+
+
+def _place(folder: str) -> dict[str, str]:
+    """With symbolic links followed, as the agents record their folders."""
+    folder = os.path.realpath(folder) if os.path.isabs(folder) else folder
+    place = repository.resolve(folder)
+    if place["root"] == os.path.realpath(Path.home()) != folder:  # a home kept in git is not what was meant
+        return {"root": folder, "main": folder, "remote": ""}
+    return place
+
+
+def _has_projects(state: State) -> bool:
+    """Whether the projects are on this machine. A laptop that sends to a team's server has only the list."""
+    exists = connection.vendor != "sqlite" or os.path.exists(connection.settings_dict["NAME"])
+    return bool(state.connection().get("local", True)) and (exists or connection.connection is not None)

@@ -68,6 +68,7 @@ def test_a_member_reads_a_shared_project_but_nothing_private_and_changes_nothing
     for address, text in pages.items():
         assert SECRET not in text and "Suggested common" not in text, address
     before = everything()
-    for address in [*addresses(shared).values(), f"/memories/{shared.rule.pk}/retire"]:
+    owners_only = [address for name, address in addresses(shared).items() if name != "leave-project"]
+    for address in [*owners_only, f"/memories/{shared.rule.pk}/retire"]:
         signed_in.post(address, {"label": "bad", "kind": "approval", "username": "guest-1"})
     assert everything() == before

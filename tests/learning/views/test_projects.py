@@ -64,10 +64,12 @@ def test_sharing_starts_when_accepted_and_either_side_ends_it(signed_in, other_u
         membership = other_user.memberships.get().pk
         assert "me invites you to shop" in sam.get("/").text
         assert sam.get("/projects/shop").status_code == 404
-        assert "Leave" in sam.post(f"/invitations/{membership}", {"accept": ""}, follow=True).text
-        assert sam.get("/projects/shop").status_code == 200
+        assert "Leave" not in sam.post(f"/invitations/{membership}", {"accept": ""}, follow=True).text
+        assert "/projects/shop/leave" in sam.get("/projects/shop").text
         if leaves:
-            sam.post(f"/invitations/{membership}")
+            assert "Leave shop?" in sam.get("/projects/shop/leave").text
+            assert other_user.memberships.exists()
+            sam.post("/projects/shop/leave")
         else:
             signed_in.post("/projects/shop/share", {"remove": membership})
         assert sam.get("/projects/shop").status_code == 404

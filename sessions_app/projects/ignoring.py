@@ -1,0 +1,99 @@
+"""Keeping projects' `ignored` flags and this machine's ignore list in step, so that they read as one list.
+
+The list stops this machine from reading or sending. The flag makes the server refuse every machine's uploads.
+"""
+
+from sessions_app.accounts.tokens import local_user
+from sessions_app.client import ignoring, repository
+from sessions_app.client.ignoring import Entry
+from sessions_app.installation.client_state import local_state
+from sessions_app.models import Project, User
+
+
+def set_ignored(project: Project, ignored: bool) -> None:
+    """Start or stop ignoring a project, and no other. Raises ValueError if a folder above it keeps it ignored."""
+    state, folders = local_state(), _local_folders(project)
+    own, above = entries_for(project)
+    if not ignored and above:
+        raise ValueError(
+            f"{project} stays ignored because all of {above[0].name} is. Stop ignoring that on the Projects page."
+        )
+    if not ignored and own:
+        ignoring.remove(state, [entry.name for entry in own])
+    elif ignored and folders and project.owner == local_user():
+        entry = Entry(own[0].name if own else folders[0], below=False, remotes=_remotes(project))
+        entry.clones = list(project.clones.values_list("stamp", flat=True))
+        entry.folders = [folder for folder in folders if folder != entry.name]
+        for folder in folders:
+            if (place := repository.resolve(folder))["root"] == folder and _still_holds(project, place):
+                entry.learn(place)
+        ignoring.add(state, entry)
+    project.ignored = ignored
+    project.save(update_fields=["ignored"])
+
+
+def entries_for(project: Project) -> tuple[list[Entry], list[Entry]]:
+    """The entries of this machine's list that name the project, and those that take it in from a folder above."""
+    if not (entries := ignoring.entries(local_state())) or project.owner != local_user():
+        return [], []
+    names = {*(folders := _local_folders(project)), *_remotes(project)}
+    stamps = set(project.clones.values_list("stamp", flat=True))
+    own = [entry for entry in entries if names & {entry.name, *entry.remotes} or stamps & {*entry.clones}]
+    above = [
+        entry
+        for entry in entries
+        if entry not in own and entry.below and any(repository.is_within(folder, entry.name) for folder in folders)
+    ]
+    return own, above
+
+
+def listed_projects() -> list[Project]:
+    """The local user's projects that this machine's list names, or covers wholly."""
+    projects = local_user().projects.select_related("owner") if local_state().ignored() else []
+    return list(filter(_is_listed, projects))
+
+
+def follow_list(listed_before: list[Project] | None = None) -> list[Project]:
+    """Flag the projects that the list takes in, and clear those of `listed_before` that it no longer does.
+
+    Returns the projects that changed.
+    """
+    listed = listed_projects()
+    changed = [project for project in listed if not project.ignored]
+    changed += [project for project in listed_before or [] if project not in listed]
+    for project in changed:
+        if project in listed and entries_for(project)[0]:
+            set_ignored(project, True)  # which adds its other remotes and clones to the entry
+        else:
+            Project.objects.filter(id=project.pk).update(ignored=project in listed)
+    return changed
+
+
+def ignored_elsewhere(user: User) -> list[Project]:
+    """The user's ignored projects that this machine's list does not account for."""
+    return [project for project in user.projects.filter(ignored=True) if not any(entries_for(project))]
+
+
+def _is_listed(project: Project) -> bool:
+    own, above = entries_for(project)
+    return bool(own) or (
+        bool(above)
+        and not project.locations.exclude(machine__in=("", local_state().machine())).exists()
+        and all(any(repository.is_within(folder, one.name) for one in above) for folder in _local_folders(project))
+    )
+
+
+def _still_holds(project: Project, place: dict[str, str]) -> bool:
+    """Whether the repository now in one of the project's folders is the project's."""
+    stamp = repository.clone_stamp(place["main"])
+    return place["remote"] in ("", *_remotes(project)) or project.clones.filter(stamp=stamp).exists()
+
+
+def _local_folders(project: Project) -> list[str]:
+    """Oldest first, which puts the main worktree before the others."""
+    rows = project.locations.filter(machine=local_state().machine()).order_by("id")
+    return list(rows.values_list("address", flat=True))
+
+
+def _remotes(project: Project) -> list[str]:
+    return list(project.locations.remotes().values_list("address", flat=True))

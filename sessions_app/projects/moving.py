@@ -1,0 +1,80 @@
+"""Moving sessions and locations between projects. `learning.merging` moves what was learned along with them."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from sessions_app.client.repository import is_within
+from sessions_app.ingest.locks import lock_history
+from sessions_app.installation.client_state import local_state
+from sessions_app.models import FormerSlug, Location, Membership, Project, Session
+from sessions_app.projects.finding import address_of
+from sessions_app.projects.ignoring import set_ignored
+
+
+@dataclass
+class Move:
+    """What mapping a folder would take from one project."""
+
+    source: Project
+    sessions: list[int]
+    folders: list[str]  # its own, at or below the mapped one
+    whole: bool  # nothing of it would be left, so it is merged
+    nested: bool  # a project of its own inside the folder, which moves only if the person says so
+
+
+def plan_mapping(project: Project, folder: str) -> list[Move]:
+    """What other projects hold in or below `folder`."""
+    if not (top := address_of(folder).rstrip("/")):
+        raise ValueError("Name a folder below the root.")
+    moves = []
+    for source in project.owner.projects.exclude(id=project.pk).prefetch_related("locations", "clones"):
+        folders = [row.address for row in source.locations.all()]
+        inside = sorted({one for one in folders if is_within(address_of(one), top)})
+        around = [address_of(one) for one in folders if is_within(top, address_of(one))]
+        if not inside and not around:
+            continue
+        begun_in = dict(source.sessions.values_list("id", "cwd"))
+        sessions = [pk for pk, cwd in begun_in.items() if is_within(address_of(cwd), top)]
+        clones = [is_within(clone.folder, top) for clone in source.clones.all()]
+        whole = all(clones) if clones else len(sessions) == len(begun_in) and set(around) <= {top}
+        if sessions or inside:
+            moves.append(Move(source, list(begun_in) if whole else sessions, inside, whole, nested=not around))
+    return moves
+
+
+def map_folder(project: Project, folder: str, moves: list[Move]) -> None:
+    """Give `project` the folder, and the moves' sessions and folders, whatever git says of them from now on."""
+    machine = local_state().machine()
+    with transaction.atomic():
+        lock_history(project.owner)
+        for address in {address_of(folder), *(one for move in moves for one in move.folders)}:
+            known = Location.objects.filter(owner=project.owner_id, address=address)
+            if not known.update(project=project, mapped=True):
+                project.locations.create(owner=project.owner, machine=machine, address=address, mapped=True)
+        for move in moves:
+            Session.objects.filter(id__in=move.sessions).update(project=project, changed=True)
+
+
+def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
+    """Give `target` the sessions of `other` and all that it is known by, and delete it.
+
+    If either was ignored, the whole is. With `keep_members`, `target` is shared with those whom `other` was.
+    """
+    if other.owner_id != target.owner_id or other == target:
+        raise ValueError("Only two different projects of the same owner can be merged.")
+    with transaction.atomic():
+        lock_history(target.owner)
+        other.sessions.update(project=target, changed=True)
+        for rows in (other.locations, other.clones, other.former_slugs):
+            rows.update(project=target)
+        target.kept_apart.add(*other.kept_apart.exclude(id=target.pk))
+        for one in other.memberships.all() if keep_members else []:
+            accepted = {"accepted": True} if one.accepted else {}
+            Membership.objects.update_or_create(project=target, user=one.user, defaults=accepted)
+        target.remote = target.remote or other.remote
+        target.save(update_fields=["remote"])
+        FormerSlug.objects.create(project=target, slug=other.slug)
+        Project.objects.filter(id=other.pk).delete()
+        if target.ignored or other.ignored:
+            set_ignored(target, True)
