@@ -60,7 +60,7 @@ class Description:
     def __str__(self) -> str:
         """Such as "the command `git commit`, on the branch `main`"."""
         if self.is_finish:
-            parts = [f"finishing a turn that edited, until {_quoted(self.require, 'and')} has succeeded"]
+            parts = [f"finishing a turn that edited, without a successful {_quoted(self.require, 'and')}"]
         else:
             holding = f" containing {_quoted(self.containing)}" if self.containing else ""
             watched = [
@@ -70,7 +70,7 @@ class Description:
             ]
             parts = [", or ".join(part for part in watched if part)]
             parts += [f"unless it is {_quoted(self.unless)}"] if self.unless else []
-            parts += [f"until {_quoted(self.require, 'and')} has succeeded"] if self.require else []
+            parts += [f"without a successful {_quoted(self.require, 'and')} first"] if self.require else []
         return ", ".join(parts + ([f"on the branch {_quoted(self.on_branch)}"] if self.on_branch else []))
 
     @property

@@ -13,10 +13,10 @@ from sessions_app.client.matcher import program_of
 from sessions_app.client.shell_steps import Surroundings
 from sessions_app.client.shell_writes import SIGNS
 from sessions_app.models import Event, Session
-from sessions_app.transcripts.events import Author, Kind, Outcome
+from sessions_app.transcripts.events import Kind, Outcome
 
 Record = dict[str, Any]
-_COLUMNS = ("session_id", "uuid", "timestamp", "outcome", "branch", "tool_name", "tool_input", "path")
+_COLUMNS = ("session_id", "kind", "uuid", "timestamp", "outcome", "branch", "tool_name", "tool_input", "path", "detail")
 _ROOT = "/project"  # stands in for that of a session which named no folder
 
 
@@ -41,7 +41,7 @@ def replay(guard: Record, sessions: QuerySet[Session]) -> tuple[int, list[Trip]]
         edit if guard["paths"] or guard["contents"] else nothing
     )
     if guard["require"]:
-        wanted = shell | edit | Q(kind=Kind.USER, author=Author.PERSON, agent="")
+        wanted = shell | edit | Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
     else:  # the database passes over most lines, which saves parsing them
         wanted = judged & (edit | _mentioning(guard))
     rows = events.filter(wanted).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
@@ -67,12 +67,18 @@ class _SessionReplay:
         self.signs = [*SIGNS, *(program_of(one).lower() for one in guard["commands"] + guard["require"])]
 
     def take(self, row: Any) -> None:
-        if not row.tool_name:
-            return self.finish_turn()
+        if row.kind == Kind.INTERRUPT:  # the turn never finished
+            self.last_edit = None
+        if row.kind == Kind.TOOL:
+            self._judge(row)
+        elif row.detail.get("via") not in ("queued", "refusal"):  # those are typed in the middle of a turn
+            self.finish_turn()
+
+    def _judge(self, row: Any) -> None:
         self.around.branch = row.branch
         line = tools.command_of(row.tool_name, row.tool_input).lower()
         if line and not any(sign in line for sign in self.signs):
-            return None
+            return
         call = judging.Call(row.tool_name, row.tool_input, self.around)
         if row.tool_name in tools.WRITE_TOOLS:
             call.file = f"{self.root}/{row.path}"
@@ -85,7 +91,6 @@ class _SessionReplay:
             self.progress = judging.progress_after(self.guard, call, self.root, succeeded, before | {"edited": False})
             if self.progress["edited"]:
                 self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
-        return None
 
     def finish_turn(self) -> None:
         if self.last_edit:

@@ -26,7 +26,7 @@ def about_call(guard: Record, match: Match) -> str:
 
 
 def about_finish(guard: Record, missing: Sequence[str]) -> str:
-    said = f"Toldonce guard m{guard['memory']}: {_quoted(missing, 'and')} has not succeeded since the last edit."
+    said = f"Toldonce guard m{guard['memory']}: the turn is ending {_without(missing)}."
     said += f" The user's rule: {guard['text']}"
     if guard["mode"] == "warn":
         return said
@@ -42,7 +42,7 @@ def _what(guard: Record, match: Match) -> str:
     else:
         what = f"writes `{match.pattern}`"
     what += f" on the branch {_quoted(guard['on_branch'])}" if guard["on_branch"] else ""
-    return what + (f" before {_quoted(match.missing, 'and')} has succeeded" if match.missing else "")
+    return what + (f" {_without(match.missing)}" if match.missing else "")
 
 
 def _instead(guard: Record, match: Match) -> str:
@@ -54,6 +54,10 @@ def _instead(guard: Record, match: Match) -> str:
         return "Switch to another branch first, as with `git switch -c NAME`."
     allowed = f" {_quoted(guard['unless'])} is allowed." if guard["unless"] else ""
     return f"Do what the rule says instead.{allowed}"
+
+
+def _without(missing: Sequence[str]) -> str:
+    return f"without a successful {_quoted(missing, 'and')} since the last edit"
 
 
 def _quoted(patterns: Sequence[str], joint: str = "or") -> str:

@@ -99,11 +99,9 @@ class _Disk(Surroundings):
         return os.path.exists(path)
 
     def expand(self, path: str) -> list[str]:
-        if "*" not in path and "?" not in path:
-            return [path]
         import glob
 
-        return glob.glob(path)[:MAX_FILES] or [path]
+        return glob.glob(path)[:MAX_FILES]
 
 
 def _call(given: Record) -> judging.Call | None:
@@ -155,7 +153,7 @@ def _advance(
             guard["memory"]: judging.progress_after(guard, call, root, succeeded, _progress(session, guard))
             for guard, root in guards
         }
-        _keep(state, _session_name(given), session | {"guards": session.get("guards", {}) | after})
+        state.cache(_session_name(given), session | {"guards": session.get("guards", {}) | after})
 
 
 def _end_turn(state: State, given: Record, session: Record, sent_back: bool) -> None:
@@ -179,11 +177,4 @@ def _record(state: State, guard: Record, given: Record, subject: str) -> None:
         "subject": subject[:MAX_SUBJECT],
         "at": time.time(),
     }
-    _keep(state, f"hits/{name}", hit)
-
-
-def _keep(state: State, name: str, value: Record) -> None:
-    try:
-        state.cache(name, value)
-    except OSError:  # a full disk loses the record, not the guard
-        return
+    state.cache(f"hits/{name}", hit)

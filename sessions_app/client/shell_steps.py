@@ -31,8 +31,23 @@ class Surroundings:
         return os.path.splitext(path)[1][1:].isalpha()
 
     def expand(self, path: str) -> list[str]:
-        """The paths that a word with wildcards stands for."""
-        return [path]
+        """The paths that one with wildcards stands for, if they can be told."""
+        return []
+
+
+class Folder:
+    """The folder that a command runs in."""
+
+    def __init__(self, path: str, around: Surroundings) -> None:
+        self.path, self.around = path, around
+
+    def has_folder(self, word: str) -> bool:
+        return self.around.is_folder(_absolute(word, self.path))
+
+    def expand(self, words: list[str]) -> list[str]:
+        """The words, with those that hold wildcards replaced by the paths that they stand for."""
+        found = [self.around.expand(_absolute(word, self.path)) if set(word) & set("*?") else [] for word in words]
+        return [path for word, paths in zip(words, found, strict=True) for path in paths or [word]]
 
 
 class Step:
@@ -95,9 +110,9 @@ def _unwrap(line: str) -> list[Step]:
 def _changes(step: Step, folder: str, around: Surroundings) -> list[tuple[str, bool]]:
     changed = [(_absolute(path, folder), False) for path in step.command.outputs]
     for words in step.layers:
-        named = changed_by(words, lambda path: around.is_folder(_absolute(path, step.folder)))
+        named = changed_by(words, Folder(step.folder, around))
         changed += [(_absolute(path, step.folder), whole) for path, whole in named]
-    return [(one, whole) for path, whole in changed if path and path[:5] != "/dev/" for one in around.expand(path)]
+    return [(path, whole) for path, whole in changed if path and not path.startswith("/dev/")]
 
 
 def _switch(operands: list[str], folder: str, around: Surroundings) -> str | None:

@@ -8,7 +8,7 @@ from sessions_app.client.shell import program, split_options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from sessions_app.client.shell_steps import Folder
 
 GIT_OPTIONS = "-C -c --git-dir --work-tree"  # those before the subcommand that take a value
 # Programs that change every operand, and their options that take a value.
@@ -22,16 +22,16 @@ _POWERSHELL_WRITES = ("set-content", "add-content", "clear-content", "out-file",
 SIGNS = (">", "of=", "inplace", *_CHANGE, *_REMOVE, *_COPY, *_IN_PLACE, *_POWERSHELL, *_POWERSHELL_WRITES)
 
 
-def changed_by(words: list[str], is_folder: Callable[[str], bool]) -> list[tuple[str, bool]]:
-    """Each path as written, and whether all that is inside it goes too."""
+def changed_by(words: list[str], folder: Folder) -> list[tuple[str, bool]]:
+    """Each path, as seen from the folder that the command runs in, and whether all that is inside it goes too."""
     name, rest = program(words[0]), words[1:]
     name = _POWERSHELL.get(name.lower(), name)
     if name == "git" and (inner := split_options(rest, GIT_OPTIONS)[1])[:1] in (["rm"], ["mv"]):
-        return [] if {"--cached", "-n", "--dry-run"} & set(inner) else changed_by(inner, is_folder)
+        return [] if {"--cached", "-n", "--dry-run"} & set(inner) else changed_by(inner, folder)
     if name in _REMOVE:
-        return [(path, True) for path in _operands(rest, "")]
+        return [(path, True) for path in folder.expand(_operands(rest, ""))]
     if name in _COPY:
-        return _copied(name, rest, is_folder)
+        return _copied(name, rest, folder)
     if name in _CHANGE:
         files = _operands(rest, _CHANGE[name])
     elif name in _IN_PLACE:
@@ -42,21 +42,23 @@ def changed_by(words: list[str], is_folder: Callable[[str], bool]) -> list[tuple
         files = _operands(rest, "-Value -Encoding -ItemType")[:1]
     else:
         files = [word[3:] for word in rest if name == "dd" and word.startswith("of=")]
-    return [(file, False) for file in files]
+    return [(file, False) for file in folder.expand(files)]
 
 
-def _copied(name: str, rest: list[str], is_folder: Callable[[str], bool]) -> list[tuple[str, bool]]:
-    sources = _operands(rest, _COPY[name])
+def _copied(name: str, rest: list[str], folder: Folder) -> list[tuple[str, bool]]:
+    sources = folder.expand(_operands(rest, _COPY[name]))
     folders = [word for before, word in zip(["", *rest], rest, strict=False) if before == "-t" and name != "rsync"]
     folders += [word.partition("=")[2] for word in rest if word.startswith("--target-directory=")]
     if not folders and len(sources) < 2:
         return []
     target = folders[0] if folders else sources.pop()
-    if folders or len(sources) > 1 or target.endswith(("/", ".")) or is_folder(target):
+    if folders or len(sources) > 1 or target.endswith(("/", ".")) or folder.has_folder(target):
         targets = [os.path.join(target, os.path.basename(source.rstrip("/"))) for source in sources]
     else:
         targets = [target]
-    return [(path, False) for path in targets] + [(source, True) for source in sources if name == "mv"]
+    is_tree = name == "cp" and any(word[:1] == "-" != word[1:2] and set(word) & set("rRa") for word in rest)
+    moved = [(source, True) for source in sources if name == "mv"]
+    return [(path, is_tree and not path.endswith(".")) for path in targets] + moved
 
 
 def _edited_in_place(name: str, rest: list[str]) -> list[str]:

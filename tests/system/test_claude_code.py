@@ -8,6 +8,7 @@ import pytest
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import eventually, repository
 from tests.system.claude_code import call, run_claude
+from tests.system.signing_in import Browser
 
 BINARY = os.environ.get("TEST_CLAUDE_BIN")
 pytestmark = pytest.mark.skipif(not BINARY, reason="needs Claude Code: set TEST_CLAUDE_BIN")
@@ -37,14 +38,32 @@ def test_a_session_is_shipped_briefed_to_the_next_and_found_over_mcp(claude, ins
     assert "ledger service" in sent[-1].rpartition("tool_result")[2]
 
 
-def test_a_blocked_call_does_not_run_and_the_model_is_told_why(claude, installation, shop):
-    installation.run("remember", "Create files with the editor.", "--command", "touch", "--mode", "block", cwd=shop)
+def test_a_guard_made_on_the_pages_blocks_a_call_and_the_model_is_told_why(claude, installation, shop):
+    browser = Browser(installation)
+    browser.submit("/memories/add", text="Create files with the editor.")
+    browser.submit("/memories/1/guard", commands="mkfifo\ntouch", unless="touch allowed")
+    browser.submit("/memories/1/guard", mode="block")
     sent = claude(
-        "Make two files", call("Bash", command="cd . && touch blocked"), call("Bash", command="echo > allowed")
+        "Make two files", call("Bash", command="cd . && touch blocked"), call("Bash", command="touch allowed")
     )
     assert not (shop / "blocked").exists() and (shop / "allowed").exists()
     assert "Toldonce guard m1 blocked this call" in sent[-1]
     assert "Create files with the editor." in sent[-1].partition("Toldonce guard")[2]
+
+
+def test_a_finish_guard_sends_the_agent_back_once_unless_the_tests_passed(claude, installation, shop):
+    (shop / "check.sh").write_text("grep -q good cart.py")
+    installation.run("remember", "Check before you finish.", "--require", "check.sh", cwd=shop)
+    for content, times in (("bad", 1), ("good", 0)):
+        (shop / "cart.py").unlink(missing_ok=True)
+        edit = call("Write", file_path=f"{shop}/cart.py", content=content)
+        sent = claude("Add a cart", edit, call("Bash", command="sh check.sh"), allowed="Bash,Write")
+        assert sum("without a successful `check.sh`" in request for request in sent) == times
+
+
+def test_the_agent_cannot_pause_the_guards_by_itself(claude, installation):
+    sent = claude("Go on", call("Bash", command="toldonce pause; touch ran"))
+    assert "is for you to decide" in sent[-1] and not (installation.home / "shop/ran").exists()
 
 
 def test_a_subagent_gets_the_rules(claude, installation, shop):

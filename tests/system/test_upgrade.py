@@ -4,13 +4,13 @@ import json
 import re
 import subprocess
 import urllib.request
-from http.cookiejar import CookieJar
 
 import pytest
 
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import DIRECT, Installation, eventually, needs, repository
 from tests.system.releases.installing import RELEASES, ReleasedInstallation, in_git_history
+from tests.system.signing_in import Browser
 
 pytestmark = pytest.mark.parametrize(
     "version",
@@ -134,26 +134,6 @@ def curate(machine, session):
     browser.send("PATCH", f"memories/{ids[EDITED]}", {"status": "active", "tier": "anchors", "text": NEW_WORDING})
     browser.send("PUT", f"sessions/{session.id}/label", {"label": "great"})
     browser.send("PUT", f"feedback/{session.id}/{session.records[0]['uuid']}", {"kinds": ["decision"]})
-
-
-class Browser:
-    """Signed in through the link that `toldonce open` prints, as curation requires."""
-
-    def __init__(self, machine):
-        self.url, self.cookies = machine.url, CookieJar()
-        handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(self.cookies)
-        self.opener = urllib.request.build_opener(*handlers)
-        self.read(machine.run("open").strip())
-
-    def read(self, request):
-        with self.opener.open(request, timeout=60) as response:
-            return response.read().decode()
-
-    def send(self, method, route, body):
-        (csrf,) = (cookie.value for cookie in self.cookies if "csrf" in cookie.name)
-        headers = {"Content-Type": "application/json", "X-CSRFToken": csrf}
-        url = f"{self.url}/api/agents/{route}"
-        self.read(urllib.request.Request(url, json.dumps(body).encode(), headers, method=method))
 
 
 def originals(machine, session):

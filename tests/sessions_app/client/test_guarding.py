@@ -11,6 +11,7 @@ from tests.installation import git, repository
 
 
 def guard(pattern="pip install", mode="block", kind="command", memory=1, everywhere=False):
+    """As release 1.0.0 saved it."""
     fields = {"kind": kind, "pattern": pattern, "mode": mode, "text": "Use uv."}
     return fields | {"memory": memory, "everywhere": everywhere}
 

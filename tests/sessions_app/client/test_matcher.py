@@ -24,9 +24,36 @@ COMMANDS = {
     "sed -i": (["sed -i.bak s/a/b/ x", "sed -Ei s/a/b/ x"], ["sed -n /-i/p x"]),
     "cat *.env": (["cat a prod.env"], ["cat 'about the .env'", "cat env"]),
     "find -ls": (["find . -ls"], ["find . -false"]),
+    "alembic downgrade": (
+        [
+            f"{runner} alembic downgrade base"
+            for runner in ("uv run", "uv --directory api run --with x --frozen", "uv run -- python -m", "poetry run")
+        ]
+        + ["uvx --from alembic==1 alembic downgrade -1", "conda run -n dev alembic downgrade base"],
+        ["uv add alembic downgrade", "uv run echo alembic downgrade", "uv run alembic upgrade head"],
+    ),
+    "prisma migrate reset": (
+        [f"{runner} migrate reset" for runner in ("npx -y prisma@5", "pnpm prisma", "pnpm -F db exec prisma")],
+        ["pnpm add prisma migrate reset", "npm run prisma migrate reset"],
+    ),
+    "manage.py flush": (
+        ["python3 -u manage.py flush", "uv run python api/manage.py flush", "uv run manage.py flush"],
+        ["python -c manage.py flush", "python other.py manage.py flush"],
+    ),
+    "rm -r -f": (["rm -Rf x", "rm --force --recursive x"], ["rm --force x"]),
+    "git commit --no-verify": (["git commit -nm x", "git commit -m x --no-verify"], ["git commit -m x"]),
+    "git --no-verify": (["git commit -n", "git push --no-verify"], ["git push -n", "git log -n 3"]),
+    "git branch -D": (["git branch --delete --force x", "git branch -df x"], ["git branch -d x"]),
+    "npm install": (
+        ["npm i x", "npm --prefix web install"],
+        ["npm run install", "npm --silent run install", "npm test -- install", "npm ci", "pnpm install"],
+    ),
+    "pnpm run build": (["pnpm build", "pnpm -F web run build"], ["pnpm add build"]),
+    "npm run": (["npm run build"], ["npm ci"]),
+    "yarn add": (["yarn global add x", "yarn workspace web add x"], ["yarn run add"]),
     "sudo": (["sudo ls", "env A=1 sudo ls"], ["man sudo"]),
     "pytest": (["python -m pytest", "uv run pytest"], ["uv add pytest"]),
-    "=python": (["python x.py"], ["python3 x.py", ".venv/bin/python x.py"]),
+    "=python": (["python x.py"], ["python3 x.py", ".venv/bin/python x.py", "uv run python x.py"]),
     "./deploy.sh prod": (["./deploy.sh prod", "/srv/deploy.sh prod", "bash -x deploy.sh prod"], ["./redeploy.sh prod"]),
     "deploy.sh": (["sh bin/deploy.sh"], ["bash -n deploy.sh", "cat deploy.sh"]),
 }

@@ -12,6 +12,7 @@ django.setup()
 from django.conf import settings  # noqa: E402
 
 from learning.feedback.labels import relabel  # noqa: E402
+from learning.guards.description import Description  # noqa: E402
 from learning.guards.editing import set_guard  # noqa: E402
 from learning.jobs.catch_up import catch_up  # noqa: E402
 from learning.memories.curation import remember  # noqa: E402
@@ -34,6 +35,6 @@ catch_up()
 first = Session.objects.earliest("started_at")
 set_label(first, "great")
 relabel(first, first.events.get(text="No, use uv").uuid, {"decision"})
-set_guard(remember(first.owner, first.project, "Use uv."), "command", "pip install", "block")
+set_guard(remember(first.owner, first.project, "Use uv."), Description(commands=("pip install",)), "block")
 backups.back_up(saved := settings.DATA_DIR / "saved")
 Path(__file__).with_name(f"{settings.VERSION}.sqlite3.gz").write_bytes(gzip.compress(saved.read_bytes()))

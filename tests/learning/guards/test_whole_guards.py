@@ -1,0 +1,162 @@
+"""Guards with several patterns and conditions: stored, backtested, edited and handed to clients."""
+
+import json
+
+import pytest
+from django.core.management import CommandError
+
+from learning.guards.backtest import backtest, describe_backtest, summarise
+from learning.guards.description import Description
+from learning.guards.editing import remove_guard, set_guard
+from learning.guards.proposals import propose_guard
+from learning.jobs.catch_up import catch_up
+from learning.memories import curation
+from learning.models.guards import Guard, GuardHit
+from learning.models.memories import Memory
+from sessions_app.accounts.tokens import create_token
+from sessions_app.client import guarding
+from sessions_app.client.state import CONNECTION
+from sessions_app.installation.client_state import local_state
+from sessions_app.transcripts.writer import Transcript
+from tests.installation import repository
+
+COMMIT = Description(commands=("git commit",), on_branch=("main",), require=("ruff check", "mypy"))
+
+
+@pytest.fixture
+def memory(user):
+    return curation.remember(user, None, "There is a better way.")
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"on_branch": "main"}, "needs a command"),
+        ({"paths": "a", "containing": "x"}, "narrows a command"),
+        ({"require": "make", "unless": "ls"}, "there is neither"),
+        ({"paths": "a", "require": "make"}, "goes with a command"),
+        ({"commands": "git push --force", "unless": "git push"}, "would never match"),
+        ({"commands": "make", "require": "make test"}, "could never succeed"),
+        ({"commands": "git push.*--force"}, "no regular expression"),
+        ({"require": "make lint && make test"}, "one program"),
+        ({"paths": ".claude/worktrees/**"}, "inside that worktree"),
+        ({"commands": "ls", "on_branch": "main|master"}, "one name"),
+        ({"commands": [7]}, "list of texts"),
+    ],
+)
+def test_a_guard_that_could_never_trip_is_refused_with_the_reason(fields, reason):
+    with pytest.raises(ValueError, match=reason):
+        Description.from_dict(fields).checked()
+
+
+def test_sound_patterns_are_kept_as_they_are():
+    sound = Description(("git push -f|--force", "cat .env.*"), ("./a", ".github/**", "**"), unless=("git push -f x",))
+    assert sound.checked() == sound
+
+
+def test_each_kind_is_backtested_without_being_saved(keep, user):
+    work = Transcript().user("Add a cart").edit("cart.py").bash("make test").bash("git commit -m a")
+    work.user("And tax").bash("sed -i s/a/b/ src/gen/tax.py").bash("make test", "1 failed", failed=True)
+    work.on("tax").bash("git commit -m 'b\n\nSigned-off-by: A'").user("Thanks").bash("uv run pytest").bash("pytest")
+    [session] = keep(work, learn=False)
+    rule = Memory(owner=user, project=session.project, text="A rule.")
+    for fields, expected in (
+        ({"commands": ["git commit", "pytest"]}, "4 of 7 past commands"),
+        ({"commands": "git commit", "on_branch": "main"}, "1 of 7 past commands"),
+        ({"commands": "git commit", "containing": "signed-off-by"}, "1 of 7 past commands"),
+        ({"commands": "pytest", "unless": "uv run"}, "1 of 7 past commands"),
+        ({"commands": "git commit", "require": "make test"}, "1 of 7 past commands"),
+        ({"require": "make test"}, "1 of 2 past editing turns"),
+        ({"paths": ["src/gen/**", "cart.py"]}, "2 of 8 past calls"),
+    ):
+        description = Description.from_dict(fields)
+        assert f"It matches {expected}" in summarise(description, backtest(rule, description)), fields
+    assert not Guard.objects.exists()
+    rule.save()
+    assert "sed -i" in describe_backtest(set_guard(rule, Description(require=("make test",)), "off"))
+
+
+def test_a_backtest_follows_new_sessions(memory, keep):
+    set_guard(memory, Description(commands=("pip install",)), "warn")
+    keep(Transcript().user("Set up").bash("pip install a"), learn=False)
+    catch_up()
+    assert Guard.objects.get().backtest["matched"] == 1
+
+
+def test_remember_takes_every_part_and_show_lists_the_hits(command, user):
+    flags = ["--command", "git commit", "--on-branch", "main", "--require", "ruff check", "--require", "mypy"]
+    said = command("remember", "Lint first.", "--everywhere", *flags)
+    assert "`git commit`, without a successful `ruff check` and `mypy` first, on the branch `main`" in said
+    guard = Guard.objects.get()
+    assert (guard.kind, guard.pattern, guard.mode, Description.of(guard)) == ("command", "git commit", "warn", COMMIT)
+    with pytest.raises(CommandError, match="never match"):
+        command("remember", "Lint first.", "--everywhere", "--unless", "git")
+    GuardHit.objects.create(memory=guard.memory, user=user, sid="s", call_id="t", mode="warn", subject="git commit -a")
+    assert "warn: git commit -a" in command("memories", "show", guard.memory.label)
+    assert "Guard (block) on finishing" in command("remember", "Test first.", "--everywhere", "--require", "pytest")
+
+
+def test_the_api_sets_and_shows_a_whole_guard(memory, signed_in, api):
+    url = f"/api/agents/memories/{memory.pk}/guard"
+    assert signed_in.put(url, {"mode": "ask"}, "application/json").status_code == 400
+    shown = signed_in.put(url, COMMIT.as_dict() | {"mode": "ask"}, "application/json").json()
+    expected = COMMIT.as_dict() | {"kind": "command", "pattern": "git commit", "mode": "ask"}
+    assert shown.items() >= expected.items()
+    assert api.read("memories")["memories"][0]["guard"] == expected
+
+
+def test_the_page_edits_every_part(memory, signed_in):
+    url, htmx = f"/memories/{memory.pk}", {"HX-Request": "true"}
+    form = {"commands": "git commit", "on_branch": "main\r\n", "require": "ruff check\r\nmypy"}
+    refused = signed_in.post(f"{url}/guard", form | {"unless": "git"}, headers=htmx).text
+    assert "would never match" in refused and "ruff check" in refused
+    signed_in.post(f"{url}/guard", form)
+    signed_in.post(f"{url}/guard", {"mode": "block"})
+    signed_in.post(f"{url}/guard", form)
+    assert (Description.of(Guard.objects.get()), Guard.objects.get().mode) == (COMMIT, "block")
+    assert "ruff check\nmypy</textarea>" in signed_in.get(url, {"panel": "guard"}).text
+
+
+def test_a_client_of_the_first_release_gets_only_patterns_with_no_condition(user, api):
+    for text, description in {
+        "One.": Description(commands=("a", "b"), contents=("c",)),
+        "Two.": Description(commands=("d",), paths=("e",), containing=("x",)),
+        "Three.": Description(commands=("f",), unless=("f x",)),
+        "Four.": Description(paths=("g",), on_branch=("main",)),
+        "Five.": Description(require=("h",)),
+        "Six.": Description(commands=("i",), require=("h",)),
+    }.items():
+        set_guard(curation.remember(user, None, text), description, "block")
+    sent = api.read("guards")
+    assert [one["pattern"] for one in sent["guards"]] == list("abce") and len(sent["whole_guards"]) == 6
+    assert set(sent["guards"][0]) == {"memory", "kind", "pattern", "mode", "text", "everywhere"}
+
+
+def test_a_change_on_this_machine_acts_at_once_with_no_server(
+    command, user, home, monkeypatch, django_capture_on_commit_callbacks
+):
+    monkeypatch.chdir(shop := repository(home / "shop"))
+    connection = {"url": "", "token": create_token(user, "laptop"), "mcp_token": "", "local": True}
+    local_state().save_text(CONNECTION, json.dumps(connection))
+
+    def blocks_after(*arguments):
+        with django_capture_on_commit_callbacks(execute=True):
+            command(*arguments)
+        given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}}
+        return [bool(guarding.check(local_state(), given | {"cwd": str(cwd)})) for cwd in (shop, home)]
+
+    assert blocks_after("remember", "Use uv.", "--command", "pip install", "--mode", "block") == [True, False]
+    label = Memory.objects.get().label
+    assert blocks_after("memories", "retire", label) == [False, False]
+    assert blocks_after("memories", "approve", label) == [True, False]
+    assert blocks_after("remember", "No pip.", "--everywhere", "--command", "pip") == [True, True]
+
+
+def test_the_readers_proposal_is_off_and_stays_until_a_person_removes_it(memory):
+    assert propose_guard(memory, Description(commands=("a && b",))) is None
+    guard = propose_guard(memory, COMMIT)
+    assert (Description.of(guard), guard.mode, guard.proposed) == (COMMIT, "off", True)
+    assert propose_guard(memory) == guard
+    remove_guard(memory)
+    memory.text = "Never force-push."
+    assert propose_guard(memory, COMMIT) is None and propose_guard(memory) is None and not Guard.objects.exists()

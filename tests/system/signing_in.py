@@ -1,0 +1,32 @@
+"""A person at the pages, without a real browser."""
+
+import json
+import urllib.request
+from http.cookiejar import CookieJar
+from urllib.parse import urlencode
+
+
+class Browser:
+    """Signed in through the link that `toldonce open` prints, as curation requires."""
+
+    def __init__(self, machine):
+        self.url, self.cookies = machine.url, CookieJar()
+        handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(self.cookies)
+        self.opener = urllib.request.build_opener(*handlers)
+        self.read(machine.run("open").strip())
+
+    def read(self, request):
+        with self.opener.open(request, timeout=60) as response:
+            return response.read().decode()
+
+    def send(self, method, route, body):
+        headers = {"Content-Type": "application/json", "X-CSRFToken": self._csrf()}
+        url = f"{self.url}/api/agents/{route}"
+        self.read(urllib.request.Request(url, json.dumps(body).encode(), headers, method=method))
+
+    def submit(self, path, **form):
+        data = urlencode(form | {"csrfmiddlewaretoken": self._csrf()}).encode()
+        return self.read(urllib.request.Request(self.url + path, data))
+
+    def _csrf(self):
+        return next(cookie.value for cookie in self.cookies if "csrf" in cookie.name)
