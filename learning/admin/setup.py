@@ -7,7 +7,8 @@ from zoneinfo import available_timezones
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
-from django.core.exceptions import PermissionDenied
+from django.contrib.auth.forms import UserChangeForm
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
@@ -59,9 +60,17 @@ class ProjectAdmin(OwnedAdmin[Project]):
 
 
 class DeviceAdmin(OwnedAdmin[Device]):
-    list_display = fields = ("name", "may_ingest", "created_at", "last_heard_at", "revoked_at")
+    """A superuser sees everyone's, to be able to shut a lost laptop out."""
+
+    list_display = fields = ("name", "owner", "may_ingest", "created_at", "last_heard_at", "revoked_at")
     list_display_links = None
+    list_select_related = ["owner"]
+    search_fields = ["name", "owner__username"]
+    ordering = ["owner__username", "name"]
     actions = ["revoke"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Device]:
+        return Device.objects.all() if request.user.is_superuser else super().get_queryset(request)
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, devices: QuerySet[Device]) -> None:
@@ -80,11 +89,24 @@ class DigestInline(admin.StackedInline[DigestSchedule, User]):
     has_change_permission = has_add_permission
 
 
+class AccountForm(UserChangeForm[User]):
+    def clean(self) -> dict[str, Any] | None:
+        """Refuse a change that would leave nobody to manage the accounts."""
+        powers = ("is_active", "is_staff", "is_superuser")
+        if not all(self.cleaned_data.get(power, True) for power in powers):
+            # Locked, so that two superusers cannot each step down by counting on the other.
+            superusers = User.objects.select_for_update().filter(**dict.fromkeys(powers, True)).order_by("id")
+            if list(superusers) == [self.instance]:
+                raise ValidationError("This is the last superuser. Make another user a superuser first.")
+        return super().clean()
+
+
 class UserAdmin(DjangoUserAdmin[User]):
     """Superusers manage everyone's account; others, their own address and time zone."""
 
     list_display = ("username", "email", "time_zone", "is_active", "is_superuser")
     list_filter = ()
+    form = AccountForm
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         users = super().get_queryset(request)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from learning.models.guards import GuardHit, Serving
@@ -64,8 +64,9 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
     cited = defaultdict(set)
     for pk, session in Evidence.objects.filter(memory__in=by_id).values_list("memory", "session"):
         cited[pk].add(session)
-    served, hits = (_tally(model.objects.filter(memory__in=by_id)) for model in (Serving, GuardHit))
-    overrides = _tally(GuardHit.objects.filter(memory__in=by_id).overridden())
+    owners = Q(memory__in=by_id, user=F("memory__owner"))  # a member's sessions are private
+    served, hits = (_tally(model.objects.filter(owners)) for model in (Serving, GuardHit))
+    overrides = _tally(GuardHit.objects.filter(owners).overridden())
     sessions = _sessions(by_id.values())
     found = {}
     for pk, memory in by_id.items():
@@ -80,9 +81,14 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
     return found
 
 
+def counted_sessions(user: User, project: Project | None) -> QuerySet[Session]:
+    """Returns the sessions that figures are taken of: one project's, which may be shared, or else the user's own."""
+    return Session.objects.visible_to(user).with_content().filter(Q(project=project) if project else Q(owner=user))
+
+
 def repeats_by_week(user: User, project: Project | None = None, weeks: int = 12) -> list[Week]:
     """Up to the last week of work, oldest first. A memory counts once a session, and not in its first."""
-    sessions = Session.objects.visible_to(user).with_content().filter(Q(project=project) if project else Q())
+    sessions = counted_sessions(user, project)
     worked = Counter(map(_monday, sessions.values_list("started_at", flat=True)))
     memories = Memory.objects.visible_to(user).exclude(status=Memory.Status.DISMISSED).exclude(kind="decision")
     said = Evidence.objects.filter(memory__in=memories, session__in=sessions).values("memory", "session")
@@ -124,7 +130,8 @@ def _is_stale(last_sign: datetime, sessions: dict[int, datetime]) -> bool:
 
 
 def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, tuple[int, datetime | None]]:
-    counts = rows.values("memory").annotate(count=Count("id"), last=Max("at"))
+    """Returns each memory's number of rows and the time of the last, which is never one that a fast clock dated."""
+    counts = rows.values("memory").annotate(count=Count("id"), last=Max("at", filter=Q(at__lte=timezone.now())))
     return {row["memory"]: (row["count"], row["last"]) for row in counts}
 
 

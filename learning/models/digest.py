@@ -25,7 +25,7 @@ class Delivery(models.Model):
     attempts = models.IntegerField(default=0)
     error = models.TextField(blank=True)
     done_at = models.DateTimeField(null=True, blank=True)
-    mailed = models.BooleanField(default=False)  # done and not mailed: there was nothing to say
+    mailed = models.BooleanField(default=False)  # also by `digest --send`; done and not mailed: nothing to say
     remedies = models.JSONField(default=list, blank=True)  # of the problems that it reported
 
     class Meta:

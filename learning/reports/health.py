@@ -13,10 +13,11 @@ from django.utils.timesince import timesince
 
 from learning.jobs import queue
 from learning.llm import spend
-from learning.models.digest import Delivery
 from learning.models.jobs import Job
+from learning.reports import mailing
 from learning.text.formatting import counted, one_line
 from sessions_app.accounts.tokens import local_user
+from sessions_app.installation import database
 from sessions_app.models import Device, Heartbeat, Session, SkippedLine, User
 
 STALLED = timedelta(minutes=3)
@@ -28,6 +29,7 @@ LOW_DISK = 200 << 20
 class Problem:
     text: str
     remedy: str
+    in_digest: bool = True
 
 
 def jobs_of(user: User) -> QuerySet[Job]:
@@ -52,23 +54,29 @@ def progress(user: User) -> str:
     return f"Learning: {counted(left, 'step')} to go." if (left := backlog(user)) else ""
 
 
-def mail_failure(user: User) -> str:
-    """Why the user's latest digest, if it is recent, has not gone. Empty when all is well."""
-    recent = Delivery.objects.filter(user=user, attempts__gt=0, due_at__gte=timezone.now() - timedelta(days=2))
-    return recent.order_by("-day").values_list("error", flat=True).first() or ""
-
-
 def problems(user: User) -> list[Problem]:
-    return [*_server_problems(), *_own_problems(user)]
+    return [*_worker_problems(user), *_server_problems(), *_own_problems(user)]
+
+
+def _worker_problems(user: User) -> Iterator[Problem]:
+    beats, now = dict(Heartbeat.objects.values_list("name", "at")), timezone.now()
+    remedy = "Start `toldonce worker` and `toldonce beat`." if settings.BROKER_URL else "Start `toldonce serve`."
+    if not (last := beats.get("worker")):
+        # The worker of a first `serve` starts to import a moment before it first looks for work.
+        starting = "import" in beats and abs(now - beats["import"]) < STALLED
+        if not starting and (settings.BROKER_URL or backlog(user)):
+            yield Problem("No worker has run yet, so nothing is learned.", remedy)
+    elif now - last > STALLED:
+        yield Problem(f"No worker has run for {timesince(last)}, so nothing new is learned.", remedy)
+    elif last - now > STALLED:
+        yield Problem("No worker has run since the clock was set back, or the worker's own clock is fast.", remedy)
 
 
 def _server_problems() -> Iterator[Problem]:
     from learning.encoders import embeddings
 
-    beat = Heartbeat.objects.filter(name="worker").first()
-    if beat and timezone.now() - beat.at > STALLED:
-        start = "`toldonce worker` and `toldonce beat`" if settings.BROKER_URL else "`toldonce serve`"
-        yield Problem(f"No worker has run for {timesince(beat.at)}, so nothing new is learned.", f"Start {start}.")
+    if fault := database.pgvector_fault():
+        yield Problem(fault, database.UPDATE_PGVECTOR)
     if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
         yield Problem(f"Only {free >> 20} MB is free on the data folder's disk.", "Make room; uploads wait until then.")
     if embeddings.embedder() is None:
@@ -89,10 +97,9 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if line := skipped.select_related("source").first():
         text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"
         yield Problem(text, "The rest of each file was kept. The Status page lists them.")
-    if error := mail_failure(user):
-        yield Problem(
-            f"The digest could not be mailed: {error}", "Check the mail settings, then `toldonce digest --send`."
-        )
+    if cause := mailing.failure(user):  # never in a digest, which by arriving would show it to be over
+        remedy = "Check the TOLDONCE_EMAIL_* settings, then run `toldonce digest --send`."
+        yield Problem(f"The digest could not be mailed: {cause}.", remedy, in_digest=False)
     for unreadable in _last_scan(user).get("unreadable", [])[:3]:
         yield Problem(f"Could not read {unreadable}", "Check the file's permissions.")
     # After a month it is a machine that was put away, not a fault.

@@ -6,16 +6,16 @@ from datetime import date, timedelta
 from statistics import fmean
 from typing import Any, Literal
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.utils import timezone
 
 from learning.llm.spend import DaySpend, spend_by_day
-from learning.memories.effectiveness import Week, repeats_by_week
+from learning.memories.effectiveness import Week, counted_sessions, repeats_by_week
 from learning.models.feedback import Feedback
 from learning.models.prediction import FileScore
 from learning.prediction.reads import SUMS, Accuracy, accuracy_of
 from learning.reports.health import backlog
-from sessions_app.models import Project, Session, User
+from sessions_app.models import Project, User
 
 By = Literal["day", "week"]
 DAYS, WEEKS = 60, 52  # the most that are shown
@@ -51,7 +51,7 @@ class Metrics:
 
 def metrics(user: User, project: Project | None = None, by: By | None = None) -> Metrics:
     """Up to the last day on which anything happened, however long ago. Unless told, a long history goes by week."""
-    sessions = Session.objects.visible_to(user).with_content().filter(Q(project=project) if project else Q())
+    sessions = counted_sessions(user, project)
     typed = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
     corrections = dict(typed.values_list("session").annotate(Count("id")).order_by())
     days: dict[date, _Day] = defaultdict(_Day)

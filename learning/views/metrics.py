@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from learning.memories.effectiveness import Week
+from learning.reports import mailing
 from learning.reports.digest.compose import compose
 from learning.reports.metrics import By, Metrics, metrics
 from learning.text.formatting import compact, percent
@@ -26,22 +27,24 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     found = metrics(user, project, by or "week")
     if not by and len(found.periods) < FEW_WEEKS:
         found = metrics(user, project, "day")
-    context = {"charts": list(_charts(found)), "by": found.by, "projects": Project.objects.visible_to(user)}
+    teammate = project.owner.username if project and project.owner_id != user.pk else ""
+    projects = Project.objects.visible_to(user)
+    context = {"charts": list(_charts(found, teammate)), "by": found.by, "projects": projects, "teammate": teammate}
     return render(request, "pages/metrics.html", context)
 
 
 @view("GET")
 def digest(request: HttpRequest, user: User) -> HttpResponse:
-    context = {"digest": compose(user, timezone.now()), "mail": bool(settings.EMAIL_HOST)}
+    context = {"digest": compose(user, timezone.now()), "mail": settings.EMAIL_HOST and mailing.describe(user)}
     return render(request, "pages/digest.html", context)
 
 
-def repeats_chart(weeks: Sequence[Week]) -> Chart:
+def repeats_chart(weeks: Sequence[Week], who: str = "you") -> Chart:
     """With the trend: the later half of the last eight weeks against the earlier."""
     half = min(4, len(weeks) // 2)
     halves = [weeks[-2 * half : -half], weeks[-half:]] if half else [[], []]
     sessions = [sum(week.sessions for week in some) for some in halves]
-    figure, note = "", "Things that you had to say again, and failures that came back, by week."
+    figure, note = "", f"Things that {who} had to say again, and failures that came back, by week."
     if min(sessions) >= TREND_SESSIONS:
         before, now = (sum(week.repeats for week in some) / size for some, size in zip(halves, sessions, strict=True))
         figure = "Falling" if now < before * 0.85 else "Rising" if now > before * 1.15 else "Steady"
@@ -52,7 +55,8 @@ def repeats_chart(weeks: Sequence[Week]) -> Chart:
     return Chart("Repeats", [week.start for week in weeks], dict(series), compact, figure=figure, note=note)
 
 
-def _charts(found: Metrics) -> Iterator[Chart]:
+def _charts(found: Metrics, teammate: str) -> Iterator[Chart]:
+    """`teammate` names the owner of the sessions, if they are not the user's."""
     if not (total := found.total):
         return
     periods, days = found.periods, [period.start for period in found.periods]
@@ -62,8 +66,9 @@ def _charts(found: Metrics) -> Iterator[Chart]:
         series = {title: [getattr(period, field) for period in periods]}
         return Chart(title, days, dict(series), word, share, word(getattr(total, field)), note)
 
-    yield repeats_chart(found.repeats)
-    yield chart("Correction rate", "correction_rate", "The share of your turns that correct the agent.", share=True)
+    yield repeats_chart(found.repeats, teammate or "you")
+    whose = f"{teammate}'s" if teammate else "your"
+    yield chart("Correction rate", "correction_rate", f"The share of {whose} turns that correct the agent.", share=True)
     yield chart("Sessions", "sessions", f"With {total.turns:,} turns typed.")
     yield chart("Tokens written", "output_tokens", f"And {compact(total.input_tokens)} read, cached ones included.")
     yield chart("Quality", "quality", "The mean score of the sessions.", share=True)

@@ -1,7 +1,7 @@
 """What is running, behind or broken."""
 
 from django.conf import settings
-from django.db.models import Count
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
-from learning.reports import health
+from learning.reports import health, mailing
 from learning.views.base import back, confirm, view
 from sessions_app.accounts import tokens
 from sessions_app.models import Heartbeat, SkippedLine, User
@@ -28,11 +28,11 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "failed": health.failed_jobs(user).order_by("due_at")[:SHOWN],
         "skipped": skipped.select_related("source__session").order_by("-id")[:SHOWN],
         "skipped_count": skipped.count(),
-        "devices": user.devices.filter(revoked_at=None).order_by("name"),
+        "devices": user.devices.order_by(F("revoked_at").desc(nulls_first=True), "name"),
         "beats": {beat.name: beat.at for beat in Heartbeat.objects.all()},
         "embedding": embeddings.embedder_name(),
         "llm": llm.name if (llm := llm_for(user.pk)) else "",
-        "mail": bool(settings.EMAIL_HOST),
+        "mail": mailing.describe(user),
         "database": "PostgreSQL" if settings.DATABASE_URL else "SQLite",
         "version": settings.VERSION,
     }
@@ -49,7 +49,7 @@ def retry(request: HttpRequest, user: User) -> HttpResponse:
 def revoke(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     device = user.devices.get(id=pk)
     if request.method != "POST":
-        consequence = "Its token stops working at once. The sessions that it sent stay."
+        consequence = "Its token stops working at once, and it then drops its rules. The sessions that it sent stay."
         return confirm(request, f"Revoke {device}?", consequence, "Revoke it", reverse("status"))
     tokens.revoke(user.devices.filter(id=pk))
     return redirect("status")

@@ -9,7 +9,7 @@ from django.core.management import CommandError, CommandParser
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
 from learning.models.memories import Memory
-from learning.reports import health
+from learning.reports import health, mailing
 from learning.reports.health import Problem
 from learning.text.formatting import counted, moment
 from sessions_app.client.server import Revoked, Server, Unavailable
@@ -61,7 +61,7 @@ class Command(base.Command):
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
         yield f"LLM: {llm.name if (llm := llm_for(self.user.pk)) else 'none (see `toldonce reader`)'}"
-        yield f"Digest: {'mailed through ' + settings.EMAIL_HOST if settings.EMAIL_HOST else 'on the dashboard only'}"
+        yield f"Digest: {mailing.describe(self.user)}"
         if not tokens.has_table(tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"
         yield from health.problems(self.user)

@@ -4,7 +4,8 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
-from learning.reports.digest import mail
+from learning.reports import mailing
+from learning.reports.digest import delivery, mail
 from learning.reports.digest.compose import compose
 from sessions_app.management import base
 
@@ -16,7 +17,7 @@ class Command(base.Command):
         parser.add_argument("--send", action="store_true", help="mail it now; the daily one still goes at its hour")
 
     def handle(self, send: bool, **options: Any) -> None:
-        address = mail.address_of(self.user)
+        address = mailing.address_of(self.user)
         if send and not settings.EMAIL_HOST:
             raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/dashboard.md has examples.")
         if send and not address:
@@ -27,8 +28,7 @@ class Command(base.Command):
             self.stdout.write(mail.as_text(digest))
         else:
             try:
-                mail.send(digest, address)
-            except (OSError, ValueError) as error:
-                server = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
-                raise CommandError(f"Could not send through {server}: {error}. Check TOLDONCE_EMAIL_*.") from None
+                delivery.send_now(self.user, digest, address)
+            except mail.NotSent as error:
+                raise CommandError(f"Could not send: {error}. Check TOLDONCE_EMAIL_*.") from None
             self.stdout.write(f"Sent to {address}.")

@@ -16,6 +16,7 @@ from learning.text.formatting import counted, one_line
 from sessions_app.models import Session, User
 
 DAY = timedelta(hours=24)
+CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
 MAX_PROJECTS, MAX_SESSIONS, MAX_LOOSE_ENDS, MAX_MEMORIES, MAX_GUARDS = 8, 6, 4, 3, 5
 _VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked"}
 
@@ -116,7 +117,7 @@ def compose(user: User, now: datetime, since: datetime | None = None) -> Digest 
             for memory in (new if new_count else waiting)[:MAX_MEMORIES]
         ],
         _firings(user, since, now),
-        problems(user),
+        [problem for problem in problems(user) if problem.in_digest],
     )
     broken = digest.problems and Session.objects.filter(owner=user).exists()
     return digest if digest.has_news or broken else None
@@ -124,7 +125,7 @@ def compose(user: User, now: datetime, since: datetime | None = None) -> Digest 
 
 def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
     projects: dict[str, ProjectDay] = {}
-    own = Session.objects.filter(owner=user, ended_at__gte=since, started_at__lte=now).with_content()
+    own = Session.objects.filter(owner=user, ended_at__gte=since, started_at__lte=now + CLOCK_SKEW).with_content()
     for session in with_summary(own).select_related("project", "summary").order_by("headless", "-tool_calls", "id"):
         project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
         project.session_count += 1

@@ -8,11 +8,11 @@ from django.db.models import F
 from django.utils.crypto import salted_hmac
 
 from learning.models.digest import Delivery, DigestSchedule
+from learning.reports import mailing
 from learning.reports.digest import mail
-from learning.reports.digest.compose import DAY, Digest, compose
+from learning.reports.digest.compose import CLOCK_SKEW, DAY, Digest, compose
 from learning.reports.health import STALLED
-from learning.text.formatting import one_line
-from sessions_app.models import Heartbeat, User
+from sessions_app.models import Heartbeat, Session, User
 
 LEASE = timedelta(minutes=10)
 FIRST_RETRY, LAST_RETRY = timedelta(minutes=1), timedelta(hours=1)
@@ -27,9 +27,35 @@ def deliver_due(now: datetime) -> None:
         return
     recent = list(Delivery.objects.filter(day__range=(now.date() - 2 * DAY, now.date() + 2 * DAY)))
     for user in User.objects.filter(is_active=True).select_related("digest_schedule"):
-        day = _due_day(user, [delivery for delivery in recent if delivery.user_id == user.pk], now)
-        if day and (address := mail.address_of(user)) and (delivery := _claim(user, day, now)):
+        theirs = [delivery for delivery in recent if delivery.user_id == user.pk]
+        day = _due_day(user, _after_clock_set_back(user, theirs, now), now)
+        if day and (address := mailing.address_of(user)) and (delivery := _claim(user, day, now)):
             _deliver(delivery, address, now)
+
+
+def send_now(user: User, digest: Digest, address: str) -> None:
+    """Mail a digest that was asked for, which ends any earlier failure. The daily one still goes at its hour."""
+    mail.send(digest, address)
+    Delivery.objects.filter(user=user).exclude(error="").update(error="")
+    first = {"mailed": True, "due_at": digest.until}
+    Delivery.objects.update_or_create(
+        user=user, day=digest.until.date(), defaults={"mailed": True}, create_defaults=first
+    )
+
+
+def _after_clock_set_back(user: User, recent: list[Delivery], now: datetime) -> list[Delivery]:
+    """Returns `recent`, with what a fast clock recorded brought back to the present."""
+    rows = Delivery.objects.filter(id__in=[delivery.pk for delivery in recent])
+    if any(not one.done_at and one.due_at > now + LAST_RETRY + CLOCK_SKEW for one in recent):
+        rows.filter(done_at=None, due_at__gt=now + LAST_RETRY).update(due_at=now)
+        return list(rows)
+    # Either clock may be the wrong one. A digest counts as sent until the user has worked by the earlier clock.
+    working = Session.objects.filter(owner=user, ended_at__range=(now - CLOCK_SKEW, now))
+    if any(one.done_at and one.done_at > now + CLOCK_SKEW for one in recent) and working.exists():
+        rows.filter(day__gt=now.astimezone(user.zone).date()).delete()
+        rows.filter(done_at__gt=now).update(done_at=now - CLOCK_SKEW)
+        return list(rows)
+    return recent
 
 
 def _due_day(user: User, recent: list[Delivery], now: datetime) -> date | None:
@@ -70,7 +96,8 @@ def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
     except Exception as error:
         logger.exception("The digest of %s was not sent", delivery)
         wait = min(FIRST_RETRY * (1 << min(delivery.attempts, 10)), LAST_RETRY)
-        ours.update(due_at=now + wait, error=one_line(f"{type(error).__name__}: {error}", 300))
+        cause = str(error) if isinstance(error, mail.NotSent) else "it could not be written; the worker's log says why"
+        ours.update(due_at=now + wait, error=cause)
 
 
 def _remedies(digest: Digest) -> list[str]:

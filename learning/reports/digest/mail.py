@@ -1,6 +1,9 @@
-"""A digest as text and HTML, and whom it goes to."""
+"""A digest as text and HTML, and sending it."""
 
 import re
+import smtplib
+import socket
+import ssl
 
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
@@ -8,17 +11,15 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from learning.reports.digest.compose import Digest
-from learning.text.formatting import day
-from sessions_app.accounts.tokens import local_user
+from learning.text.formatting import day, one_line
 from sessions_app.installation import local_server
-from sessions_app.models import User
 
 _BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # in text that has been escaped, and never across a tag
 _CODE = r'<code style="font:.92em ui-monospace,Menlo,Consolas,monospace">\1</code>'
 
 
-def address_of(user: User) -> str:
-    return user.email or (settings.EMAIL_TO if settings.EMAIL_TO and user == local_user() else "")
+class NotSent(Exception):
+    """The message says why, in words for the user."""
 
 
 def as_text(digest: Digest) -> str:
@@ -30,12 +31,40 @@ def as_html(digest: Digest) -> str:
 
 
 def send(digest: Digest, address: str, message_id: str = "") -> None:
-    """Raises `OSError` if the server cannot be reached or refuses it, and `ValueError` for a malformed address."""
+    """Hand the digest to the mail server, or raise `NotSent`."""
     subject = f"Toldonce, {digest.until:%a} {day(digest.until.date(), digest.until)}: {digest.headline}"
     headers = {"Auto-Submitted": "auto-generated"} | ({"Message-ID": message_id} if message_id else {})
     message = EmailMultiAlternatives(subject, as_text(digest), to=[address], headers=headers)
     message.attach_alternative(as_html(digest), "text/html")
-    message.send()
+    try:
+        message.send()
+    except (OSError, ValueError) as error:
+        raise NotSent(one_line(_cause(error), 300).rstrip(".")) from error
+
+
+def _cause(error: Exception) -> str:
+    server = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
+    match error:
+        case smtplib.SMTPAuthenticationError():
+            return f"{server} refused the user name or password ({_reply(error.smtp_code, error.smtp_error)})"
+        case smtplib.SMTPRecipientsRefused():
+            address, reply = next(iter(error.recipients.items()))
+            return f"{server} refused the address {address} ({_reply(*reply)})"
+        case smtplib.SMTPResponseException():
+            return f"{server} refused the mail ({_reply(error.smtp_code, error.smtp_error)})"
+        case ssl.SSLCertVerificationError():
+            return f"the certificate of {server} is not trusted ({error.verify_message})"
+        case ssl.SSLError():
+            return f"{server} does not speak TLS as TOLDONCE_EMAIL_SECURITY says"
+        case socket.gaierror():
+            return f"the name {settings.EMAIL_HOST} could not be looked up"
+        case OSError():
+            return f"{server} could not be used ({error.strerror or error})"
+    return "the sender's or the recipient's address is not valid"
+
+
+def _reply(code: int, text: bytes | str) -> str:
+    return f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
 
 
 def _render(template: str, digest: Digest) -> str:

@@ -12,7 +12,9 @@ SECRET = "zebrafish"
 @pytest.fixture
 def theirs(keep, user, other_user):
     furnish(keep, user, "ordinary", "shop")
-    return furnish(keep, other_user, SECRET, SECRET)
+    theirs = furnish(keep, other_user, SECRET, SECRET)
+    other_user.devices.update(name="laptop")  # which a superuser may see and revoke
+    return theirs
 
 
 def everything():
@@ -43,7 +45,7 @@ def test_anothers_things_cannot_be_read_or_changed_by_address(signed_in, theirs)
 
 def test_anothers_rows_cannot_be_reached_in_the_admin(signed_in, theirs):
     before, session = everything(), theirs.session
-    rows = [theirs.rule, theirs.project, theirs.device, session, session.summary, session.quality_anchor]
+    rows = [theirs.rule, theirs.project, session, session.summary, session.quality_anchor]
     for row in [*rows, session.feedback.first()]:
         listing = f"/admin/{row._meta.app_label}/{row._meta.model_name}/"
         for page in (f"{row.pk}/change/", f"{row.pk}/history/", f"{row.pk}/delete/", f"?pk={row.pk}"):
@@ -60,6 +62,7 @@ def test_anothers_rows_cannot_be_reached_in_the_admin(signed_in, theirs):
 def test_a_member_reads_a_shared_project_but_nothing_private_and_changes_nothing(signed_in, keep, user, other_user):
     shared, private = furnish(keep, other_user, "common", "team"), furnish(keep, other_user, SECRET, SECRET)
     curation.suggest(other_user, shared.project, shared.rule.text, "agent", evidence=[(private.session, private.turn)])
+    other_user.devices.update(name="laptop")
     curation.remember(other_user, None, f"Everywhere {SECRET}")
     Membership.objects.create(project=shared.project, user=user, accepted=True)
     pages = crawl(signed_in, "/", "/admin/")

@@ -7,10 +7,12 @@ from django.core.management import CommandError
 from django.db import connection
 
 from learning.models.digest import Delivery, DigestSchedule
-from learning.reports.digest import delivery, mail
-from learning.reports.health import Problem, mail_failure
+from learning.reports.digest import compose, delivery, mail
+from learning.reports.health import Problem, problems
+from learning.reports.mailing import describe, failure
 from learning.tasks import send_digests
-from sessions_app.models import Heartbeat
+from sessions_app.models import Heartbeat, Session
+from tests.installation import free_port
 
 
 @pytest.fixture
@@ -123,10 +125,10 @@ def test_a_refused_digest_is_tried_again_ever_less_often(work, beat, mailbox, us
     work()
     mailbox.reply = "451 Try again later"
     assert [beat(26, 8, minute) for minute in range(4)] == [0] * 4
-    assert Delivery.objects.get().attempts == 3 and "451" in mail_failure(user)
+    assert Delivery.objects.get().attempts == 3 and "451" in failure(user)
     mailbox.reply = "250 OK"
     assert [beat(26, 8, 6), beat(26, 8, 7), beat(26, 9)] == [0, 1, 1]
-    assert mail_failure(user) == ""
+    assert failure(user) == ""
 
 
 def test_one_bad_address_does_not_stop_the_others(work, beat, user, other_user, mailbox):
@@ -173,3 +175,72 @@ def test_the_command_prints_sends_and_explains(work, command, mailbox, settings)
         setattr(settings, setting, "")
         with pytest.raises(CommandError, match=message):
             command("digest", "--send")
+
+
+def test_status_says_where_it_goes_and_when_it_last_went(work, beat, user, other_user, signed_in, settings):
+    assert describe(other_user) == "Only on the dashboard: you have no email address"
+    assert beat(25, 8) == 0 and describe(user) == "By mail to me@example.com, but none has gone yet"
+    beat(26, 7)
+    work()
+    assert [beat(26, 8), beat(27, 8)] == [1, 1]
+    signed_in.force_login(user)
+    assert "By mail to me@example.com, last on 26 Mar" in signed_in.get("/status").text
+    DigestSchedule.objects.create(user=user, enabled=False)
+    assert "turned off" in describe(user)
+    settings.EMAIL_HOST = ""
+    assert "no mail server" in describe(user)
+
+
+def test_a_failure_is_told_in_words_and_not_in_the_mail_that_gets_through(work, beat, mailbox, user, monkeypatch):
+    monkeypatch.setattr(compose, "problems", problems)
+    work()
+    mailbox.reply = "451 Try again later"
+    beat(26, 8)
+    (told,) = (problem.text for problem in problems(user) if "mailed" in problem.text)
+    assert told.endswith("refused the mail (451 Try again later).") and "Error" not in told
+    mailbox.reply = "250 OK"
+    assert beat(26, 8, 1) == 1 and "could not be mailed" not in text_of(mailbox[0])
+
+
+@pytest.mark.parametrize(("setting", "cause"), [("EMAIL_PORT", "(Connection refused)"), ("EMAIL_USE_SSL", "speak TLS")])
+def test_other_failures_are_told_in_words(work, beat, user, settings, setting, cause):
+    work()
+    setattr(settings, setting, free_port())
+    beat(26, 8)
+    assert cause in failure(user) and "Err" not in failure(user)
+
+
+def test_a_failure_ends_with_a_mail_sent_by_hand_or_with_mail_turned_off(work, beat, mailbox, user, command, settings):
+    work()
+    mailbox.reply = "554 No"
+    beat(26, 8)
+    settings.EMAIL_TO = ""
+    assert not failure(user)
+    settings.EMAIL_TO, mailbox.reply = "me@example.com", "250 OK"
+    assert failure(user)
+    command("digest", "--send")
+    assert not failure(user) and "last on 26 Mar" in describe(user)
+    assert beat(26, 8, 1) == 2
+
+
+def test_a_day_that_a_fast_clock_used_up_still_gets_its_digest(work, beat, mailbox):
+    work("Write the first page of the manual")
+    assert [beat(26, 8), beat(27, 9), beat(26, 9)] == [1, 1, 1]
+    work("Translate the checkout into Welsh", hours_ago=0.1)
+    assert [beat(26, 9, 1), beat(27, 8), beat(27, 9)] == [1, 2, 2]
+    assert "Welsh" in text_of(mailbox[1]) and "manual" not in text_of(mailbox[1])
+
+
+def test_a_clock_set_back_does_not_put_a_retry_off(work, beat, mailbox):
+    work()
+    mailbox.reply = "451 Try again later"
+    beat(26, 20)
+    mailbox.reply = "250 OK"
+    assert beat(26, 9) == 1
+
+
+def test_a_session_three_minutes_ahead_is_in_it(work, beat):
+    work()
+    ahead = datetime(2030, 3, 26, 8, 3, tzinfo=UTC)
+    Session.objects.update(started_at=ahead, ended_at=ahead)
+    assert beat(26, 8) == 1

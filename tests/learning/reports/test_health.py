@@ -1,0 +1,46 @@
+from datetime import timedelta
+
+import pytest
+from django.core.management import CommandError
+from django.db import connection
+from django.utils import timezone
+
+from learning.reports import health
+from sessions_app.installation import database
+from sessions_app.models import Heartbeat
+from sessions_app.transcripts.writer import Transcript
+
+
+def told(user):
+    return " ".join(f"{problem.text} {problem.remedy}" for problem in health.problems(user))
+
+
+def test_a_worker_that_never_started_is_reported_once_there_is_work(keep, user):
+    assert "worker" not in told(user)
+    keep(Transcript().user("Add a cart"), learn=False)
+    assert "No worker has run yet" in told(user)
+    Heartbeat.record("import")
+    assert "worker" not in told(user)
+
+
+def test_a_team_is_told_to_start_its_worker_and_beat(user, settings):
+    settings.BROKER_URL = "redis://127.0.0.1"
+    assert "`toldonce worker` and `toldonce beat`" in told(user)
+    Heartbeat.record("worker")
+    assert "worker" not in told(user)
+
+
+@pytest.mark.parametrize("hours", [-24, 24])
+def test_a_worker_that_stopped_is_reported_whichever_way_the_clock_went(user, hours):
+    Heartbeat.objects.create(name="worker", at=timezone.now() + timedelta(hours=hours))
+    assert "No worker has run" in told(user)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL")
+def test_an_old_pgvector_is_reported_and_refused_for_a_new_database(user):
+    assert "pgvector" not in told(user)
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE pg_extension SET extversion = '0.7.4' WHERE extname = 'vector'")
+    assert "pgvector 0.7.4, and search needs 0.8 or later" in told(user)
+    with pytest.raises(CommandError, match="ALTER EXTENSION vector UPDATE"):
+        database._create_pgvector()
