@@ -2,7 +2,7 @@
 
 from django.db.models import QuerySet
 
-from learning.models.summaries import Summary
+from learning.summaries.reads import with_summary
 from learning.text.formatting import day, one_line
 from sessions_app.client import tools
 from sessions_app.models import Event, Session
@@ -23,8 +23,8 @@ def heading(session: Session) -> str:
 def excerpt(session: Session, start: str, detail: bool) -> str:
     """From the record whose uuid starts with `start`; with none, the summary and then the beginning."""
     events, lines = _shown(session, start, detail), [heading(session)]
-    if not start and (summary := Summary.objects.filter(session=session).first()):
-        lines += [summary.title, summary.text, ""]
+    if not start and (summary := _summary(session)):
+        lines += [*summary, ""]
     room, last = FULL_PAGE if detail else BRIEF_PAGE, None
     for number, event in enumerate(events[: 2 * MAX_LINES]):
         # The blocks of one record share its uuid, so a page cannot start among them.
@@ -35,6 +35,11 @@ def excerpt(session: Session, start: str, detail: bool) -> str:
         )
         room, last = room - len(line), event.uuid
     return "\n".join([*lines, "The end."])
+
+
+def _summary(session: Session) -> list[str]:
+    rows = with_summary(Session.objects.filter(id=session.pk)).values_list("summary_title", "summary_text")  # type: ignore[misc]
+    return list(filter(None, rows.get()))
 
 
 def _shown(session: Session, start: str, detail: bool) -> QuerySet[Event]:

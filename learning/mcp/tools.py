@@ -9,6 +9,7 @@ from learning.mcp.protocol import Json, Tool
 from learning.mcp.reading import excerpt, heading
 from learning.memories import candidates
 from learning.memories.curation import MAX_TEXT, suggest
+from learning.memories.reader import in_session
 from learning.models.memories import Memory
 from learning.search.filters import Filters
 from learning.search.query import search
@@ -66,6 +67,12 @@ class SuggestArguments(InProject):
     evidence = serializers.ListField(child=Citation(), max_length=20, required=False, help_text="Turns that show it.")
 
 
+class TurnsArguments(InProject):
+    session = _text("Only this session's turns.")
+    batch = _text("The batch that `answer` is for.")
+    answer = serializers.DictField(required=False, help_text="In the schema that came with the first batch.")
+
+
 def search_sessions(user: User, given: Json) -> str:
     """Find past coding sessions, by meaning and by words. Gives each one's title and its best matching turn.
     With neither `project` nor `cwd`, it searches all projects."""
@@ -120,6 +127,20 @@ def suggest_memory(user: User, given: Json) -> str:
     return f"Suggested as {memory.label}. It has no effect until the user approves it, which only they may do."
 
 
+def read_turns(user: User, given: Json) -> str:
+    """Read what the user typed in past sessions, a batch at a time, and say what to remember. Only when asked to.
+    Call it with no `answer` for the instructions and the first batch. Each answer returns the next batch."""
+    session = Session.objects.find(user, given["session"]) if given["session"] else None
+    project = session.project if session else _project(user, given, required=True)
+    if not project or project.owner_id != user.pk:
+        raise ValueError("Only a project's owner may have its turns read.")
+    sessions = project.sessions.filter(id=session.pk) if session else project.sessions.all()
+    if "answer" not in given:
+        return in_session.offer_batch(project, sessions, with_instructions=True)
+    outcome = in_session.take_answer(project, sessions, given["batch"], given["answer"])
+    return f"{outcome}\n\n{in_session.offer_batch(project, sessions, with_instructions=False)}"
+
+
 def _project(user: User, given: Json, required: bool = False) -> Project | None:
     """The server is not told the agent's folder."""
     if not (given["project"] or given["cwd"] or required):
@@ -137,6 +158,7 @@ TOOLS = {
         Tool(read_session, ReadArguments),
         Tool(recall_memories, RecallArguments),
         Tool(list_candidates, CandidateArguments),
+        Tool(read_turns, TurnsArguments, read_only=False),
         Tool(suggest_memory, SuggestArguments, read_only=False),
     )
 }

@@ -73,7 +73,7 @@ def is_waited_for(given: Json, agent: ModuleType) -> bool:
 
 
 def learn(state: State, session: str) -> str:
-    """For /learn-from-session and /learn-from-project: send what is new, and return the candidate memories."""
+    """For the slash commands that release 1.0.0 installed: send what is new, and return the candidate memories."""
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
     place = _place(state, folder, FIRST_COMMIT_SECONDS)
     if not (server := Server.connected(state)) or state.ignores(folder, place):

@@ -63,7 +63,7 @@ def install(url: str, mcp_token: str) -> list[str]:
     server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {mcp_token}"}}
     mcp.setdefault("mcpServers", {})["toldonce"] = server
     _write(mcp_file(), mcp, private=True)
-    return slash_commands.install(_runner())
+    return slash_commands.install()
 
 
 def uninstall() -> None:

@@ -1,13 +1,14 @@
 """The real client, which .ci/run installs and runs where only loopback exists."""
 
 import os
+import re
 import socket
 
 import pytest
 
 from sessions_app.transcripts.writer import Transcript
 from tests.installation import eventually, repository
-from tests.system.claude_code import call, run_claude
+from tests.system.claude_code import call, run_claude, scripted_model
 from tests.system.signing_in import Browser
 
 BINARY = os.environ.get("TEST_CLAUDE_BIN")
@@ -74,13 +75,32 @@ def test_a_subagent_gets_the_rules(claude, installation, shop):
     assert any("integer cents" in request for request in sent if "Delegate" not in request and "Survey the" in request)
 
 
-def test_learn_from_project_shows_the_candidates_and_takes_a_suggestion(claude, installation, shop):
-    """The client runs headless here, and nothing is learned from what a script says, so the rule is imported."""
-    rule = "From now on, always write commit messages in the imperative mood."
-    Transcript(shop).user(rule).reply().save(installation.folder)
+def test_learn_from_project_has_the_agent_read_the_turns(claude, installation, shop):
+    """The client runs headless here, and nothing is learned from what a script says, so the turn is imported."""
+    Transcript(shop).user("Open the PR, but as a draft").reply().save(installation.folder)
     installation.run("import", "--no-learn")
-    suggestion = call("mcp__toldonce__suggest_memory", text="Write commit subjects as orders.", project="shop")
-    sent = claude("/learn-from-project", suggestion, allowed="Read")
-    assert rule in sent[0].partition("candidate memories")[2]
-    assert [row["status"] for row in installation.export("memories") if "as orders" in row["text"]] == ["suggested"]
-    assert "no candidates from this session" in claude("/learn-from-session", allowed="Read", flags=["--continue"])[0]
+    sent = claude("/learn-from-project", call("mcp__toldonce__read_turns", cwd=str(shop)), allowed="Read")
+    assert "1> Open the PR, but as a draft" in sent[-1]
+    batch = re.search(r'batch=\\+"([\w-]+)', sent[-1])[1]
+    found = {"text": "Open pull requests as drafts.", "turns": [{"turn": 1, "quote": "as a draft"}]}
+    answer = call("mcp__toldonce__read_turns", cwd=str(shop), batch=batch, answer={"memories": [found]})
+    assert "Every turn is read" in claude("/learn-from-project", answer, allowed="Read")[-1]
+    eventually(lambda: [row["text"] for row in installation.export("memories")] == [found["text"]])
+
+
+def test_the_client_serves_as_the_llm_with_no_tools_hooks_or_session(claude, installation, home, shop, tmp_path):
+    (private := home / "private.txt").write_text("Quetzal")
+    Transcript(shop).user(f"See @{private} and open the PR as a draft").reply().save(installation.folder)
+    installation.run("import")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/claude").symlink_to(BINARY)
+    found = {"text": "Open pull requests as drafts.", "turns": [{"turn": 1, "quote": "as a draft"}], "same_as": 0}
+    found |= {"overturns": 0, "kind": "preference", "certainty": "clear", "everywhere": False, "top_tier": True}
+    labels = {"corrections": [], "approvals": [], "decisions": []}
+    saved, sent = set(home.rglob("*.jsonl")), []
+    with scripted_model(home, [call("StructuredOutput", **labels, memories=[found | {"guard": None}])], sent) as env:
+        installation.env |= env | {"PATH": f"{tmp_path}/bin:{env['PATH']}", "TOLDONCE_LLM_AGENT": "claude"}
+        assert "sent 1 turn, and spent 15 tokens" in installation.run("learn", "--llm", "--only", "memories")
+    assert [(row["text"], row["origin"]) for row in installation.export("memories")] == [(found["text"], "llm")]
+    assert "as a draft" in sent[0] and "Quetzal" not in sent[0] and "hook" not in sent[0]
+    assert set(home.rglob("*.jsonl")) == saved

@@ -36,7 +36,7 @@ def unread_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
     return counted.filter(unread__gt=0)
 
 
-def next_batch(project: Project, sessions: QuerySet[Session], room: int) -> Batch | None:
+def next_batch(project: Project, sessions: QuerySet[Session], room: int, most: int = 0) -> Batch | None:
     """The earliest unread turns of `sessions`, a session at a time, in about `room` tokens. None if all are read."""
     batch, lines = Batch(), ["Memories so far:"]
     for finding, standing in _known(project):
@@ -54,7 +54,7 @@ def next_batch(project: Project, sessions: QuerySet[Session], room: int) -> Batc
             filter(None, (heading, _before(turn, prompt), f"{len(batch.turns) + 1}> {_typed(prompt.text)}"))
         )
         room -= tokens.count(text, tokens.CHAT)
-        if batch.turns and (room < 0 or len(batch.turns) == MAX_TURNS):
+        if batch.turns and (room < 0 or len(batch.turns) == (most or MAX_TURNS)):
             break
         batch.turns.append((session, prompt))
         lines.append(text)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
 
 from learning.models.summaries import Work
 from learning.serving.briefing.start import GitNow
@@ -24,25 +24,24 @@ class BranchWork:
     ended_at: datetime
     facts: Facts
     running: bool
+    summary: str = ""  # the LLM's, of the whole session
     merged: bool = False
     gone: bool = False  # its branch was deleted
     superseded: bool = False  # a later commit or session moved the branch on
 
 
 def load_work(rows: QuerySet[Work], now: datetime) -> list[BranchWork]:
-    columns = ("id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at")
+    current = Q(session__model_summary__assistant_messages=F("session__assistant_messages"))
+    summary = Case(When(current, then="session__model_summary__text"), default=Value(""), output_field=TextField())
+    columns = ("id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at", summary)
     return [
-        BranchWork(
-            pk,
-            sid,
-            root,
-            branch,
-            ended_at,
-            Facts(**facts),
-            now - ended_at < QUIET and not (closed and closed >= ended_at),
-        )
-        for pk, sid, root, branch, ended_at, facts, closed in rows.values_list(*columns)
+        BranchWork(pk, sid, root, branch, ended_at, Facts(**facts), _is_running(ended_at, closed, now), text)
+        for pk, sid, root, branch, ended_at, facts, closed, text in rows.values_list(*columns)
     ]
+
+
+def _is_running(ended_at: datetime, closed_at: datetime | None, now: datetime) -> bool:
+    return now - ended_at < QUIET and not (closed_at and closed_at >= ended_at)
 
 
 def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchWork]:

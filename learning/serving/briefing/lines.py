@@ -40,7 +40,9 @@ def details(work: BranchWork, git: GitNow | None, now: datetime) -> Iterator[Ran
         yield Rank.CHANGED_FILES, f"Changed: {_paths(facts.files, 4)}"
     if facts.test_verdict and facts.test_is_current and not facts.test_failed:
         yield Rank.PASSED_TEST, f"Last test passed: `{facts.test_command}`"
-    if facts.recap:
+    if work.summary:
+        yield Rank.OUTCOME, f'In short: "{one_line(work.summary, 450)}"'
+    elif facts.recap:
         yield Rank.UNFINISHED, f'Recap: "{facts.recap}"'
     elif facts.closing and facts.closing[:40] not in facts.still_open:
         yield Rank.USEFUL if facts.still_open else Rank.OUTCOME, f'Agent\'s closing words: "{facts.closing}"'

@@ -9,9 +9,11 @@ from learning.forgetting import forget_session
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
 from learning.llm.spend import DaySpend, spend_by_day
+from learning.mcp.reading import excerpt
 from learning.memories.reader import stage as reader
 from learning.models.jobs import Job
 from learning.models.llm import ModelCall, ModelReply
+from learning.serving.briefing.build import build_briefing
 from learning.summaries.reads import llm_summary, with_summary
 from sessions_app.models import Session
 from sessions_app.transcripts.writer import Transcript
@@ -203,3 +205,9 @@ def test_the_cap_holds_work_over_to_tomorrow_even_after_forgetting(llm, keep, se
     with time_machine.travel(job().due_at + timedelta(hours=5)):
         catch_up()
     assert llm_summary(session)
+
+
+def test_the_summary_reaches_the_briefing_and_an_agent_that_reads_the_session(llm, keep, user):
+    [session] = keep(cart())
+    assert SUMMARY["summary"] in build_briefing(user, session.project).text
+    assert SUMMARY["summary"] in excerpt(session, "", detail=False)
