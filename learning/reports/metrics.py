@@ -67,7 +67,7 @@ def metrics(user: User, project: Project | None = None, by: By | None = None) ->
     # A transcript with a wrong clock must not push everything else off the chart.
     known = [day for day in days if day <= timezone.localdate() + timedelta(days=1)]
     by = by or ("week" if known and (max(known) - min(known)).days >= DAYS else "day")
-    length, starts = timedelta(days=7 if by == "week" else 1), _starts(known, by)
+    length, starts = timedelta(days=7 if by == "week" else 1), period_starts(known, by)
     periods = [_period(days, start, start + length) for start in starts]
     total = _period(days, starts[0], starts[-1] + length) if starts else None
     return Metrics(by, periods, total, repeats_by_week(user, project, WEEKS), backlog(user))
@@ -80,7 +80,8 @@ class _Day:
         self.spend: list[DaySpend] = []
 
 
-def _starts(days: list[date], by: By) -> list[date]:
+def period_starts(days: list[date], by: By) -> list[date]:
+    """The first day of each period shown, up to the one that holds the last of `days`."""
     if not days:
         return []
     last = max(days) - timedelta(days=max(days).weekday() if by == "week" else 0)

@@ -14,6 +14,7 @@ from learning.reports.metrics import By, Metrics, metrics
 from learning.text.formatting import compact, percent
 from learning.views.base import chosen_project, view
 from learning.views.charts import Chart
+from learning.views.usage import usage_context
 from sessions_app.models import Project, User
 
 SPANS: dict[str, By] = {"day": "day", "week": "week"}
@@ -30,7 +31,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     teammate = project.owner.username if project and project.owner_id != user.pk else ""
     projects = Project.objects.visible_to(user)
     context = {"charts": list(_charts(found, teammate)), "by": found.by, "projects": projects, "teammate": teammate}
-    return render(request, "pages/metrics.html", context)
+    return render(request, "pages/metrics.html", context | usage_context(user, project, found.by))
 
 
 @view("GET")

@@ -22,8 +22,9 @@ from learning.search.similar import similar_sessions
 from learning.summaries.reads import llm_summary
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
+from sessions_app.client import agents
 from sessions_app.ingest import archive, storage
-from sessions_app.models import CLAUDE_CODE, Session, User
+from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event, Kind
 
 
@@ -71,8 +72,8 @@ def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
 def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     """What takes longer to find in a longer session, so the page fetches it afterwards."""
     session = Session.objects.find(user, sid)
-    agents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
-    rows = list(agents.order_by("first")[:50])
+    subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
+    rows = list(subagents.order_by("first")[:50])
     briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
     context = {
         "session": session,
@@ -107,7 +108,7 @@ def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpRespons
 
 @view("GET")
 def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
-    """Without its subagents, as Claude Code keeps it, so that it can be put back and resumed."""
+    """Without its subagents, as its agent wrote it."""
     session = Session.objects.find(user, sid)
     headers = {"Content-Disposition": content_disposition_header(True, f"{session.sid}.jsonl")}
     return StreamingHttpResponse(archive.transcript(session, subagents=False), "application/x-ndjson", headers=headers)
@@ -119,7 +120,7 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     if request.method != "POST":
         consequence = (
             "Its transcript and what was learned from it are deleted, and it is never imported again. "
-            "Claude Code's own file is left alone, but if that is gone this is the only copy."
+            "The agent's own file is left alone, but if that is gone this is the only copy."
         )
         return confirm(request, "Forget this session?", consequence, "Forget it", turn_url(session.sid))
     forget_session(session)
@@ -144,7 +145,7 @@ def _opened(event: Event) -> dict[str, Any]:
 
 
 def _resume_command(session: Session) -> str:
-    if session.provider != CLAUDE_CODE:
+    if session.provider not in agents.PROVIDERS:
         return ""
-    resume = shlex.join(["claude", "--resume", session.sid])
+    resume = shlex.join([*agents.agent(session.provider).RESUME, session.sid])
     return f"cd {shlex.quote(session.cwd)} && {resume}" if session.cwd else resume

@@ -11,6 +11,7 @@ from learning.search.listing import listed_sessions
 from learning.search.query import search
 from learning.serving.recall import warm_up
 from learning.views.base import view
+from sessions_app.client.agents import name_of
 from sessions_app.models import Project, Session, User
 
 PAGE, HITS = 40, 20
@@ -49,7 +50,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     context = {
         "form": form,
         "projects": Project.objects.visible_to(user),
-        "providers": providers,
+        "providers": [(provider, name_of(provider)) for provider in providers],
         "narrowed": set(form.changed_data) - {"q", "project"},
     }
     if text:

@@ -49,6 +49,8 @@ def read_output(value: object) -> Output:
             return Output(strip_noise(body), Outcome.PENDING, running[1])
         if codes := _EXIT_CODE.findall(head):
             return exited(int(codes[-1]), body)
+        if type(code := (printed := as_object(body)).get("exit_code")) is int:  # a script printed a whole result
+            return exited(code, as_text(printed.get("output")))
         if not head.startswith("Script failed"):
             return Output(strip_noise(body), Outcome.OK)
         body = strip_noise(body)

@@ -49,7 +49,8 @@ def find(home: str) -> list[str]:
 
 
 def wrote(record: Record) -> bool:
-    return "projectHash" in record or "$set" in record or record.get("type") == "gemini"
+    is_message = record.get("type") in ("user", "gemini") and "id" in record and "content" in record
+    return is_message or "projectHash" in record or "$set" in record
 
 
 def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:

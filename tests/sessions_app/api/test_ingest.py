@@ -15,6 +15,7 @@ from sessions_app.ingest import archive
 from sessions_app.models import Device, Event, Session
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
+from tests.sessions_app.transcripts.writers import Codex, Gemini
 
 WHEN = "2026-03-12T09:00:00Z"
 GZIP = {"headers": {"Content-Encoding": "gzip"}}
@@ -139,3 +140,39 @@ def test_the_shipper_sends_bounded_pieces_once_and_waits_when_told(live_server, 
         shipper.ship_session(State(settings.DATA_DIR), server, str(transcript.save(folder)))
     assert Event.objects.count() == 40 and sum(sizes) == len(transcript.data()) and max(sizes) < 1_200_000
     assert waits and all(1 <= seconds <= 11 for seconds in waits)
+
+
+def test_the_shipper_sends_each_agents_session_with_its_subagents(live_server, user, home, settings):
+    codex, gemini = Codex().user("Explore"), Gemini().user("Explore")
+    Codex(hours_ago=29, session_id=codex.id, source={"subagent": "review"}).user("Look").bash("ls").save(home)
+    Codex(hours_ago=28).user("Another session").save(home)
+    Gemini(kind="subagent").user("Look").bash("ls").save(home, parent=gemini)
+    server = Server(live_server.url, tokens.create_token(user, "laptop"))
+    for transcript in (codex, gemini):
+        assert shipper.ship_session(State(settings.DATA_DIR), server, str(transcript.save(home))) == transcript.id
+    found = Session.objects.order_by("provider").values_list(
+        "provider", "user_messages", "tool_calls", "project__remote"
+    )
+    assert list(found) == [("codex", 1, 1, "example.com/acme/shop"), ("gemini", 1, 1, "example.com/acme/shop")]
+
+
+def test_a_whole_transcript_tells_whose_it_is(api):
+    for transcript in (Codex().user("Hi"), Gemini().user("Hi")):
+        assert lines(api, transcript.data()).json()["session_id"] == transcript.id
+    assert api.read("filters")["providers"] == ["codex", "gemini"]
+    assert lines(api, b"{}\n", session="s", provider="other").status_code == 400
+
+
+def test_another_agents_call_can_fail(api):
+    call = {"role": "tool", "timestamp": WHEN, "tool_name": "Bash"}
+    api.send("ingest", other_agent(call, call | {"tool_outcome": "failed"}))
+    assert list(Event.objects.order_by("id").values_list("outcome", flat=True)) == ["ok", "failed"]
+    assert api.send("ingest", other_agent(call | {"tool_outcome": "broke"})).status_code == 400
+
+
+def test_very_many_empty_records_are_refused_but_braces_in_text_are_not(api):
+    for body, limit in ((b"{}\n" * 100_001, "100,000 lines"), (b"{}" * 500_001, "500,000 JSON objects")):
+        answer = lines(api, body, session="s")
+        assert answer.status_code == 413 and limit in answer.json()["detail"]
+    assert not Session.objects.exists()
+    assert lines(api, Transcript().user('"{}' * 500_001).data()).status_code == 200

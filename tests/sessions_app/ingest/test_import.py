@@ -158,3 +158,18 @@ def test_import_says_where_it_looked_and_names_a_missing_path(command, settings)
     assert f"{settings.CLAUDE_DIR}/projects" in (printed := command("import")) and "toldonce demo" in printed
     with pytest.raises(Exception, match="No such file or folder: /no/such"):
         command("import", "/no/such")
+
+
+def test_linked_folders_are_read_once(user, home, tmp_path):
+    projects = home / ".claude/projects"
+    Transcript().user("Hi").save(tmp_path / "elsewhere")
+    for name, target in (("-shop", tmp_path / "elsewhere"), ("-again", tmp_path / "elsewhere"), ("-loop", projects)):
+        (projects / name).symlink_to(target)
+    report = scan(user, [projects])
+    assert (report.found, report.sessions) == (1, 1)
+
+
+def test_a_file_of_very_many_short_lines_is_cut_into_pieces_that_a_server_takes(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes(data := b"\n" * 150_000 + b"{}\n" * 150_000)
+    parts = [piece.data for piece in pieces.read_pieces(str(path), 0, 0)]
+    assert b"".join(parts) == data and max(part.count(b"\n") for part in parts) <= pieces.MAX_LINES

@@ -1,0 +1,48 @@
+import json
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+from django.core.management import CommandParser
+from rich.table import Table
+
+from learning.reports import usage
+from learning.text.formatting import compact, listed, one_line
+from sessions_app.client.agents import PROVIDERS
+from sessions_app.management import base
+
+
+class Command(base.Command):
+    help = "Show the tokens that your agents used, and their cost at list prices."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--by", choices=usage.GROUPINGS, default="day", help="what each row is; by default a day")
+        parser.add_argument("--project", metavar="SLUG", help="only this project; `.` is the current folder's")
+        parser.add_argument("--agent", choices=PROVIDERS, default="", help="only this agent's sessions")
+        parser.add_argument("--since", type=date.fromisoformat, metavar="DAY", help="such as 2026-03-01")
+        parser.add_argument("--until", type=date.fromisoformat, metavar="DAY", help="the last day that counts")
+        parser.add_argument("--json", action="store_true", help="exact figures, for a program")
+
+    def handle(self, by: str, project: str | None, agent: str, **options: Any) -> None:
+        scope = self.project(None if project == "." else project) if project else None
+        lines = usage.usage(self.user, scope, agent, options["since"], options["until"])
+        rows, total, unpriced = usage.grouped(lines, by), usage.total(lines), usage.unpriced(lines)
+        if options["json"]:
+            found = [{by: str(name)} | asdict(tokens) for name, tokens in rows]
+            self.stdout.write(json.dumps({"rows": found, "total": asdict(total), "unpriced": unpriced}, indent=2))
+        elif not rows:
+            self.stdout.write("No kept session has usage that matches. `toldonce import` reads your history.")
+        else:
+            self._print(by, [*rows, ("Total", total)])
+            note = f" No price is known for {one_line(listed(unpriced, 5))}." if unpriced else ""
+            self.stdout.write(f"\nAt API list prices, which a subscription does not pay.{note}")
+
+    def _print(self, by: str, rows: list[tuple[Any, usage.Tokens]]) -> None:
+        table = Table(by.capitalize(), box=None, pad_edge=False)
+        for heading in ("Requests", "Input", "Cached", "Output", "Cost"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        for name, tokens in rows:
+            counts = map(compact, (tokens.input_tokens, tokens.cached_tokens, tokens.output_tokens))
+            table.add_row(one_line(str(name), 60), f"{tokens.requests:,}", *counts, tokens.price)
+        table.rows[-1].style = "bold"
+        self.console.print(table)

@@ -1,0 +1,42 @@
+"""The part of the Metrics page that shows tokens and their cost."""
+
+from collections import defaultdict
+from typing import Any
+
+from learning.reports import usage
+from learning.reports.metrics import By, period_starts
+from learning.text.formatting import compact, listed
+from learning.views.charts import Chart
+from sessions_app.models import Project, User
+
+ROWS = 10  # of each table
+
+
+def usage_context(user: User, project: Project | None, by: By) -> dict[str, Any]:
+    """Two charts, and a table each by project, agent and model, of the periods that the charts have room for."""
+    lines = usage.usage(user, project)
+    if not (starts := period_starts([line.day for line in lines], by)):
+        return {}
+    lines = [line for line in lines if line.day >= starts[0]]
+    sums: dict[Any, usage.Tokens] = defaultdict(usage.Tokens)
+    for line in lines:
+        sums[max(start for start in starts if start <= line.day)] += line.tokens
+    total, unpriced = usage.total(lines), usage.unpriced(lines)
+    names = {"Input": "input_tokens", "Cached": "cached_tokens", "Output": "output_tokens"}
+    tokens = {name: [getattr(sums[start], field) for start in starts] for name, field in names.items()}
+    figure = compact(sum(getattr(total, field) for field in names.values()))
+    note = "At API list prices, which a subscription does not pay."
+    note += f" No price is known for {listed(unpriced, 3)}." if unpriced else ""
+    costs = [sums[start].cost for start in starts]
+    return {
+        "usage_charts": [
+            Chart("Cost", starts, {"Cost": costs}, _money, figure=total.price, note=note),
+            Chart("Tokens", starts, dict(tokens), compact, figure=figure, note=f"In {total.requests:,} requests."),
+        ],
+        "usage_tables": [(name, usage.grouped(lines, name)) for name in usage.GROUPINGS if name != "day"],
+        "usage_rows": ROWS,
+    }
+
+
+def _money(amount: float) -> str:
+    return usage.dollars(amount) if amount < 100 else f"${compact(amount)}"
