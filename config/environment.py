@@ -56,7 +56,7 @@ class Environment:
         return self.parsed(name, "", check, f"a URL that starts with {schemes[0]}://")
 
     def refuse_unknown(self) -> None:
-        """A misspelt name in the file would otherwise be a setting that silently does nothing."""
+        """Raise for a name in the file that is no setting, since a misspelt one would silently do nothing."""
         for name in sorted(self.saved.keys() - self.known):
             near = difflib.get_close_matches(PREFIX + name.removeprefix(PREFIX), self.known, n=1, cutoff=0.8)
             hint = f"Did you mean {near[0]}?" if near else "docs/settings.md lists them."
@@ -88,7 +88,7 @@ def read_settings_file(file: Path) -> dict[str, str]:
 
 
 def stored_secret(file: Path) -> str:
-    """A random value, made once. Linking it into place lets two first starts agree on it."""
+    """The secret in `file`, made at random if there is none. Linking it into place lets two first starts agree."""
     if not file.exists():
         with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))

@@ -34,7 +34,7 @@ def _finished(task_id: str, task: Any, **_: object) -> None:
 
 
 def exit_when_idle() -> None:
-    """A worker that has learned holds some 200 MB, which only ending it frees. The supervisor starts another."""
+    """End this worker once it has learned and gone idle, which frees some 200 MB. The supervisor starts another."""
     while True:
         time.sleep(IDLE_SECONDS / 20)
         with _changing:
@@ -43,7 +43,7 @@ def exit_when_idle() -> None:
 
 
 def unload_when_idle() -> None:
-    """The web process must stay up for the hooks, and needs the embedding model only while someone works."""
+    """Drop the embedder whenever it goes unused. The web process itself must stay up for the hooks."""
     while True:
         time.sleep(MODEL_IDLE_SECONDS / 20)
         model = embeddings.embedder()

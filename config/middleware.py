@@ -11,7 +11,7 @@ POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 's
 
 
 def security_policy(view: View) -> View:
-    """Transcripts are full of HTML: should any ever slip through, it can run and load nothing."""
+    """Add a policy under which any HTML that slips through from a transcript can run and load nothing."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = view(request)

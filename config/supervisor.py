@@ -53,7 +53,7 @@ def become_supervisor(listener: int, lock: int) -> NoReturn:
 
 
 def _supervise(listener: int) -> None:
-    """Until told to stop."""
+    """Keep the web and worker processes running until told to stop."""
     exit_with_supervisor()  # the demo's has one of its own
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -48,7 +48,7 @@ app.set_default()  # or tasks started from a pool thread would look for another 
 
 @task_prerun.connect
 def _check_connection(**_: object) -> None:
-    """Celery would reconnect for every task. This does so only when the connection is old or broken."""
+    """Reconnect to the database only if the connection is old or broken. Celery would do so for every task."""
     close_old_connections()
 
 
@@ -100,7 +100,7 @@ def _start_up() -> None:
 
 
 def _show_progress(chores: Sequence[threading.Thread]) -> None:
-    """Until what was there at the start is learned."""
+    """Print how far learning has come, until what was there at the start is learned."""
     from learning.reports import health
     from sessions_app.accounts.tokens import local_user
 

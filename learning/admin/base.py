@@ -49,7 +49,7 @@ class OwnedAdmin(admin.ModelAdmin[M]):
         return False
 
     def log_change(self, request: HttpRequest, obj: M, message: Any) -> LogEntry:
-        """Without the row's text, which must not outlive a forgotten session."""
+        """Log an edit without the row's text, which must not outlive a forgotten session."""
         return LogEntry.objects.create(
             user=user_of(request),
             content_type=ContentType.objects.get_for_model(obj),

@@ -9,7 +9,7 @@ from sessions_app.transcripts import tokens
 
 
 def fetch_missing() -> None:
-    """Learning goes on without them, by words and estimates, and `status` says so."""
+    """Download what is missing. If that fails, learning goes by words and estimates, and `status` says so."""
     if settings.OFFLINE:
         return
     for what, fetch in (("the embedding model", embeddings.fetch_model), ("the token tables", tokens.fetch_tables)):

@@ -19,6 +19,7 @@ _ONLY_LOOKS = re.compile(
     r"(ls|cat|head|tail|grep|rg|find|wc|sort|echo|which|cd|sleep|sed -n|git (status|diff|log|show|rev))\b"
 )
 _COMMON = STOP_WORDS | {"not", "run", "git", "add", "all", "src"}
+# "option B", "方案2", or a turn that is little more than "ok, 2"
 _PICK = re.compile(
     r"(?:\b(?:option|approach|opción|opção|variante|вариант)|方案|案) ?([1-9a-d])\b"
     r"|^\W*(?:(?:yes|yeah|ok|okay|sure|let['’]?s|go|do|with|try)\W+)*([1-9b-d]|a(?! \w))(?![\w'’]|\.\d)",
@@ -39,8 +40,8 @@ def corrected(turn: Turn) -> list[Action]:
     text, calls = earlier_turns.said(turn), before.calls
     if refused := [call for call in calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]:
         return _linked(refused)
-    deeds = _deeds(calls)
-    if chosen := _named(deeds, text) or _edits(deeds) or deeds or (calls[-1:] if not before.closing else []):
+    changes = _changing_calls(calls)
+    if chosen := _named(changes, text) or _edits(changes) or changes or (calls[-1:] if not before.closing else []):
         return _linked(chosen)
     return [_nearest_sentence(before.replies[-1], text)]
 
@@ -49,11 +50,11 @@ def approved(turn: Turn) -> list[Action]:
     """What the agent proposed, if it asked and the person is not praising its work; else that work."""
     if not (before := earlier_turns.answered(turn)):
         return []
-    text, deeds, offered = earlier_turns.said(turn), _deeds(before.calls), proposal(turn)
-    if offered and not (deeds and cues_in(text[:40]) & {"praise", "agreed"}):
+    text, changes, offered = earlier_turns.said(turn), _changing_calls(before.calls), proposal(turn)
+    if offered and not (changes and cues_in(text[:40]) & {"praise", "agreed"}):
         return offered
-    if deeds or not before.replies:
-        return _linked(_edits(deeds) or deeds or before.calls[-1:])
+    if changes or not before.replies:
+        return _linked(_edits(changes) or changes or before.calls[-1:])
     return [_nearest_sentence(before.replies[-1], text)]
 
 
@@ -77,7 +78,7 @@ def picked(text: str) -> str:
 
 
 def _option(reply: str, label: str) -> str:
-    """Its heading and the line below. A list of options comes last, unless its items say "Option" themselves."""
+    """The heading and first line of the option that `label` names: the last so listed, unless some say "Option"."""
     named = rf"(?:option|approach|方案|案) ?{label}\** ?(?:[.):：—–\-]|(?=\())"
     for start in (named, rf"{label}[.):]"):
         item = rf"^[#*\-(| ]*{start}[* ]*(\S.*)(?:\n(?![#*\-( ]*(?:option |\w[.):]|\|))(.+))?"
@@ -87,16 +88,16 @@ def _option(reply: str, label: str) -> str:
     return ""
 
 
-def _deeds(calls: list[Event]) -> list[Event]:
-    """Edits, and commands that do more than look."""
-    return [call for call in calls if call.is_edit or _doing(call)]
+def _changing_calls(calls: list[Event]) -> list[Event]:
+    """The calls that change something: edits, and commands that do more than look."""
+    return [call for call in calls if call.is_edit or _changing_commands(call)]
 
 
 def _edits(calls: list[Event]) -> list[Event]:
     return [call for call in calls if call.is_edit]
 
 
-def _doing(call: Event) -> list[str]:
+def _changing_commands(call: Event) -> list[str]:
     """The first words of each command of a shell line that does more than look."""
     starts = (" ".join(command[:3]) for command in commands(call.command[:1000]))
     return [start for start in starts if not _ONLY_LOOKS.match(start)]
@@ -105,7 +106,7 @@ def _doing(call: Event) -> list[str]:
 def _named(calls: list[Event], text: str) -> list[Event]:
     """The calls whose file name or command shares the most with `text`, a rare word counting for more."""
     own = {word for word in words(text[:500].replace("_", " ")) if len(word) > 2} - _COMMON
-    names = [" ".join(_doing(call)) or call.subject.rpartition("/")[2] for call in calls]
+    names = [" ".join(_changing_commands(call)) or call.subject.rpartition("/")[2] for call in calls]
     shared = [own.intersection(words(name.replace("_", " "))) for name in names]
     spread = Counter(word for one in dict(zip(names, shared, strict=True)).values() for word in one)
     scores = [sum(1 / spread[word] for word in one) for one in shared]
@@ -122,7 +123,7 @@ def _nearest_sentence(reply: Event, text: str) -> Action:
 
 
 def _linked(calls: list[Event]) -> list[Action]:
-    """The last few, each subject once."""
+    """Actions for the last few calls, each subject once."""
     last = {(call.tool_name, call.subject): call for call in calls}
     order = {call.uuid: at for at, call in enumerate(calls)}
     kept = sorted(last.values(), key=lambda call: order[call.uuid])[-MAX_ACTIONS:]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from learning.text.formatting import one_line
 from learning.text.sentences import sentences
 
+# "because the carrier rounds", "so that we can retry"
 _BECAUSE = re.compile(
     r"(?:\b(?:because|since(?! (?:\d|then|last|yesterday))|the reason is|parce que?|porque|ya que|weil"
     r"|perché|потому что|так как)\b|因为|なぜなら)[ ,:]*(?P<cause>.{8,})"
@@ -13,8 +14,10 @@ _BECAUSE = re.compile(
     r"|in order to|that way|otherwise|para que|damit|чтобы)\b.{8,})",
     re.I,
 )
+# "I chose Redis - it is already deployed"
 _EXPLAINED = re.compile(r" [—–-] (?!and |but )(.{15,})")
 _I = r"(?:^|\bI(?:['’]ve| have|['’]ll| will|['’]m| am)? )(?:\w+ly )?"
+# "I went with SQLite", "Decision: keep it"
 _CHOSE = re.compile(
     rf"{_I}(?:chose|chosen|decided (?:to|on|against)|opted|settled on|picked(?! up)|(?:went|gone|go|going) with)\b"
     r"|\bI(?:['’]ve)? (?:deliberately|intentionally)\b|^(?:key )?(?:design )?decision: \w",
@@ -24,6 +27,7 @@ _CHOSE = re.compile(
 _DID = re.compile(r"(?:^|[,:—] )I(?:['’]ve| have)? (?:used|kept|left|put|made|switched|stored|placed)\b")
 _OVER = re.compile(r"\b(?:rather than|instead of|over)\b", re.I)
 _WEIGHED = re.compile(r"\b(?:because|since|rather than)\b")
+# "Should I…?", "sorry, I used…"
 _HEDGED = re.compile(r"\?|^(?:if|should|shall|once|unless)\b|\b(?:my mistake|by mistake|sorry|should have)\b", re.I)
 # A quick look that spares most replies the slower patterns.
 _MAYBE = re.compile(r"[Cc]hose|ecided|pted|ettled|icked|[toge] with|ately|nally|ecision|because|since|rather than")

@@ -15,7 +15,9 @@ from learning.text.words import words
 from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import Turn
 
+# The second item of a list of options: "2.", "B)"
 _LIST = re.compile(r"^\W*(2|B|b|Option [2B])[.):]", re.M)
+# "DO NOT", "WHY"
 _SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|STILL|AGAIN|DON'?T|WHY|ALWAYS)\b")
 
 

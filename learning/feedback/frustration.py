@@ -13,7 +13,7 @@ LOOK_BACK = 20
 
 
 def frustration(turn: Turn, wording: float, corrections: Container[str]) -> float:
-    """`corrections` holds the uuids of the session's earlier corrections."""
+    """A score from 0 to 1. `corrections` holds the uuids of the session's earlier corrections."""
 
     def corrected(other: Turn) -> bool:
         return other.prompt is not None and other.prompt.uuid in corrections

@@ -21,7 +21,7 @@ def feedback_in(
     corrections: set[str],
     read: Mapping[str, list[str]],
 ) -> list[Feedback]:
-    """`corrections` holds the uuids of those before `turns`, and gains the new ones.
+    """The feedback rows of `turns`. `corrections` holds the uuids of earlier ones, and gains the new ones.
 
     `labels` are a person's and `read` the reader's, both by uuid. A person's come first, and the classifier last.
     """

@@ -46,7 +46,7 @@ def judge_again(session: Session, uuid: str, event_id: int) -> None:
 
 
 def _replace(old: QuerySet[Feedback], rows: list[Feedback]) -> None:
-    """A row that stays keeps its id, which an open page may hold."""
+    """Put `rows` in the place of `old`. A row that stays keeps its id, which an open page may hold."""
     kept = {(row.uuid, row.kind) for row in rows}
     gone = [pk for pk, uuid, kind in old.values_list("id", "uuid", "kind") if (uuid, kind) not in kept]
     Feedback.objects.filter(id__in=gone).delete()
@@ -69,7 +69,7 @@ def _read(session: Session) -> dict[str, list[str]]:
 
 
 def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:
-    """Everything but new events that can change the verdicts up to `turn`: the parser, labels, a fork, a rewind."""
+    """A digest of all but new events that can change the verdicts up to `turn`: parser, labels, forks, rewinds."""
     states = [
         (one.abandoned, one.prompt and one.prompt.inherited) for one in split_turns(openers) if opening(one) <= turn
     ]

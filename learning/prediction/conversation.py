@@ -58,7 +58,7 @@ class Conversation:
 
 
 def count_event(history: History, conversation: Conversation, event: Event) -> None:
-    """Call it before the conversation follows `event`."""
+    """Add what `event` shows to the history. Call it before the conversation follows the event."""
     if event.file_is_missing:
         if event.path in history.files:
             history.files[event.path].missing = True
@@ -80,7 +80,7 @@ def count_event(history: History, conversation: Conversation, event: Event) -> N
 
 
 def count_mentions(history: History, named: dict[str, Mention], opened: str) -> None:
-    """Files that were named in full become known, so that a bare name finds them later."""
+    """Count the files that the text named. One named in full becomes known, so that a bare name finds it later."""
     for path, mention in named.items():
         if mention.whole or path in history.files:
             file = history.file(path)

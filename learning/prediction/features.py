@@ -213,7 +213,7 @@ def _likeness(paths: list[str], latest: list[str], said: Wording) -> dict[str, l
 
 
 def _situation(history: History, files: Sequence[str], latest: list[str], named: dict[str, Mention]) -> Column:
-    """The same for every candidate: they tell the ranker which other features to trust."""
+    """The features that are the same for every candidate. They tell the ranker which others to trust."""
     current = parts(latest[0] if latest else "/")
     new = [files[place] not in files[:place] for place in range(len(files))[-5:]]
     known = history.files.get(latest[0], _NEVER_SEEN) if latest else _NEVER_SEEN

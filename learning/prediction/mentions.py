@@ -19,10 +19,13 @@ _ENDING = re.compile(
     r"\.(?:[a-z][a-z0-9]{0,12}+|R)(?![A-Za-z0-9_/-]|\.[A-Za-z]|\(\D)|file(?<=(?:Make|Just|Rake|Proc|cker)file)\b"
 )
 _BACKWARDS = re.compile(r"[\w./@+~$-]*+(?:(?<=/)[\])]+[\w.-]+[\[(]+/[\w./@+~$-]*+)*(?:(?<=/):[A-Za-z]\b)?")
+# What leads a path without being part of it: "./", a diff's "a/", "@"
 _PREFIX = re.compile(r"^(?:\.{1,3}/|[ab]/(?=.*/)|[@+-]|[^\0-\u2e7f]+(?=[A-Za-z]))+")
 _NO_EXTENSION = re.compile(r"(ignore|rc|env|config|attributes|[A-Z]\w+file)$")
+# What follows the name in "cart.py:12" or '"cart.py", line 12'
 _LINE_NUMBER = re.compile(r'[:(]\d|", line \d')
 _TROUBLE = re.compile(r"error|fail|undefined|cannot|conflict|unused|not used|expected|warning|panic|missing")
+# What `git status` or a diff puts before a path: " M ", "new file: "
 _CHANGED = re.compile(r"\s*(?:[MADU?]{1,2}|(?:both )?modified:|new file:|\+\+\+|diff --git.*)\s+$")
 _USUAL = frozenset(
     "c cc cpp cs css dart ex go h hpp html java js json jsx kt lua md mjs php proto py rb rs scala scss sh sql svelte"  # noqa: SIM905
@@ -54,7 +57,7 @@ class Mention(NamedTuple):
 
 
 def mentions(text: str, history: History, files: Sequence[str], root: str) -> dict[str, Mention]:
-    """By path, in the order last named. `files` are the conversation's own, which `history` may lack."""
+    """The files that `text` names, by path, in the order last named. `history` may lack the conversation's `files`."""
     own: dict[str, list[str]] = {}
     for path in dict.fromkeys(files):
         own.setdefault(parts(path).name, []).append(path)
@@ -94,7 +97,7 @@ def mentions(text: str, history: History, files: Sequence[str], root: str) -> di
 
 
 def _is_file(spelled: str, extensions: frozenset[str]) -> bool:
-    """As against `cart.total` or `example.com`."""
+    """Whether a dotted name is a file's, unlike `cart.total` or `example.com`."""
     found = parts(spelled)
     if not found.extension:
         return bool(_NO_EXTENSION.search(found.name))

@@ -7,8 +7,11 @@ from math import log1p
 from operator import eq
 from typing import NamedTuple
 
+# The "Cart" and "Items" of `CartItems`
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+# `addToCart`, `cart_total`
 _SYMBOL = re.compile(r"\b[A-Za-z][a-z0-9]++[A-Z_]\w++", re.ASCII)
+# `test_cart`, `cart.spec`, `CartTests`
 _TEST_MARK = re.compile(r"^test_|[._-](test|spec)s?$|(?<=[a-z])(Tests?|Spec)$")
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|__tests__|e2e)(/|$)")
 _TEST_NAMES = {"go": "{}_test", "py": "test_{}", "rb": "{}_spec", "ex": "{}_test"}
@@ -68,7 +71,7 @@ def symbols(text: str) -> list[str]:
 
 
 def nearness(distance: int) -> float:
-    """From 1 at the end of the text to about 0 at its start."""
+    """A weight for a distance from the text's end: 1 at the end, and about 0 at the start."""
     return 1 - log1p(distance / 40) / 5.4
 
 

@@ -52,7 +52,7 @@ class Ranker:
 
 
 def _chances(scores: Array) -> Array:
-    """They add up to less than one: the rest is the chance of a file that is no candidate."""
+    """Each score as a chance. They add up to less than one: the rest is for a file that is no candidate."""
     odds = np.exp(np.minimum(scores, 30))
     return np.asarray(odds / (odds.sum() + 1))
 

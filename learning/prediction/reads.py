@@ -87,13 +87,13 @@ def hot_files(project: Project, limit: int = 10) -> list[HotFile]:
 
 
 def accuracy(projects: Iterable[Project], since: date = date.min) -> Accuracy | None:
-    """Each step was predicted before it was learned from. Nothing, if there has been no step."""
+    """How well the next file was named, each step before it was learned from. None if there has been no step."""
     scores = FileScore.objects.filter(project__in=projects, day__gte=since)
     return accuracy_of(scores.values("method").annotate(**SUMS))
 
 
 def accuracy_of(rows: Iterable[Mapping[str, Any]]) -> Accuracy | None:
-    """From rows that each hold a `method` and `SUMS`."""
+    """The accuracy that rows add up to, each of which holds a `method` and `SUMS`."""
     rows = list(rows)
 
     def total(method: str, name: str) -> Any:

@@ -90,7 +90,7 @@ def _scores(project: Project, totals: Totals, add: bool) -> list[FileScore]:
 
 
 def _likely(history: History, branch: str) -> list[str]:
-    """Over a whole session this does better than the ranker, which names only the first file."""
+    """Five files for a new session on `branch`. Over a whole session, this beats the ranker's first file."""
     on_branch = history.row("branch", branch) if branch else {}
     weight = BRANCH_WEIGHT / max(on_branch.values(), default=1)
     files = _present(history)

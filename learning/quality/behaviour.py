@@ -78,7 +78,7 @@ class Correction:
 
 
 def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> Behaviour:
-    """`corrections` are by the uuid of their turn."""
+    """Count what happened in `turns`. `corrections` are by the uuid of their turn."""
     corrected = [turn.prompt.uuid in corrections for turn in turns if turn.prompt and turn.typed]
     calls = [call for turn in turns for call in turn.calls]
     return Behaviour(

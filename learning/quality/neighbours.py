@@ -51,7 +51,7 @@ def _effects(points: Sequence[Point]) -> Numbers:
 
 
 def _similarities(points: Sequence[Point], anchors: Sequence[Point]) -> Numbers:
-    """0 to 1. Each behaviour is measured by its effect on the score, so those that matter count most."""
+    """How alike each point is to each anchor, 0 to 1. A behaviour counts by its effect on the score."""
     if not anchors:
         return np.zeros((len(points), 0))
     theirs = _effects(anchors)

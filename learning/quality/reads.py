@@ -34,7 +34,10 @@ def with_quality(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
 
 def explain(session: Session, reader: User | None = None) -> Explanation | None:
-    """None until it is scored. Only anchors that `reader` may see are named; with no reader, those of its project."""
+    """The session's score and its reasons; None until it is scored.
+
+    Only anchors that `reader` may see are named; with no reader, those of its project.
+    """
     if not (points := points_of(Quality.objects.filter(session=session))):
         return None
     anchors = Anchors.of(session.owner_id)

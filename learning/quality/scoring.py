@@ -29,7 +29,7 @@ class Anchors:
         return cls(points_of(Quality.objects.filter(session__in=labels)), labels)
 
     def judge(self, points: dict[int, Point]) -> dict[int, Score]:
-        """An anchor scores what its label is worth. Each verdict's `nearest` holds session ids."""
+        """Each point's score; an anchor's is what its label is worth. `nearest` holds session ids."""
         ids = list(self.points)
         verdicts = judge(list(points.values()), list(self.points.values()), [self.labels[pk] for pk in ids])
         judged = {}

@@ -26,7 +26,7 @@ class TextChunk:
 
 
 def chunks_of(turns: Sequence[Turn], limit: int) -> list[TextChunk]:
-    """`limit` tokens are kept from the start of what each side said in a turn."""
+    """The texts to embed, with `limit` tokens from the start of what each side said in a turn."""
     said = [turn for turn in turns if turn.replies or turn.typed]
     chunks = []
     for turn in said[-MAX_TURNS:]:

@@ -40,7 +40,7 @@ class Excerpt:
 
 
 def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
-    """Neighbouring events of one role and one turn are joined, and long ones are split."""
+    """The passages of a session. Neighbouring events of one role and turn are joined, and long ones split."""
     excerpts: list[Excerpt] = []
     unfinished: dict[tuple[str, Role], Excerpt] = {}
     for event in events:
@@ -70,7 +70,7 @@ def _searchable(event: Event) -> tuple[Role, str]:
 
 
 def _call(call: Event) -> str:
-    """What it was about, its words and its error. Code and other output would match nearly every query."""
+    """The searchable text of a call: its subject, prose and error. Code and other output would match any query."""
     if call.tool_name.startswith(tools.OWN_PREFIX):  # or each search would find the session that made it
         return ""
     lines = [call.subject[:MAX_SUBJECT], *(call.tool_input.get(name) for name in _PROSE_INPUTS)]

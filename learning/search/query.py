@@ -68,7 +68,7 @@ def _saying(phrase: str) -> QuerySet[Passage]:
 
 
 def _best_passages(ranked: Sequence[Ranked], query: Query, words: Words) -> dict[int, Passage]:
-    """By session id. Of equals, the earliest."""
+    """The passage to show for each session, by session id. Of equals, the earliest."""
     nearest = {one.session_id: one.nearest_uuid for one in ranked}
     rows = Passage.objects.filter(session__in=nearest)
     if query.phrases:

@@ -58,7 +58,7 @@ def rank(query: Query, words: Words, sessions: QuerySet[Session], limit: int) ->
 
 
 def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
-    """Rarity is counted among `sessions` alone, so scores say nothing of what the user may not see."""
+    """Score `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
     sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
     usual = sum(sizes.values()) / max(len(sizes), 1)
     rarities, scores = {}, defaultdict[int, float](float)

@@ -12,7 +12,7 @@ _MARKUP = re.compile(r"\*\*|`+|^#+ |^[-|: ]{5,}$", re.M)
 
 
 def snippet(text: str, weights: Mapping[str, float]) -> tuple[str, list[Span]]:
-    """`weights` says how much each term of the query matters."""
+    """The best part of `text`, and where the matches are in it. `weights` says how much each term matters."""
     line = one_line(_MARKUP.sub("", text), len(text) + 1)
     found = sorted((span, term) for term, span in located(line) if term in weights)
 

@@ -12,10 +12,13 @@ _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
 _WORD = rf"(?:[^\W_{_UNSPACED}]++|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _TOKEN = re.compile(rf"{_UNSPACED_RUN.pattern}|{_WORD}(?:(?:_+|[.-]){_WORD})*")
+# The "HTTP" and "Server" of `HTTPServer`
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[^A-Z_.-]+|[A-Z]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLURAL = re.compile(r"(?<=..[^sui])s$")
+# "retrying", "retried"
 _INFLECTED = re.compile(r"(.*[aeiouy].*)(?:ing|(?<!e)ed)")
+# The ending of "validation", "payment", "quickly"
 _DERIVED = re.compile(r"(?<=....)(?:ation|ator|ate?|ment|ness|ure?|(?<![pb])ly)$|(?<=...[st])ion$")
 _SHORT = re.compile(r"[^aeiou]*[aeiouy][^aeiouwxy]")  # keeps its e, which tells `note` from `not`
 _DOUBLED = re.compile(r"(?<=..)([^aeiouls])\1$")
@@ -49,7 +52,7 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _analyse(token: str) -> list[tuple[str, Span]]:
-    """An identifier gives itself and its parts. Unspaced text gives each pair of characters, and each Han one."""
+    """A token's terms: an identifier and its parts; of unspaced text, each pair of characters and each Han one."""
     if _UNSPACED_RUN.match(token):
         spans = [(at, at + 2) for at in range(len(token) - 1)]
         spans += [match.span() for match in _HAN.finditer(token)] if spans else [(0, 1)]

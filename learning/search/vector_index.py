@@ -33,7 +33,7 @@ def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[
 
 
 def ensure_index(dimensions: int) -> None:
-    """An index serves one length of vector, so it is made when a model of that length first turns up."""
+    """Make pgvector's index for vectors of this length, the first time that one turns up."""
     if connection.vendor != "postgresql" or dimensions > MAX_INDEXED:
         return
     name = f"session_vectors_{dimensions}"

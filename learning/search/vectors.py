@@ -20,7 +20,7 @@ LOCAL_TOKENS, REMOTE_TOKENS = 48, 256
 
 
 def update(session: Session, turns: Sequence[Turn]) -> None:
-    """What this model has embedded for this session is not embedded again."""
+    """Bring the session's vectors up to date, embedding only the chunks that this embedder has not."""
     if not (model := embeddings.embedder()):
         return
     chunks = chunks_of(turns, REMOTE_TOKENS if isinstance(model, embeddings.RemoteEmbedder) else LOCAL_TOKENS)

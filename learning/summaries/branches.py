@@ -15,6 +15,7 @@ from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import Turn, split_turns
 from sessions_app.transcripts.values import as_dict, as_text
 
+# "@docs/plans/cart.md"
 _PLAN_FILE = re.compile(r"(?<![\w/:.~-])@?((?:[\w.-]+/)*[\w.-]+\.md)\b")
 _NOT_PLANS = ("readme.md", "claude.md", "agents.md", "changelog.md", "contributing.md", "skill.md")
 
@@ -38,7 +39,7 @@ class Reader:
         self.tasks: dict[str, tuple[str, str]] = {}  # by id: its branch, and its subject while it is open
 
     def read_turn(self, turn: Turn, delegated: list[Event]) -> None:
-        """A prompt belongs where its work was done, which is often not the branch it was typed on."""
+        """Add a turn to the branch where its work was done, which is often not the one that it was typed on."""
         worked_on: Counter[str] = Counter()
         for event in sorted([*turn.events, *delegated], key=lambda event: event.timestamp):
             if not event.agent and event.kind != Kind.PULL_REQUEST:
@@ -113,7 +114,7 @@ class Reader:
         return committed_on
 
     def _note_pull_request(self, number: int) -> None:
-        """The client repeats this record on whatever branch comes later, so only its first mention counts."""
+        """Give the pull request to the current branch, the first time. The client repeats it on later branches."""
         if all(branch.facts.pull_request != number for branch in self.branches.values()):
             facts = self.branches[self.current].facts
             facts.pull_request = facts.pull_request or number
@@ -170,5 +171,5 @@ def _finish(branch: Branch, tasks: list[str]) -> Facts:
 
 
 def _repository(event: Event, remote: str) -> str:
-    """A linked pull request may be another repository's. With no remote to compare, it is trusted."""
+    """The repository of a linked pull request, which may be another's. Empty if there is no remote to compare."""
     return as_text(as_dict(event.detail).get("repository")).lower() if remote else ""

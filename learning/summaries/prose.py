@@ -10,12 +10,15 @@ from learning.text.words import count_words
 _PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")
 _DECORATION = re.compile("[✅✔✓🎉⚠\ufe0f]")
 _LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
+# "Perfect!", "Now let me check…"
 _FILLER = re.compile(
     r"(perfect|great|excellent|done|all done|all set|ok(ay)?|sure|got it|understood|good( \w+)?|summary|yes|right"
     r"|you'?re (absolutely )?right|here'?s (a |the )?(summary|what)\b.*|(now )?let me\b.*)\W*$",
     re.I,
 )
+# "Shall I push?", "let me know if…"
 _OFFER = re.compile(r"\?|\b(if you('d)? (want|like|prefer)|let me know|say the word|feel free|happy to)\b", re.I)
+# "Next steps:", "two tests are still failing"
 _OPEN = re.compile(
     r"^(next( steps?| up)?|remaining( \w+)?|still (open|to do|needed)|to ?do|outstanding|open (items?|questions?)"
     r"|what'?s (left|next)|not (yet )?done|left to do|follow-ups?)\s*(:|$|[—–])"
@@ -24,9 +27,11 @@ _OPEN = re.compile(
     r"|blocked (on|by))\b",
     re.I,
 )
+# "nothing remains open", "Remaining: none"
 _NOTHING_OPEN = re.compile(
     r"\b(no|nothing|none|zero|if)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I
 )
+# "# Plan: Add a cart"
 _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
 
 
@@ -37,7 +42,7 @@ def request_of(text: str, limit: int = 220) -> str:
 
 
 def is_substantial(request: str) -> bool:
-    """Says what the work is, unlike "yes, go on" or "commit and push"."""
+    """Whether a request says what the work is, unlike "yes, go on" or "commit and push"."""
     return count_words(request) > 5
 
 
@@ -60,7 +65,7 @@ def gist(reply: str, limit: int = 240) -> str:
 
 
 def _rounded_off(text: str, limit: int) -> str:
-    """Without a last sentence that only announces a list."""
+    """`text` cut to `limit`, without a last sentence that only announces a list."""
     before, stop, _ = text.rpartition(". ")
     return one_line(before + "." if stop and text.endswith(":") else text.rstrip(":"), limit)
 

@@ -11,7 +11,9 @@ from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.values import as_dict, as_text
 
 _OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")
+# "[main 9d41c7e] Add a cart"
 _COMMITTED = re.compile(r"^\[(\S+|detached HEAD)(?: \(root-commit\))? ([0-9a-f]{7,12})\] (.+)", re.M)
+# `git commit -m "Add a cart"`, or the first line of a here-document
 _MESSAGE = re.compile(
     r"""commit\b[^\n]*?(?:<<-?\s*['"]?\w+['"]?[^\n]*\n\s*([^\n]+)|-[a-z]*m\s*(["'])([^\n$]+?)(?:\2|\n))"""
 )
@@ -22,10 +24,12 @@ _NOT_MERGED = re.compile(r"not mergeable|not allowed|GraphQL:|will be automatica
 _TEST_RUNNERS = {"pytest", "jest", "vitest", "rspec", "phpunit", "tox", "ctest", "nextest", "unittest"}
 _TASK_RUNNERS = {"go", "cargo", "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "mix", "dotnet", "mvn"}
 _TASK_RUNNERS |= {"gradle", "gradlew", "swift", "deno", "npx", "uv", "poetry", "python", "python3", "rake", "bundle"}
+# "1 failed, 20 passed", "--- FAIL: TestCart"
 _TESTS_FAILED = re.compile(
     r"^.*\b[1-9]\d* (?:failed|failing|failures?)\b.*|^\s*--- FAIL: \S+|^FAIL\b.+|^FAILED .*|^test result: FAILED.*",
     re.M,
 )
+# "21 passed", "ok  example.com/shop"
 _TESTS_PASSED = re.compile(r"^.*\b[1-9]\d* (?:passed|passing)\b.*|^ok\s+\S+|^PASS$|^OK\b|^.*\b0 failures.*", re.M)
 
 
@@ -40,7 +44,7 @@ class ShellResults:
 
 
 def read_results(call: Event, branch: str) -> ShellResults:
-    """Exit codes are often hidden by a pipe, so the output has the last word."""
+    """What a shell call shows. Exit codes are often hidden by a pipe, so the output has the last word."""
     results, output = ShellResults(), call.tool_output
     if call.outcome not in (Outcome.OK, Outcome.FAILED) or not _OF_INTEREST.search(call.command):
         return results

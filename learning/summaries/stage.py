@@ -55,7 +55,7 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
         f"made {counted(len(commits), 'commit')}" if commits else "",
         f"PR {listed(pulls, 4)}" if pulls else "",
     ]
-    deeds = "; ".join(filter(None, done))
-    sentences = [f"Asked: “{goal}”" if goal else "", deeds and f"{deeds[0].upper()}{deeds[1:]}.", outcome]
+    changes = "; ".join(filter(None, done))
+    sentences = [f"Asked: “{goal}”" if goal else "", changes and f"{changes[0].upper()}{changes[1:]}.", outcome]
     text = " ".join(filter(None, sentences)) or main.title
     return Summary(session=session, title=title or main.title, text=text, goal=goal, outcome=outcome, files=files)

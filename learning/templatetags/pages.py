@@ -31,13 +31,13 @@ register.filter("turn_url", base.turn_url)
 
 @register.filter
 def counted(number: int, noun: str) -> str:
-    """`noun` may bring its plural: "memory,memories"."""
+    """A number with its noun, which may bring its plural: "memory,memories"."""
     return formatting.counted(number, *noun.split(","))
 
 
 @register.filter
 def gist(notice: str) -> str:
-    """Without the tags that Claude Code wraps its own messages in."""
+    """The start of a notice, without the tags that an agent wraps its own messages in."""
     return formatting.one_line(re.sub(r"</?[a-z]+(-[a-z]+)+>", " ", notice[:2000]), 140)
 
 

@@ -31,7 +31,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def file_names(paths: list[str], most: int) -> str:
-    """Without their folders, so each name once."""
+    """A short list of the files' names, without their folders and each once."""
     return listed(list(dict.fromkeys(map(basename, paths))), most)
 
 

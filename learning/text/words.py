@@ -52,7 +52,7 @@ _PLAIN = str.maketrans("？！", "?!", "'’")  # half of all people drop their 
 
 
 def words(text: str) -> list[str]:
-    """In lower case, with `?`, `!` and emoji as words. Chinese and Japanese are cut into characters."""
+    """The words in lower case, with `?`, `!` and emoji as words. Chinese and Japanese are cut into characters."""
     return _PLAIN_WORD.findall(text.lower().translate(_PLAIN))
 
 

@@ -57,7 +57,7 @@ class Chart:
             yield round(100 * at / len(self.days), 2), round(100 / len(self.days), 2), f"{name}: {said}"
 
     def bars(self) -> Iterator[tuple[int, float, float, float, float]]:
-        """The number of the series, then left, top, width and height."""
+        """Each bar: the number of its series, then left, top, width and height."""
         top, width, floors = self.top, round(min(70 / len(self.days), 9), 2), [100.0] * len(self.days)
         for number, values in enumerate(self.series.values()):
             for at, value in enumerate(values):
@@ -66,7 +66,7 @@ class Chart:
                     yield number, round(self._x(at) - width / 2, 2), round(floors[at], 2), width, round(height, 2)
 
     def strokes(self) -> Iterator[tuple[int, float, float, float, float]]:
-        """The number of the series, then two points. A point alone is a stroke of no length."""
+        """Each stroke: the number of its series, then two points. A point alone is a stroke of no length."""
         top = self.top
         for number, values in reversed(list(enumerate(self.series.values()))):
             points = [

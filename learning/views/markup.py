@@ -31,7 +31,7 @@ def markdown(text: str) -> SafeString:
 
 
 def with_code(text: str) -> SafeString:
-    """One line, in which only backticks mean anything."""
+    """One line as HTML, in which only backticks mean anything."""
     return mark_safe(_CODE.sub(r"<code>\1</code>", escape(text)))
 
 

@@ -41,7 +41,7 @@ def digest(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def repeats_chart(weeks: Sequence[Week], who: str = "you") -> Chart:
-    """With the trend: the later half of the last eight weeks against the earlier."""
+    """The chart of repeats, with their trend: the later half of the last eight weeks against the earlier."""
     half = min(4, len(weeks) // 2)
     halves = [weeks[-2 * half : -half], weeks[-half:]] if half else [[], []]
     sessions = [sum(week.sessions for week in some) for some in halves]

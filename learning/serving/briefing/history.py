@@ -45,7 +45,7 @@ def _is_running(ended_at: datetime, closed_at: datetime | None, now: datetime) -
 
 
 def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchWork]:
-    """Newest first, with whatever a later commit, merge or session settled taken out of the facts."""
+    """`works` newest first, without the facts that a later commit, merge or session has settled."""
     ordered = sorted(works, key=lambda work: work.ended_at, reverse=True)
     pulls = {work.branch: work.facts.pull_request for work in reversed(ordered) if work.facts.pull_request}
     merges: set[str] = set()

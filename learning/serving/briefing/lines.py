@@ -20,7 +20,7 @@ def heading(label: str, work: BranchWork, now: datetime) -> str:
 
 
 def details(work: BranchWork, git: GitNow | None, now: datetime) -> Iterator[Ranked]:
-    """`git` is given if this worktree is on the work's branch."""
+    """The lines about the leading work, each with its rank. `git` is given if this worktree is on its branch."""
     facts = work.facts
     if facts.asked:
         yield Rank.TASK, f'Asked: "{facts.asked}"'
@@ -101,7 +101,7 @@ def elsewhere(work: BranchWork, root: str, now: datetime) -> tuple[str, str]:
 
 
 def _paths(paths: list[str], most: int) -> str:
-    """A long folder that they share is named once."""
+    """A short list of paths, in which a long folder that they share is named once."""
     folder = commonpath([dirname(path) for path in paths[:most]])
     if len(paths) < 2 or len(folder) < 12:
         return listed(paths, most)

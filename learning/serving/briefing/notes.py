@@ -23,7 +23,7 @@ class Notes:
 
 
 def choose_notes(works: list[BranchWork], start: Start) -> Notes:
-    """`works` are settled, newest first."""
+    """The work to lead with, and the lines about it and the rest. `works` are newest first."""
     works = [work for work in works if work.sid != start.sid]
     handed = _handed_over(works, start)
     ended = [work for work in works if not work.running or (handed and work.sid == handed.sid)]
@@ -57,7 +57,10 @@ def choose_notes(works: list[BranchWork], start: Start) -> Notes:
 
 
 def _latest(ended: list[BranchWork], root: str, branch: str) -> tuple[BranchWork | None, str]:
-    """On the same ticket, else in this worktree, unless that was merged or has lain for a day longer than the rest."""
+    """The work to lead with, and its heading: the latest on the same ticket, else in this worktree, else anywhere.
+
+    This worktree's is passed over if it was merged, or is a day older than the latest.
+    """
     tickets = set(_TICKET.findall(branch))
     if related := [work for work in ended if tickets.intersection(_TICKET.findall(work.branch))]:
         return related[0], "Latest work on this ticket"
@@ -81,7 +84,7 @@ def _handed_over(works: list[BranchWork], start: Start) -> BranchWork | None:
 
 
 def _main_work(works: list[BranchWork]) -> BranchWork | None:
-    """The latest session's, preferring where it changed code to the trunk that it went back to."""
+    """The latest session's work, preferring a branch where it changed code to the trunk that it went back to."""
     latest = [work for work in works if work.sid == works[0].sid]
     return next((work for work in latest if work.facts.changed_code or work.branch not in TRUNKS), None) or next(
         iter(latest), None
