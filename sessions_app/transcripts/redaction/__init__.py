@@ -6,6 +6,7 @@ the raw bytes first picks the few lines that could hold one.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from sessions_app.transcripts.redaction import assignments, colours, logins, private_keys, vendors
@@ -47,7 +48,8 @@ def redact(text: str) -> str:
 
 def redact_value(value: Any, name: str = "") -> Any:
     """Return decoded JSON with every string redacted, keys too. `name` is the field that holds `value`."""
-    return map_strings(value, _redact_field, name)
+    redact_once = cache(redact)  # a record holds a tool's output twice
+    return map_strings(value, lambda text, field: MARK if _is_secret_field(text, field) else redact_once(text), name)
 
 
 def secrets_in(text: str, name: str = "") -> list[str]:
@@ -72,10 +74,6 @@ def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -
     if isinstance(value, list):
         return [map_strings(item, change, name) for item in value]
     return value
-
-
-def _redact_field(text: str, name: str) -> str:
-    return MARK if _is_secret_field(text, name) else redact(text)
 
 
 def _is_secret_field(text: str, name: str) -> bool:
