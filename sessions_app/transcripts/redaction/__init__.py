@@ -29,9 +29,9 @@ _ANY_HINT = LinearPattern(
 def suspect_spans(data: bytes) -> list[int]:
     """Return an offset in each line of `data` that may hold a secret."""
     offsets, position = [], 0
-    while hint := _ANY_HINT.search(data, position):
-        offsets.append(hint.end() - 1)
-        position = data.find(b"\n", hint.end() - 1) + 1 or len(data)
+    while end := _ANY_HINT.first_end(data, position):
+        offsets.append(end - 1)
+        position = data.find(b"\n", end - 1) + 1 or len(data)
     return offsets
 
 
@@ -83,11 +83,11 @@ def _is_secret_field(text: str, name: str) -> bool:
 
 def _secret_spans(data: bytes) -> list[Span]:
     """Return the spans of the secrets in `data`, in order. They may overlap."""
-    return sorted(colours.find_through_colours(data, _find)) if _ANY_HINT.search(data) else []
+    return sorted(colours.find_through_colours(data, _find)) if _ANY_HINT.first_end(data) else []
 
 
 def _find(data: bytes) -> Iterator[Span]:
     yield from assignments.find(data)
     for hint, find in _FINDERS:
-        if hint.search(data):
+        if hint.first_end(data):
             yield from find(data)

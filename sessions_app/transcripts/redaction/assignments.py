@@ -27,21 +27,21 @@ _SEPARATORS = [
     (rf"(?:\]|\*\*|`)?{SPACE}*(?:={_GREATER}|[:?]?=|:\*\*|:-?){SPACE}*", False),  # KEY=v, ${KEY:-v}, **Key:** v
     (_GREATER, False),  # <key>v</key>
     (rf"`?(?: for [\w@.-]+)?{SPACE}+(?:is:?|\|){SPACE}+", False),  # the key is v, | KEY | v |
-    (rf"{SPACE}+", True),  # #define KEY "v"
 ]
 _BEFORE_QUOTED = "|".join(between for between, _ in _SEPARATORS)
+_SPACE_AND_QUOTE = rf"""{SPACE}+\\*["']"""  # #define KEY "v", but not a Go field's `tag`
 _BEFORE_UNQUOTED = "|".join(between for between, quoted in _SEPARATORS if not quoted)
 # KEY_PROD, key2, keyProd
 _SUFFIX = r"(?:[sS]|\d\d?|[_-][\w-]*|[A-Z][a-z]+)?"
 # Names that a space alone may part from their value: --token v, ENV API_KEY v, a .netrc's `password v`
 _SPACED_NAME = (
     r"(?: -[\w-]*(?:pass(?:word|wd|phrase)?|Password|pwd?|secret|token|key|auth)"
-    r"|(?:_PASS|PASSWORD|SECRET|TOKEN|_KEY|APIKEY)(?:_[A-Z_]+)?|[_.](?:secret|token|key)|Token|password|requirepass|masterauth)"
+    r"|(?:_PASS|PASSWORD|SECRET|TOKEN|_KEY|APIKEY)(?:_[A-Z_]+)?|[_.](?:secret|token|key)|authToken|password|requirepass|masterauth)"
 )
 # Code is full of `token = next_token`, so the hint passes over values that are short or only words.
 _CHARACTER = r"(?:[^\s\\]|\\+[^nt\\\s]|\\\\[nt])"  # of a value
 _ODD = (
-    r"(?:[A-Za-z]\d|\d[A-Za-z]|\d{4}|[A-Z]{2}[a-z]|[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z]{12}|[A-Z]{12}"
+    r"(?:[A-Za-z]\d|\d[A-Za-z]|\d{7}|[A-Z]{2}[a-z]|[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z]{12}|[A-Z]{12}"
     rf"""|TED\][^\s\\"'`,]|(?:[!@#%^+~?|:=>]|\w[$&*]){_CHARACTER})"""  # q7, QZk, a#b, or more after MARK
 )
 _NOT_WORDS = rf"(?:{_CHARACTER}{{4,}}?{_ODD}|{_CHARACTER}{{0,3}}{_ODD}{_CHARACTER}{{4}})"
@@ -49,7 +49,7 @@ _NOT_WORDS = rf"(?:{_CHARACTER}{{4,}}?{_ODD}|{_CHARACTER}{{0,3}}{_ODD}{_CHARACTE
 HINT = "|".join(
     [
         rf"(?:{PASSWORD_STEM}|{SECRET_STEM}|{KEY_STEM}){_SUFFIX}"
-        rf"(?:(?:{_BEFORE_QUOTED}){_OPENING}|{_BEFORE_UNQUOTED}){_NOT_WORDS}",
+        rf"(?:(?:{_BEFORE_QUOTED}){_OPENING}|{_BEFORE_UNQUOTED}|{_SPACE_AND_QUOTE}){_NOT_WORDS}",
         rf"{PASSWORD_STEM}{_SUFFIX}(?:=|{_AFTER_NAME}[:=] ?{QUOTE}){_CHARACTER}{{6}}",  # words may be a password
         rf"PASS={_CHARACTER}{{6}}",
         rf"{PASSWORD_STEM}{_AFTER_NAME}[:=] ?{QUOTE}?[a-z]{{4}} [a-z]{{4}} [a-z]{{4}} ",  # an app password

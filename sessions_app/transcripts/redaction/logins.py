@@ -41,7 +41,7 @@ _BEFORE_PASSWORD = (
 )
 # What stands just before a token: Bearer v, Authorization: Basic v, a signed URL's sig=v
 _BEFORE_TOKEN = (
-    r"(?i:bearer|authorization\W{1,8}(?:basic|token|bot|api-?key|key|ssws)) +"
+    r"(?i:bearer|authorization[\Wf]{1,8}(?:basic|token|bot|api-?key|key|ssws)) +"
     r"|(?:[?&]|\\u0026)(?:sig|X-(?:Amz|Goog)-Signature)=|vault login "
 )
 _TOKEN = r"(?:[\w.~+/=%|:-]|\\/){12,}"

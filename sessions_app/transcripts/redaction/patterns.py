@@ -34,13 +34,25 @@ class LinearPattern:
     def finditer(self, data: bytes, start: int = 0) -> Iterator[re.Match[bytes]]:
         return iter(self._compiled.finditer(data, start))
 
+    def first_end(self, data: bytes, start: int = 0) -> int:
+        """Return where the first match ends, or 0 if there is none. RE2 is spared the search for where it starts."""
+        match = self._up_to_match.match(data, start)
+        return int(match.end()) if match else 0
+
     @cached_property
     def _compiled(self) -> Any:
+        return self._compile(self.pattern)
+
+    @cached_property
+    def _up_to_match(self) -> Any:
+        return self._compile(f"(?s:.*?)(?:{self.pattern})")
+
+    def _compile(self, pattern: str) -> Any:
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = not self.groups
         options.max_mem = 32 << 20  # room to keep every state of the hints that a long history reaches
-        return re2.compile(self.pattern.encode(), options)
+        return re2.compile(pattern.encode(), options)
 
 
 def matched(pattern: re.Pattern[bytes], data: bytes, start: int = 0, limit: int = sys.maxsize) -> bytes:
