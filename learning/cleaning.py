@@ -12,7 +12,6 @@ import orjson
 import zstandard
 from django.apps import apps
 from django.contrib.admin.models import LogEntry
-from django.db import connection
 from django.db.models import Field, JSONField, Model, QuerySet, TextField
 
 from learning.jobs.stages import STAGES
@@ -24,6 +23,7 @@ from learning.models.serving import TypedWords
 from learning.search import text_index
 from sessions_app.ingest import archive
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.database import empty_log
 from sessions_app.models import Chunk, Heartbeat, Session
 from sessions_app.transcripts import redaction
 from sessions_app.transcripts.redaction.scrubber import Scrubber
@@ -54,7 +54,8 @@ def clean_stored() -> None:
     for model in (*_QUOTING, ModelReply):
         _scrub_rows(model._base_manager.all(), Scrubber())
     _scrub_client_files(Scrubber())
-    _erase_old_copies()
+    text_index.purge()
+    empty_log()
     Heartbeat.record("cleaning", version=redaction.VERSION)
 
 
@@ -137,10 +138,3 @@ def _scrub_client_files(scrubber: Scrubber) -> None:
         clean = redaction.map_strings(saved, lambda text, key: scrubber.scrub(text, "") if key == "text" else text)
         if clean != saved:
             state.cache(name, clean)
-
-
-def _erase_old_copies() -> None:
-    text_index.purge()
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:  # replaced rows are overwritten, but the log still holds old pages
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from learning.memories.curation import after_forgetting
@@ -18,6 +18,7 @@ from sessions_app.client.erasing import erase
 from sessions_app.ingest import totals
 from sessions_app.ingest.locks import lock_history
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.database import empty_log
 from sessions_app.models import Forgotten, Project, Session, Source, User
 
 
@@ -65,6 +66,4 @@ def _cleaning_up(owner: User, sessions: QuerySet[Session]) -> Iterator[None]:
     rescore(owner.pk)
     erase(local_state(), sids, transcripts, before - set(memories.all()))
     text_index.purge()
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:  # deleted rows are overwritten, but the log still holds old pages
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    empty_log()

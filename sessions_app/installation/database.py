@@ -76,6 +76,13 @@ def copy_sqlite(target: Path) -> None:
         connection.connection.backup(copy)
 
 
+def empty_log() -> None:
+    """Empty SQLite's write-ahead log. Deleted rows are overwritten, but it still holds their old pages."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def needs_migrating(database: BaseDatabaseWrapper) -> bool:
     executor = MigrationExecutor(database)
     loader = executor.loader

@@ -130,3 +130,9 @@ def test_ordinary_text_is_left_alone(text):
 def test_only_the_secret_goes_and_a_second_pass_changes_nothing():
     once = redact(f"é https://ci:{made_up(12)}@example.com and ghp_{made_up(36)} too")
     assert once == f"é https://ci:{MARK}@example.com and {MARK} too" == redact(once)
+
+
+def test_a_putty_key_loses_its_private_lines():
+    assert redact(f"Private-Lines: 2\n{made_up(64)}\n{made_up(40)}\nComment: deploy") == (
+        f"Private-Lines: 2\n{MARK}\nComment: deploy"
+    )
