@@ -98,6 +98,15 @@ class State:
             if os.path.exists(self.path(name)) and self._load(name, parse) is None
         ]
 
+    def write_fault(self) -> str:
+        """Why nothing can be saved here, such as a full disk; empty if it can."""
+        try:
+            self._write("probe", bytes(4096))
+            self.remove("probe")
+        except OSError as error:
+            return error.strerror or str(error)
+        return ""
+
     def _copies(self, name: str) -> list[str]:
         folder, base = os.path.split(path := self.path(name))
         return [path, os.path.join(folder, f".{base}.spare")] if name.startswith(_VITAL) else [path]

@@ -5,10 +5,12 @@ import json
 import os
 from ipaddress import ip_address
 from typing import IO
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from sessions_app.client.server import Server, Unavailable
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import User
 
 DEFAULT_PORT = 8653
@@ -16,15 +18,26 @@ DEFAULT_PORT = 8653
 
 def port() -> int:
     """The one last served on, which the hooks were given."""
-    file = settings.DATA_DIR / "address.json"
-    return int(json.loads(file.read_text())["port"]) if file.exists() else DEFAULT_PORT
+    return _address()[1]
 
 
 def url() -> str:
-    file = settings.DATA_DIR / "address.json"
-    host = json.loads(file.read_text())["host"] if file.exists() else "127.0.0.1"
+    host = _address()[0]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port()}" if ":" in host else f"http://{host}:{port()}"
+
+
+def _address() -> tuple[str, int]:
+    """The host and port last served on. If their file is damaged, those that the hooks were given, or the default."""
+    try:
+        saved = json.loads((settings.DATA_DIR / "address.json").read_text())
+        return str(saved["host"]), int(saved["port"])
+    except FileNotFoundError:
+        return "127.0.0.1", DEFAULT_PORT
+    except (OSError, ValueError, TypeError, KeyError):
+        connection = local_state().connection()
+        given = urlsplit(connection["url"] if connection.get("local") else "")
+        return given.hostname or "127.0.0.1", given.port or DEFAULT_PORT
 
 
 def record_address(host: str, port: int) -> None:

@@ -69,7 +69,17 @@ class _Facts:
         return not self.stray, self.settled, named_so, in_place, self.size, -self.project.pk
 
     def differs_from(self, other: "_Facts") -> bool:
-        return bool(self.remotes and other.remotes and not self.remotes & other.remotes)
+        """Whether their remotes say that they are two. A fork or a mirror has the same name and commits."""
+        forks = self.commits & other.commits and set(map(last_part, self.remotes)) & set(map(last_part, other.remotes))
+        return bool(self.remotes and other.remotes and not self.remotes & other.remotes and not forks)
+
+    def is_named_for(self, other: "_Facts") -> bool:
+        """`my-shop`, `myshop`, `my_shop-2` and `old.my-shop` are all named for `my-shop`."""
+        ours, theirs = ([re.sub(r"[_.]", "-", name) for name in one.names] for one in (self, other))
+        return any(f"-{b}-" in f"-{a}-" or a.replace("-", "") == b.replace("-", "") for a in ours for b in theirs)
+
+    def shares_a_branch(self, other: "_Facts") -> bool:
+        return bool(self.branches & other.branches - _COMMON_BRANCHES)
 
 
 def strays(owner: User) -> QuerySet[Project]:
@@ -128,8 +138,10 @@ class _Matcher:
         if one.stray:
             yield from self._by_shape(one)
         for home in self._above(one, self.by_commit, one.commits):
-            yield home, "they have commits in common", bool(one.names & home.names) and not home.mixed
-        for home in self._above(one, self.by_remote, one.unsure_remotes):
+            # Not enough alone: all that was started from one template has its commits.
+            alike = one.is_named_for(home) or home.is_named_for(one) or one.shares_a_branch(home)
+            yield home, "they have commits in common", alike and not home.mixed
+        for home in self._above(one, self.by_remote, () if one.remotes else one.unsure_remotes):
             yield home, f"its sessions worked on {min(one.unsure_remotes & home.remotes)}", False
         for home in self._all(self.by_folder, one.former_folders - one.folders):
             yield home, "they have used the same folder", False
@@ -145,8 +157,8 @@ class _Matcher:
         for machine, address in sorted(one.folders):
             for outer in reversed(folders_up_to(address)[:-1]):
                 for home in [] if _HOME.fullmatch(outer) else self.by_folder.get((machine, outer), []):
-                    same_work = one.branches & home.branches - _COMMON_BRANCHES
-                    if (good := bool(not home.stray or home.remotes or same_work)) or home.branches - {"", "HEAD"}:
+                    good = bool(not home.stray or home.remotes or one.shares_a_branch(home))
+                    if good or home.branches - {"", "HEAD"}:
                         yield home, f"it lies inside {outer}", good and not home.mapped
             name, shared = worktree_home(address)
             named = [home for home in self.by_name.get(name.lower(), []) if home is not one]

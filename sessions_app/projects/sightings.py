@@ -15,6 +15,7 @@ from sessions_app.transcripts.events import Event, Kind
 
 MOST_COMMITS = 100
 _ASK_A_REMOTE = {"git push", "git pull", "git fetch", "git remote"}
+_MOVES = re.compile(r"\b(cd|pushd|popd)\b")  # cd ../docs
 # `To github.com:acme/shop.git`, `From https://github.com/acme/shop`, `origin  git@github.com:acme/shop.git (fetch)`
 _REMOTE = re.compile(r"^(?:(?:To|From) (\S{1,300})|origin\s(\S{1,300}) \(fetch\))$", re.M)
 # `https://github.com/acme/shop/pull/7`, `https://gitlab.com/acme/shop/-/merge_requests/7`
@@ -45,12 +46,19 @@ def _read(cwd: str, events: list[Event]) -> dict[str, object]:
         if event.kind == Kind.PULL_REQUEST:
             urls, at_home = _PULL_REQUEST.findall(f"{event.text} {event.detail}"), stayed
         else:
-            shell, at_home, programs = _follow(event.command, shell, cwd)
-            output, stayed = event.tool_output, stayed and at_home
-            urls = [one or other for one, other in _REMOTE.findall(output)] if programs & _ASK_A_REMOTE else []
-            urls += _PULL_REQUEST.findall(output) if programs & {"gh pr create", "glab mr create"} else []
+            line, output = event.command, event.tool_output
+            shown = _REMOTE.findall(output) if "git" in line else []
+            opened = _PULL_REQUEST.findall(output) if " create" in line else []
+            listed = _COMMIT.findall(output) if "git" in line and len(commits) < MOST_COMMITS else []
+            if not (shown or opened or listed or _MOVES.search(line)):
+                continue  # most lines, and parsing them is what takes time
+            shell, at_home, programs = _follow(line, shell, cwd)
+            stayed = stayed and at_home and shell == cwd
+            asked = programs & (_ASK_A_REMOTE if at_home else {"git push"})
+            urls = [one or other for one, other in shown] if asked else []
+            urls += opened if programs & {"gh pr create", "glab mr create"} else []
             if at_home and programs & {"git log", "git commit"}:
-                commits |= dict.fromkeys(_fingerprint(*commit) for commit in _COMMIT.findall(output))
+                commits |= dict.fromkeys(_fingerprint(*commit) for commit in listed)
             shell = cwd if "Shell cwd was reset to" in output else shell
         for remote in filter(None, map(normalise_remote, urls)):
             (sure if at_home or last_part(remote) in names else unsure).add(remote)
