@@ -3,19 +3,25 @@
 import os
 import re
 import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
 
+from django.db import IntegrityError
 from django.db.models import F, Q, QuerySet
 
 from sessions_app.client.repository import normalise_remote, worktree_home
 from sessions_app.client.shell import commands
-from sessions_app.ingest import storage
-from sessions_app.models import CLAUDE_CODE, Session, Sightings
+from sessions_app.client.tools import command_of
+from sessions_app.models import CLAUDE_CODE, Event, Session, Sightings
 from sessions_app.projects.finding import address_of, last_part
-from sessions_app.transcripts.events import Event, Kind
+from sessions_app.transcripts.events import Kind
 
-MOST_COMMITS = 100
+BATCH, MOST_COMMITS = 25, 100
 _ASK_A_REMOTE = {"git push", "git pull", "git fetch", "git remote"}
-_MOVES = re.compile(r"\b(cd|pushd|popd)\b")  # cd ../docs
+_COLUMNS = ("kind", "text", "detail", "tool_name", "tool_input", "tool_output")
+_CD = re.compile(r"""\b(?:cd|pushd) +("[^"\n]*"|'[^'\n]*'|[^\s;&|)]+)""")  # cd ../docs, pushd "my shop"
 # `To github.com:acme/shop.git`, `From https://github.com/acme/shop`, `origin  git@github.com:acme/shop.git (fetch)`
 _REMOTE = re.compile(r"^(?:(?:To|From) (\S{1,300})|origin\s(\S{1,300}) \(fetch\))$", re.M)
 # `https://github.com/acme/shop/pull/7`, `https://gitlab.com/acme/shop/-/merge_requests/7`
@@ -30,13 +36,21 @@ def read_sightings(sessions: QuerySet[Session]) -> None:
     Only Claude Code's: other agents record their remote, or may run each command in another folder.
     """
     stale = Q(sightings=None) | ~Q(sightings__tool_calls=F("tool_calls"))
-    for session in sessions.filter(stale, provider=CLAUDE_CODE):
-        of_interest = session.events.commands() | session.events.filter(kind=Kind.PULL_REQUEST)
-        found = _read(session.cwd, storage.load(of_interest.main().order_by("id")))
-        Sightings.objects.update_or_create(session=session, defaults=found | {"tool_calls": session.tool_calls})
+    due = list(sessions.filter(stale, provider=CLAUDE_CODE).values_list("id", "cwd", "tool_calls"))
+    for start in range(0, len(due), BATCH):
+        batch = due[start : start + BATCH]
+        events = Event.objects.main().filter(session__in=[pk for pk, _, _ in batch])
+        of_interest = (events.commands() | events.filter(kind=Kind.PULL_REQUEST)).order_by("session", "id")
+        by_session = defaultdict(list)
+        for event in of_interest.values_list("session", *_COLUMNS, named=True):
+            by_session[event.session].append(event)
+        rows = [Sightings(session_id=pk, tool_calls=calls, **_read(cwd, by_session[pk])) for pk, cwd, calls in batch]
+        fields = ["tool_calls", "remotes", "unsure_remotes", "commits"]
+        with suppress(IntegrityError):  # one of the sessions was forgotten meanwhile; the rest are read next time
+            Sightings.objects.bulk_create(rows, update_conflicts=True, unique_fields=["session"], update_fields=fields)
 
 
-def _read(cwd: str, events: list[Event]) -> dict[str, object]:
+def _read(cwd: str, events: list[Any]) -> dict[str, list[str]]:
     """A remote is sure if the shell was in the session's folder, or the folder is named for that repository."""
     sure: set[str] = set()
     unsure: set[str] = set()
@@ -46,13 +60,15 @@ def _read(cwd: str, events: list[Event]) -> dict[str, object]:
         if event.kind == Kind.PULL_REQUEST:
             urls, at_home = _PULL_REQUEST.findall(f"{event.text} {event.detail}"), stayed
         else:
-            line, output = event.command, event.tool_output
+            line, output = command_of(event.tool_name, event.tool_input), event.tool_output
             shown = _REMOTE.findall(output) if "git" in line else []
             opened = _PULL_REQUEST.findall(output) if " create" in line else []
             listed = _COMMIT.findall(output) if "git" in line and len(commits) < MOST_COMMITS else []
-            if not (shown or opened or listed or _MOVES.search(line)):
-                continue  # most lines, and parsing them is what takes time
-            shell, at_home, programs = _follow(line, shell, cwd)
+            # Parsing is what takes time, so of a line that shows nothing only the changes of folder are read.
+            parsed = (
+                commands(line) if shown or opened or listed else [["cd", to.strip("\"'")] for to in _CD.findall(line)]
+            )
+            shell, at_home, programs = _follow(parsed, shell, cwd)
             stayed = stayed and at_home and shell == cwd
             asked = programs & (_ASK_A_REMOTE if at_home else {"git push"})
             urls = [one or other for one, other in shown] if asked else []
@@ -70,10 +86,10 @@ def _fingerprint(short_hash: str, subject: str) -> str:
     return f"{short_hash}-{zlib.crc32(subject.encode(errors='replace')):x}"
 
 
-def _follow(line: str, shell: str, home: str) -> tuple[str, bool, set[str]]:
-    """Where the shell is after `line`, whether its git commands were about `home` and its origin, and what they are."""
+def _follow(parsed: Iterable[list[str]], shell: str, home: str) -> tuple[str, bool, set[str]]:
+    """Where the shell is after a line, whether its git commands were about `home` and its origin, and what they are."""
     at_home, programs = True, set()
-    for program, *given in commands(line):
+    for program, *given in parsed:
         plain = [word for word in given if not word.startswith("-")]
         if program in ("cd", "pushd", "popd"):
             shell = os.path.normpath(os.path.join(shell, plain[0])) if plain else ""

@@ -1,8 +1,10 @@
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.merging import merge_projects
+from sessions_app.client import briefings, guard_copy, guarding, shipper
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import scan
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Project, Session
 from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.ingest.test_import import fork_of
@@ -35,3 +37,20 @@ def test_merging_projects_keeps_sessions_memories_and_folders(keep, user):
     catch_up()
     keep(Transcript("/home/dev/old").user("Three"))
     assert (Project.objects.get(), shop.sessions.count(), shop.memories.count()) == (shop, 3, 1)
+
+
+def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep, command, user, settings):
+    shop, blog = keep(Transcript().user("One"), Transcript("/home/dev/blog").user("Two"), learn=False)
+    state = local_state()
+    for session, word in ((shop, "Quokka"), (blog, "Wombat")):
+        rule = curation.remember(user, session.project, f"Never mail {word}.")
+        guard = {"memory": rule.pk, "kind": "command", "pattern": "mail", "mode": "block", "text": rule.text}
+        guard_copy.save(state, session.cwd, [guard | {"everywhere": False}])
+        briefings.save(state, session.cwd, rule.text)
+        call = {"tool_name": "Bash", "tool_input": {"command": f"mail {word}"}}
+        assert guarding.check(state, call | {"cwd": session.cwd, "session_id": session.sid})
+    shipper.enqueue(state, shop.sources.get().path)
+    command("forget", "--project", "shop")
+    left = b"".join(file.read_bytes() for file in (settings.DATA_DIR / "client").rglob("*") if file.is_file())
+    assert b"Quokka" not in left and shop.sid.encode() not in left
+    assert len(guard_copy.guards_at(state, blog.cwd)) == len(state.names("hits")) == 1

@@ -1,0 +1,62 @@
+import errno
+import json
+import os
+
+import pytest
+
+from sessions_app.client import guard_copy, guarding
+from sessions_app.client.state import CONNECTION
+from sessions_app.installation import local_server
+from sessions_app.installation.client_state import local_state
+
+GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
+SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": True}
+
+
+@pytest.fixture
+def state():
+    state = local_state()
+    guard_copy.save(state, "", [GUARD])
+    state.save_text(CONNECTION, json.dumps(SAVED))
+    state.save_text("ignored", "/secret\n")
+    state.save_text("paused", "1")
+    state.machine()
+    local_server.record_address("127.0.0.1", 9)
+    return state
+
+
+def blocks(state):
+    given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}, "cwd": "/", "session_id": "s"}
+    return "deny" in json.dumps(guarding.check(state, given))
+
+
+@pytest.mark.parametrize("damage", [b"\0" * 18, b"\xff\xfe{"])
+def test_damaged_files_change_nothing(state, settings, command, damage):
+    machine = state.machine()
+    for file in [*(settings.DATA_DIR / "client").rglob("[!.]*"), settings.DATA_DIR / "address.json"]:
+        if file.is_file():
+            file.write_bytes(damage)
+    assert blocks(state)
+    assert (state.machine(), state.connection(), state.ignored()) == (machine, SAVED, ["/secret"])
+    assert local_server.url() == SAVED["url"]
+    assert "damaged" not in command("status")
+    assert "Connected" in command("connect")
+
+
+def test_what_is_damaged_along_with_its_spare_is_reported(state, settings, command):
+    for file in filter(os.path.isfile, (settings.DATA_DIR / "client").rglob("*")):
+        file.write_bytes(b"\0" * 18)
+    said = command("status")
+    assert all(f"{what} is damaged" in said for what in ("The ignore list", "The saved connection", "A copy of guards"))
+    assert "Connected" in command("connect")
+    assert state.machine().isalnum()
+
+
+def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "replace", full)
+    guard_copy.save(state, "", [GUARD | {"text": "Reworded."}])
+    assert blocks(state)
+    assert "No space left on device" in command("status")

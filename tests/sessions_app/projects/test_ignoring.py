@@ -1,0 +1,139 @@
+import os
+import shutil
+import time
+
+import pytest
+from django.core.management import CommandError
+
+from learning.merging import tidy_projects
+from sessions_app.ingest.scanner import scan
+from sessions_app.installation.client_state import local_state
+from sessions_app.models import Location, Session
+from sessions_app.transcripts.writer import Transcript
+from tests.installation import git
+
+
+@pytest.fixture
+def work(folder):
+    """Saves a session begun in a folder, with the file's time from the fine clock."""
+
+    def work(session):
+        session = session if isinstance(session, Transcript) else Transcript(session).user("Hi")
+        os.utime(session.save(folder), (time.time(), time.time()))
+        return session
+
+    return work
+
+
+@pytest.fixture
+def kept(user, folder):
+    """Imports, and returns the names of the folders whose sessions are kept."""
+
+    def kept():
+        scan(user, [folder])
+        return sorted(os.path.basename(cwd) for cwd in Session.objects.values_list("cwd", flat=True))
+
+    return kept
+
+
+def test_history_stays_out_until_undone_but_what_was_made_meanwhile_for_good(home, new_repository, command, work, kept):
+    secret = new_repository("secret")
+    git(secret, "worktree", "add", home / "hotfix")
+    for cwd in (secret / "src", home / "hotfix", home / "secretary"):
+        work(cwd)
+    command("ignore", home / "hotfix")
+    seen = work(secret / "seen")
+    assert kept() == ["secretary"]
+    work(secret / "unseen")
+    command("ignore", secret, "--undo")
+    work(seen.user("And later"))
+    work(secret / "after")
+    assert kept() == ["after", "hotfix", "secretary", "src"]
+
+
+def test_deleted_worktrees_and_clones_stay_out(home, new_repository, command, work, kept):
+    secret = new_repository("secret", "acme/secret")
+    git(secret, "worktree", "add", home / "early")
+    for cwd in (home / "early", clone := new_repository("clone", "acme/secret"), home / "worktrees/secret/issue-57"):
+        work(cwd)
+    work(Transcript(home / "lost").user("Go").bash("git push", "To example.com:acme/secret.git\n"))
+    work(home / "lost")
+    command("ignore", secret)
+    git(secret, "worktree", "remove", home / "early")
+    assert kept() == []
+    shutil.rmtree(clone)
+    assert kept() == []
+    work(new_repository("clone", "acme/blog", "Another"))
+    assert "clone" in kept()
+
+
+def test_a_repository_stays_ignored_when_it_moves(home, new_repository, command, work, kept):
+    command("ignore", secret := new_repository("secret"))
+    work(secret.rename(home / "renamed"))
+    assert kept() == []
+
+
+def test_ignoring_a_project_leaves_those_inside_its_folder_alone(home, slugs, new_repository, signed_in, work, kept):
+    slugs(new_repository("code/shop"), home / "code")
+    signed_in.post("/projects/code/ignore")
+    for cwd in (home / "code", home / "code/shop", new_repository("code/blog")):
+        work(cwd)
+    assert kept() == ["blog", "code", "shop", "shop"]
+
+
+def test_every_page_and_the_command_have_one_list(slugs, new_repository, signed_in, command, user):
+    slugs(shop := new_repository("shop", "acme/shop"))
+    starts = [
+        lambda: command("ignore", shop),
+        lambda: signed_in.post("/projects/shop/ignore"),
+        lambda: signed_in.post("/ignored", {"folder": shop}),
+    ]
+    stops = [
+        lambda: signed_in.post("/ignored", {"undo": shop}),
+        lambda: command("ignore", shop, "--undo"),
+        lambda: signed_in.post("/projects/shop/ignore", {"undo": ""}),
+    ]
+    for start, stop in zip(starts, stops, strict=True):
+        start()
+        assert (command("ignore"), user.projects.get().ignored) == (f"{shop}\n", True)
+        assert "This project is ignored" in signed_in.get("/projects/shop").text
+        stop()
+        assert (command("ignore"), user.projects.get().ignored) == ("Nothing is ignored.\n", False)
+
+
+def test_a_folder_above_is_named_when_it_keeps_a_project_ignored(home, slugs, signed_in, command):
+    slugs(home / "code/shop", home / "code/blog")
+    assert "now ignored: blog, shop" in command("ignore", home / "code")
+    assert "with everything else below" in signed_in.get("/projects/shop").text
+    assert "stays ignored because" in signed_in.post("/projects/shop/ignore", {"undo": ""}, follow=True).text
+    with pytest.raises(CommandError, match="stays ignored because"):
+        command("ignore", home / "code/shop", "--undo")
+
+
+def test_a_merge_keeps_the_notice(slugs, signed_in):
+    slugs("/a/shop", "/a/old")
+    signed_in.post("/projects/old/ignore")
+    assert "the merged project will be too" in signed_in.get("/projects/shop/merge?other=old").text
+    assert "This project is ignored" in signed_in.post("/projects/shop/merge?other=old", follow=True).text
+    signed_in.post("/projects/shop/ignore", {"undo": ""})
+    assert slugs("/a/shop", "/a/old") == ["shop", "shop"]
+
+
+def test_a_project_of_another_machine_is_on_the_list_too(slugs, signed_in, command):
+    slugs("/a/shop")
+    Location.objects.update(machine="laptop")
+    signed_in.post("/projects/shop/ignore")
+    assert command("ignore") == "project shop\n"
+    assert "Stop ignoring" in signed_in.get("/projects").text
+
+
+@pytest.mark.parametrize("line", [0, 1])
+def test_the_list_of_release_1_0_0_holds_and_goes_as_one(home, slugs, new_repository, user, signed_in, settings, line):
+    slugs(shop := new_repository("shop", "acme/shop"))
+    git(shop, "worktree", "add", home / "hotfix")
+    lines = [str(shop), "example.com/acme/shop", str(home / "hotfix")]
+    (settings.DATA_DIR / "client/ignored").write_text("".join(f"{one}\n" for one in lines))
+    tidy_projects(user)
+    assert user.projects.get().ignored
+    signed_in.post("/ignored", {"undo": lines[line]})
+    assert (local_state().ignored(), user.projects.get().ignored) == ([], False)
