@@ -16,7 +16,7 @@ from django.db.models import Model
 
 from sessions_app.installation import database
 
-FILES = ("client/machine", "client/ignored", "settings.env")
+FILES = ("client/machine", "client/ignored", "client/ignored-details", "client/kept-out", "settings.env")
 
 
 def back_up(target: Path) -> None:

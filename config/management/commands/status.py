@@ -22,6 +22,11 @@ from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 
 Finding = str | Problem
+DAMAGED = {
+    "connection.json": Problem("The saved connection is damaged.", "Run `toldonce connect`, with --url for a team."),
+    "guards": Problem("A copy of guards is damaged.", "The next session in its repository fetches it again."),
+    "ignored": Problem("The ignore list is damaged.", "Run `toldonce ignore PATH` again for each folder."),
+}
 
 
 class Command(base.Command):
@@ -97,6 +102,10 @@ def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
 
 
 def _client(state: State) -> Iterator[Finding]:
+    if cause := state.write_fault():
+        yield Problem(f"Nothing can be saved in {state.folder}: {cause}.", "Make room. The saved guards still apply.")
+    for kind in sorted({name.partition("/")[0] for name in state.damaged()}):
+        yield DAMAGED[kind]
     if waiting := state.names("queue"):
         yield f"{counted(len(waiting), 'transcript')} waiting to be sent"
     if fault := state.text("fault"):

@@ -64,7 +64,8 @@ def test_paths_are_relative_to_the_repository(path, root, relative):
 
 
 def test_a_repository_without_a_remote_is_moved_and_cloned(home, slugs, new_repository):
-    assert slugs(shop := new_repository("shop")) == ["shop"]
+    shop = new_repository("shop")
+    assert slugs(shop) == ["shop"]
     store = shop.rename(home / "store")
     assert slugs(new_repository("shop", first_commit="Another")) == ["home-shop"]
     assert slugs(store) == ["shop"]
@@ -73,7 +74,8 @@ def test_a_repository_without_a_remote_is_moved_and_cloned(home, slugs, new_repo
 
 
 def test_a_fork_joins_but_a_template_or_a_namesake_does_not(home, slugs, new_repository, user):
-    assert slugs(shop := new_repository("shop", "acme/shop")) == ["shop"]
+    shop = new_repository("shop", "acme/shop")
+    assert slugs(shop) == ["shop"]
     for name, remote in (("fork", "dev/shop"), ("blog", "dev/blog")):
         git(home, "clone", shop, name)
         git(home / name, "remote", "set-url", "origin", f"git@example.com:{remote}.git")
@@ -82,7 +84,8 @@ def test_a_fork_joins_but_a_template_or_a_namesake_does_not(home, slugs, new_rep
 
 
 def test_a_folder_into_which_another_repository_is_cloned_is_another_project(slugs, new_repository):
-    assert slugs(work := new_repository("work", "acme/shop")) == ["shop"]
+    work = new_repository("work", "acme/shop")
+    assert slugs(work) == ["shop"]
     shutil.rmtree(work)
     assert slugs(new_repository("work", "rival/shop", "Another")) == ["rival-shop"]
 
