@@ -49,7 +49,8 @@ def separate_folder(project: Project, folder: str) -> Project:
     """Make one of a project's folders a project of its own."""
     separate = create_project(project.owner, folder)
     separate.kept_apart.add(project)
-    map_folder(separate, folder)
+    if any(move.whole for move in map_folder(separate, folder)):
+        raise ValueError(f"{folder} is all of {project}, so there is nothing to separate it from.")
     return separate
 
 

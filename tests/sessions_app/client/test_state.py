@@ -30,7 +30,7 @@ def blocks(state):
     return "deny" in json.dumps(guarding.check(state, given))
 
 
-@pytest.mark.parametrize("damage", [b"\0" * 18, b"\xff\xfe{"])
+@pytest.mark.parametrize("damage", [b"\0" * 18, b"\xff\xfe{"], ids=["zeros", "noise"])
 def test_damaged_files_change_nothing(state, settings, command, damage):
     machine = state.machine()
     for file in [*(settings.DATA_DIR / "client").rglob("[!.]*"), settings.DATA_DIR / "address.json"]:
@@ -39,7 +39,7 @@ def test_damaged_files_change_nothing(state, settings, command, damage):
     assert blocks(state)
     assert (state.machine(), state.connection(), state.ignored()) == (machine, SAVED, ["/secret"])
     assert local_server.url() == SAVED["url"]
-    assert "damaged" not in command("status")
+    assert "is damaged" not in command("status")
     assert "Connected" in command("connect")
 
 

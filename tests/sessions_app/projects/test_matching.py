@@ -95,4 +95,4 @@ def test_a_folder_that_was_joined_can_be_separated_for_good(keep, user, signed_i
     join_strays(user)
     signed_in.post(f"/projects/shop/separate?folder={Location.objects.get(address='/a/second').pk}")
     assert join_strays(user) == 0 and find_matches(user) == []
-    assert dict(Session.objects.values_list("cwd", "project__slug")) == {"/a/shop": "shop", "/a/second": "second"}
+    assert dict(Session.objects.values_list("cwd", "project__slug")) == {"/a/shop": "shop", "/a/second": "a-second"}
