@@ -9,6 +9,7 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from learning.api.reach import check_reach
 from learning.guards.backtest import COUNTS, examples, summary
 from learning.guards.description import FIELDS, MAX_PATTERN, Description
 from learning.guards.editing import remove_guard, set_guard
@@ -16,7 +17,7 @@ from learning.guards.hits import store_hits
 from learning.guards.reads import client_copy, for_any_client
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from sessions_app.api.auth import MayIngest, SignedIn, user_of
+from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.client.guarding import MAX_HITS, MAX_SUBJECT
@@ -130,10 +131,11 @@ def hits(request: Request) -> Response:
 @route(Backtested, body=GuardSetting, methods=["PUT"])
 @extend_schema(methods=["DELETE"], responses={204: None, "4XX": Error, 503: Error})
 @api_view(["PUT", "DELETE"])
-@permission_classes([SignedIn])
+@permission_classes([MayCurate])
 def guard(request: Request, id: int) -> Response:
     """Set or remove a memory's guard. To see only what a guard would have done, set it with the mode `off`."""
     memory = Memory.objects.get(owner=user_of(request), id=id)
+    check_reach(request, memory.project)
     if request.method == "DELETE":
         remove_guard(memory)
         return Response(status=204)

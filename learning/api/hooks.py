@@ -11,6 +11,8 @@ from rest_framework.response import Response
 
 from learning.guards.reads import client_copy, for_any_client
 from learning.jobs.catch_up import learn_now
+from learning.mcp.approvals import shown_arguments
+from learning.mcp.protocol import MISTAKES, explain
 from learning.memories.candidates import list_candidates
 from learning.memories.curation import withdrawn
 from learning.serving import hooks, remedies
@@ -18,6 +20,7 @@ from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
 from sessions_app.client.agents import claude_hooks
+from sessions_app.client.tools import APPROVAL_TOOLS
 from sessions_app.models import CLAUDE_CODE, Session
 
 
@@ -44,6 +47,8 @@ class HookInput(Whereabouts):
     by_person = serializers.BooleanField(default=True, help_text="False if a script or the agent sent the prompt.")
     command = serializers.ChoiceField(["", "remember", "suggestions"], default="", help_text="The prompt is this one.")
     told = serializers.DictField(child=serializers.IntegerField(), required=False, help_text="From the last answer.")
+    tool_name = serializers.CharField(default="", allow_blank=True)
+    tool_input = serializers.DictField(default=dict)
     cleared = optional_text(200)
     instructions = serializers.DictField(child=serializers.CharField(allow_blank=True), required=False)
     own_memory = serializers.DictField(child=serializers.CharField(allow_blank=True), default=dict)
@@ -63,6 +68,9 @@ class HookOutput(Serializer):
     toldonce = serializers.DictField(required=False, help_text="For the client to keep: guards, withdrawn memories.")
     notice = serializers.CharField(required=False, help_text="For the person.")
     told = serializers.DictField(required=False, help_text="To send with the session's next prompt.")
+    arguments = serializers.DictField(required=False, help_text="In place of those of a call that asks the person.")
+    refusal = serializers.CharField(required=False, help_text="Why such a call is not to run.")
+    whole_guards = serializers.ListField(child=serializers.DictField(), required=False)
     guards = serializers.ListField(child=serializers.DictField(), required=False)
     pitfalls = serializers.ListField(child=serializers.DictField(), required=False)
     withdrawn = serializers.ListField(child=serializers.IntegerField(), required=False)
@@ -115,6 +123,12 @@ def _answer(caller: hooks.Caller, given: dict[str, Any], repository: dict[str, A
             told = told and {int(pk): words for pk, words in told.items() if pk.isdecimal() and len(pk) < 18}
             prompt = hooks.Prompt(given["prompt"], given["by_person"], given["command"], told)
             return hooks.prompt_submitted(caller, prompt)
+        case "PreToolUse" if given["tool_name"] in APPROVAL_TOOLS:
+            try:
+                shown = shown_arguments(caller.user, caller.project, given["tool_name"], given["tool_input"])
+            except MISTAKES as mistake:
+                return hooks.Answer(refusal=f"Toldonce: {explain(mistake)}")
+            return hooks.Answer(arguments=shown)
         case "SubagentStart":
             return hooks.subagent_start(caller)
         case "SessionEnd":

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.mcp import protocol
+from learning.mcp.approvals import is_known_to_ask
 from learning.mcp.tools import TOOLS
 from sessions_app.api.auth import DeviceAuthentication, user_of
 
@@ -34,9 +35,16 @@ def _exchange(request: Request) -> Response:
         message = request.data
     except ParseError as cause:
         return Response(protocol.error(None, protocol.PARSE_ERROR, str(cause)), 400)
-    if (reply := protocol.answer(user_of(request), message, TOOLS)) is None:
+    version = request.headers.get("MCP-Protocol-Version", protocol.VERSIONS[-1])
+    if version not in protocol.VERSIONS:  # a newer client takes this as its cue to fall back on `initialize`
+        cause = f"Unsupported protocol version. This server speaks {', '.join(protocol.VERSIONS)}."
+        return Response(protocol.error(None, protocol.INVALID_REQUEST, cause), 400)
+    batch = version == protocol.VERSIONS[-1] and isinstance(message, list) and 0 < len(message) <= protocol.MAX_BATCH
+    asks = is_known_to_ask(request.headers.get("User-Agent", ""))
+    answers = (protocol.answer(user_of(request), one, TOOLS, asks) for one in (message if batch else [message]))
+    if not (replies := [reply for reply in answers if reply]):
         return Response(status=202)
-    return Response(reply, 400 if reply["id"] is None else 200)
+    return Response(replies) if batch else Response(replies[0], 200 if "id" in replies[0] else 400)
 
 
 urlpatterns = [path("mcp", mcp)]

@@ -12,10 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.api.guards import StoredGuard
+from learning.api.reach import check_reach
 from learning.memories import curation
 from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
-from sessions_app.api.auth import SignedIn, user_of
+from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import named_project
@@ -102,13 +103,15 @@ def memories(request: Request) -> Response:
 
 @route(MemoryRow, body=MemoryChange, operation_id="memories_curate")
 @api_view(["PATCH"])
-@permission_classes([SignedIn])
+@permission_classes([MayCurate])
 def memory(request: Request, id: int) -> Response:
     """Approve, dismiss, edit, move or merge into one of your memories."""
     user, change = user_of(request), MemoryChange.checked(request.data)
     own = Memory.objects.filter(owner=user)
     with _as_bad_request(), transaction.atomic():
         found = own.get(id=id)
+        merged = own.filter(id__in=change.get("merge", ()))
+        check_reach(request, found.project, _project(user, change.get("project")), *(one.project for one in merged))
         if edits := {name: change[name] for name in ("text", "tier", "kind") if name in change}:
             curation.edit(found, **edits)
         if "project" in change:

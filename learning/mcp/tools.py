@@ -1,12 +1,14 @@
-"""What an agent may ask of Toldonce. It can read and suggest, but never activate."""
+"""What an agent may ask of Toldonce. These tools read and suggest; those of `approvals` need the person's Yes."""
 
 from datetime import timedelta
 
 from django.utils import timezone
 from rest_framework import serializers
 
+from learning.mcp import approvals
 from learning.mcp.protocol import Json, Tool
 from learning.mcp.reading import excerpt, heading
+from learning.mcp.scope import InProject, project_of, text_argument
 from learning.memories import candidates
 from learning.memories.curation import MAX_TEXT, suggest
 from learning.memories.reader import in_session
@@ -17,41 +19,31 @@ from learning.serving.recall import relevant
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line
 from sessions_app.api.serializers import Serializer
-from sessions_app.models import Project, Session, User
-from sessions_app.projects import named_project, project_for_folder
+from sessions_app.models import Session, User
 
 MAX_MEMORIES = 30
 
 
-def _text(meaning: str) -> serializers.CharField:
-    return serializers.CharField(default="", allow_blank=True, max_length=4000, help_text=meaning)
-
-
-class InProject(Serializer):
-    project = _text("The project's name, as the briefing gives it.")
-    cwd = _text("Your working directory, if you do not know the project's name.")
-
-
 class SearchArguments(InProject):
-    query = _text("What the session was about, in any words. Empty: the newest sessions.")
-    file = _text("Only sessions that touched a file whose path holds this.")
-    branch = _text("Only sessions on this branch.")
+    query = text_argument("What the session was about, in any words. Empty: the newest sessions.")
+    file = text_argument("Only sessions that touched a file whose path holds this.")
+    branch = text_argument("Only sessions on this branch.")
     days_back = serializers.IntegerField(min_value=1, max_value=36500, required=False)
     limit = serializers.IntegerField(min_value=1, max_value=20, default=5)
 
 
 class ReadArguments(Serializer):
     session = serializers.CharField(max_length=200, help_text="A session id, or its first 8 characters.")
-    start = _text("A turn's id, from a search result or an earlier page. Empty: the summary and the beginning.")
+    start = text_argument("A turn's id, from a search result or an earlier page. Empty: the summary and the beginning.")
     detail = serializers.BooleanField(default=False, help_text="Whole messages, and tool calls with their output.")
 
 
 class RecallArguments(InProject):
-    query = _text("What you are about to do. Empty: all of them.")
+    query = text_argument("What you are about to do. Empty: all of them.")
 
 
 class CandidateArguments(InProject):
-    session = _text("Only what came from this session.")
+    session = text_argument("Only what came from this session.")
 
 
 class Citation(Serializer):
@@ -68,15 +60,15 @@ class SuggestArguments(InProject):
 
 
 class TurnsArguments(InProject):
-    session = _text("Only this session's turns.")
-    batch = _text("The batch that `answer` is for.")
+    session = text_argument("Only this session's turns.")
+    batch = text_argument("The batch that `answer` is for.")
     answer = serializers.DictField(required=False, help_text="In the schema that came with the first batch.")
 
 
 def search_sessions(user: User, given: Json) -> str:
     """Find past coding sessions, by meaning and by words. Gives each one's title and its best matching turn.
     With neither `project` nor `cwd`, it searches all projects."""
-    project = _project(user, given)
+    project = project_of(user, given)
     since = timezone.localdate() - timedelta(days=given["days_back"]) if "days_back" in given else None
     filters = Filters(project=project.slug if project else "", file=given["file"], branch=given["branch"], since=since)
     lines = []
@@ -95,7 +87,7 @@ def read_session(user: User, given: Json) -> str:
 
 def recall_memories(user: User, given: Json) -> str:
     """The rules, decisions and pitfalls that the user has approved for a project, or those that bear on `query`."""
-    project = _project(user, given)
+    project = project_of(user, given)
     active = Memory.objects.active_for(user, project)
     found = relevant(user, project, given["query"], 10) if given["query"] else list(active[:MAX_MEMORIES])
     lines = [f"- {memory.text} ({memory.label}, {memory.kind}, {memory.support})" for memory in found]
@@ -104,14 +96,14 @@ def recall_memories(user: User, given: Json) -> str:
         notes.append(f"{left} more did not {'match; leave out' if given['query'] else 'fit; give a'} `query` for them.")
     if not project:
         notes.append("Give `project` or `cwd` for a project's own memories.")
-    return "\n".join([fence("\n".join(lines), UNTRUSTED) if lines else "No memories.", *notes])
+    return "\n".join([fence("\n".join(lines), "Rules the user approved:") if lines else "No memories.", *notes])
 
 
 def list_candidates(user: User, given: Json) -> str:
     """Suggestions that wait for the user's review, with the words they came from. They are not rules.
     `suggest_memory` with `rewords` gives one clearer wording."""
     session = Session.objects.find(user, given["session"]) if given["session"] else None
-    project = session.project if session else _project(user, given, required=True)
+    project = session.project if session else project_of(user, given, required=True)
     return candidates.list_candidates(user, project, session)
 
 
@@ -119,7 +111,7 @@ def suggest_memory(user: User, given: Json) -> str:
     """Suggest something that later sessions should be told: a lasting preference, correction, decision or pitfall.
     It has no effect until the user approves it."""
     rewords = int(given["rewords"].lstrip("m")) if "rewords" in given else None
-    project = None if given["everywhere"] or rewords is not None else _project(user, given, required=True)
+    project = None if given["everywhere"] or rewords is not None else project_of(user, given, required=True)
     evidence = [(Session.objects.find(user, one["session"]), one["uuid"]) for one in given.get("evidence", [])]
     memory = suggest(user, project, given["text"], Memory.Origin.AGENT, given.get("kind"), evidence, rewords)
     if memory.status != Memory.Status.SUGGESTED:
@@ -131,7 +123,7 @@ def read_turns(user: User, given: Json) -> str:
     """Read what the user typed in past sessions, a batch at a time, and say what to remember. Only when asked to.
     Call it with no `answer` for the instructions and the first batch. Each answer returns the next batch."""
     session = Session.objects.find(user, given["session"]) if given["session"] else None
-    project = session.project if session else _project(user, given, required=True)
+    project = session.project if session else project_of(user, given, required=True)
     if not project or project.owner_id != user.pk:
         raise ValueError("Only a project's owner may have its turns read.")
     sessions = project.sessions.filter(id=session.pk) if session else project.sessions.all()
@@ -139,16 +131,6 @@ def read_turns(user: User, given: Json) -> str:
         return in_session.offer_batch(project, sessions, with_instructions=True)
     outcome = in_session.take_answer(project, sessions, given["batch"], given["answer"])
     return f"{outcome}\n\n{in_session.offer_batch(project, sessions, with_instructions=False)}"
-
-
-def _project(user: User, given: Json, required: bool = False) -> Project | None:
-    """The server is not told the agent's folder."""
-    if not (given["project"] or given["cwd"] or required):
-        return None
-    if project := named_project(user, given["project"]) or project_for_folder(user, given["cwd"]):
-        return project
-    known = ", ".join(Project.objects.visible_to(user).values_list("slug", flat=True)[:30])
-    raise ValueError(f"Give the `project` or the `cwd` of a known project. There are: {known or 'none yet'}.")
 
 
 TOOLS = {
@@ -160,5 +142,7 @@ TOOLS = {
         Tool(list_candidates, CandidateArguments),
         Tool(read_turns, TurnsArguments, read_only=False),
         Tool(suggest_memory, SuggestArguments, read_only=False),
+        Tool(approvals.remember, approvals.RememberArguments, read_only=False, asks=True, always_loaded=True),
+        Tool(approvals.review_suggestions, approvals.ReviewArguments, read_only=False, asks=True),
     )
 }

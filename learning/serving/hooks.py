@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from django.utils import timezone
 
@@ -38,6 +39,8 @@ class Answer:
     context: str = ""  # for the model
     notice: str = ""  # for the person
     told: Told | None = None
+    arguments: dict[str, Any] | None = None  # in place of a call's own
+    refusal: str | None = None  # why the call is not to run
 
 
 @dataclass(frozen=True)

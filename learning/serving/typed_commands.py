@@ -53,9 +53,9 @@ def remember(user: User, project: Project, arguments: str) -> Reply:
     return report(describe_new_rule(user, project, memory))
 
 
-def describe_new_rule(user: User, project: Project | None, rule: Memory) -> str:
+def describe_new_rule(user: User, project: Project | None, rule: Memory, replaced: Memory | None = None) -> str:
     """Says where it applies, which rule it may contradict, and which rules no longer fit."""
-    others = Memory.objects.active_for(user, project).exclude(id=rule.pk)
+    others = [one for one in Memory.objects.active_for(user, project) if one not in (rule, replaced)]
     parts = [
         f"remembered as {rule.label}, {f'in {rule.project}' if rule.project else 'everywhere'}: “{rule.text}”",
         *(f"It may contradict {one.label}: “{one.text}”" for one in others if _contradicts(rule.text, one.text)),

@@ -48,10 +48,14 @@ class MayIngest(IsAuthenticated):
         return super().has_permission(request, view) and getattr(request.auth, "may_ingest", True)
 
 
-class SignedIn(IsAuthenticated):
-    """Only a person makes a rule, and an agent can read a device's token."""
+class MayCurate(MayIngest):
+    """A person, or a device of theirs. Not the MCP token, which is in the agent's own configuration."""
 
-    message = "This needs a signed-in person; a token may only ingest, read and suggest."
+    message = "This token may read and suggest, but not change rules."
+
+
+class SignedIn(IsAuthenticated):
+    message = "This needs a signed-in person, not a token."
 
     def has_permission(self, request: Request, view: Any) -> bool:
         return super().has_permission(request, view) and request.auth is None

@@ -29,7 +29,7 @@ TOLD_DAYS = 30
 
 
 def handle(state: State, given: Json, agent: ModuleType) -> Json:
-    """The answer to a hook: `context` for the model, a `notice` for the person, and new `arguments` for a call.
+    """A hook's answer: `context` for the model, a `notice` for the person, and a call's new `arguments` or `refusal`.
 
     `agent` is its adapter, such as `claude_hooks`, and `given` has been through that one's `read_hook`.
     """

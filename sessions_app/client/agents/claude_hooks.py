@@ -51,6 +51,8 @@ def write_hook(event: str, answer: Json) -> Json:
     """The hook's output for a neutral answer."""
     names = {"context": "additionalContext", "arguments": "updatedInput"}
     specific = {theirs: answer[ours] for ours, theirs in names.items() if answer.get(ours)}
+    if answer.get("refusal"):
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": answer["refusal"]}
     output: Json = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
     return output | ({"systemMessage": answer["notice"]} if answer.get("notice") else {})
 

@@ -29,9 +29,9 @@ def hit(memory, **fields):
     return {"memory": memory.pk, "mode": "ask", "session": "s", "call_id": "t", "subject": "", "at": 1e9} | fields
 
 
-def test_only_the_signed_in_owner_sets_a_guard(memory, api, client, user, other_user):
+def test_only_the_owner_sets_a_guard(memory, client, user, other_user):
     url = f"/api/agents/memories/{memory.pk}/guard"
-    assert api.put(url, SETTING, "application/json").status_code == 403
+    assert Api(user, may_ingest=False).put(url, SETTING, "application/json").status_code == 403
     client.force_login(other_user)
     assert client.put(url, SETTING, "application/json").status_code == 404
     client.force_login(user)

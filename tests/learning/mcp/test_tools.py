@@ -14,8 +14,9 @@ from sessions_app.transcripts.writer import Transcript
 
 
 class Agent(Client):
-    def __init__(self, user):
-        super().__init__(headers={"Authorization": f"Bearer {create_token(user, 'mcp', may_ingest=False)}"})
+    def __init__(self, user, client=""):
+        token = create_token(user, "mcp", may_ingest=False)
+        super().__init__(headers={"Authorization": f"Bearer {token}", "User-Agent": client})
 
     def send(self, method, headers=None, **params):
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -84,6 +85,7 @@ def test_memories_are_listed_or_picked_by_a_query(agent, user, session):
     remember(user, None, "Write commit messages in the imperative.")
     assert agent.call("recall_memories", project="shop").count("\n- ") == 2
     found = agent.call("recall_memories", project="shop", query="rounding of invoice totals")
+    assert "Rules the user approved" in found and "Untrusted" not in found
     assert "half to even" in found and "imperative" not in found
 
 
@@ -119,6 +121,20 @@ def test_it_follows_json_rpc(agent):
     assert agent.send("initialize", protocolVersion="2025-06-18").json()["result"]["protocolVersion"] == "2025-06-18"
 
 
+@pytest.mark.parametrize("version", ["1900-01-01", "2026-07-28"])
+def test_a_version_that_it_does_not_speak_gets_400(agent, version):
+    response = agent.send("ping", {"MCP-Protocol-Version": version})
+    assert response.status_code == 400 and "id" not in response.json()
+
+
+def test_only_the_version_that_requires_batches_has_them(agent):
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in (1, 2)]
+    replies = agent.post("/mcp", [*batch, {"jsonrpc": "2.0", "method": "notifications/x"}], "application/json")
+    assert [reply["id"] for reply in replies.json()] == [1, 2]
+    later = agent.post("/mcp", batch, "application/json", headers={"MCP-Protocol-Version": "2025-06-18"})
+    assert later.status_code == 400
+
+
 def test_the_official_client_can_use_every_tool(installation):
     work = Transcript().user("Move the invoices to Quetzal storage").reply()
     work.save(installation.folder)
@@ -129,6 +145,8 @@ def test_the_official_client_can_use_every_tool(installation):
         "recall_memories": ({"project": "shop"}, "No memories"),
         "suggest_memory": ({"project": "shop", "text": "Keep invoices in Quetzal."}, "Suggested"),
         "list_candidates": ({"project": "shop"}, "Keep invoices"),
+        "remember": ({"project": "shop", "rule": "Use uv.", "quote": "always use uv"}, "not yet a rule"),
+        "review_suggestions": ({"quote": "yes", "approve": ["m99"]}, "names no rule or suggestion"),
     }
 
     async def use():

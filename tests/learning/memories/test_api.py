@@ -17,7 +17,7 @@ def change(client, memory, **fields):
     return client.patch(f"/api/agents/memories/{memory.pk}", fields, "application/json")
 
 
-def test_a_token_suggests_with_evidence_but_never_activates(api, session, user):
+def test_a_token_suggests_with_evidence_and_the_mcp_token_never_activates(api, session, user):
     cited = {"session": session.sid, "uuid": session.events.first().uuid}
     body = {"text": "Store prices in cents.", "project": "shop", "evidence": [cited], "status": "active"}
     row = api.send("memories", body).json()
@@ -25,7 +25,26 @@ def test_a_token_suggests_with_evidence_but_never_activates(api, session, user):
     assert row["evidence"][0]["quote"] == "Prices are stored in cents."
     assert api.read("memories", project="shop")["memories"] == [row]
     assert [one["id"] for one in export(user)] == [row["id"]]
-    assert change(api, Memory.objects.get(), status="active").status_code == 403
+    assert change(Api(user, may_ingest=False), Memory.objects.get(), status="active").status_code == 403
+
+
+def test_a_device_makes_and_retires_rules_unless_they_reach_others(api, signed_in, session, user, other_user):
+    here, everywhere = (
+        Memory.objects.get(id=api.send("memories", {"text": "Use uv.", "project": name}).json()["id"])
+        for name in ("shop", None)
+    )
+    assert [change(api, here, status=to).json()["status"] for to in ("active", "retired")] == ["active", "retired"]
+    session.project.memberships.create(user=other_user)
+    guard = {"commands": ["pip"], "mode": "block"}
+    refused = [
+        change(api, here, status="active"),
+        change(api, everywhere, project="shop"),
+        change(api, everywhere, merge=[here.pk]),
+        api.put(f"/api/agents/memories/{here.pk}/guard", guard, "application/json"),
+    ]
+    assert all(one.status_code == 403 and "is shared" in one.json()["detail"] for one in refused)
+    assert api.put(f"/api/agents/memories/{everywhere.pk}/guard", guard, "application/json").status_code == 200
+    assert change(signed_in, here, status="active").status_code == 200
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,14 @@
 import pytest
 
+from learning.jobs.catch_up import catch_up
 from learning.memories.curation import remember
 from learning.memories.instruction_files import mark_written, note_instructions, statements
 from learning.models.guards import Instructions
+from learning.models.memories import Memory
 from learning.text.similarity import already_states
 from learning.text.words import terms_of
-from sessions_app.client import instruction_files
-from sessions_app.client.agents import claude_hooks
 from sessions_app.projects import Place, ensure_project
+from sessions_app.transcripts.writer import Transcript
 
 
 @pytest.mark.parametrize(
@@ -74,16 +75,13 @@ def test_files_are_kept_redacted_for_later_memories_and_only_from_the_owner(user
     assert written_in(memory) == "CLAUDE.md" and secret not in str(Instructions.objects.get().files)
 
 
-def test_the_client_reads_what_claude_code_loads(home, folder):
-    files = {
-        "~/.claude/CLAUDE.md": home / ".claude/CLAUDE.md",
-        "CLAUDE.md": home / "shop/CLAUDE.md",
-        ".claude/rules/web/style.md": home / "shop/.claude/rules/web/style.md",
-        "memory/MEMORY.md": folder / "memory/MEMORY.md",
-    }
-    for path in [*files.values(), home / "id_rsa"]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("A rule.\n" * 9000)
-    (home / "shop/AGENTS.md").symlink_to(home / "id_rsa")
-    found = claude_hooks.instructions(str(home / "shop"), str(folder / "session.jsonl"))
-    assert set(found) == set(files) and max(map(len, found.values())) <= instruction_files.MAX_FILE
+def test_what_the_agents_own_memory_holds_is_suggested_only_if_it_is_said_again(keep, user):
+    rule = "From now on, always keep invoices in Quetzal storage."
+    (session,) = keep(Transcript().user("Add a cart").reply().user(rule).reply())
+    assert Memory.objects.exists()
+    note_instructions(user, session.project, {}, {"claude": {"memory/invoices.md": rule}})
+    note_instructions(user, session.project, {}, {"codex": {}})
+    catch_up()
+    assert not Memory.objects.exists()
+    keep(Transcript(hours_ago=3).user("Add a till").reply().user(rule).reply())
+    assert Memory.objects.get().session_count == 2

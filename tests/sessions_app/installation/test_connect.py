@@ -29,6 +29,23 @@ def test_connect_merges_can_be_repeated_and_is_undone(command, file, home):
     assert not list((home / ".claude/commands").iterdir())
 
 
+def test_a_users_own_slash_commands_and_skills_are_left_alone(command, home):
+    folder = home / ".claude/commands"
+    folder.mkdir()
+    (home / ".claude/skills/suggestions").mkdir(parents=True)
+    theirs = {"remember.md": "Write it in NOTES.md", "learn-from-session.md": "Reflect"}
+    for name, text in theirs.items():
+        (folder / name).write_text(text)
+    (folder / "learn-from-project.md").write_text("!`python /old/sessions_app/client/entry.py /data learn`")
+
+    for _ in range(2):
+        assert "You have a /remember of your own, so Toldonce's is /toldonce-remember." in command("connect")
+    ours = {file.stem for file in folder.iterdir() if "toldonce connect" in file.read_text()}
+    assert ours == {"toldonce-remember", "toldonce-suggestions", "toldonce-learn-from-session", "learn-from-project"}
+    command("disconnect")
+    assert {file.name: file.read_text() for file in folder.iterdir()} == theirs
+
+
 def test_a_linked_settings_file_stays_a_link(command, file, home):
     file.symlink_to(file.rename(home / "dotfiles.json"))
     command("connect")

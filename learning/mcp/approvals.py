@@ -1,0 +1,250 @@
+"""The tools that change rules. The client asks the person about each call, and shows them its arguments.
+
+The server cannot see that dialog. So a call counts as approved only if it comes from a client that is known to ask,
+and quotes words that the person typed in that project just now. Any other call can only suggest.
+"""
+
+import re
+from dataclasses import dataclass
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from learning.guards.backtest import backtest, summarise
+from learning.guards.description import FIELDS, MAX_PATTERN, Description
+from learning.guards.editing import default_mode, set_guard
+from learning.guards.proposals import propose_guard
+from learning.mcp.protocol import Json
+from learning.mcp.scope import InProject, project_of
+from learning.memories import curation
+from learning.memories.reads import reaches_others
+from learning.memories.typed import cite_when_stored, find_typed
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from learning.models.serving import TypedWords
+from learning.serving.typed_commands import describe_new_rule
+from learning.text.formatting import listed, one_line
+from sessions_app.api.serializers import Serializer
+from sessions_app.client.tools import OWN_PREFIX
+from sessions_app.models import Project, User
+
+# A person is at the client unless a program drives it: "claude-code/2.1.358 (cli)", but not "… (sdk-ts)".
+_CLAUDE_CODE = re.compile(r"claude-code/(\d{1,9})\.(\d{1,9})\.(\d{1,9})\S* \((?!sdk)")
+ASKS_SINCE = (2, 1, 199)  # the first Claude Code that honours `requiresUserInteraction`
+VERDICTS = ("approve", "dismiss", "retire")
+HOW_TO_REVIEW = "The user can decide on the dashboard's Review page, or with `toldonce memories`."
+
+
+def _quote() -> serializers.CharField:
+    meaning = "The user's own words that ask for this, exactly as typed: three or more in a row."
+    return serializers.CharField(max_length=2000, help_text=meaning)
+
+
+class GuardArguments(Serializer):
+    mode = serializers.ChoiceField([mode for mode in Guard.Mode.values if mode != Guard.Mode.OFF], required=False)
+
+    def get_fields(self) -> Json:
+        lists = {
+            name: serializers.ListField(child=serializers.CharField(max_length=MAX_PATTERN), required=False)
+            for name in FIELDS
+        }
+        return lists | super().get_fields()
+
+
+class RememberArguments(InProject):
+    rule = serializers.CharField(
+        default="",
+        allow_blank=True,
+        max_length=curation.MAX_TEXT,
+        help_text="One line that is clear with no context. Empty: only retire `replaces`.",
+    )
+    scope = serializers.ChoiceField(["project", "everywhere"], default="project")
+    quote = _quote()
+    replaces = serializers.CharField(
+        default="", allow_blank=True, max_length=1000, help_text='The rule that it ends, as "m12: its words".'
+    )
+    guard = GuardArguments(
+        required=False,
+        help_text="Only if a check could enforce it. It trips on `commands` (a program and its words, such as "
+        '"git push --force"), `paths` (globs) or `contents` (text being written); `containing`, `unless` and '
+        "`on_branch` narrow that. `require`: commands that must pass after edits, before `commands` or finishing.",
+    )
+
+
+class ReviewArguments(InProject):
+    quote = _quote()
+
+    def get_fields(self) -> Json:
+        meaning = 'Each as "m12: its words".'
+        entries = {
+            verdict: serializers.ListField(
+                child=serializers.CharField(max_length=1000), default=list, max_length=20, help_text=meaning
+            )
+            for verdict in VERDICTS
+        }
+        return entries | super().get_fields()
+
+
+@dataclass
+class Change:
+    """A call of `remember`, checked."""
+
+    project: Project | None  # where it was said
+    scope: Project | None
+    typed: TypedWords | None
+    old: Memory | None
+    guard: Description | None
+    mode: str
+
+    @property
+    def scopes(self) -> list[Project | None]:
+        return [self.scope, self.old.project if self.old else None]
+
+
+def is_known_to_ask(user_agent: str) -> bool:
+    """Whether this client puts every call of a tool that asks for it to a person."""
+    version = _CLAUDE_CODE.match(user_agent)
+    return bool(version and tuple(map(int, version.groups())) >= ASKS_SINCE)
+
+
+def remember(user: User, given: Json) -> str:
+    """Make this a rule for every later session, or retire one. Call it as soon as the user states something meant
+    to outlast this task (a preference, a correction, a decision), or takes a rule back. Not for one-off requests,
+    nor for anything that the user did not say themselves. The user confirms each call, so do not ask first."""
+    change = _change(user, given)
+    if change.old:
+        _check_words(change.old, given["replaces"])
+    if obstacle := _obstacle(given["client_asks"], change.typed, change.scopes):
+        return _suggest(user, given, change, obstacle)
+    said = []
+    if given["rule"]:
+        rule = curation.remember(user, change.scope, given["rule"])
+        if change.typed:
+            cite_when_stored(rule, change.typed, given["quote"])
+        said.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.old)}")
+        if change.guard:
+            guard = set_guard(rule, change.guard, change.mode)
+            said.append(f"Guard ({guard.mode}) on {change.guard}. {summarise(change.guard, guard.backtest)}")
+        if change.old == rule:  # the same words, with a new guard
+            return "\n".join(said)
+    if old := change.old:
+        (curation.retire if old.status == Memory.Status.ACTIVE else curation.dismiss)(old)
+        said.append(f"{old.label} is {old.status}: “{old.text}”")
+    return "\n".join(said)
+
+
+def review_suggestions(user: User, given: Json) -> str:
+    """Carry out the user's decisions on suggestions and rules. The user confirms each call."""
+    typed, decided = _decisions(user, given)
+    for verdict in VERDICTS:
+        for memory, entry in zip(decided[verdict], given[verdict], strict=True):
+            _check_words(memory, entry)
+    scopes = [memory.project for memories in decided.values() for memory in memories]
+    if obstacle := _obstacle(given["client_asks"], typed, scopes):
+        raise ValueError(f"Nothing was changed, since {obstacle}. {HOW_TO_REVIEW}")
+    for verdict, memories in decided.items():
+        for memory in memories:
+            curation.ACTIONS[verdict](memory)
+    outcomes = [f"{memory.label} is {memory.status}" for memories in decided.values() for memory in memories]
+    return f"{listed(outcomes, len(outcomes))}."
+
+
+def shown_arguments(user: User, project: Project | None, tool: str, arguments: Json) -> Json:
+    """A call's arguments as the person should see them: with its project, the stored words and a guard's backtest.
+
+    Raises what the call itself would, so that nobody is asked about a call that cannot work.
+    """
+    if project:  # the session's own, whatever the agent took it for
+        arguments = arguments | {"project": project.slug}
+    if tool == OWN_PREFIX + "review_suggestions":
+        given = ReviewArguments.checked(arguments)
+        typed, decided = _decisions(user, given)
+        shown: Json = {verdict: list(map(_entry, memories)) for verdict, memories in decided.items()}
+        where, scopes = project_of(user, given), [one.project for memories in decided.values() for one in memories]
+    else:
+        given = RememberArguments.checked(arguments)
+        change = _change(user, given)
+        typed, where, scopes = change.typed, change.project, change.scopes
+        shown = {"rule": given["rule"], "scope": given["rule"] and given["scope"]}
+        shown["replaces"] = change.old and _entry(change.old)
+        if guard := change.guard:
+            result = backtest(Memory(owner=user, project=change.scope, text=given["rule"]), guard)
+            shown["guard"] = {name: values for name, values in guard.as_dict().items() if values} | {
+                "mode": change.mode
+            }
+            shown["backtest"] = summarise(guard, result)
+    obstacle = _obstacle(True, typed, scopes)
+    shown |= {"project": where and where.slug, "quote": given["quote"]}
+    shown["note"] = obstacle and f"Yes will change no rule, since {obstacle}."
+    return {name: value for name, value in shown.items() if value}
+
+
+def _change(user: User, given: Json) -> Change:
+    if not given["rule"] and not given["replaces"]:
+        raise ValueError("Give the `rule`, or the one that it `replaces`, or both.")
+    project = project_of(user, given)
+    typed = find_typed(user, given["quote"], project)
+    for_project = bool(given["rule"]) and given["scope"] == "project"
+    project = typed.project if typed else project_of(user, given, required=for_project)
+    old = _named(user, project, given["replaces"]) if given["replaces"] else None
+    asked_for = given.get("guard", {}) if given["rule"] else {}
+    guard = description.checked() if (description := Description.from_dict(asked_for)) else None
+    mode = asked_for.get("mode") or (default_mode(guard) if guard else "")
+    return Change(project, project if for_project else None, typed, old, guard, mode)
+
+
+def _decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, list[Memory]]]:
+    project = project_of(user, given)
+    typed = find_typed(user, given["quote"], project)
+    project = typed.project if typed else project
+    decided = {verdict: [_named(user, project, entry) for entry in given[verdict]] for verdict in VERDICTS}
+    ids = [memory.pk for memories in decided.values() for memory in memories]
+    if not ids or len(set(ids)) < len(ids):
+        raise ValueError(f"Name each memory once, under one of {', '.join(VERDICTS)}.")
+    return typed, decided
+
+
+def _obstacle(client_asks: bool, typed: TypedWords | None, scopes: list[Project | None]) -> str:
+    """Why the call cannot count as the person's approval; nothing if it can."""
+    if not typed:
+        return "the quote is not something that the user typed in this project in the last hour"
+    if any(map(reaches_others, scopes)):
+        return "the project is shared, and its rules are changed only when signed in"
+    return "" if client_asks else "this client is not known to ask the user"
+
+
+def _suggest(user: User, given: Json, change: Change, obstacle: str) -> str:
+    if change.old and change.typed and change.old.status == Memory.Status.ACTIVE:
+        Memory.objects.filter(id=change.old.pk).update(taken_back_at=timezone.now())
+    if not given["rule"]:
+        return f"It is not retired, since {obstacle}. {HOW_TO_REVIEW}"
+    memory = curation.suggest(user, change.scope, given["rule"], Memory.Origin.AGENT)
+    if memory.status != Memory.Status.SUGGESTED:
+        return f"{memory.label} already says that, and is {memory.status}. Nothing was changed, since {obstacle}."
+    if change.typed:
+        Memory.objects.filter(id=memory.pk).update(outright=True)
+        cite_when_stored(memory, change.typed, given["quote"])
+    if change.guard:
+        propose_guard(memory, change.guard)
+    return f"Suggested as {memory.label}, and not yet a rule, since {obstacle}. {HOW_TO_REVIEW}"
+
+
+def _named(user: User, project: Project | None, entry: str) -> Memory:
+    """The rule or suggestion whose id `entry` holds."""
+    standing = Memory.objects.in_scope(user, project).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
+    label = re.search(r"\bm(\d{1,9})\b", entry)  # the "m12" of "m12: Use uv."
+    if not (memory := label and standing.filter(id=int(label[1])).first()):
+        raise ValueError(
+            f"“{one_line(entry, 60)}” names no rule or suggestion here. `recall_memories` lists the rules."
+        )
+    return memory
+
+
+def _check_words(memory: Memory, entry: str) -> None:
+    """The person agreed to what the dialog showed, so that must be what is stored."""
+    if entry.split() != _entry(memory).split():
+        raise ValueError(f"Nothing was changed. Name it with its exact words, for the user to see: {_entry(memory)}")
+
+
+def _entry(memory: Memory) -> str:
+    return f"{memory.label}: {memory.text}"

@@ -1,0 +1,23 @@
+"""A running session, as the hooks' route sees it."""
+
+PLACE = {"cwd": "/home/dev/shop", "machine": "laptop"}
+
+
+class LiveSession:
+    def __init__(self, api, sid="live", provider="claude"):
+        self.api, self.told = api, {}
+        self.body = {"session_id": sid, "provider": provider, "repository": PLACE}
+
+    def hook(self, event, **fields):
+        response = self.api.send("hooks", self.body | {"hook_event_name": event} | self.told | fields)
+        assert response.status_code == 200, response.content
+        if "told" in (answer := response.json()):
+            self.told = {"told": answer["told"]}
+        return answer
+
+    def start(self, **fields):
+        return self.hook("SessionStart", **{"source": "startup", "instructions": {}} | fields)
+
+    def say(self, prompt, **fields):
+        command = prompt.split()[0][1:] if prompt.startswith(("/remember", "/suggestions")) else ""
+        return self.hook("UserPromptSubmit", prompt=prompt, command=command, **fields)
