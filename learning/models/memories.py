@@ -102,6 +102,10 @@ class Memory(models.Model):
         return self.status == self.Status.SUGGESTED and self.origin in self.BY_LEARNING and not self.curated
 
     @property
+    def is_taken_back(self) -> bool:
+        return self.status == self.Status.ACTIVE and self.taken_back_at is not None
+
+    @property
     def support(self) -> str:
         """What stands behind it, in a few words."""
         if not self.session_count:

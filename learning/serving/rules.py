@@ -47,6 +47,16 @@ def rules_left_out(user: User, project: Project | None) -> list[Memory]:
     return fit_rules(Memory.objects.active_for(user, project).filter(written_in="")).left_out
 
 
+def left_out_lines(user: User) -> list[str]:
+    """A line for each of the user's projects whose briefing has no room for all its rules."""
+    active = list(Memory.objects.visible_to(user).filter(status=Memory.Status.ACTIVE).select_related("project"))
+    if not fit_rules(active).left_out:
+        return []
+    scopes = sorted({rule.project for rule in active}, key=str)
+    found = ((scope, describe_left_out(rules_left_out(user, scope))) for scope in scopes)
+    return [f"{scope or 'Everywhere'}: {line}" for scope, line in found if line]
+
+
 def describe_left_out(rules: list[Memory]) -> str:
     """A sentence that names them, or nothing."""
     names = listed([rule.label for rule in rules], 8)

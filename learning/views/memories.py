@@ -9,6 +9,7 @@ from learning.memories import curation
 from learning.memories.reader.offer import accept, decline, offer_for
 from learning.memories.reads import as_markdown, for_review
 from learning.models.memories import Memory
+from learning.serving.rules import left_out_lines
 from learning.views.base import back, chosen_project, number, view
 from learning.views.cards import cards
 from sessions_app.models import Project, User
@@ -20,13 +21,17 @@ Status = Memory.Status
 @view("GET")
 def review(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.DISMISSED if request.GET.get("status") == Status.DISMISSED else Status.SUGGESTED
-    return render(request, "pages/review.html", _listing(request, user, status) | {"offer": offer_for(user)})
+    context = _listing(request, user, status)
+    taken_back = for_review(user, context["project"], Status.ACTIVE).filter(owner=user, taken_back_at__isnull=False)
+    if status == Status.SUGGESTED and not context["previous"] and taken_back.exists():
+        context["cards"] = cards(user, taken_back) + context["cards"]
+    return render(request, "pages/review.html", context | {"offer": offer_for(user)})
 
 
 @view("GET")
 def active(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.RETIRED if request.GET.get("status") == Status.RETIRED else Status.ACTIVE
-    return render(request, "pages/memories.html", _listing(request, user, status))
+    return render(request, "pages/memories.html", _listing(request, user, status) | {"left_out": left_out_lines(user)})
 
 
 @view("GET")

@@ -61,7 +61,7 @@ def edits_of(arguments: Arguments) -> list[tuple[str, str]]:
 
 def is_own_command(prompt: str) -> bool:
     """Whether what a person typed is one of our own commands, in an agent that records it like any prompt."""
-    return prompt.startswith(("/remember ", "$remember ", "/learn-from-", "$learn-from-"))
+    return prompt.startswith(("/remember ", "$remember ", "/learn-from-", "$learn-from-", "/suggestions"))
 
 
 def edit(path: str, edits: list[dict[str, str]]) -> Call:

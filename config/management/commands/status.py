@@ -11,6 +11,7 @@ from learning.llm.asking import llm_for
 from learning.models.memories import Memory
 from learning.reports import health, mailing
 from learning.reports.health import Problem
+from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
@@ -62,6 +63,7 @@ class Command(base.Command):
         memories = Counter(Memory.objects.filter(owner=self.user).values_list("status", flat=True))
         yield f"{sessions} in {counted(self.user.projects.count(), 'project')}"
         yield f"Memories: {memories['active']} active, {memories['suggested']} suggested"
+        yield from left_out_lines(self.user)
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"

@@ -93,6 +93,8 @@ class Command(base.Command):
             lines.append(Text(f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
         if record.flags:
             lines.append(Text(", ".join(record.flags), "yellow"))
+        if memory.is_taken_back:
+            lines.append(Text("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
         if old := memory.replaces:
             lines.append(Text(f"`toldonce memories replace {memory.label}` retires {old.label}: {old.text}", "yellow"))
         self.console.print(Text.assemble((f"{memory.label:>6}  ", "cyan"), memory.text))

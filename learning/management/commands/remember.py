@@ -9,6 +9,7 @@ from learning.guards.reads import describe
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
+from learning.serving.rules import describe_left_out, rules_left_out
 from sessions_app.management import base
 
 GUARD_FLAGS = (
@@ -56,5 +57,7 @@ class Command(base.Command):
         )
         if guard:
             self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
+        if left_out := describe_left_out(rules_left_out(self.user, project)):
+            self.stdout.write(left_out)
         if project and not project.sessions.exists():
             self.stdout.write("No session has been kept for this folder yet. For all your projects, add --everywhere.")

@@ -1,12 +1,17 @@
 """A running session, as the hooks' route sees it."""
 
-PLACE = {"cwd": "/home/dev/shop", "machine": "laptop"}
+from sessions_app.installation.client_state import local_state
+
+
+def place():
+    """Where a `Transcript` is written by default."""
+    return {"cwd": "/home/dev/shop", "machine": local_state().machine()}
 
 
 class LiveSession:
     def __init__(self, api, sid="live", provider="claude"):
         self.api, self.told = api, {}
-        self.body = {"session_id": sid, "provider": provider, "repository": PLACE}
+        self.body = {"session_id": sid, "provider": provider, "repository": place()}
 
     def hook(self, event, **fields):
         response = self.api.send("hooks", self.body | {"hook_event_name": event} | self.told | fields)

@@ -6,7 +6,7 @@ from learning.serving import recall
 from sessions_app.projects import Place, ensure_project
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
-from tests.learning.serving.live import PLACE, LiveSession
+from tests.learning.serving.live import LiveSession, place
 
 RULE = "Invoices always live in Quetzal storage."
 
@@ -18,7 +18,7 @@ def unhurried(monkeypatch, no_embedder):
 
 @pytest.fixture
 def project(user):
-    return ensure_project(user, Place(**PLACE))
+    return ensure_project(user, Place(**place()))
 
 
 @pytest.fixture
@@ -26,8 +26,8 @@ def live(api):
     return LiveSession(api)
 
 
-def test_every_rule_is_sent_while_there_is_room_and_the_rest_are_recalled(user, project, live, settings, command):
-    late = curation.remember(user, project, "Invoice totals are rounded half to even.", "longterm")
+def test_every_rule_is_sent_while_there_is_room_and_the_rest_are_recalled(user, project, live, settings):
+    curation.remember(user, project, "Invoice totals are rounded half to even.", "longterm")
     curation.remember(user, project, "Write commit subjects in the imperative mood, and keep them short.")
     assert "half to even" in live.start()["context"]
     assert live.say("Fix the rounding of invoice totals")["context"] == ""
@@ -42,11 +42,12 @@ def test_every_rule_is_sent_while_there_is_room_and_the_rest_are_recalled(user, 
 
 def test_what_does_not_fit_is_named(user, project, live, settings, command, signed_in):
     settings.RULE_TOKENS = 20
-    curation.remember(user, project, RULE)
-    notice = live.say("/remember Money is stored as integer cents.")["notice"]
-    named = f"told only when relevant: {Memory.objects.latest('id').label}"
-    assert named in notice and named in command("status") and named in command("remember", RULE, "--everywhere")
-    assert "does not fit" in signed_in.get("/memories").text
+    late = curation.remember(user, project, RULE, "longterm")
+    named = f"for 1 rule, told only when relevant: {late.label}."
+    assert named in live.say("/remember Money is stored as integer cents.")["notice"]
+    assert f"shop: No room in the briefing's 20 tokens {named}" in command("status")
+    assert named in signed_in.get("/memories").text
+    assert "told only when relevant" in command("remember", RULE * 3, "--everywhere")
 
 
 def test_a_running_session_hears_once_of_a_new_reworded_or_retired_rule(user, project, live):
@@ -82,7 +83,7 @@ def test_a_file_silences_a_rule_only_for_the_session_that_loads_it(user, project
 
 def test_an_older_client_gets_its_own_shape_and_no_rule_is_silenced_by_what_it_sends(user, project, api):
     curation.remember(user, project, RULE)
-    body = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup", "repository": PLACE}
+    body = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup", "repository": place()}
     output = api.send("hooks", body | {"instructions": {"CLAUDE.md": "# Shop", "AGENTS.md": RULE}}).json()
     assert set(output) == {"hookSpecificOutput", "systemMessage", "toldonce"}
     assert "Quetzal" in output["hookSpecificOutput"]["additionalContext"]
@@ -140,11 +141,12 @@ def test_a_rule_stated_outright_is_quoted_as_unapproved_and_waits_for_review(kee
         ("Remove the rule for trailing commas from the linter", False),
     ],
 )
-def test_taking_a_rule_back_proposes_to_retire_it(user, project, live, prompt, taken_back):
+def test_taking_a_rule_back_proposes_to_retire_it(user, project, live, signed_in, prompt, taken_back):
     rule = curation.remember(user, project, RULE)
     curation.remember(user, project, "Write commit subjects in the imperative.")
     assert (f"retire {rule.label}" in live.say(prompt)["notice"]) == taken_back
     assert ("asked to forget" in live.say("/suggestions")["context"]) == taken_back
+    assert ("you asked to forget" in signed_in.get("/review").text) == taken_back
     rule.refresh_from_db()
     assert rule.status == "active"
     curation.approve(rule)
