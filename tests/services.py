@@ -49,10 +49,17 @@ class Service:
 
 
 @contextmanager
-def postgresql():
+def open_folder():
+    """A temporary folder that a service may use."""
     with tempfile.TemporaryDirectory() as folder:
         if UNPRIVILEGED:
             shutil.chown(folder, **UNPRIVILEGED)
+        yield Path(folder)
+
+
+@contextmanager
+def postgresql():
+    with open_folder() as folder:
         initdb = [BIN / "initdb", "--no-sync", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", folder]
         subprocess.run(initdb, check=True, capture_output=True, cwd="/", **UNPRIVILEGED)
         url = f"postgresql://postgres@127.0.0.1:{(port := free_port())}/postgres"
@@ -61,9 +68,9 @@ def postgresql():
             yield service
 
 
-def redis_server():
+def redis_server(*options):
     url = f"redis://127.0.0.1:{(port := free_port())}/0"
-    command = [BIN / "redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = [BIN / "redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", *options]
     return Service(url, command, lambda: redis.from_url(url).ping(), signal.SIGKILL)
 
 

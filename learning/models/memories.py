@@ -1,7 +1,10 @@
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from django.db import models
-from django.db.models import Q
+from django.db.models import Count, Max, Min, Q
+from django.db.models.query import ModelIterable
 from django.utils import timezone
 
 from learning.text.formatting import counted
@@ -11,8 +14,20 @@ from sessions_app.projects import with_shared
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def visible_to(self, user: User) -> MemoryQuerySet:
-        """The user's own, and the active ones of projects shared with them. Only the owner curates."""
-        return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
+        """The user's own, and the active ones of projects shared with them. Only the owner curates.
+
+        Those of others come with counts and dates from only the sessions that the user may see.
+        """
+
+        class SeenByUser(ModelIterable[Memory]):
+            def __iter__(self) -> Iterator[Memory]:
+                memories = list(super().__iter__())
+                _recount_for(user, [memory for memory in memories if memory.owner_id != user.pk])
+                return iter(memories)
+
+        visible = self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
+        visible._iterable_class = SeenByUser  # private, but Django's one way to reach every row that a query loads
+        return visible
 
     def in_scope(self, owner: User | int, project: Project | None) -> MemoryQuerySet:
         """The owner's memories for `project`, and those for everywhere."""
@@ -161,3 +176,16 @@ class Bookmark(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session} to {self.event_id}"
+
+
+def _recount_for(user: User, memories: list[Memory]) -> None:
+    """Set, without saving, what `memories` would hold if they cited only the sessions that `user` may see."""
+    if not memories:
+        return
+    seen = Evidence.objects.filter(memory__in=memories, session__in=Session.objects.visible_to(user))
+    rows = seen.values_list("memory").annotate(Count("session", distinct=True), Min("timestamp"), Max("timestamp"))
+    found = {pk: (count, first, last) for pk, count, first, last in rows}
+    for memory in memories:
+        count, memory.first_seen_at, memory.last_seen_at = found.get(memory.pk, (0, None, None))
+        if count < memory.session_count:
+            memory.session_count, memory.peak_frustration = count, 0

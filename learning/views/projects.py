@@ -12,8 +12,7 @@ from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import hot_files
 from learning.search.listing import listed_sessions
-from learning.serving.briefing.build import build_briefing
-from learning.serving.briefing.start import Start
+from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted
 from learning.views.base import back, confirm, number, view
 from sessions_app import projects
@@ -57,7 +56,7 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     branch, (own_entries, entries_above) = request.GET.get("branch", ""), entries_for(project)
     work = Work.objects.filter(project=project).exclude(branch="").values("branch").annotate(last=Max("ended_at"))
     with timezone.override(None):  # as the hook's is
-        briefing = build_briefing(user, project, Start(branch=branch or None))
+        briefing = preview(user, project, branch or None)
     context = {
         "project": project,
         "own": project.owner_id == user.pk,

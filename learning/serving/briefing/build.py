@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
@@ -25,6 +26,7 @@ from sessions_app.transcripts import tokens
 
 SAID_TOKENS = 250  # for what was stated outright and waits for approval
 CAPTURE = "When the user states a lasting rule, or takes one back, call the toldonce MCP tool `remember`."
+AHEAD = timedelta(days=1)  # work may have been dated by another clock, or by this one before it was set back
 MAX_UNITS = 8400  # with the fence, under 9,000: Claude Code cuts a hook's text at 10,000
 
 
@@ -91,7 +93,7 @@ def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: 
 
 
 def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
-    work = Work.objects.filter(project=project, ended_at__lte=start.now).order_by("-ended_at")
+    work = Work.objects.filter(project=project, ended_at__lte=start.now + AHEAD).order_by("-ended_at")
     works = load_work(work[: limit + 20], start.now)
     sessions = list(dict.fromkeys(stint.sid for stint in works))[:limit]
     works = [stint for stint in works if stint.sid in sessions]
