@@ -5,10 +5,12 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from sessions_app.accounts import tokens
 from sessions_app.client import events, guarding, shipper
+from sessions_app.client.agents import claude_hooks
 from sessions_app.client.state import CONNECTION
 from sessions_app.installation.client_state import local_state
 from sessions_app.models import Device
@@ -22,7 +24,9 @@ def hook(home, monkeypatch):
 
     def hook(event, **fields):
         given = {"hook_event_name": event, "cwd": str(home), "session_id": "s1", "source": "startup"} | fields
-        return json.dumps((guarding.check if event == "PreToolUse" else events.handle)(local_state(), given))
+        if event == "PreToolUse":
+            return json.dumps(guarding.check(local_state(), given))
+        return json.dumps(events.handle(local_state(), claude_hooks.read_hook(given), claude_hooks))
 
     return hook
 
@@ -35,7 +39,7 @@ def blocks(hook):
 @pytest.fixture(autouse=True)
 def laptop(live_server, command, user, hook, blocks, monkeypatch):
     monkeypatch.setattr("sessions_app.installation.local_server.running_version", lambda: "")
-    set_guard(curation.remember(user, None, "Use uv, never pip."), "command", "pip install", "block")
+    set_guard(curation.remember(user, None, "Use uv, never pip."), Description(commands=("pip install",)), "block")
     command("connect", "--url", live_server.url, "--token", tokens.create_token(user, "laptop"))
     assert "never pip" in hook("SessionStart") and blocks()
 
@@ -53,6 +57,11 @@ def test_it_drops_the_rules_and_guards_and_says_why(hook, blocks):
     said = hook("SessionStart")
     assert "revoked" in said and "never pip" not in said and "did not answer" not in said
     assert not blocks()
+
+
+def test_a_running_session_is_told_at_its_next_prompt(hook):
+    tokens.revoke(Device.objects.all())
+    assert "revoked" in hook("UserPromptSubmit", prompt="Add a cart to the shop")
 
 
 def test_an_upload_finds_out_too_and_keeps_its_place_in_the_queue(blocks, folder):
