@@ -27,14 +27,18 @@ class Observation:
     weight: float = 0
     frustration: float = 0
     key: str = ""
-    detail: dict[str, Any] = field(default_factory=dict)
+    detail: dict[str, Any] = field(default_factory=dict)  # of a failure
     session_id: int = 0
     project_id: int = 0
     vector: Vectors | None = None
+    outright: bool = False  # it is worded as a rule, so saying it once is enough
+    practices: Sequence[str] = ()  # the lines of those that it asks for
+    prompt: str = ""  # equal for the same prompt sent again, which is no repeat
 
 
 MAX_LOADED = 6000  # the latest; clustering is quadratic, and a habit that matters recurs
 _FIELDS = ("uuid", "timestamp", "kind", "text", "weight", "frustration", "key", "detail", "session_id")
+_KEPT_IN_DETAIL = ("outright", "practices", "prompt")  # they have no columns of their own
 
 
 def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
@@ -43,6 +47,8 @@ def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
     latest = rows.order_by("-timestamp", "-uuid", "-text").values_list("model", "vector", *_FIELDS, "session__project")
     for model, vector, *fields in latest[:MAX_LOADED]:
         found.append(seen := Observation(*fields))
+        for name in seen.detail.keys() & _KEPT_IN_DETAIL:
+            setattr(seen, name, seen.detail.pop(name))
         if vector and model == current:
             seen.vector = unpack([vector], HALF)[0]
     return found[::-1]
@@ -60,7 +66,8 @@ def as_rows(observations: Sequence[Observation]) -> list[StoredObservation]:
     model = embeddings.embedder_name()
     return [
         StoredObservation(
-            **{name: getattr(seen, name) for name in _FIELDS},
+            **{name: getattr(seen, name) for name in _FIELDS if name != "detail"},
+            detail=seen.detail | {name: value for name in _KEPT_IN_DETAIL if (value := getattr(seen, name))},
             model=model,
             vector=b"" if seen.vector is None else pack(seen.vector, HALF),
         )

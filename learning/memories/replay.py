@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from learning.memories.observations import DECISION, PITFALL, Observation
-from learning.memories.suggest.clusters import Clusters
-from learning.memories.suggest.drafts import Draft, drafts_of
-from learning.text.similarity import SimilarityIndex
+from learning.memories.suggest.group import Statements
+from learning.memories.suggest.pitfalls import pitfall_drafts
+from learning.memories.suggest.said import said_drafts
+from learning.text.similarity import same_meaning
 
 
 @dataclass(frozen=True)
@@ -28,32 +29,50 @@ def replay(observations: Sequence[Observation], spans: Mapping[int, tuple[dateti
     """`spans` holds each session's start and end. A session knows only those that ended before it began.
 
     A repeat is anything like an earlier observation, whether or not the learner would ever suggest it. It is
-    covered only if the suggestion's own line says it, or for a failure, says what to do.
+    covered only if the suggestion's own line says it, or for a failure, if its cause was a pitfall already.
     """
     by_session = defaultdict(list)
     for seen in observations:
-        if seen.kind != DECISION and not seen.detail.get("approved"):
+        if seen.kind != DECISION:
             by_session[seen.session_id].append(seen)
     unlearned = sorted(by_session, key=lambda session: spans[session][1], reverse=True)
-    clusters, result = Clusters(), Repeats()
+    past, result = _Past(), Repeats()
     for session in sorted(by_session, key=lambda session: spans[session][0]):
         while unlearned and spans[unlearned[-1]][1] < spans[session][0]:
             for seen in by_session[unlearned.pop()]:
-                clusters.add(seen)
+                past.add(seen)
         counted: set[Observation] = set()
         for seen in by_session[session]:
-            alike = clusters.like(seen)
-            if alike and alike[0][0] not in counted:  # each thing counts once a session
-                counted.add(alike[0][0])
-                line = next((one.text for members in alike for one in drafts_of(members) if _covers(one, seen)), "")
-                repeat = Repeat(seen, len({one.session_id for members in alike for one in members}), line)
+            if (alike := past.like(seen)) and counted.isdisjoint(alike):  # each thing counts once a session
+                counted.update(alike)
+                repeat = Repeat(seen, len({one.session_id for one in alike}), _covering(seen, alike))
                 (result.failures if seen.kind == PITFALL else result.instructions).append(repeat)
     return result
 
 
-def _covers(suggestion: Draft, seen: Observation) -> bool:
+class _Past:
+    """The observations of the sessions that have ended."""
+
+    def __init__(self) -> None:
+        self._statements = Statements()
+        self._by_subject: dict[str, list[Observation]] = defaultdict(list)  # a failure's cause, or a practice
+
+    def add(self, seen: Observation) -> None:
+        for subject in (seen.key,) if seen.key else seen.practices:
+            self._by_subject[subject].append(seen)
+        if not seen.key:
+            self._statements.add(seen)
+
+    def like(self, seen: Observation) -> list[Observation]:
+        """Those that `seen` repeats."""
+        if seen.key or seen.practices:
+            return self._by_subject[seen.key or seen.practices[0]]
+        return self._statements.supporting(seen)
+
+
+def _covering(seen: Observation, earlier: Sequence[Observation]) -> str:
+    """The line that `earlier` would have had suggested, if it says what `seen` does."""
     if seen.kind == PITFALL:
-        return suggestion.helpful
-    line = SimilarityIndex[None]()
-    line.add(suggestion.text, suggestion.source.vector, None)
-    return bool(line.near(seen.text, seen.vector))
+        return next((draft.text for draft in pitfall_drafts(earlier, [])), "")
+    lines = (draft.text for draft in said_drafts(earlier, []))
+    return next((line for line in lines if line in seen.practices or same_meaning(line, seen.text)), "")

@@ -71,12 +71,24 @@ def opposed(one: Terms, other: Terms) -> bool:
         return len(one.choice & other.choice) * 2 <= min(len(one.choice), len(other.choice))
     for first, second in ((one, other), (other, one)):
         asked = first.ruled_out.intersection(second.words) - second.ruled_out
-        if len(asked) * 2 > len(first.ruled_out):
+        # "Don't mock the payment tests" is about mocks, so "add payment tests" does not go against it.
+        subject = [word for word in first.distinctive if word in first.ruled_out][:1]
+        if len(asked) * 2 > len(first.ruled_out) and asked.issuperset(subject):
             return True
-    if len(one.words) != len(other.words):
-        return False
-    swapped = [(a, b) for a, b in zip(one.words, other.words, strict=True) if a != b]
-    return len(swapped) == 1 and not ROUTINE.intersection(swapped[0]) and swapped[0][0][:4] != swapped[0][1][:4]
+    swapped = _swapped_word(one, other)
+    return bool(swapped) and swapped not in one.ruled_out  # two things can both be ruled out
+
+
+def _swapped_word(one: Terms, other: Terms) -> str:
+    """The word of `one` in whose place `other` names something else, if they differ in nothing more."""
+    swapped = [(a, b) for a, b in zip(one.words, other.words, strict=False) if a != b]
+    if len(one.words) != len(other.words) or len(swapped) != 1 or ROUTINE.intersection(swapped[0]):
+        return ""
+    return swapped[0][0] if swapped[0][0][:4] != swapped[0][1][:4] else ""
+
+
+def _disagree(one: Terms, other: Terms) -> bool:
+    return opposed(one, other) or bool(_swapped_word(one, other))
 
 
 def share_of_words(one: Terms, other: Terms) -> float:
@@ -84,14 +96,8 @@ def share_of_words(one: Terms, other: Terms) -> float:
     return len(set(one.words) & set(other.words)) / max(1, min(len(one.words), len(other.words)))
 
 
-def drops_key_words(wording: str, original: str) -> bool:
-    """It leaves out most of what is distinctive in `original`."""
-    distinctive = set(terms_of(original).distinctive)
-    return len(distinctive - set(terms_of(wording).words)) > max(1, len(distinctive) / 2)
-
-
 class SimilarityIndex(Generic[T]):
-    """SimilarityIndex to compare others with, each standing for a `T`.
+    """Lines to compare others with, each standing for a `T`.
 
     Likeness is the mean of two cosines, of words and of embeddings: a small model alone puts any two remarks about
     git together. Embeddings that are very close count by themselves. With none, words decide.
@@ -133,11 +139,13 @@ class SimilarityIndex(Generic[T]):
     def near(
         self, text: str, vector: Vectors | None, least: float = SAME, agreeing: bool = True
     ) -> list[tuple[T, float]]:
-        """The closest first. Unless `agreeing` is false, without those that say the opposite."""
+        """The closest first. If `agreeing`, without those that say the opposite or name another thing."""
         likeness, terms = self.likeness(text, vector), terms_of(text)
         found = sorted(np.flatnonzero(likeness >= least).tolist(), key=lambda at: -likeness[at])[:50]
         return [
-            (self.values[at], float(likeness[at])) for at in found if not (agreeing and opposed(terms, self._terms[at]))
+            (self.values[at], float(likeness[at]))
+            for at in found
+            if not (agreeing and _disagree(terms, self._terms[at]))
         ]
 
 

@@ -35,7 +35,11 @@ class Command(base.Command):
         )
         self._repeats("Repeated instructions", instructions, options["list"])
         self._repeats("Repeated failures", failures, options["list"])
-        self.stdout.write("Covered means that a memory said so beforehand, not that the agent would have obeyed.")
+        self.stdout.write(
+            "\nThese are Toldonce's own counts, made without an LLM. A repeat is anything that it finds alike, even an "
+            "order that nobody would keep as a memory, and a repeat in quite other words is missed. Covered means that "
+            "a suggestion said so beforehand, not that it was right or that the agent would have obeyed."
+        )
         if files := accuracy(projects):
             self._files(files)
 

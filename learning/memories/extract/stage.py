@@ -21,19 +21,19 @@ from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
-VERSION = 2
+VERSION = 3
 BATCH = 500
-MAY_BE_A_RULE = 0.4
+MAY_BE_A_RULE = 0.7
 
 
 def run(session: Session) -> bool:
     """Returns whether the person has just said something that may be a rule, which should be suggested at once."""
-    version = f"{session.parser_version} {embeddings.embedder_name()}"
+    version = f"{VERSION} {session.parser_version} {embeddings.embedder_name()}"
     mark = Bookmark.objects.filter(session=session, version=version).first() or Bookmark(session=session)
     feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
     for row in session.feedback.all():
         feedback[row.uuid][row.kind] = row
-    turns = {uuid: _signature(feedback[uuid]) for uuid in _turns(session, feedback)}
+    turns = {uuid: _signature(feedback[uuid]) for uuid in _turns(session)}
     changed = [uuid for uuid in turns.keys() | mark.turns.keys() if turns.get(uuid) != mark.turns.get(uuid)]
     calls = _calls(session, after=mark.event_id)
 
@@ -57,19 +57,19 @@ def run(session: Session) -> bool:
         mark.event_id = calls[-WINDOW - 1].id if len(calls) > WINDOW else mark.event_id
         mark.version, mark.turns = version, turns
         mark.save()
-    return any(not seen.key and seen.weight >= MAY_BE_A_RULE for seen in found)
+    return any(seen.outright or (not seen.key and seen.weight >= MAY_BE_A_RULE) for seen in found)
 
 
 def reset(session: Session) -> None:
     Bookmark.objects.filter(session=session).delete()
 
 
-def _turns(session: Session, feedback: dict[str, dict[str, Feedback]]) -> set[str]:
-    """The uuids of typed turns, answered questions and the agent's stated decisions."""
+def _turns(session: Session) -> set[str]:
+    """The uuids of typed turns and answered questions."""
     if session.headless:
         return set()
     typed = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(tool_name=tools.QUESTION, outcome=Outcome.OK)
-    return {*session.events.own().filter(typed).values_list("uuid", flat=True), *feedback}
+    return set(session.events.own().filter(typed).values_list("uuid", flat=True))
 
 
 def _signature(feedback: dict[str, Feedback]) -> str:
@@ -77,7 +77,7 @@ def _signature(feedback: dict[str, Feedback]) -> str:
 
 
 def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feedback]]) -> Iterator[Observation]:
-    wanted = Q(kind__in=(Kind.PROMPT, Kind.REPLY)) | Q(tool_name=tools.QUESTION)
+    wanted = Q(kind=Kind.PROMPT) | Q(tool_name=tools.QUESTION)
     for start in range(0, len(uuids), BATCH):
         events = session.events.own().filter(wanted, uuid__in=uuids[start : start + BATCH])
         for event in storage.load(events.order_by("id")):

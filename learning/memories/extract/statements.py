@@ -16,13 +16,15 @@ _PASTED = re.compile(  # an indented line, "> quoted", "TypeError: …", "cart.p
     r"^(\s{2,}(?![-*\d ])|\t|\s*([>$#|+{}\[<⎿⏺●│❯✓✗▎]|//|\d+[:/-]\d|\w+(Error|Exception)\b|(?i:error|warning|fatal):))"
     r"|\S\s{4,}\S|\w\.\w+:\d+|[{};]\s*$|\*\*|=>|:="
 )
+_WRAPPED = re.compile(r"(?<=[^\n]{60}[\w,]) ?\n {0,3}(?=[a-z`/.~])")  # a long line that goes on in the next
+_DANGLING = re.compile(r"(?i)\b(the|an?|and|or|but|of|under|into|as|like|than|if|when|your|our|e\.g|i\.e)\.$")
 _BULLET = re.compile(r"^\s*([-*•]|\(?\w{1,2}[.)])\s+")  # "- ", "2. ", "(a) "
 _JOINT = re.compile(r"(\s+[-–—]+>?\s+|[;,]\s+(?:and |but |so )?|\s+(?:and then|and|but|then)\s+)", re.I)  # ", and "
 _FILLER = re.compile(  # "ok, and also "
     r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright|right(?=,)|great"
     r"|good(?=,)|cool|nice|perfect|thanks|h+m+|a+h+|o+h+|u+h+|hey|well|wait(?=,)|sorry|actually|also|and|but|so|then"
-    r"|now|just|first(?=,)|finally|again|btw|by the way|fyi|please|pls|ideally|honestly|to be clear|one more thing"
-    r"|go ahead and|definitely)(?![\w/]|-\w)[\s,.!:-]*+)++",
+    r"|now|just|first(?=,)|finally|again|already|btw|by the way|fyi|please|pls|ideally|honestly|to be clear"
+    r"|one more thing|go ahead and|definitely)(?![\w/]|-\w)[\s,.!:-]*+)++",
     re.I,
 )
 _REQUEST = re.compile(  # "can you please ", "I want you to "
@@ -34,7 +36,7 @@ _REQUEST = re.compile(  # "can you please ", "I want you to "
 _WRITE_DOWN = re.compile(  # "add a rule to CLAUDE.md that "
     r".{0,60}?\b(CLAUDE|AGENTS)\.md\b.{0,20}?\b((to ensure|saying|so) that|that|saying|to(?= always| never))\s+", re.I
 )
-_TAIL = re.compile(r"([ ,]+(please|pls|thanks|thank you|as well|too|though|ok|[:;]-?[()DP])|[\s.!?,;…]){1,9}$", re.I)
+_TAIL = re.compile(r"([ ,]+(please|pls|thanks|thank you|as well|too|though|[:;]-?[()DP])|, ok|[\s.!?,;…]){1,9}$", re.I)
 # "Never commit" is an order; "never called" and "never gets there" are reports.
 _ALWAYS = re.compile(r"(always|never|only) (?!\w+([^e]ed|[^r]ing|wn|[^su]s)\b|the |an? )", re.I)
 _PROHIBITION = re.compile(r"(don['’]?t|do not|never|avoid|(stop|quit) \w+ing|no more|no \w+s)\b", re.I)
@@ -60,7 +62,7 @@ def own_sentences(turn: str) -> Iterator[str]:
     prose = _TAGGED.sub("\n", without_code(turn[:MAX_READ], "\n"))
     found = (
         sentence
-        for line in prose.splitlines()
+        for line in _WRAPPED.sub(" ", prose).splitlines()
         if not _PASTED.search(line)
         for sentence in split_sentences(one_line(_BULLET.sub("", line), MAX_READ))
     )
@@ -141,8 +143,8 @@ def _tidy(text: str) -> str:
 
 def _is_readable(text: str) -> bool:
     letters = sum(character.isalpha() or character == " " for character in text)
-    balanced = text.count("(") == text.count(")") and not text.count('"') % 2
-    return len(text) <= MAX_STATEMENT and letters >= 0.7 * len(text) and balanced and bool(terms_of(text).words)
+    whole = text.count("(") == text.count(")") and not (text.count('"') % 2 or _DANGLING.search(text))
+    return len(text) <= MAX_STATEMENT and letters >= 0.7 * len(text) and whole and bool(terms_of(text).words)
 
 
 def _without_filler(text: str) -> str:

@@ -1,21 +1,128 @@
-"""Suggestions from what the person said, found without an LLM."""
+"""Suggestions from what the person said, found without an LLM: grouped, judged, and then worded."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import log
 
-from learning.memories.observations import Observation
-from learning.memories.suggest.clusters import Clusters
+from learning.memories.observations import CORRECTION, DECISION, PREFERENCE, Observation
+from learning.memories.suggest import judge
 from learning.memories.suggest.draft import Draft
-from learning.memories.suggest.drafts import CLEAR_RULE, drafts
-from learning.memories.suggest.habits import Habits
+from learning.memories.suggest.group import Statements, count_sessions, supports
+from learning.memories.suggest.judge import HABIT
+from learning.text.similarity import same_meaning
+from learning.text.words import ANSWER
+
+PRACTICE_CHANCE, CHOICE_CHANCE = 0.7, 0.5  # for their rank among the statements
+FRUSTRATED = 0.5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: Observation  # whose words would be suggested
+    members: list[Observation]
+    chance: float
 
 
 def said_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:
     """Best first. `here` are one project's observations, and `elsewhere` those of its owner's other projects."""
-    habits, found = Habits(elsewhere), []
-    for own in drafts(Clusters(here).all):
-        one = habits.widened(own.members) or own
-        outright, branch = one.source.weight >= CLEAR_RULE, one.source.detail.get("branch", "")
-        found.append(
-            Draft(one.members, one.kind, one.text, one.score, one.top_tier, one is not own, outright, branch=branch)
-        )
-    return found
+    worthy = [one for one in candidates(here) if _is_worthy(one)]
+    others = Statements(elsewhere if worthy else ())
+    own_words = [_widened(_in_own_words(one), one.source, others) for one in _each_once(worthy)]
+    return sorted([*_with_practices(own_words, here), *_repeated_choices(here)], key=lambda draft: -draft.score)
+
+
+def candidates(here: Sequence[Observation]) -> Iterator[Candidate]:
+    """Each wording that could be suggested, with its evidence."""
+    statements = Statements(here)
+    for source in {one.text: one for one in sorted(here, key=lambda one: one.outright) if one.weight}.values():
+        if needed := judge.sessions_needed(source):
+            members = list({source, *statements.supporting(source)})
+            if count_sessions(members) >= needed:
+                yield Candidate(source, members, judge.chance(source, members))
+
+
+def _is_worthy(one: Candidate) -> bool:
+    is_practice = bool(one.source.practices) and count_sessions(one.members) >= HABIT
+    return one.source.outright or is_practice or one.chance >= judge.MIN_CHANCE
+
+
+def _each_once(found: list[Candidate]) -> list[Candidate]:
+    """Of those that say the same, the likeliest. An outright rule goes before any other wording."""
+    kept: list[Candidate] = []
+    for one in sorted(found, key=lambda one: (one.source.outright, one.chance), reverse=True):
+        if not any(_restates(one, better) for better in kept):
+            kept.append(one)
+    return kept
+
+
+def _restates(one: Candidate, better: Candidate) -> bool:
+    if one.source in better.members or better.source in one.members:
+        return True
+    return same_meaning(one.source.text, better.source.text, (one.source.vector, better.source.vector))
+
+
+def _in_own_words(one: Candidate) -> Draft:
+    draft = _draft(one.members, one.source.text, one.chance, outright=one.source.outright)
+    return replace(draft, kind=DECISION) if all(member.kind == DECISION for member in one.members) else draft
+
+
+def _widened(draft: Draft, source: Observation, others: Statements) -> Draft:
+    """`draft` for every project, if three have its words, or two have them as an outright rule."""
+    alike = [one for one in others.supporting(source) if supports(source, one)]
+    stated = source.outright and any(one.outright for one in alike)
+    if not stated and len({one.project_id for one in alike}) + 1 < HABIT:
+        return draft
+    return replace(draft, members=_oldest_first([*draft.members, *alike]), everywhere=True)
+
+
+def _with_practices(own_words: list[Draft], here: Sequence[Observation]) -> list[Draft]:
+    """`own_words`, and the practices that recur. Where both say the same, the better wording stays."""
+    drafts = list(own_words)
+    for line, members in practices(here).items():
+        same = [draft for draft in drafts if any(one.text == draft.text for one in members)]
+        usual = any(2 * sum(one.text == draft.text for one in members) > len(members) for draft in same)
+        if not usual and not any(draft.outright for draft in same):
+            drafts = [*(draft for draft in drafts if draft not in same), _draft(members, line, PRACTICE_CHANCE)]
+    return drafts
+
+
+def practices(here: Sequence[Observation]) -> dict[str, list[Observation]]:
+    """The line of each practice that was asked for three times, in more than one session, with those requests."""
+    asked, lines = defaultdict(list), {}
+    for one in here:
+        for line in one.practices:
+            asked[lines.setdefault(line.lower(), line)].append(one)
+    return {
+        line: members
+        for line, members in asked.items()
+        if count_sessions(members) > 1 and len({one.prompt or one.uuid for one in members}) >= HABIT
+    }
+
+
+def _repeated_choices(here: Sequence[Observation]) -> Iterator[Draft]:
+    """The same answer to the same question in the agent's dialog, given in three sessions."""
+    chosen = [one for one in here if one.kind == DECISION and ANSWER in one.text]
+    statements, taken = Statements(chosen), set[Observation]()
+    for source in reversed(chosen):
+        members = [one for one in statements.supporting(source) if one not in taken]
+        if source not in taken and count_sessions(members) >= HABIT:
+            taken.update(members)
+            yield replace(_draft(members, source.text, CHOICE_CHANCE), kind=DECISION)
+
+
+def _draft(members: Sequence[Observation], text: str, chance: float, outright: bool = False) -> Draft:
+    sessions, frustration = count_sessions(members), max(one.frustration for one in members)
+    corrects = 2 * count_sessions([one for one in members if one.kind == CORRECTION]) >= sessions
+    return Draft(
+        _oldest_first(members),
+        CORRECTION if corrects else PREFERENCE,
+        text,
+        score=2 * chance + log(sessions) / 2,
+        top_tier=sessions >= HABIT or (corrects and (sessions > 1 or frustration >= FRUSTRATED)),
+        outright=outright,
+    )
+
+
+def _oldest_first(members: Sequence[Observation]) -> list[Observation]:
+    return sorted(members, key=lambda one: (one.timestamp, one.text))

@@ -46,18 +46,13 @@ def test_a_stated_rule_is_suggested_at_once(keep, either_way):
     assert texts(status="suggested", tier="longterm") == [RULE]
 
 
-def test_a_way_of_working_approved_three_times_is_suggested(keep):
-    offer = "The cart is fixed and all of its tests pass. Do you want me to open a draft PR with a changelog entry?"
-    keep(*(said(days_ago=days).reply(offer).user("yes please").reply() for days in (1, 2, 3)))
-    assert texts() == ["Open a draft PR with a changelog entry."]
-
-
-def test_an_answered_question_is_a_decision_of_its_branch(keep, user):
+def test_a_dialog_choice_is_suggested_only_once_it_recurs(keep):
     answers = {"answers": {"Which queue should invoices use?": "Redis streams"}}
-    (session,) = keep(said(branch="invoices").tool("AskUserQuestion", {}, "answered", result=answers))
-    (decision,) = reads.for_briefing(user, session.project, "invoices")[1]
-    assert decision.text == "On invoices: Which queue should invoices use? → Redis streams"
-    assert reads.for_briefing(user, session.project, "main")[1] == []
+    first, *later = (said(days_ago=days).tool("AskUserQuestion", {}, "answered", result=answers) for days in (3, 2, 1))
+    keep(first)
+    assert texts() == []
+    keep(*later)
+    assert texts(kind="decision") == ["Which queue should invoices use? → Redis streams"]
 
 
 def test_a_dismissed_memory_stays_dismissed(habit, keep):
