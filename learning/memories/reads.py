@@ -55,10 +55,10 @@ def with_evidence(user: User, memories: MemoryQuerySet) -> MemoryQuerySet:
 
 
 def for_briefing(user: User, project: Project, branch: str) -> tuple[list[Memory], list[Memory]]:
-    """Of the recent suggestions: the best of those that are well supported, and the latest other decisions taken on
-    `branch`."""
+    """Of the recent suggestions: the best of those that are well supported, and the latest other decisions that hold
+    on `branch`."""
     supported = Q(session_count__gte=WELL_SUPPORTED, replaces=None)
-    decided = Q(project=project, kind=Memory.Kind.DECISION, branch=branch, session_count__lt=WELL_SUPPORTED)
+    decided = Q(project=project, kind=Memory.Kind.DECISION, branch__in=(branch, ""))
     found = list(_recent_suggestions(user, project).filter(supported | decided))
     decisions = [memory for memory in found if memory.session_count < WELL_SUPPORTED]
     decisions.sort(key=lambda memory: memory.last_seen_at or memory.created_at, reverse=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from learning.summaries import prose
+from learning.summaries.choices import choices
 from learning.summaries.facts import Facts
 from learning.summaries.shell_results import ShellResults, read_results
 from learning.text.formatting import one_line
@@ -16,6 +17,7 @@ from sessions_app.transcripts.turns import Turn, split_turns
 from sessions_app.transcripts.values import as_dict, as_text
 
 # "@docs/plans/cart.md"
+MAX_CHOICES = 3
 _PLAN_FILE = re.compile(r"(?<![\w/:.~-])@?((?:[\w.-]+/)*[\w.-]+\.md)\b")
 _NOT_PLANS = ("readme.md", "claude.md", "agents.md", "changelog.md", "contributing.md", "skill.md")
 
@@ -91,6 +93,9 @@ class Reader:
             return [self.current]
         if call.outcome == Outcome.OK and not call.agent:
             self._read_tasks(call)
+            if chosen := choices(call):
+                facts = self.branches[self.current].facts
+                facts.choices = [*facts.choices, *chosen][-MAX_CHOICES:]
         return []
 
     def _apply(self, results: ShellResults, call: Event) -> list[str]:

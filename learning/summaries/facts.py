@@ -17,6 +17,7 @@ class Facts:
     cut_short: bool = False  # the last turn was interrupted, or never answered
     recap: str = ""  # the client's own, only if nothing was typed after it
     open_tasks: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)  # the latest made in the agent's dialog
     plan: str = ""  # a Markdown file that the person named
     files: list[str] = field(default_factory=list)  # changed, most edited first
     uncommitted: list[str] = field(default_factory=list)  # edited after the last commit

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from learning.models.summaries import Summary, Work
-from learning.summaries.branches import read_branches
+from learning.summaries.branches import MAX_CHOICES, read_branches
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, file_names, listed, one_line
 from sessions_app.client import tools
@@ -14,7 +14,7 @@ from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Kind
 
-VERSION = 1
+VERSION = 2
 _TOOLS = (*tools.SHELL_TOOLS, *tools.TASK_TOOLS, *tools.WRITE_TOOLS)
 
 
@@ -56,6 +56,8 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
         f"PR {listed(pulls, 4)}" if pulls else "",
     ]
     changes = "; ".join(filter(None, done))
-    sentences = [f"Asked: “{goal}”" if goal else "", changes and f"{changes[0].upper()}{changes[1:]}.", outcome]
+    chosen = [f"Chose: “{choice}”" for facts in parts for choice in facts.choices][-MAX_CHOICES:]
+    asked = f"Asked: “{goal}”" if goal else ""
+    sentences = [asked, *chosen, changes and f"{changes[0].upper()}{changes[1:]}.", outcome]
     text = " ".join(filter(None, sentences)) or main.title
     return Summary(session=session, title=title or main.title, text=text, goal=goal, outcome=outcome, files=files)

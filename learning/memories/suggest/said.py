@@ -10,6 +10,7 @@ from learning.memories.suggest import judge
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.group import Statements, count_sessions, supports
 from learning.memories.suggest.judge import HABIT
+from learning.text.safeguards import bypasses
 from learning.text.similarity import same_meaning
 from learning.text.words import ANSWER
 
@@ -102,7 +103,7 @@ def practices(here: Sequence[Observation]) -> dict[str, list[Observation]]:
 
 def _repeated_choices(here: Sequence[Observation]) -> Iterator[Draft]:
     """The same answer to the same question in the agent's dialog, given in three sessions."""
-    chosen = [one for one in here if one.kind == DECISION and ANSWER in one.text]
+    chosen = [one for one in here if one.kind == DECISION and ANSWER in one.text and not bypasses(one.text)]
     statements, taken = Statements(chosen), set[Observation]()
     for source in reversed(chosen):
         members = [one for one in statements.supporting(source) if one not in taken]

@@ -46,6 +46,7 @@ def details(work: BranchWork, git: GitNow | None, now: datetime) -> Iterator[Ran
         yield Rank.UNFINISHED, f'Recap: "{facts.recap}"'
     elif facts.closing and facts.closing[:40] not in facts.still_open:
         yield Rank.USEFUL if facts.still_open else Rank.OUTCOME, f'Agent\'s closing words: "{facts.closing}"'
+    yield from ((Rank.DECISIONS, f'The user chose: "{choice}"') for choice in facts.choices)
     if facts.plan:
         yield Rank.CONTEXT, f"Plan: {facts.plan}"
     if git and git.head and git.modified is not None:
