@@ -3,6 +3,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 
 from learning.encoders import embeddings
@@ -10,8 +11,17 @@ from learning.jobs.catch_up import catch_up
 from sessions_app.accounts.tokens import create_token, local_user
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Session, User
+from tests.migrated import copy_migrated
 
 pytest_plugins = ["tests.installation", "tests.scripted_llm"]
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, has pytest-django take a copy of a database that is migrated already."""
+    if connection.vendor == "sqlite":
+        copy_migrated(connection.settings_dict["TEST"]["NAME"])
+    return connection.vendor == "sqlite"
 
 
 @pytest.fixture(autouse=True)

@@ -16,6 +16,8 @@ from uuid import uuid4
 import psycopg
 import pytest
 
+from tests.migrated import copy_migrated
+
 TOLDONCE = os.environ.get("TEST_TOLDONCE") or str(Path(sys.executable).with_name("toldonce"))
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -148,7 +150,11 @@ def new_database():
 
 @pytest.fixture
 def installation(home, tmp_path, new_database):
-    return Installation(home, tmp_path / "installation", new_database())
+    """The built wheel, and every installation on PostgreSQL, starts with no database."""
+    data, database_url = tmp_path / "installation", new_database()
+    if not (database_url or os.environ.get("TEST_TOLDONCE")):
+        copy_migrated(data / "toldonce.sqlite3")
+    return Installation(home, data, database_url)
 
 
 def needs(available, what):

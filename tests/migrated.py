@@ -1,0 +1,29 @@
+"""An empty, migrated SQLite database, made once and copied. Migrating takes longer than most tests do."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+MIGRATE = "import django; django.setup(); from sessions_app.installation import database; database.ensure_migrated()"
+
+
+def copy_migrated(target):
+    sources = [*sorted(ROOT.glob("*/migrations/*.py")), ROOT / "requirements.txt"]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+    (template := ROOT / f".cache/migrated/{digest}.sqlite3").parent.mkdir(parents=True, exist_ok=True)
+    with template.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not template.exists():
+            with tempfile.TemporaryDirectory(dir=template.parent) as home:
+                env = {"HOME": home, "TOLDONCE_HOME": home, "DJANGO_SETTINGS_MODULE": "config.settings"}
+                script = f"{MIGRATE}; django.db.connection.close()"
+                subprocess.run([sys.executable, "-c", script], env=env, cwd=ROOT, check=True)
+                os.replace(f"{home}/toldonce.sqlite3", template)
+    Path(target).parent.mkdir(0o700, parents=True, exist_ok=True)
+    shutil.copy(template, target)
