@@ -97,11 +97,12 @@ def _before(turn: Turn, prompt: Event) -> str:
     if before.calls and (before.interrupted or not before.closing):
         call = next((one for one in before.calls[::-1][:3] if one.outcome == Outcome.REFUSED), before.calls[-1])
         stopped = "the user stopped" if before.interrupted else "the agent was at"
-        return f"[{stopped} {call.tool_name}: {one_line(call.subject or call.plan, 120)}]"
+        return f"[{stopped} {call.tool_name}: {one_line(call.subject or call.plan or ' '.join(call.questions), 120)}]"
     if not before.replies:
         return ""
-    ending = one_line(without_code(before.replies[-1].text)[-400:], 400).replace("**", "")
-    return f"[agent: …{ending[-(200 if len(prompt.text) < SHORT_TURN else 110) :]}]"
+    said, size = without_code(before.replies[-1].text).replace("**", ""), 220 if len(prompt.text) < SHORT_TURN else 130
+    ending = said if len(said) <= size else "…" + said[-size:].split(" ", 1)[-1]
+    return f"[agent: {one_line(ending, size + 1)}]"
 
 
 def _typed(text: str) -> str:
