@@ -129,8 +129,9 @@ def _entries(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
             raise ValueError(f"A pattern is one line of 1 to {MAX_PATTERN} characters.")
         if redact(pattern) != pattern:
             raise ValueError("That pattern holds what looks like a secret, and secrets are never stored.")
-    tidy = {"paths": _glob, "on_branch": _branch, "contents": str, "containing": str}.get(name, _command)
-    return tuple(dict.fromkeys(map(tidy, patterns)))
+    if name not in ("contents", "containing"):  # those are literal text
+        patterns = tuple(map({"paths": _glob, "on_branch": _branch}.get(name, _command), patterns))
+    return tuple(dict.fromkeys(patterns))
 
 
 def _command(pattern: str) -> str:

@@ -11,10 +11,10 @@ LABELS = {
     "commands": ("Commands", "git push --force"),
     "paths": ("Paths being changed", "src/gen/**"),
     "contents": ("Text being written", "console.log("),
-    "containing": ("Only if the command's line holds", "Co-Authored-By"),
+    "containing": ("Only if its line holds", "Co-Authored-By"),
     "unless": ("Unless the command is", "uv run pytest"),
     "on_branch": ("Only on the branches", "main"),
-    "require": ("Must succeed first; with no command, before finishing", "make test"),
+    "require": ("Must succeed first", "make test"),
 }
 
 

@@ -45,7 +45,7 @@ def replay(guard: Record, sessions: QuerySet[Session]) -> tuple[int, list[Trip]]
     else:  # the database passes over most lines, which saves parsing them
         wanted = judged & (edit | _mentioning(guard))
     rows = events.filter(wanted).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
-    trips, turns = [], 0
+    trips, turns = list[Trip](), 0
     for id, own in groupby(rows, attrgetter("session_id")):
         session = _SessionReplay(guard, *places[id])
         for row in own:

@@ -61,7 +61,7 @@ def command_match(guard: Record, call: Call, root: str, passed: Sequence[str] = 
             missing = [one for one in guard["require"] if one not in passed and one not in earlier]
             if missing or not guard["require"]:
                 return Match("command", pattern, " ".join(step.layers[0]), missing)
-        if _edits(guard, step, root):
+        if _edits(guard, call, step, root):
             passed, earlier = (), []
         earlier += [one for one in guard["require"] if _runs(one, step)]
     return None
@@ -94,7 +94,7 @@ def progress_after(guard: Record, call: Call, root: str, succeeded: bool, progre
     if call.file and succeeded and relative_path(call.file, root):
         edited, passed = True, []
     for step, following in zip(call.steps, [*call.steps[1:], None], strict=False):
-        if _edits(guard, step, root):  # a line that failed may have got this far
+        if _edits(guard, call, step, root):  # a line that failed may have got this far
             edited, passed = True, []
         if succeeded and not call.is_background and not (following and following.command.after == "||"):
             passed += [one for one in guard["require"] if one not in passed and _runs(one, step)]
@@ -135,10 +135,11 @@ def _applies(guard: Record, step: Step, around: Surroundings, file: str = "") ->
     return on_branch(guard, folder, around, step.switched_to) and not any(_runs(one, step) for one in guard["unless"])
 
 
-def _edits(guard: Record, step: Step, root: str) -> bool:
-    """Whether a step changes the project. Saving a command's output, as in `make test | tee out`, does not."""
+def _edits(guard: Record, call: Call, step: Step, root: str) -> bool:
+    """Whether a step edits the project. Saving the required command's output, as in `mypy | tee out`, is no edit."""
     paths = [relative_path(file, root) for file, _ in step.changes] if guard["require"] else []
     if not any(path and not path.startswith(".git/") and not path.endswith(".log") for path in paths):
         return False
     is_tee = step.command.after == "|" and step.command.words[:1] == ["tee"]
-    return not is_tee and not any(_runs(one, step) for one in guard["require"])
+    source = call.steps[call.steps.index(step) - 1] if is_tee else step
+    return not any(_runs(one, source) for one in guard["require"])

@@ -190,7 +190,7 @@ def test_a_required_command_must_have_succeeded_since_the_last_edit(agent):
     agent.edit("../notes.md")
     agent.edit(succeeded=False)
     assert not agent.decision("git commit")
-    agent.run("sed -i s/a/b/ cart.py")
+    agent.run("echo x | tee cart.py")
     assert "Run `ruff check` and `mypy` first." in agent.reason("git commit")
 
 
