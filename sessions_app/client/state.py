@@ -91,7 +91,8 @@ class State:
         """The names of the vital files that cannot be read, and have no spare that can."""
         import json
 
-        readers = {CONNECTION: json.loads, "ignored": _as_text} | dict.fromkeys(self.names("guards"), marshal.loads)
+        readers: dict[str, Callable[[bytes], Any]] = {CONNECTION: json.loads, "ignored": _as_text}
+        readers |= dict.fromkeys(self.names("guards"), marshal.loads)
         return [
             name
             for name, parse in readers.items()

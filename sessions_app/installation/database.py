@@ -72,7 +72,7 @@ def safety_copy(reason: str) -> Path:
 def copy_sqlite(target: Path) -> None:
     """A consistent copy, while others write."""
     connection.ensure_connection()
-    with closing(sqlite3.connect(target)) as copy:
+    with connection.wrap_database_errors, closing(sqlite3.connect(target)) as copy:
         connection.connection.backup(copy)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
+from django.db import OperationalError
 
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
@@ -36,12 +37,24 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--check", action="store_true", help="exit with status 1 if anything needs attention")
 
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except OperationalError:
+            if not local_state().write_fault():
+                raise
+        self._report(list(_client(local_state())), options["check"])  # on a full disk the database cannot be opened
+        return None
+
     def handle(self, check: bool, **options: Any) -> None:
         state = local_state()
         connection = state.connection()
         findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
         refusal = _refusal(state, connection)
         findings += [*_hooks(connection, usable=not refusal), *filter(None, [refusal]), *_client(state)]
+        self._report(findings, check)
+
+    def _report(self, findings: list[Finding], check: bool) -> None:
         self.console.print(f"Toldonce {settings.VERSION}, data in {settings.DATA_DIR}", style="bold")
         for finding in sorted(findings, key=lambda finding: isinstance(finding, Problem)):
             if isinstance(finding, Problem):

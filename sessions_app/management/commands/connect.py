@@ -30,6 +30,8 @@ class Command(base.PlainCommand):
         if bool(url) != bool(token):
             raise CommandError("--url and --token go together.")
         state = local_state()
+        if cause := state.write_fault():
+            raise CommandError(f"Nothing was changed, since nothing can be saved in {state.folder}: {cause}.")
         before, outage = state.connection(), ""
         try:
             claude_code.read_both()
@@ -46,7 +48,7 @@ class Command(base.PlainCommand):
         except (claude_code.Unreadable, Unavailable) as error:
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
-        if connection["token"] != before.get("token"):
+        if connection["token"] != before.get("token") and (before or not connection["local"]):
             drop_copies(state)
         if outage:
             self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")

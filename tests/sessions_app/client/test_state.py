@@ -1,12 +1,15 @@
 import errno
 import json
 import os
+from unittest.mock import Mock
 
 import pytest
+from django.core.management import CommandError
+from django.db import OperationalError
 
 from sessions_app.client import guard_copy, guarding
 from sessions_app.client.state import CONNECTION
-from sessions_app.installation import local_server
+from sessions_app.installation import database, local_server
 from sessions_app.installation.client_state import local_state
 
 GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
@@ -52,6 +55,12 @@ def test_what_is_damaged_along_with_its_spare_is_reported(state, settings, comma
     assert state.machine().isalnum()
 
 
+def test_connecting_again_after_the_connection_was_lost_leaves_guards_on(state, command):
+    state.remove(CONNECTION)
+    command("connect")
+    assert blocks(state)
+
+
 def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -60,3 +69,7 @@ def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatc
     guard_copy.save(state, "", [GUARD | {"text": "Reworded."}])
     assert blocks(state)
     assert "No space left on device" in command("status")
+    monkeypatch.setattr(database, "ensure_migrated", Mock(side_effect=OperationalError("disk I/O error")))
+    assert "No space left on device" in command("status")
+    with pytest.raises(CommandError, match="No space left on device"):
+        command("connect")
