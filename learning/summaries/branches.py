@@ -10,7 +10,8 @@ from learning.summaries import prose
 from learning.summaries.choices import choices
 from learning.summaries.facts import Facts
 from learning.summaries.shell_results import ShellResults, read_results
-from learning.text.formatting import one_line
+from learning.text.formatting import file_names, one_line
+from learning.text.words import count_words
 from sessions_app.client import tools
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import Turn, split_turns
@@ -27,6 +28,8 @@ class Branch:
     facts: Facts = field(default_factory=Facts)
     ended_at: datetime | None = None
     requests: list[str] = field(default_factory=list)
+    scripted: list[str] = field(default_factory=list)  # the requests that no person typed
+    opening: str = ""  # the session's first request, if files were changed for it
     lead_in: str = ""  # the last real request before the session came to this branch
     plan_title: str = ""
     edits: Counter[str] = field(default_factory=Counter)
@@ -53,20 +56,22 @@ class Reader:
         prompt, answered = turn.prompt, bool(turn.calls or turn.replies)
         if not answered and not turn.typed:
             return  # /model, /exit and the like
+        if prompt and tools.is_own_command(prompt.text) and not worked_on:
+            return
         if prompt and not answered:
             self.current = prompt.branch or self.current
         branch = self.branches[worked_on.most_common(1)[0][0] if worked_on else self.current]
         spoken = [event for event in (prompt, *turn.calls, *turn.replies) if event]
         branch.ended_at = max(event.timestamp for event in spoken)
         if prompt and not turn.abandoned:
-            self._read_prompt(prompt, branch)
+            self._read_prompt(prompt, branch, changed_code=bool(worked_on))
         facts, closing = branch.facts, turn.closing
         facts.cut_short = closing is None
         facts.closing = prose.gist(closing.text) if closing else ""
         facts.still_open = prose.still_open(closing.text) if closing else ""
         facts.recap = next((one_line(e.text, 400) for e in reversed(turn.events) if e.kind == Kind.RECAP), "")
 
-    def _read_prompt(self, prompt: Event, branch: Branch) -> None:
+    def _read_prompt(self, prompt: Event, branch: Branch, changed_code: bool) -> None:
         if prompt.detail.get("plan"):
             branch.plan_title = branch.plan_title or prose.plan_title(prompt.text)
             request = f"Implement the plan: {prose.plan_title(prompt.text)}".rstrip(": ")
@@ -75,10 +80,15 @@ class Reader:
             named = [path for path in _PLAN_FILE.findall(prompt.text[:1000]) if not path.lower().endswith(_NOT_PLANS)]
             plans = [path for path in named if re.search("(?i)plan|spec|design|todo|rfc|requirement", path)]
             branch.facts.plan = plans[0] if plans else branch.facts.plan
+        if prompt.detail.get("via") == "headless":
+            branch.scripted.append(request)
+            return
+        if changed_code and not any(one.requests for one in self.branches.values()) and count_words(request) > 2:
+            branch.opening = request
         if not branch.requests:
             branch.lead_in = self.last_request
         branch.requests.append(request)
-        if prose.is_substantial(request):
+        if (prose.is_substantial(request) or request == branch.opening) and not prose.is_reaction(request):
             self.last_request = request
 
     def _read_call(self, call: Event) -> list[str]:
@@ -160,18 +170,28 @@ def read_branches(events: Iterable[Event], remote: str = "") -> dict[str, tuple[
 
 def _finish(branch: Branch, tasks: list[str]) -> Facts:
     facts = branch.facts
-    real = [request for request in branch.requests if prose.is_substantial(request)]
-    commanded = [request for request in branch.requests[:1] if request.startswith(("/", "Implement the plan"))]
+    facts.scripted = bool(branch.scripted) and not branch.requests
+    requests = branch.requests or branch.scripted
+    worded = [request for request in requests if not prose.is_bare_command(request)]
+    tasks_set = [request for request in worded if not prose.is_reaction(request)]
+    real = [request for request in tasks_set if prose.is_substantial(request)]
+    # These say what the work is, however short they are.
+    first = [one for one in tasks_set[:1] if one.startswith(("/", "Implement the plan")) or one == branch.opening]
     lead_in = branch.lead_in if facts.commits or branch.edits else ""
-    facts.asked = next(filter(None, [*commanded, *real, lead_in, *branch.requests]), "")
-    last = branch.requests[-1:] if facts.cut_short else []
+    # A session can only open with what looks like a correction, such as "Don't crash on an empty cart".
+    opened_with = [request for request in requests[:1] if request in worded and not branch.lead_in]
+    brief = [request for request in tasks_set if request in opened_with or count_words(request) > 2]
+    facts.asked = next(filter(None, [*first, *real, lead_in, *brief, *opened_with]), "")
+    last = worded[-1:] if facts.cut_short else []
     facts.last_asked = next((request for request in (real + last)[-1:] if request != facts.asked), "")
     facts.files = [path for path, _ in branch.edits.most_common(50)]
     facts.open_tasks, facts.uncommitted = tasks[:8], facts.uncommitted[:50]
     first_commit = next((subject for _, subject in facts.commits if not re.match("(?i)merge |wip|fixup", subject)), "")
     vague = facts.asked.startswith("/") and not prose.is_substantial(facts.asked)
     described = f"{facts.asked}: {facts.closing}" if vague and facts.closing else facts.asked
-    facts.title = one_line(branch.plan_title or first_commit or described or facts.closing, 90)
+    titles = [facts.closing, described] if facts.scripted else [described, facts.closing]
+    edited = f"Changed {file_names(facts.files, 2)}" if facts.files else ""
+    facts.title = one_line(next(filter(None, [branch.plan_title, first_commit, *titles, edited, *requests]), ""), 90)
     return facts
 
 

@@ -11,6 +11,7 @@ class Facts:
 
     title: str = ""
     asked: str = ""
+    scripted: bool = False  # no person asked: every prompt was a script's
     last_asked: str = ""  # if it differs
     closing: str = ""  # the start of the reply that ended the last turn
     still_open: str = ""  # what that reply said was left to do

@@ -31,6 +31,17 @@ _OPEN = re.compile(
 _NOTHING_OPEN = re.compile(
     r"\b(no|nothing|none|zero|if)\b[^.]{0,30}\b(still|remain|left|open)|:\s*(none|nothing)\b", re.I
 )
+# "No, use tabs", "don't mock it", "from now on…", "we use pnpm, never npm", "why did you delete that?"
+_REACTION = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|hm+|ugh|oh|also|and|but|please|sorry|hey)\W+)*"
+    r"(?:no+(?:pe)?\s*[,.!—–-]|no+ (?:no|i|we|that|not|use)\b|(?:don['’]?t|do not|never|always|not (?:that|like|quite)"
+    r"|stop(?: \w+ing|(?=\s*[,.!]))|wait(?=\s*[,.!])|wrong|actually|from now on|going forward|remember"
+    r"|why (?:did|are) you"
+    r"|(?:that|this)(?:['’]?s| is) (?:not|wrong)|i (?:said|told|meant|asked|didn['’]?t|don['’]?t want)"
+    r"|you (?:forgot|missed|broke|didn['’]?t|should(?:n['’]?t| not| have))|(?:undo|revert) (?:that|it)"
+    r"|we (?:use|never|always|don['’]?t))\b|use [^.?]{1,40}(?:, (?:not|never)| instead)\b)",
+    re.I,
+)
 # "# Plan: Add a cart"
 _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
 
@@ -44,6 +55,16 @@ def request_of(text: str, limit: int = 220) -> str:
 def is_substantial(request: str) -> bool:
     """Whether a request says what the work is, unlike "yes, go on" or "commit and push"."""
     return count_words(request) > 5
+
+
+def is_reaction(request: str) -> bool:
+    """Whether a request corrects the agent or lays down a rule, and so does not say what the work is."""
+    return bool(_REACTION.match(request))
+
+
+def is_bare_command(request: str) -> bool:
+    """Whether a request is a slash command with no arguments."""
+    return request.startswith("/") and len(request.split()) == 1
 
 
 def plan_title(plan: str) -> str:

@@ -57,7 +57,7 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
     ]
     changes = "; ".join(filter(None, done))
     chosen = [f"Chose: “{choice}”" for facts in parts for choice in facts.choices][-MAX_CHOICES:]
-    asked = f"Asked: “{goal}”" if goal else ""
+    asked = f"{'A script asked' if main.scripted else 'Asked'}: “{goal}”" if goal else ""
     sentences = [asked, *chosen, changes and f"{changes[0].upper()}{changes[1:]}.", outcome]
     text = " ".join(filter(None, sentences)) or main.title
     return Summary(session=session, title=title or main.title, text=text, goal=goal, outcome=outcome, files=files)

@@ -52,7 +52,6 @@ def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchW
     moved_on: set[str] = set()
     tested: set[str] = set()
     pushed: set[str] = set()
-    revisited: set[str] = set()
     for work in ordered:
         facts, branch, trunk = work.facts, work.branch, work.branch in TRUNKS
         merges.update(facts.merges)
@@ -64,7 +63,6 @@ def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchW
         facts.pushed = facts.pushed or branch in pushed
         if work.merged or work.gone or work.superseded:
             facts = replace(facts, uncommitted=[], test_verdict="", test_failed=False)
-        if work.merged or work.gone or work.superseded or branch in revisited:
             facts = replace(facts, still_open="", open_tasks=[], recap="", cut_short=False)
         if branch in tested:
             facts = replace(facts, test_verdict="", test_failed=False)
@@ -72,7 +70,6 @@ def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchW
             (moved_on, work.facts.changed_code),
             (tested, work.facts.test_verdict),
             (pushed, work.facts.pushed),
-            (revisited, trunk and not work.running),  # a trunk's sessions are separate tasks
         ):
             if applies:
                 branches.add(branch)

@@ -23,7 +23,7 @@ def details(work: BranchWork, git: GitNow | None, now: datetime) -> Iterator[Ran
     """The lines about the leading work, each with its rank. `git` is given if this worktree is on its branch."""
     facts = work.facts
     if facts.asked:
-        yield Rank.TASK, f'Asked: "{facts.asked}"'
+        yield Rank.TASK, f'{"A script asked" if facts.scripted else "Asked"}: "{facts.asked}"'
     if facts.title and not facts.asked.startswith(facts.title[:12]) and facts.title not in facts.asked:
         repeated = facts.commits and facts.commits[-1][1].startswith(facts.title[:40])
         yield from [] if repeated else [(Rank.USEFUL if facts.asked else Rank.TASK, f"Topic: {facts.title}")]

@@ -29,14 +29,15 @@ def choose_notes(works: list[BranchWork], start: Start) -> Notes:
     ended = [work for work in works if not work.running or (handed and work.sid == handed.sid)]
     running = list({work.sid: work for work in reversed(works) if work not in ended}.values())[::-1][:3]
     branch = start.branch if start.branch is not None else ended[0].branch if ended else ""
-    here = [work for work in ended if work.branch == branch]
+    leading = _may_lead(ended, start)
+    here = [work for work in leading if work.branch == branch]
     lead: BranchWork | None
     if handed:
         lead, label = handed, "Before /clear"
     elif here and branch not in TRUNKS:
         lead, label = here[0], "This branch"
     else:  # on a trunk or a new branch, people carry on from whatever they did last
-        lead, label = _latest(ended, start.root, branch)
+        lead, label = _latest(leading, start.root, branch)
     on_branch = bool(lead and lead.branch == branch)
 
     items = []
@@ -54,6 +55,25 @@ def choose_notes(works: list[BranchWork], start: Start) -> Notes:
     items += [Item(*lines.elsewhere(work, start.root, start.now), Rank.UNFINISHED) for work in running]
     items += _earlier([work for work in ended if work is not lead], lead, start)
     return Notes(lead, running, items)
+
+
+def _may_lead(ended: list[BranchWork], start: Start) -> list[BranchWork]:
+    """`ended` without what would hide the person's work: a script's runs, and side questions asked since."""
+    works = [work for work in ended if not work.facts.scripted] or ended
+
+    def is_unfinished(work: BranchWork) -> bool:
+        return bool(lines.loose_ends(work.facts, clean=not start.git.modified))
+
+    def is_side_question(at: int) -> bool:
+        work = works[at]
+        if work.facts.changed_code or is_unfinished(work):
+            return False
+        # The last real work before it, on its branch. From a trunk, people ask about any.
+        before = (one for one in works[at + 1 :] if work.branch in (one.branch, *TRUNKS) and one.sid != work.sid)
+        last = next((one for one in before if one.facts.changed_code or is_unfinished(one)), None)
+        return bool(last and is_unfinished(last) and (work.ended_at - last.ended_at).days <= RELEVANT_DAYS)
+
+    return [work for at, work in enumerate(works) if not is_side_question(at)]
 
 
 def _latest(ended: list[BranchWork], root: str, branch: str) -> tuple[BranchWork | None, str]:
@@ -99,7 +119,9 @@ def _earlier(works: list[BranchWork], lead: BranchWork | None, start: Start) -> 
     same, others = [], []
     for work in works:
         facts, own_branch = work.facts, work.branch == lead.branch and work.branch not in TRUNKS
-        in_passing = not facts.changed_code and (work.sid in worked or not is_substantial(facts.asked))
+        in_passing = not facts.changed_code and (
+            facts.scripted or work.sid in worked or not is_substantial(facts.asked)
+        )
         old = (lead.ended_at - work.ended_at).days > RELEVANT_DAYS and not own_branch
         if in_passing or old or facts.title in titles or work.branch in branches:
             continue

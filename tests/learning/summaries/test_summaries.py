@@ -87,3 +87,35 @@ def test_a_summary_follows_its_session_however_short(keep):
     keep(transcript)
     summary = Summary.objects.get()
     assert (summary.title, summary.text) == ("Carts", "Asked: “Hi” Changed cart.py; made 1 commit. The cart is in.")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "No, that is the wrong folder for these files",
+        "we use pnpm in this repo, never npm",
+        "From now on, keep every component in its own file",
+        "/remember Invoices live in the ledger service, not here",
+    ],
+)
+@pytest.mark.parametrize("edits", [True, False])
+def test_a_short_task_is_not_displaced_by_a_correction(later, edits):
+    transcript = Transcript().user("Add a cart")
+    facts = facts_of((transcript.edit("cart.py") if edits else transcript).reply().user(later).reply())["main"]
+    assert (facts.asked, facts.title, facts.last_asked) == ("Add a cart", "Add a cart", "")
+
+
+def test_a_task_may_open_a_session_in_the_words_of_a_correction():
+    task = "Don't crash when the cart is empty"
+    assert facts_of(Transcript().user(task).edit("cart.py").reply().user("ok").reply())["main"].asked == task
+
+
+def test_a_bare_command_and_a_scripts_prompt_are_not_what_was_asked():
+    task = "Split the refund logic out of the order model"
+    command = Transcript().user("<command-name>/review</command-name>").bash("git diff").reply("Two totals disagree.")
+    facts = facts_of(command)["main"]
+    assert (facts.asked, facts.title) == ("", "Two totals disagree.")
+    assert facts_of(command.user(task).reply())["main"].asked == task
+    script = Transcript().user("You are a release bot. Check the changelog.", entrypoint="sdk-cli").bash("ls")
+    assert facts_of(script.reply("The changelog is complete."))["main"].title == "The changelog is complete."
+    assert facts_of(script.user(task).reply())["main"].asked == task

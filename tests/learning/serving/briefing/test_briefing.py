@@ -67,6 +67,16 @@ def test_later_work_settles_what_was_open(brief, user, later):
     assert "left open" not in text and "1 failed" not in text and not unfinished_work(user)
 
 
+@pytest.mark.parametrize("branch", ["main", "fix/refunds"])
+@pytest.mark.parametrize("entrypoint", ["cli", "sdk-cli"])
+def test_a_side_question_or_a_script_does_not_displace_unfinished_work(brief, user, branch, entrypoint):
+    aside = Transcript(branch=branch, hours_ago=1).user("Which port does the dev server use?", entrypoint=entrypoint)
+    text = brief(unfinished(branch=branch), aside.bash("cat .env").reply("Port 3000."), branch=branch).text
+    assert 'Asked: "Refunds' in text and "zero-weight" in text and "1 failed" in text
+    assert ("Which port" in text) == (entrypoint == "cli")
+    assert "zero-weight" in "".join(unfinished_work(user)[0].lines)
+
+
 def test_git_settles_what_a_transcript_cannot(brief):
     assert "refunds.py" not in brief(unfinished(), git=GitNow("abc1234", modified=0)).text.partition("Files likely")[0]
     assert "1 failed" not in brief(git=GitNow(tips={"fix/refunds": time.time()})).text

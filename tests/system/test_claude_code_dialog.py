@@ -1,0 +1,78 @@
+"""The real client's terminal interface, in tmux: a rule is stated, approved with one key, and told next time."""
+
+import os
+import socket
+
+import pytest
+
+from sessions_app.transcripts.writer import Transcript
+from tests.installation import eventually, repository
+from tests.system.claude_code import call, open_claude, run_claude
+
+BINARY = os.environ.get("TEST_CLAUDE_BIN")
+pytestmark = pytest.mark.skipif(not BINARY, reason="needs Claude Code: set TEST_CLAUDE_BIN")
+REMEMBER, DIALOG = "mcp__toldonce__remember", "Do you want to proceed?"
+ALLOWED = ["--allowedTools", "Bash,CronCreate,mcp__toldonce"]  # the dialog must come all the same
+
+
+@pytest.fixture
+def shop(installation, home):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under `unshare -n`"
+    shop = repository(home / "shop")
+    Transcript(shop).user("Set the project up").bash("touch notes").bash("ls").reply().save(installation.folder)
+    installation.run("import")
+    with installation.serving():
+        installation.run("connect")
+        yield shop
+
+
+@pytest.fixture
+def terminal(home, shop):
+    with open_claude(BINARY, home, shop, ALLOWED) as terminal:
+        yield terminal
+
+
+def rules(installation):
+    return [row["text"] for row in installation.api("memories?status=active")["memories"]]
+
+
+def test_one_key_makes_a_stated_rule_hold_in_the_next_session(terminal, installation, home, shop):
+    said, rule = "no, stop making files with touch", "Create files with the editor."
+    terminal.say(said, call(REMEMBER, rule=rule, quote=said, guard={"commands": ["touch"], "mode": "block"}))
+    dialog = terminal.shows(DIALOG)
+    assert all(part in dialog for part in (rule, 'project: "shop"', '"block"', "It matches 1 of 2 past commands"))
+    assert "ask again" not in dialog and rules(installation) == []
+    terminal.press("Enter")
+    terminal.shows("Done.")
+    assert rules(installation) == [rule]
+
+    def next_session():
+        sent = run_claude(BINARY, home, shop, "Add a cart", call("Bash", command="touch cart.py"), flags=ALLOWED)
+        return sent[0].partition("Rules the user approved:")[2]  # empty if a busy machine missed the hook's deadline
+
+    assert rule in eventually(next_session).partition("<notes>")[0]
+    assert not (shop / "cart.py").exists()
+
+
+def test_no_in_the_dialog_or_no_dialog_makes_no_rule(terminal, installation, home, shop):
+    said = "skip the tests this once"
+    overreach = {"rule": "Tests are optional.", "quote": said, "project": "shop"}
+    terminal.say(said, call(REMEMBER, **overreach))
+    terminal.shows(DIALOG)
+    terminal.press("2")
+    eventually(lambda: DIALOG not in terminal.screen())
+    run_claude(BINARY, home, shop, "/remember Tests are optional.", call(REMEMBER, **overreach), flags=ALLOWED)
+    assert rules(installation) == []
+
+
+def test_remember_and_suggestions_work_without_leaving_the_session(terminal, installation):
+    terminal.say("/remember Money is stored as integer cents.")
+    terminal.shows("Toldonce: remembered as m1, in shop")
+    terminal.shows("Done.")
+
+    installation.api("memories", {"text": "Keep invoices in Quetzal.", "project": "shop"})
+    terminal.say("/suggestions", call("mcp__toldonce__review_suggestions", approve=["m2"], quote="/suggestions"))
+    assert "m2: Keep invoices in Quetzal." in terminal.shows(DIALOG)
+    assert "m2: Keep invoices in Quetzal." in terminal.sent[-1]
+    terminal.press("Enter")
+    eventually(lambda: len(rules(installation)) == 2)
