@@ -16,6 +16,7 @@ from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _ENDS = ("exec_command_end", "patch_apply_end", "CommandExecution", "FileChange")
+_INIT = "Generate a file named AGENTS.md that serves as a contributor guide"  # how the prompt behind `/init` starts
 _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # ## My request for Codex:
 _OWN_SHELL_LINE = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)  # …<command>ls</command>
 
@@ -150,6 +151,7 @@ class _Reader:
         elif self.state.get("agent"):
             self._event(Kind.PROMPT, Author.AGENT, text)
         else:
+            text = "/init" if text.startswith(_INIT) else text
             event = self._event(Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
             if self.state.get("headless"):
                 event.detail, self.parsed.headless = {"via": "headless"}, True

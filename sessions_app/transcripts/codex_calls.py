@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from sessions_app.client import tools
 from sessions_app.client.agents import codex
+from sessions_app.transcripts.branches import branch_in, may_name_branch
 from sessions_app.transcripts.codex_output import HOOK_DENIAL, Output, calls_in_script, exited, read_output
 from sessions_app.transcripts.events import PART, Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
@@ -40,10 +41,14 @@ class Calls:
         given = as_object(item.get("arguments", item.get("action"))) or ({"input": text} if text else {})
         name = name or kind.removesuffix("_call")
         inner = calls_in_script(text) if name == _SCRIPT else []
+        if name == _SCRIPT:  # the script stands in for arguments that were not read from it
+            given = {"description": text}
         call: Record = {"name": name, "parts": [], "made": 0}
         call_id = as_name(item.get("call_id") or item.get("id"))
         for native, arguments in inner or [(name, given)]:
-            call_id = self._add(call_id, call, native, codex.calls(native, arguments, self.parsed.state["cwd"]))
+            call_id = self._add(
+                call_id, call, native, codex.calls(native, arguments or given, self.parsed.state["cwd"])
+            )
             if native in ("write_stdin", "wait") and len(inner) <= 1:
                 call["polls"] = as_name(f"{native} {arguments.get('session_id', arguments.get('cell_id'))}")
         if name == "request_user_input":
@@ -100,6 +105,7 @@ class Calls:
                 call, part = min(found, key=lambda one: (one[0] is not self.open.get(latest), one[1][0]))
                 call["parts"].remove(part)
                 self.parsed.settle(part[0], Result(output.text, output.outcome, {}))
+                self._follow_branch(call, output)
 
     def _add(self, call_id: str, call: Record, native: str, translated: list[tools.Call]) -> str:
         """Make an event for each translated call. Returns the call's id, which is the first event's if it had none."""
@@ -110,14 +116,21 @@ class Calls:
             event.call_id = f"{call_id[:190]}{PART}{call['made']}" if call["made"] else call_id
             call["made"] += 1
             call["parts"].append([event.call_id, _digest((name, arguments))])
+            if name == tools.SHELL and may_name_branch(arguments, self.parsed.state["cwd"]):
+                call["git"] = True
             call["ours"] = call.get("ours") or name.startswith(tools.OWN_PREFIX)
         if call["name"] == _SCRIPT:
             self.parsed.state["script"] = call_id
         return call_id
 
+    def _follow_branch(self, call: Record, output: Output) -> None:
+        if "git" in call and (branch := branch_in(output.text)):
+            self.parsed.state["branch"] = branch
+
     def _settle(self, call_id: str, output: Output, continues: bool = False) -> None:
         if not (call := self.open.get(call_id)):
             return
+        self._follow_branch(call, output)
         script, parts = call["name"] == _SCRIPT, call["parts"]
         text, outcome = "" if call["ours"] else output.text, output.outcome
         if script and outcome == Outcome.OK and HOOK_DENIAL in text and self.parsed.state.get("notes_ends"):

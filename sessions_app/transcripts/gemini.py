@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sessions_app.client import tools
 from sessions_app.client.agents import gemini
+from sessions_app.transcripts.branches import branch_in, may_name_branch
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 from sessions_app.transcripts.lines import as_object
@@ -107,7 +108,9 @@ class _Reader:
                 self.parsed.set_call(event, native, *gemini.calls(native, call.get("args"), self.parsed.cwd)[0])
                 event.call_id = as_name(call.get("id")) or event.uuid
             if call.get("status") in ("success", "error", "cancelled"):
-                self.parsed.results.setdefault(event.call_id, _result(call, event))
+                result = self.parsed.results.setdefault(event.call_id, _result(call, event))
+                if event.command and may_name_branch(event.tool_input, self.parsed.cwd):
+                    self.state["branch"] = branch_in(result.output) or self.state.get("branch", "")
 
     def _event(self, message: Record, part: str, kind: Kind, author: Author, text: str = "") -> Event:
         """The event for one part of a message: the first that was made for it, if this run has made one."""
@@ -116,7 +119,7 @@ class _Reader:
         whole = event_key(name) if len(name) >= 32 else event_key(self.parsed.session, self.state.get("agent"), name)
         if (key := event_key(whole, part)) not in self.events:
             event = self.events[key] = self.parsed.add(key, kind, author, text)
-            event.agent = self.state.get("agent", "")
+            event.agent, event.branch = self.state.get("agent", ""), self.state.get("branch", "")
             event.message_id = f"{whole % 2**64:016x}" if message.get("type") == "gemini" else ""
         if "copies" in self.state and kind != Kind.COMPACTION and [name, key] not in self.state["copies"][-50:]:
             self.state["copies"].append([name, key])

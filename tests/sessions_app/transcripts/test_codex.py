@@ -182,3 +182,8 @@ def test_copied_history_is_left_to_its_own_session(ends_at):
     fork.user("Now tax").reply(written=3)
     assert said(fork) == [("prompt", "person", "Now tax"), ("reply", "agent", "Done.")]
     assert [used.output_tokens for _, used in read(fork).usage.values()] == [3]
+
+
+def test_the_prompt_behind_init_is_not_the_persons_words():
+    codex = Codex().user("Generate a file named AGENTS.md that serves as a contributor guide. Always be brief.")
+    assert said(codex) == [("prompt", "person", "/init")]
