@@ -40,7 +40,7 @@ def plan_mapping(project: Project, folder: str) -> list[Move]:
         whole = all(clones) if clones else len(sessions) == len(begun_in) and set(around) <= {top}
         if sessions or inside:
             moves.append(Move(source, list(begun_in) if whole else sessions, inside, whole, nested=not around))
-    return moves
+    return sorted(moves, key=lambda move: move.nested)
 
 
 def map_folder(project: Project, folder: str, moves: list[Move]) -> None:

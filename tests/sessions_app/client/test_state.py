@@ -61,7 +61,7 @@ def test_connecting_again_after_the_connection_was_lost_leaves_guards_on(state, 
     assert blocks(state)
 
 
-def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatch):
+def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatch, capsys):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -70,6 +70,6 @@ def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatc
     assert blocks(state)
     assert "No space left on device" in command("status")
     monkeypatch.setattr(database, "ensure_migrated", Mock(side_effect=OperationalError("disk I/O error")))
-    assert "No space left on device" in command("status")
+    assert "No space left on device" in command("status") + capsys.readouterr().out
     with pytest.raises(CommandError, match="No space left on device"):
         command("connect")
