@@ -122,7 +122,9 @@ def fetch_model() -> None:
     """Download the local model. Never called in a request."""
     if embedder() is None and not _is_folder(settings.EMBEDDING_MODEL):
         from huggingface_hub import hf_hub_download
+        from huggingface_hub.utils.tqdm import tqdm
 
+        tqdm.monitor_interval = 0  # its thread would outlive the download, and an import forks only with none
         for name in _FILES:
             hf_hub_download(
                 settings.EMBEDDING_MODEL, name, revision=_REVISIONS.get(settings.EMBEDDING_MODEL), token=False
