@@ -37,8 +37,8 @@ def _exchange(request: Request) -> Response:
         return Response(protocol.error(None, protocol.PARSE_ERROR, str(cause)), 400)
     version = request.headers.get("MCP-Protocol-Version", protocol.VERSIONS[-1])
     if version not in protocol.VERSIONS:  # a newer client takes this as its cue to fall back on `initialize`
-        cause = f"Unsupported protocol version. This server speaks {', '.join(protocol.VERSIONS)}."
-        return Response(protocol.error(None, protocol.INVALID_REQUEST, cause), 400)
+        refusal = f"Unsupported protocol version. This server speaks {', '.join(protocol.VERSIONS)}."
+        return Response(protocol.error(None, protocol.INVALID_REQUEST, refusal), 400)
     batch = version == protocol.VERSIONS[-1] and isinstance(message, list) and 0 < len(message) <= protocol.MAX_BATCH
     asks = is_known_to_ask(request.headers.get("User-Agent", ""))
     answers = (protocol.answer(user_of(request), one, TOOLS, asks) for one in (message if batch else [message]))
