@@ -1,7 +1,8 @@
 """Events to rows and back. Plain SQL, as the ORM takes twice as long over a whole history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
@@ -33,7 +34,7 @@ ON CONFLICT (session_id, message_id) DO UPDATE SET {} WHERE excluded.output_toke
 
 def to_rows(events: Sequence[Event]) -> list[Row]:
     """Done ahead of the write transaction."""
-    plain, time = attrgetter(*_PLAIN), connections["default"].ops.adapt_datetimefield_value
+    plain, time = attrgetter(*_PLAIN), _time_adapter()
     return [(*plain(event), time(event.timestamp), _json(event.detail), _json(event.tool_input)) for event in events]
 
 
@@ -48,7 +49,7 @@ def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) 
 
 def insert_usage(session: models.Session, usage: Iterable[tuple[Event, Usage]]) -> None:
     """Store what each reply used, unless a higher count of it is stored already."""
-    tokens, time = attrgetter(*_TOKENS), connections["default"].ops.adapt_datetimefield_value
+    tokens, time = attrgetter(*_TOKENS), _time_adapter()
     if rows := [(session.pk, one.message_id, one.key, time(one.timestamp), *tokens(used)) for one, used in usage]:
         with connection.cursor() as cursor:
             cursor.executemany(_INSERT_USAGE, rows)
@@ -67,6 +68,13 @@ def load(rows: QuerySet[models.Event]) -> list[Event]:
     for event in events:
         event.tool_input, event.detail = orjson.loads(event.tool_input), orjson.loads(event.detail)  # type: ignore[arg-type]
     return events
+
+
+def _time_adapter() -> Callable[[datetime], object]:
+    """How the database takes a time. For SQLite this gives Django's own text, several times faster."""
+    if connections["default"].vendor == "sqlite":
+        return lambda moment: moment.astimezone(UTC).isoformat(" ")[:-6]
+    return lambda moment: moment
 
 
 def _json(value: dict[str, Any]) -> str:

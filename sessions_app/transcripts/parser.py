@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from sessions_app.client import tools
@@ -22,6 +23,8 @@ MAX_MACHINE_TEXT = 6000
 MAX_INPUT = 20_000
 MAX_OUTPUT = 4000
 MAX_FILE_OUTPUT = 300  # a file tool's output only repeats the file
+
+_relative_path = lru_cache(maxsize=2000)(relative_path)  # each snapshot lists the same files again
 
 
 @dataclass(slots=True)
@@ -84,7 +87,7 @@ class Parsed:
         event.tool_name, event.tool_input = as_name(name), shorten_input(arguments)
         event.detail = {"tool": as_name(native)} if native != name else {}
         if name in FILE_TOOLS:
-            event.path = relative_path(tools.file_of(arguments), self.root)
+            event.path = _relative_path(tools.file_of(arguments), self.root)
 
     def settle(self, call_id: str, result: Result) -> None:
         """Give a call its result, or with a pending one, its output so far."""
@@ -177,7 +180,7 @@ def _assistant(record: Record, parsed: Parsed) -> Numbered:
             event.tool_name, event.call_id = as_name(block.get("name")), as_name(block.get("id"))
             event.tool_input = given = shorten_input(as_dict(block.get("input")))
             if event.tool_name in FILE_TOOLS:
-                event.path = relative_path(tools.file_of(given), parsed.root)
+                event.path = _relative_path(tools.file_of(given), parsed.root)
         elif kind == "text":
             text = strip_noise(as_text(block.get("text")))
             if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
@@ -223,6 +226,8 @@ def _user(record: Record, parsed: Parsed) -> Numbered:
 
 
 def _result_detail(result: Record) -> Record:
+    if result.keys().isdisjoint(("gitOperation", "answers", "agentId", "task")):  # as most are
+        return {}
     found = {
         "git": as_dict(result.get("gitOperation")),
         "answers": as_dict(result.get("answers")),
@@ -258,7 +263,7 @@ def _pull_request(record: Record, parsed: Parsed) -> Numbered:
 
 def _snapshot(record: Record, parsed: Parsed) -> Numbered:
     snapshot = as_dict(record.get("snapshot"))
-    paths = (relative_path(path, parsed.root) for path in as_dict(snapshot.get("trackedFileBackups")))
+    paths = (_relative_path(path, parsed.root) for path in as_dict(snapshot.get("trackedFileBackups")))
     if files := sorted(filter(None, paths)):
         event = _event(record, parsed, Kind.SNAPSHOT, Author.MACHINE)
         event.timestamp = dated(as_time(snapshot.get("timestamp")), parsed.clock, parsed.now)
