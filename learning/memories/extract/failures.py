@@ -33,6 +33,7 @@ class Remedy(NamedTuple):
     text: str = ""  # such as "`gh pr merge --squash` worked"
     fits: bool = True  # it changes what the error names, so seeing it once is enough
     dropped: str = ""  # the options that it does without
+    example: str = ""  # of another tool doing the same job, with its subcommand: `pnpm build`
 
 
 def failures(calls: Sequence[Event]) -> Iterator[Observation]:
@@ -66,7 +67,7 @@ def _observation(call: Event, failure: Failure, remedy: Remedy) -> Observation:
     command = subject if subject == words[0] else " ".join(dict.fromkeys([*head, *named]))
     text = f"`{one_line(call.command, 160)}` failed with “{error}”{remedy.text and '; '}{remedy.text}."
     detail = {"cause": cause, "subject": subject, "command": f"{command} {remedy.dropped}".strip(), "error": error}
-    detail_of_remedy = {"remedy": remedy.text, "fits": remedy.fits} if remedy.text else {}
+    detail_of_remedy = {"remedy": remedy.text, "fits": remedy.fits, "example": remedy.example} if remedy.text else {}
     return Observation(call.uuid, call.timestamp, PITFALL, text, key=failure.key, detail=detail | detail_of_remedy)
 
 
@@ -149,7 +150,9 @@ def _by_other_program(words: Words, failure: Failure, at_once: bool) -> Remedy |
     if not at_once or program(words[0]) == name:
         return None
     if failure.subject == name and failed[-1][:1] != "-" and failed[1:] and words[1 - len(failed) :] == failed[1:]:
-        return Remedy(f"`{' '.join(words[: 1 - len(failed)])}` worked")  # `docker compose` for `docker-compose`
+        other = words[: 1 - len(failed)]  # `docker compose` for `docker-compose`
+        subcommands = head_of(failed)[1:2]
+        return Remedy(f"`{' '.join(other)}` worked", example=" ".join(other + subcommands) if subcommands else "")
     # Another tool given the same name. Any two commands may share a file or a number.
     targets = _targets(words)
     if failure.cause == "other" and targets == _targets(failed) and re.fullmatch(r"[a-z][\w/-]*", " ".join(targets)):

@@ -65,7 +65,8 @@ def _draft(members: Sequence[Observation]) -> Draft | None:
     cause, command, error = (example.detail[name] for name in ("cause", "command", "error"))
     if sessions < 2 or (cause == "other" and not remedy and not _STATES_A_RULE.search(error)):
         return None
-    text = f"`{command}` fails with “{error}”{remedy and '; '}{remedy}."
+    as_in = f", as in `{shown_by}`" if remedy and (shown_by := example.detail.get("example")) else ""
+    text = f"`{command}` fails with “{error}”{remedy and '; '}{remedy}{as_in}."
     if cause in _ADVICE:
         text, command = _ADVICE[cause].format(subject=example.detail["subject"]), ""
     score = (1 + log(sessions)) * (0.8 if remedy or cause in _ADVICE else 0.4)

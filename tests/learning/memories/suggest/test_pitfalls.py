@@ -166,3 +166,13 @@ def test_a_fix_that_arrives_in_a_later_upload_is_found(keep):
     grown = sorted(map(str, Observation.objects.values_list("uuid", "detail")))
     catch_up(rebuild=True)
     assert sorted(map(str, Observation.objects.values_list("uuid", "detail"))) == grown
+
+
+def test_another_tool_for_the_same_job_is_shown_doing_it(keep):
+    def session(days_ago):
+        transcript = Transcript(hours_ago=24 * days_ago).user("Start it.")
+        transcript.bash("docker-compose up -d", "Exit code 127\nbash: docker-compose: command not found", failed=True)
+        return transcript.bash("docker compose up -d", "Started")
+
+    keep(session(3), session(2))
+    assert texts()[0].endswith("`docker compose` worked, as in `docker compose up`.")
