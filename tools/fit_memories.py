@@ -140,6 +140,18 @@ def report(drafts: list[list[Draft]], key: list[KeyRow], session_of: dict[str, i
     return f"{len(every)} suggestions; " + ", ".join(f"{name} {mean(flags):.2f}" for name, flags in figures.items())
 
 
+def repeats_covered(folders: Iterable[list[Observation]], key: list[KeyRow], turns: list[Typed]) -> float:
+    """The share of repeats in each folder's later sessions that were suggested from the first half of its sessions."""
+    session_of, past = {turn.prompt.uuid: turn.session for turn in turns}, set()
+    for folder in {turn.folder for turn in turns}:
+        in_order = list(dict.fromkeys(turn.session for turn in turns if turn.folder == folder))
+        past.update(in_order[: len(in_order) // 2])
+    early = ([one for one in here if one.session_id in past] for here in folders)
+    known = pair_off((draft for here in early for draft in said.said_drafts(here, [])), key).values()
+    sessions = {row: set(map(session_of.get, row.said)) for row in key}
+    return mean(row in known for row in key if sessions[row] & past for _ in sessions[row] - past)
+
+
 def main() -> None:
     given = arguments(__doc__)
     key = read_key(given.labels.with_name("memory-key.tsv"))
@@ -150,12 +162,13 @@ def main() -> None:
         rule_score = fit_rule_score([one for one in found if one.person not in folders])
         held_out |= observe([turns[at] for at in unseen], rule_score)
     weights = {name: fit_judge((held_out[one] for one in held_out if one != name), key) for name in held_out}
-    for least in (0.3, 0.4, 0.5, 0.6, 0.7):
+    for least in (0.4, 0.5, 0.6):
         drafts = []
         for name, here in held_out.items():
             with patch.multiple(judge, WEIGHTS=weights[name], MIN_CHANCE=least):
                 drafts.append(said.said_drafts(here, []))
         print(f"MIN_CHANCE {least}: {report(drafts, key, {turn.prompt.uuid: turn.session for turn in turns})}")
+    print(f"Repeats covered beforehand: {repeats_covered(held_out.values(), key, turns):.2f}")
     print(f"WEIGHTS = {fit_judge(held_out.values(), key)}")
     if given.write:
         fit_rule_score(found).save(rules.WEIGHTS)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 
 from learning.memories.extract.practices import practices_in
-from learning.memories.extract.rules import is_outright, rule_score
+from learning.memories.extract.rules import BRIEF, is_outright, rule_score
 from learning.memories.extract.statements import MAX_STATEMENT, is_order, own_sentences, statements
 from learning.memories.observations import CORRECTION, DECISION, PREFERENCE, Observation
 from learning.models.feedback import Feedback
@@ -22,6 +22,8 @@ SHORT_TURN, LONG_TURN = 60, 200
 def in_turn(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Observation]:
     """The turn's instructions, and its questions that ask for a practice. `feedback` is the turn's own, by kind."""
     turn, correction = event.text, feedback.get(CORRECTION)
+    if sum(map(len, own_sentences(turn))) > BRIEF:
+        return
     scores = {text: rule_score(text) for text in statements(turn)}
     asked = {name for text in scores for name in practices_in(text)}
     scores |= {one: 0 for one in own_sentences(turn) if len(one) <= MAX_STATEMENT and {*practices_in(one)} - asked}

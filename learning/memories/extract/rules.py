@@ -12,7 +12,8 @@ from learning.text.words import terms_of, words
 WEIGHTS = Path(__file__).with_name("weights.npz")  # `tools/fit_memories.py` fits them
 # The score at which saying it once is enough: with words such as "from now on", with a rule's grammar, with neither.
 MIN_FOR_GOOD, MIN_AS_A_RULE, MIN_OTHERWISE = 0.3, 0.75, 0.93
-SHORT_TURN, LONG_TURN = 300, 1500  # characters; a long turn is mostly a pasted brief, whose rules are for one task
+SHORT_TURN = 300  # characters; in a longer turn only words such as "from now on" make a rule outright
+BRIEF = 1500  # characters; a turn this long is a brief or a template, whose rules are for one task
 MAX_TERMS = 14  # of a rule that does not say it is one
 
 _VERB = r"(?!\w+([^e]ed|[^r]ing|wn|[^su]s)\b|(the|an?|on|in|been|had|got|saw|said|thought|knew|mind|forget)\b)\w"
@@ -24,7 +25,8 @@ _FOR_GOOD = re.compile(  # "from now on", "never edit…", "we use…", "use uv,
     r"|^i (don['’]?t|do not) want you (to|\w+ing)|^we (only |don['’]?t |do not )?use "
     r"|^use (?!(the|an?) )[\w.+-]+( [\w.+-]+)?(,? not| instead of| rather than) (?!(the|an?) )[\w.+-]+( \w+)?\W*$"
     rf"|(^|[,:;.] |\b(you|we|please|and|but|to) ((should|must) )?)[*_]?(always|never)[*_]? {_VERB}"
-    r"|, never |, always\W*$|^(?=.*\b(we|use|don['’]?t|do not|always|never|must)\b).*\bin this (repo|project|codebase)"
+    r"|, never |, always\W*$|^(?=we |in this \w+,? we |.*\b(use|don['’]?t|do not|always|never|must)\b)"
+    r".*\bin this (repo|project|codebase)"
     r"|\b(ab (jetzt|sofort)|désormais|a partir de (ahora|agora))\b|以后|今后|今後|これからは|앞으로"
     r"|^(\w+ )?(immer|niemals|toujours|siempre|nunca|sempre|всегда|никогда)\b",
     re.I,
@@ -41,9 +43,9 @@ _GRAMMAR = {
         "prohibition": r"^(don['’]?t|do not|avoid)\b|^(i|we) (\w+ )?(don['’]?t|do not) (want|like)",  # "Don't stash"
         "ban": r"^no (?!need|instead)[a-z.-]+( [a-z]+)? in \w",  # "No emojis in commit messages"
         "standard": r"^(\w+ ){0,2}\w+s (should|must) (be|have|go|follow|use)\b",  # "Commit messages must be short"
-        # "Use uv", "Keep commits small"
-        "manner": r"^(only )?(use|keep(?= our| (\w+ )?\w+s )|follow|stick|ask|treat)\b"
-        r"(?! (the|an?|same|case|through|\w+ing)\b)",
+        # "Use uv", "Keep commits small"; not "Use order_id", which is about one piece of code
+        "manner": r"^(only )?(use|keep(?= our| (\w+ )?\w+s )|ask(?= me| first| for)|follow|stick|treat)\b"
+        r"(?! (the|an?|same|case|through|\w+ing)\b)(?!.*\w[_:]\w)",
         # "We should use uv"
         "ought": r"\b(you|we)\)? (\S+ ){0,2}(should|must|want to|will be) (\S+ ){0,2}(use|using|only|not)\b",
         # "We want one PR per task"
@@ -80,7 +82,7 @@ def stated_rules(text: str) -> list[str]:
 def is_outright(statement: str, score: float, turn: str) -> bool:
     """Whether the statement's own words show it to be a rule, so that saying it once is enough."""
     if _FOR_GOOD.search(statement):
-        return score >= MIN_FOR_GOOD and len(turn) <= LONG_TURN
+        return score >= MIN_FOR_GOOD and len(turn) <= BRIEF
     return score >= (MIN_AS_A_RULE if is_put_as_a_rule(statement) else MIN_OTHERWISE) and len(turn) <= SHORT_TURN
 
 

@@ -21,10 +21,10 @@ _DANGLING = re.compile(r"(?i)\b(the|an?|and|or|but|of|under|into|as|like|than|if
 _BULLET = re.compile(r"^\s*([-*•]|\(?\w{1,2}[.)])\s+")  # "- ", "2. ", "(a) "
 _JOINT = re.compile(r"(\s+[-–—]+>?\s+|[;,]\s+(?:and |but |so )?|\s+(?:and then|and|but|then)\s+)", re.I)  # ", and "
 _FILLER = re.compile(  # "ok, and also "
-    r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright|right(?=,)|great"
-    r"|good(?=,)|cool|nice|perfect|thanks|h+m+|a+h+|o+h+|u+h+|hey|well|wait(?=,)|sorry|actually|also|and|but|so|then"
-    r"|now|just|first(?=,)|finally|again|already|btw|by the way|fyi|please|pls|ideally|honestly|to be clear"
-    r"|one more thing|go ahead and|definitely)(?![\w/]|-\w)[\s,.!:-]*+)++",
+    r"((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|never ?mind|i mean|sure|alright|right(?=,)"
+    r"|great|good(?=,)|cool|nice|perfect|thanks|h+m+|a+h+|o+h+|u+h+|hey|well|wait(?=,| wh)|sorry|actually|also|and"
+    r"|but|so|then|now|just|first(?=,)|finally|again|already|btw|by the way|fyi|please|pls|ideally"
+    r"|honestly|to be clear|one more thing|go ahead and|definitely)(?![\w/]|-\w)[\s,.!:-]*+)++",
     re.I,
 )
 _REQUEST = re.compile(  # "can you please ", "I want you to "
@@ -125,7 +125,7 @@ def _is_finished(before: str, joint: str, order: str) -> bool:
 def _says(part: str) -> bool:
     """False for a question, unless it is a polite order, and for the heading of a list."""
     bare = _without_filler(part)
-    asks = _QUESTION.match(bare) or "?" in bare or "？" in bare
+    asks = _QUESTION.match(bare) or re.search(r"(?i)[?？]|\b(should|could|would|can)n?['’]t (we|you)\b", bare)
     return not part.endswith(":") and (not asks or bool(_REQUEST.match(bare)))
 
 
@@ -143,7 +143,8 @@ def _tidy(text: str) -> str:
 
 def _is_readable(text: str) -> bool:
     letters = sum(character.isalpha() or character == " " for character in text)
-    whole = text.count("(") == text.count(")") and not (text.count('"') % 2 or _DANGLING.search(text))
+    closed = text.count("(") == text.count(")") and not any(text.count(mark) % 2 for mark in '"`')
+    whole = closed and not _DANGLING.search(text)
     return len(text) <= MAX_STATEMENT and letters >= 0.7 * len(text) and whole and bool(terms_of(text).words)
 
 

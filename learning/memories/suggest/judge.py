@@ -11,11 +11,12 @@ from learning.memories.suggest.group import count_sessions
 from learning.text.words import terms_of
 
 # `tools/fit_memories.py` prints these: a weight for each of the `signs`, and the least chance worth suggesting.
-WEIGHTS = {"base": -0.99, "wording": 0.82, "sessions": 0.77, "decided": 0.85}
-MIN_CHANCE = 0.5
+WEIGHTS = {"base": -0.43, "wording": 0.84, "sessions": 0.77, "decided": 0.64}
+MIN_CHANCE = 0.6
 HABIT = 3  # how often something must recur if its words do not make it a rule
 _ERRAND = re.compile(  # "review the branch" is done once, however often it is asked
-    r"(take a |have a |double.)?(add|address|check|compare|explain|find|fix|help|list|look|review|show|tell|try)\b",
+    r"(take a |have a |double.)?"
+    r"(add|address|check|compare|consider|drop|explain|find|fix|help|list|look|review|show|start a|tell|try)\b",
     re.I,
 )
 

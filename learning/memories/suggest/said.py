@@ -90,7 +90,8 @@ def _with_practices(own_words: list[Draft], here: Sequence[Observation]) -> list
 
 def practices(here: Sequence[Observation]) -> dict[str, list[Observation]]:
     """The line of each practice that was asked for three times, in more than one session, with those requests."""
-    asked, lines = defaultdict(list), {}
+    asked = defaultdict(list)
+    lines: dict[str, str] = {}  # as first spelled: TODO.md and todo.md are one file
     for one in here:
         for line in one.practices:
             asked[lines.setdefault(line.lower(), line)].append(one)

@@ -71,6 +71,7 @@ def test_a_rule_stated_outright_is_found_whole(rule):
         "Use the second one.",
         "commit and push, then open a PR",
         "Why do we never use mocks?",
+        "wait why is it copied, shouldn't we have one file per test",
         "直してください",
     ],
 )

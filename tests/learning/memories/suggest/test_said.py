@@ -37,6 +37,10 @@ def test_repetition_alone_makes_no_rule(turn):
     assert lines(*[turn] * 6) == []
 
 
+def test_the_rules_of_a_pasted_brief_are_not_suggested():
+    assert lines("Never rewrite the plan file. " + "Read each section of the plan and report on it. " * 40) == []
+
+
 def test_a_practice_asked_for_in_any_words_gets_its_own_line():
     turns = "does this need tests?", "add a test so it stays fixed", "can you write some unit tests for the parser"
     assert lines(*turns) == ["Add or update tests for new behaviour and bug fixes."]
