@@ -107,10 +107,11 @@ def _cost(row: dict[str, Any]) -> float | None:
     """Price a group of like requests as that many of their mean, at that day's prices."""
     import genai_prices  # half a second and 25 MB, which a server that is never asked should not pay
 
-    mean = genai_prices.Usage(**{theirs: row[f"all_{ours}"] / row["requests"] for ours, theirs in _PRICED_AS.items()})
+    mean = {theirs: row[f"all_{ours}"] / row["requests"] for ours, theirs in _PRICED_AS.items()}
+    mean["input_tokens"] += 1e-6  # or rounding can make its parts add up to more, which is refused
     noon = datetime.combine(row["day"], time(12), UTC)
     try:
-        price = genai_prices.calc_price(mean, row["llm"], genai_request_timestamp=noon)
+        price = genai_prices.calc_price(genai_prices.Usage(**mean), row["llm"], genai_request_timestamp=noon)
     except (LookupError, ValueError):  # an unknown LLM, or counts that contradict each other
         return None
     return float(price.total_price * row["requests"])

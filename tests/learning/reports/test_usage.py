@@ -44,6 +44,12 @@ def test_cache_and_long_requests_have_their_own_prices(keep, user):
     assert usage.total(usage.usage(user)) == usage.Tokens(3, 281_000, 100_000, 1000, pytest.approx(cost))
 
 
+def test_requests_whose_input_was_all_cached_have_a_price(keep, user):
+    first = {"cache_read_input_tokens": 999, "cache_creation_input_tokens": 100}  # their thirds are rounded up
+    keep(claude(first, *[{"cache_read_input_tokens": 1}] * 2), learn=False)
+    assert usage.total(usage.usage(user)).cost == pytest.approx((1001 * 0.3 + 100 * 3.75) / 1e6)
+
+
 def test_a_request_counts_once_whatever_repeats_it_and_only_for_its_owner(keep, user, other_user):
     parent = Transcript().user("Hi").reply("a", "m1", 9).reply("b", "m1", 150).reply("c", "m1", 9)
     keep(fork_of(parent).user("More").reply(tokens=20), parent, learn=False)
