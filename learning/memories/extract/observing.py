@@ -1,4 +1,4 @@
-"""What one typed turn or one answered question gives to learn from."""
+"""What one typed turn gives to learn from."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,6 @@ from learning.memories.extract.rules import BRIEF, is_outright, rule_score
 from learning.memories.extract.statements import MAX_STATEMENT, is_order, own_sentences, statements
 from learning.memories.observations import CORRECTION, DECISION, PREFERENCE, Observation
 from learning.models.feedback import Feedback
-from learning.summaries.choices import choices
 from learning.text.words import terms_of
 from sessions_app.transcripts.events import Event
 
@@ -41,12 +40,6 @@ def in_turn(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Observat
             practices=practices_in(text),
             prompt=_prompt(event),
         )
-
-
-def in_answers(event: Event) -> Iterator[Observation]:
-    """The choices made in the agent's dialog."""
-    for choice in choices(event):
-        yield Observation(event.uuid, event.timestamp, DECISION, choice)
 
 
 def _instructs(statement: str, score: float) -> bool:

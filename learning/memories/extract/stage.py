@@ -21,7 +21,7 @@ from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
-VERSION = 3
+VERSION = 4
 BATCH = 500
 MAY_BE_A_RULE = 0.7
 
@@ -65,10 +65,10 @@ def reset(session: Session) -> None:
 
 
 def _turns(session: Session) -> set[str]:
-    """The uuids of typed turns and answered questions."""
+    """The uuids of typed turns."""
     if session.headless:
         return set()
-    typed = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(tool_name=tools.QUESTION, outcome=Outcome.OK)
+    typed = Q(kind=Kind.PROMPT, author=Author.PERSON)
     return set(session.events.own().filter(typed).values_list("uuid", flat=True))
 
 
@@ -77,13 +77,10 @@ def _signature(feedback: dict[str, Feedback]) -> str:
 
 
 def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feedback]]) -> Iterator[Observation]:
-    wanted = Q(kind=Kind.PROMPT) | Q(tool_name=tools.QUESTION)
     for start in range(0, len(uuids), BATCH):
-        events = session.events.own().filter(wanted, uuid__in=uuids[start : start + BATCH])
+        events = session.events.own().filter(kind=Kind.PROMPT, uuid__in=uuids[start : start + BATCH])
         for event in storage.load(events.order_by("id")):
-            yield from (
-                observing.in_answers(event) if event.tool_name else observing.in_turn(event, feedback[event.uuid])
-            )
+            yield from observing.in_turn(event, feedback[event.uuid])
 
 
 def _calls(session: Session, after: int) -> list[Event]:

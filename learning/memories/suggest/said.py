@@ -10,11 +10,9 @@ from learning.memories.suggest import judge
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.group import Statements, count_sessions, supports
 from learning.memories.suggest.judge import HABIT
-from learning.text.safeguards import bypasses
 from learning.text.similarity import same_meaning
-from learning.text.words import ANSWER
 
-PRACTICE_CHANCE, CHOICE_CHANCE = 0.7, 0.5  # for their rank among the statements
+PRACTICE_CHANCE = 0.7  # for its rank among the statements
 FRUSTRATED = 0.5
 
 
@@ -30,7 +28,7 @@ def said_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -
     worthy = [one for one in candidates(here) if _is_worthy(one)]
     others = Statements(elsewhere if worthy else ())
     own_words = [_widened(_in_own_words(one), one.source, others) for one in _each_once(worthy)]
-    return sorted([*_with_practices(own_words, here), *_repeated_choices(here)], key=lambda draft: -draft.score)
+    return sorted(_with_practices(own_words, here), key=lambda draft: -draft.score)
 
 
 def candidates(here: Sequence[Observation]) -> Iterator[Candidate]:
@@ -100,17 +98,6 @@ def practices(here: Sequence[Observation]) -> dict[str, list[Observation]]:
         for line, members in asked.items()
         if count_sessions(members) > 1 and len({one.prompt or one.uuid for one in members}) >= HABIT
     }
-
-
-def _repeated_choices(here: Sequence[Observation]) -> Iterator[Draft]:
-    """The same answer to the same question in the agent's dialog, given in three sessions."""
-    chosen = [one for one in here if one.kind == DECISION and ANSWER in one.text and not bypasses(one.text)]
-    statements, taken = Statements(chosen), set[Observation]()
-    for source in reversed(chosen):
-        members = [one for one in statements.supporting(source) if one not in taken]
-        if source not in taken and count_sessions(members) >= HABIT:
-            taken.update(members)
-            yield replace(_draft(members, source.text, CHOICE_CHANCE), kind=DECISION)
 
 
 def _draft(members: Sequence[Observation], text: str, chance: float, outright: bool = False) -> Draft:

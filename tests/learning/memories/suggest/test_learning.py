@@ -46,13 +46,10 @@ def test_a_stated_rule_is_suggested_at_once(keep, either_way):
     assert texts(status="suggested", tier="longterm") == [RULE]
 
 
-def test_a_dialog_choice_is_suggested_only_once_it_recurs(keep):
+def test_the_answers_to_a_setup_dialog_are_never_suggested(keep):
     answers = {"answers": {"Which queue should invoices use?": "Redis streams"}}
-    first, *later = (said(days_ago=days).tool("AskUserQuestion", {}, "answered", result=answers) for days in (3, 2, 1))
-    keep(first)
+    keep(*(said(days_ago=days).tool("AskUserQuestion", {}, "answered", result=answers) for days in (3, 2, 1)))
     assert texts() == []
-    keep(*later)
-    assert texts(kind="decision") == ["Which queue should invoices use? → Redis streams"]
 
 
 def test_a_dismissed_memory_stays_dismissed(habit, keep):
