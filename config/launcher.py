@@ -1,84 +1,134 @@
-"""The `toldonce` command."""
+"""The `toldonce` command. It loads Django only if no running server can do the work."""
 
 import gc
 import os
 import sys
-from importlib.metadata import version
 
-USAGE = """\
-Toldonce: tell your coding agent once.
+from config.data_folder import data_folder
+from sessions_app.client import terminal
+from sessions_app.client.server import Unavailable
+from sessions_app.client.state import State
 
-Get started
-  serve        Keep and learn from this machine's sessions, and serve the dashboard
-  connect      Install the Claude Code hooks (disconnect removes them)
-  open         Print and open a sign-in link
-  status       Check every part and say how to fix it
-  demo         Try it on made-up sessions
-  autostart    Start at login
-
-Every day
-  briefing     Print what a new session in this folder would be told
-  search       Find a past session
-  memories     List, approve or dismiss this project's memories
-  remember     Add a rule, with a guard if you like
-  pause        Turn guards and injection off for a while
-  digest       Print or send the daily digest
-
-Your data
-  import, learn, reader, evaluate, export, ignore, forget, backup, restore, token
-
-For a team
-  web, worker, beat, createsuperuser, changepassword
-
-`toldonce COMMAND --help` describes one."""
+COMMANDS = {
+    "Get started": {
+        "serve": "Keep and learn from this machine's sessions, and serve the dashboard",
+        "connect": "Install the hooks into your agents",
+        "open": "Print and open a sign-in link",
+        "status": "Check every part and say how to fix it",
+        "demo": "Try it on made-up sessions",
+    },
+    "Rules": {
+        "memories": "List, edit, approve or dismiss this project's memories",
+        "remember": "Add a rule, with a guard if you like",
+        "briefing": "Print what a new session in this folder would be told",
+        "pause": "Turn guards, briefings and recall off for a while",
+    },
+    "History": {
+        "search": "Find a past session",
+        "usage": "Show tokens and their cost",
+        "digest": "Print or send the daily digest",
+    },
+}
+MORE_COMMANDS = {
+    "Your data": ("import", "learn", "reader", "evaluate", "export", "ignore", "forget", "backup", "restore"),
+    "This machine": ("autostart", "disconnect"),
+    "For a team": ("web", "worker", "beat", "token", "createsuperuser", "changepassword"),
+}
+NAMES = [name for section in (COMMANDS | MORE_COMMANDS).values() for name in section]
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments in ([], ["help"], ["-h"], ["--help"]):
-        print(USAGE)
+        print(_usage())
         return
     if arguments in (["version"], ["--version"]):
+        from importlib.metadata import version
+
         print(version("toldonce"))
         return
+    if arguments[0] == "help":
+        arguments = [arguments[1], "--help"]
 
     if os.name == "nt":
         sys.exit("toldonce: Windows is not supported. Install it in WSL, and run your coding agent there too.")
     if sys.getfilesystemencoding() != "utf-8":  # transcripts, settings and what we print are UTF-8 in any locale
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    try:
+        status = _run_on_server(arguments)
+        status = _run_here(arguments) if status is None else status
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `toldonce export sessions | head -1`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except (Unavailable, OSError) as error:
+        status = _fail(error)
+    except KeyboardInterrupt:
+        status = 130
+    sys.exit(status)
 
+
+def _usage() -> str:
+    sections = ["Toldonce: tell your coding agent once."]
+    for title, commands in COMMANDS.items():
+        sections.append("\n  ".join([title, *(f"{name:<11}{meaning}" for name, meaning in commands.items())]))
+    sections += [f"{title}\n  {', '.join(names)}" for title, names in MORE_COMMANDS.items()]
+    return "\n\n".join([*sections, "`toldonce COMMAND --help` describes one, with examples."])
+
+
+def _run_on_server(arguments: list[str]) -> int | None:
+    """Returns the exit status, or None if the command is to run in this process."""
+    if not (answer := terminal.hand_over(State(data_folder()), arguments)):
+        return None
+    sys.stdout.write(answer["stdout"])
+    sys.stdout.flush()
+    sys.stderr.write(answer["stderr"])
+    return int(answer["status"])
+
+
+def _run_here(arguments: list[str]) -> int:
+    """Returns the exit status."""
     # The user's shell may be set up for a Django or Celery project of their own, whose variables would beat ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
     gc.set_threshold(20_000)  # parsing makes many objects and no cycles
+    import django
     from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import CommandError, execute_from_command_line
+    from django.core.management import CommandError, execute_from_command_line, get_commands
     from django.db import OperationalError
 
     try:
         if not settings.DATABASE_URL:  # read here, since Django would hide a bad setting behind "Unknown command"
             sys.modules["psycopg"] = None  # type: ignore[assignment]  # DRF would load its 10 MB in every process
+        django.setup()
+        if arguments[0] not in get_commands():  # Django's own, such as `shell`, work but are never offered
+            return _fail(_no_such_command(arguments[0]))
         if arguments[0] in ("createsuperuser", "changepassword") and not {"-h", "--help"} & set(arguments):
-            _migrate()
+            from sessions_app.management.base import open_database
+
+            open_database(local=False)
         execute_from_command_line(["toldonce", *arguments])
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (CommandError, ImproperlyConfigured, OSError) as error:
-        sys.exit(f"toldonce: {error}")
+    except CommandError as error:
+        if "--traceback" in arguments:
+            raise
+        return _fail(error, error.returncode)
+    except ImproperlyConfigured as error:
+        return _fail(error)
     except OperationalError as error:
-        sys.exit(f"toldonce: the database could not be used: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+        return _fail(f"the database could not be used: {error}")
+    return 0
 
 
-def _migrate() -> None:
-    """Get the database ready for one of Django's own commands, as each of ours does for itself."""
-    import django
+def _no_such_command(name: str) -> str:
+    from difflib import get_close_matches
 
-    django.setup()
-    from sessions_app.installation import database
+    near = " or ".join(f"`{one}`" for one in get_close_matches(name, NAMES, 2))
+    return f"There is no command {name!r}. " + (f"Did you mean {near}?" if near else "`toldonce --help` lists them.")
 
-    database.ensure_migrated()
+
+def _fail(cause: object, status: int = 1) -> int:
+    print("toldonce:", *str(cause).split(), file=sys.stderr)
+    return status

@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 import environ
-import platformdirs
 import tzlocal
 
+from config.data_folder import data_folder
 from config.environment import Environment, positive, stored_secret
 
 django_stubs_ext.monkeypatch()
 
 VERSION = version("toldonce")
-DATA_DIR = Path(os.environ.get("TOLDONCE_HOME") or platformdirs.user_data_dir("toldonce")).expanduser().absolute()
+DATA_DIR = data_folder()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 CLAUDE_DIR = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 CODEX_DIR = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()

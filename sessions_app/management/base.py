@@ -2,35 +2,70 @@
 
 import os
 from argparse import SUPPRESS
-from typing import Any
+from difflib import get_close_matches
+from typing import Any, NoReturn
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connection, connections
 from rich.console import Console
 
-from sessions_app.accounts.tokens import local_user
+from sessions_app.accounts.tokens import device_for, local_user
 from sessions_app.installation import database
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Project, Session, User
-from sessions_app.projects import ensure_project, find_project, local_place, named_project
+from sessions_app.projects import Place, ensure_project, find_project, local_place, named_project
 
+MISUSE = 2  # the exit status for arguments that cannot be understood
+PROJECTS_NAMED = 12
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
+
+
+class Parser(CommandParser):
+    """Reports a mistake in one line, and ends its help with the command's examples."""
+
+    examples: tuple[str, ...] = ()
+
+    def error(self, message: str) -> NoReturn:
+        raise CommandError(f"{message.removeprefix('argument ')}. See `{self.prog} --help`.", returncode=MISUSE)
+
+    def format_help(self) -> str:
+        return (
+            "\n  ".join([f"{super().format_help()}\nexamples:", *(f"toldonce {one}" for one in self.examples)]) + "\n"
+        )
 
 
 class PlainCommand(BaseCommand):
     """Needs no database."""
 
+    examples: tuple[str, ...] = ()  # for --help, each without the leading `toldonce`
     requires_system_checks: list[str] = []
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
-        parser = super().create_parser(prog_name, subcommand, **kwargs)
-        for action in parser._actions:
+        djangos = super().create_parser(prog_name, subcommand, add_help=False)
+        for action in djangos._actions:
             if action.dest in _DJANGO_OPTIONS:
                 action.help = SUPPRESS
+        parser = Parser(prog=f"toldonce {subcommand}", description=self.help, parents=[djangos])
+        parser.examples = self.examples or (subcommand,)
         return parser
+
+    def parse(self, arguments: list[str]) -> dict[str, Any]:
+        """The options for `execute`, from a command line that starts with the command's name."""
+        return vars(self.create_parser("toldonce", arguments[0]).parse_args(arguments[1:]))
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        """Unlike Django's, it leaves a CommandError for the launcher to print."""
+        self.execute(**self.parse(argv[1:]))
+        connections.close_all()  # not after a failure, when an unfinished query still needs its connection
 
     @property
     def console(self) -> Console:
+        return self.console_with()
+
+    def console_with(self, **options: Any) -> Console:
         """Markup is off, since most of what is printed comes from transcripts."""
-        return Console(file=self.stdout._out, markup=False, highlight=False, emoji=False, soft_wrap=True)  # type: ignore[arg-type]
+        return Console(file=self.stdout._out, markup=False, highlight=False, emoji=False, soft_wrap=True, **options)  # type: ignore[arg-type]
 
 
 class Command(PlainCommand):
@@ -41,25 +76,33 @@ class Command(PlainCommand):
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
         parser.add_argument("--user", metavar="NAME", help="on a team's server, the user to act as")
+        add_local_flag(parser)
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        database.ensure_migrated()
-        name = options.get("user")
-        if not (user := User.objects.filter(username=name).first() if name else local_user()):
-            raise CommandError(f"There is no user named {name!r}.")
-        self.user = user
+        self.user = self.find_user(options.get("user"), options.get("local", False))
         return super().execute(*args, **options)
 
+    def find_user(self, name: str | None, local: bool) -> User:
+        open_database(local)
+        if not (user := User.objects.filter(username=name).first() if name else local_user()):
+            raise CommandError(f"There is no user named {name!r}.")
+        return user
+
+    @property
+    def place(self) -> Place:
+        """The current folder."""
+        return local_place(os.getcwd())
+
     def project(self, slug: str | None = None, create: bool = False) -> Project:
-        """The project named, or else the current folder's."""
-        if slug:
+        """The project named, or with no name or `.`, the current folder's."""
+        if slug and slug != ".":
             if not (named := named_project(self.user, slug)):
-                raise CommandError(f"There is no project named {slug!r}.")
+                raise CommandError(f"There is no project named {slug!r}. {self._known_projects(slug)}")
             return named
-        place = local_place(os.getcwd())
+        place = self.place
         if not (project := ensure_project(self.user, place) if create else find_project(self.user, place)):
-            raise CommandError(f"No session has been kept for {place.root} yet. `toldonce import` reads them.")
+            raise CommandError(f"No session has been kept for {place.root} yet. {self._known_projects(place.root)}")
         return project
 
     def session(self, sid: str) -> Session:
@@ -67,3 +110,36 @@ class Command(PlainCommand):
             return Session.objects.find(self.user, sid)
         except Session.DoesNotExist as error:
             raise CommandError(error) from None
+
+    def _known_projects(self, wanted: str) -> str:
+        """Names the user's projects, those most like `wanted` first."""
+        if not (slugs := list(Project.objects.visible_to(self.user).values_list("slug", flat=True))):
+            return "There is no project so far; `toldonce import` reads your history."
+        nearest = get_close_matches(os.path.basename(wanted), slugs, PROJECTS_NAMED, cutoff=0)
+        more = f" and {len(slugs) - len(nearest)} more (`toldonce projects`)" if len(slugs) > len(nearest) else ""
+        return f"Your projects: {', '.join(nearest)}{more}."
+
+
+def add_local_flag(parser: CommandParser) -> None:
+    parser.add_argument("--local", action="store_true", help="use this machine's database, not the connected server's")
+
+
+def open_database(local: bool) -> None:
+    """Create or migrate the database. On a laptop that sends to a team's server, refuse unless `local` is asked for."""
+    if not local and (url := team_server()):
+        raise CommandError(
+            f"This machine is connected to {url}, and this command cannot be run from here. "
+            "Use its dashboard, or run the command on that server. With --local it uses this machine's own database."
+        )
+    database.ensure_migrated()
+
+
+def team_server() -> str:
+    """The address of the server that this machine is connected to, if that has another database than this machine."""
+    saved = local_state().connection()
+    if saved.get("local", True) or settings.DATABASE_URL:
+        return ""
+    if connection.vendor == "sqlite" and not os.path.exists(connection.settings_dict["NAME"]):
+        return str(saved["url"])
+    database.ensure_migrated()
+    return "" if device_for(saved["token"]) else str(saved["url"])  # an operator may connect to their own server

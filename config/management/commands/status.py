@@ -39,7 +39,9 @@ class Command(base.Command):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            return super().execute(*args, **options)
+            if base.team_server() and not local_server.running_version():  # so make no database here
+                return base.PlainCommand.execute(self, *args, **options)
+            return super().execute(*args, **options | {"local": True})
         except OperationalError:
             if not local_state().write_fault():
                 raise

@@ -1,36 +1,32 @@
-import os
 from typing import Any
 
 from django.core.management import CommandParser
 
+from learning.management import everyday
 from learning.serving.briefing.build import build_briefing
-from learning.serving.briefing.start import GitNow, Start
-from sessions_app.client import git, repository
-from sessions_app.installation.client_state import local_state
-from sessions_app.management import base
-from sessions_app.projects import find_project, local_place
+from learning.serving.briefing.preview import preview
+from learning.serving.briefing.start import Start
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "Print what a new session in this folder would be told."
+    examples = ("briefing", "briefing --project shop")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--project", metavar="SLUG", help="another project than this folder's")
 
     def handle(self, project: str | None, **options: Any) -> None:
-        state = local_state()
-        if state.paused_until():
-            self.stderr.write("Toldonce is paused, so no session is told this until `toldonce pause --off`.", str)
+        if self.terminal.paused:
+            self.note("Toldonce is paused, so no session is told this until `toldonce pause --off`.")
         if project:
-            briefing = build_briefing(self.user, self.project(project))
+            briefing = preview(self.user, self.project(project), branch=None)
+        elif self.terminal.ignored:
+            self.note("This folder is ignored, so its sessions are told nothing.")
+            return
         else:
-            here = repository.resolve(os.getcwd())
-            if state.ignores(os.getcwd(), here):
-                self.stderr.write("This folder is ignored, so its sessions are told nothing.", str)
-                return
-            start = Start(root=here["root"], branch=here["branch"], git=GitNow(**git.look(here["root"], seconds=5)))
-            briefing = build_briefing(self.user, find_project(self.user, local_place(os.getcwd())), start)
+            start = Start(root=self.place.root, branch=self.terminal.branch, git=self.terminal.git)
+            briefing = build_briefing(self.user, self.project_here(), start)
         if briefing.text:
             self.stdout.write(briefing.text)
         else:
-            self.stderr.write("Nothing to tell yet: no session has been learned from here.", str)
+            self.note("Nothing to tell yet: no session has been learned from here.")

@@ -4,13 +4,13 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
+from learning.management import everyday
 from learning.reports import mailing
 from learning.reports.digest import delivery, mail
 from learning.reports.digest.compose import compose
-from sessions_app.management import base
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "Print the digest of the last 24 hours, or mail it now."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -51,7 +51,7 @@ class Command(base.Command):
         waiting = Memory.objects.filter(owner=self.user, status=Memory.Status.SUGGESTED).count()
         review = f" {counted(waiting, 'suggested memory', 'suggested memories')} to review: `toldonce memories`."
         self.stdout.write(("Done." if llm else "Everything is learned.") + (review if waiting else ""))
-        call_command("reader", "ask", user=self.user.username, stdout=self.stdout)
+        call_command("reader", "ask", local=True, user=self.user.username, stdout=self.stdout)
 
     def _have_read(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
         """Have the LLM go over `sessions`, learn from its answers, and say what that cost."""

@@ -1,4 +1,3 @@
-import os
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -6,12 +5,11 @@ from rich.text import Text
 
 from learning.guards.backtest import summary
 from learning.guards.reads import describe
+from learning.management import everyday
 from learning.memories import curation, effectiveness, reads
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
-from sessions_app.management import base
 from sessions_app.models import Project
-from sessions_app.projects import find_project, local_place
 
 DONE = {
     "approve": "Approved",
@@ -24,7 +22,7 @@ SHOWN = 15
 REPLACE = "replace approves a suggestion and retires the rule shown beside it"
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "List this project's memories, show their evidence, or approve, dismiss, retire or restore them."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -37,7 +35,10 @@ class Command(base.Command):
     def handle(self, action: str | None, ids: list[str], project: str | None, **options: Any) -> None:
         if action and not ids:
             raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
-        for memory in [self._find(id, own=action != "show") for id in ids]:
+        memories = [self._find(id, own=action != "show") for id in ids]
+        if action in curation.ACTIONS:
+            self.check_reach(*(one.project for memory in memories for one in (memory, memory.replaces) if one))
+        for memory in memories:
             if action in curation.ACTIONS:
                 curation.ACTIONS[action](memory)
                 self.stdout.write(f"{DONE[action]} {memory.label}: {memory.text}")
@@ -45,7 +46,7 @@ class Command(base.Command):
                 self._show(memory)
         if action:
             return
-        scope = self.project(project) if project else find_project(self.user, local_place(os.getcwd()))
+        scope = self.project(project) if project else self.project_here()
         if options["markdown"]:
             self.stdout.write(reads.as_markdown(Memory.objects.active_for(self.user, scope)), ending="")
         else:

@@ -6,11 +6,11 @@ from learning.guards.backtest import describe_backtest
 from learning.guards.description import Description
 from learning.guards.editing import extend_guard
 from learning.guards.reads import describe
+from learning.management import everyday
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.serving.rules import describe_left_out, rules_left_out
-from sessions_app.management import base
 
 GUARD_FLAGS = (
     ("--command", "commands", "P", "a program and the words that follow it"),
@@ -23,7 +23,7 @@ GUARD_FLAGS = (
 )
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "Add an active memory to the current folder's project, with a guard if one is given."
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -42,6 +42,7 @@ class Command(base.Command):
         if mode and not description:
             raise CommandError("--mode needs a guard: give --command, --path, --content or --require.")
         project = None if everywhere else self.project(create=True)
+        self.check_reach(project)
         tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
         try:
             if description:  # before anything is stored

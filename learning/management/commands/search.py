@@ -6,11 +6,11 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.text import Text
 
+from learning.management import everyday
 from learning.models.quality import QualityAnchor
 from learning.search.filters import Filters
 from learning.search.query import Hit, search
 from learning.text.formatting import day, one_line
-from sessions_app.management import base
 
 
 def iso_date(text: str) -> date:
@@ -26,7 +26,7 @@ def share(text: str) -> float:
     return float(text)
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "Find past sessions, in every project, by what was said in them."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.table import Table
 
+from learning.management import everyday
 from learning.reports import usage
 from learning.text.formatting import compact, listed, one_line
 from sessions_app.client.agents import PROVIDERS
-from sessions_app.management import base
 
 
-class Command(base.Command):
+class Command(everyday.Command):
     help = "Show the tokens that your agents used, and their cost at list prices."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from sessions_app.installation import backups, database
+from sessions_app.installation import backups
 from sessions_app.management import base
 
 
@@ -12,12 +12,13 @@ class Command(base.PlainCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
+        base.add_local_flag(parser)
 
     def handle(self, file: Path, **options: Any) -> None:
         if file.exists():
             raise CommandError(f"{file} exists. Choose a new name, so that no backup is lost.")
         if not file.parent.is_dir():
             raise CommandError(f"There is no folder {file.parent}.")
-        database.ensure_migrated()
+        base.open_database(options["local"])
         backups.back_up(file)
         self.stdout.write(f"Saved everything to {file} ({file.stat().st_size / 1e6:,.1f} MB).")

@@ -69,7 +69,7 @@ def test_briefing_says_when_sessions_are_told_nothing(command, here):
     assert "paused" in command("briefing")
     command("ignore", here)
     assert "Use uv." not in command("briefing")
-    assert "No longer" in command("ignore", here, "--undo")
+    assert "off the list" in command("ignore", here, "--undo")
     assert "not on the list" in command("ignore", here, "--undo")
 
 

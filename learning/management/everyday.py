@@ -1,0 +1,114 @@
+"""Commands that are written once, and run either in this process or on a server, for a connected machine.
+
+Such a command learns of the person's machine only through its `Terminal`. It opens no path and reads no input.
+"""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from io import StringIO
+from typing import Any
+
+from django.core.management import CommandError, load_command_class
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils import timezone
+from rich.console import Console
+
+from learning.memories.reads import reaches_others
+from learning.serving.briefing.start import GitNow
+from learning.serving.hooks import caller_project
+from sessions_app.client import terminal
+from sessions_app.installation.client_state import local_state
+from sessions_app.management import base
+from sessions_app.models import Project, User
+from sessions_app.projects import Place, find_project
+
+UNLIMITED = 10_000  # the width of output that goes to a pipe or a file
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """Where a command was typed."""
+
+    place: Place
+    branch: str = ""
+    git: GitNow = field(default_factory=GitNow)
+    ignored: bool = False
+    paused: bool = False
+    width: int = 0
+    colour: bool = False
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "Terminal":
+        """From what `terminal.describe` gives."""
+        repository = given["repository"]
+        place = Place(**{name: repository[name] for name in vars(Place()) if name in repository})
+        git = GitNow(repository.get("head", ""), repository.get("modified"), repository.get("tips"))
+        rest = {name: given[name] for name in ("ignored", "paused", "width", "colour")}
+        return cls(place, repository.get("branch", ""), git, **rest)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stdout: str
+    stderr: str
+    status: int
+
+
+class Command(base.Command):
+    """One of `terminal.EVERYDAY`."""
+
+    token_user: User | None = None  # set when a server runs it for a device
+
+    @cached_property
+    def terminal(self) -> Terminal:
+        return Terminal.of(terminal.describe(local_state(), self.__module__.rpartition(".")[2]))
+
+    def find_user(self, name: str | None, local: bool) -> User:
+        if not self.token_user:
+            return super().find_user(name, local)
+        if name not in (None, self.token_user.username):
+            raise CommandError("A device acts only as its owner.")
+        return self.token_user
+
+    @property
+    def place(self) -> Place:
+        return self.terminal.place
+
+    @property
+    def console(self) -> Console:
+        colour = self.terminal.colour
+        return self.console_with(
+            width=self.terminal.width or UNLIMITED, force_terminal=colour, color_system="standard" if colour else None
+        )
+
+    def project_here(self) -> Project | None:
+        """The current folder's project, as a session that starts there would find it."""
+        return (find_project if self.terminal.ignored else caller_project)(self.user, self.place)
+
+    def check_reach(self, *projects: Project | None) -> None:
+        """Refuse a token that would change the rules of a shared project."""
+        if self.token_user and (shared := next(filter(reaches_others, projects), None)):
+            raise CommandError(f"{shared} is shared, so nothing was changed. Sign in to the dashboard to do that.")
+
+    def note(self, line: str) -> None:
+        """Say something that is not part of the output, and so stays out of a pipe."""
+        self.stderr.write(line, str)
+
+    def print_json(self, value: object) -> None:
+        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, indent=2, ensure_ascii=False))
+
+
+def run_for(user: User, arguments: list[str], where: Terminal) -> Outcome:
+    """Run an everyday command as the owner of a device token."""
+    command, stdout, stderr = load_command_class("learning", arguments[0]), StringIO(), StringIO()
+    assert isinstance(command, Command)
+    command.token_user, command.terminal = user, where
+    try:
+        with timezone.override(user.zone):
+            command.execute(**command.parse(arguments), stdout=stdout, stderr=stderr)
+    except CommandError as error:
+        return Outcome(stdout.getvalue(), f"{stderr.getvalue()}toldonce: {error}\n", error.returncode)
+    except SystemExit:  # argparse, given a shortened --help
+        return Outcome(command.create_parser("toldonce", arguments[0]).format_help(), "", 0)
+    return Outcome(stdout.getvalue(), stderr.getvalue(), 0)
