@@ -11,7 +11,7 @@ from learning.models.quality import QualityAnchor
 from learning.quality.labels import set_label
 from learning.quality.reads import explain
 from learning.search.filters import Filters
-from learning.search.query import search
+from learning.search.query import find
 from learning.search.similar import similar_sessions
 from sessions_app.api.auth import SignedIn, user_of
 from sessions_app.api.serializers import Serializer, optional_text, route
@@ -31,6 +31,7 @@ class AnyText(serializers.CharField):
 
 class SearchQuery(Limit):
     q = AnyText(default="", allow_blank=True, help_text="Words; a phrase in double quotes must occur as it is.")
+    offset = serializers.IntegerField(min_value=0, default=0, help_text="How many results to skip.")
     project = optional_text()
     provider = optional_text()
     branch = optional_text()
@@ -62,6 +63,7 @@ class SearchResult(Found):
 
 
 class SearchResults(Serializer):
+    count = serializers.IntegerField(help_text="Of all the sessions that match.")
     results = SearchResult(many=True)
 
 
@@ -95,8 +97,9 @@ class SessionLabel(Serializer):
 def results(request: Request) -> Response:
     """The sessions that match, best first, each with its best passage. With no words, the newest."""
     query = SearchQuery.checked(request.query_params)
-    text, limit = query.pop("q"), query.pop("limit")
-    return Response(SearchResults({"results": search(user_of(request), text, Filters(**query), limit)}).data)
+    text, offset, limit = query.pop("q"), query.pop("offset"), query.pop("limit")
+    found = find(user_of(request), text, Filters(**query))
+    return Response(SearchResults({"count": len(found), "results": found[offset : offset + limit]}).data)
 
 
 @route(SimilarSessions, Limit)

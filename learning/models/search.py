@@ -33,6 +33,7 @@ class Passage(models.Model):
     uuid = models.CharField(max_length=200)
     text = models.TextField()
     terms = models.TextField()
+    starts = models.JSONField(null=True, blank=True)  # [offset in the text, event's key] of each event in it
 
     class Meta:
         # Counting matches by session reads this and never the long rows.

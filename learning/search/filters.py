@@ -18,7 +18,7 @@ class Filters:
     branch: str = ""  # any that the session worked on
     since: date | None = None  # both days are included
     until: date | None = None
-    file: str = ""  # any part of the path of a file that was read or changed
+    file: str = ""  # of a file that was read or changed: its full path, or any part of its path in the repository
     label: str = ""  # of a quality anchor
     min_quality: float | None = None
     max_quality: float | None = None
@@ -32,8 +32,7 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
         worked = Work.objects.filter(branch=filters.branch).values("session")
         sessions = sessions.filter(Q(git_branch=filters.branch) | Q(id__in=worked))
     if filters.file:
-        touched = TouchedFile.objects.filter(path__icontains=filters.file.removeprefix("./"))
-        sessions = sessions.filter(id__in=touched.values("session"))
+        sessions = sessions.filter(id__in=_touched(filters.file).values("session"))
     plain = {
         "provider": filters.provider,
         "ended_at__date__gte": filters.since,
@@ -43,3 +42,10 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
         "quality__score__lte": filters.max_quality,
     }
     return sessions.filter(**{lookup: value for lookup, value in plain.items() if value not in ("", None)})
+
+
+def _touched(path: str) -> QuerySet[TouchedFile]:
+    """The files that `path` names. A full path matches only at its ends, or a project's name would match them all."""
+    path = path.removeprefix("./").removeprefix("~")
+    within = Q(path__icontains=path) & ~Q(path__startswith="/")
+    return TouchedFile.objects.filter(within | Q(path__iendswith=path) | Q(path__istartswith=path))

@@ -10,6 +10,7 @@ from learning.text.vocabulary import STOP_WORDS
 MAX_LENGTH = 500
 MAX_TERMS = 40  # each is a look-up
 _PHRASE = re.compile(r'["“]([^"“”]*)["”]')
+_APOSTROPHE = re.compile("['‘’]")
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,9 @@ def parse(typed: str) -> Query:
     terms = list(dict.fromkeys(distinctive or [term for term, _ in found]))
     phrases = [phrase.strip() for phrase in _PHRASE.findall(text) if any(located(phrase))]
     return Query(text, terms[:MAX_TERMS], phrases[:5])
+
+
+def phrase_pattern(phrase: str) -> str:
+    """A regular expression for `phrase` with any apostrophe, spacing or Markdown: "don't run" finds "don’t `run`"."""
+    words = (_APOSTROPHE.sub(_APOSTROPHE.pattern, re.escape(word)) for word in phrase.split())
+    return r"[`*]*\s[\s`*]*".join(words)

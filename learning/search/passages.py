@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sessions_app.client import tools
@@ -33,10 +33,11 @@ class Excerpt:
     role: Role
     uuid: str  # of the record that it starts in
     text: str
+    starts: list[tuple[int, int]] = field(default_factory=list)  # the offset in `text` and the key of each event
 
     @property
     def key(self) -> int:
-        return event_key(self.role.value, self.uuid, self.text)
+        return event_key(self.role.value, self.uuid, self.text, self.starts)
 
 
 def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
@@ -50,9 +51,10 @@ def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
         for piece in _pieces(text[:MAX_TEXT]):
             last = unfinished.get((event.agent, role))
             if last and len(last.text) + len(piece) < SIZE:
+                last.starts.append((len(last.text) + 1, event.key))
                 last.text += "\n" + piece
             else:
-                excerpts.append(Excerpt(role, event.uuid, piece))
+                excerpts.append(Excerpt(role, event.uuid, piece, [(0, event.key)]))
                 unfinished[event.agent, role] = excerpts[-1]
     return [*excerpts, Excerpt(Role.TITLE, "", heading)] if excerpts else []
 

@@ -3,7 +3,7 @@
 import heapq
 import logging
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
@@ -17,7 +17,7 @@ from sessions_app.models import Session
 
 # BM25's k1 and b. k1 is high since a session is long: saying a word once is far from being about it.
 SATURATION, LENGTH_PENALTY = 5.0, 0.75
-CANDIDATES = 25  # from words and from meaning each, beyond those asked for
+CANDIDATES = 40  # from words and from meaning each. Only they are compared by meaning.
 MIN_COSINE = 0.45  # for a session that has none of the words
 MIN_SHARE = 0.4  # of the best score
 MIN_PREFIX = 3
@@ -30,6 +30,7 @@ class Words:
 
     shares: dict[str, float] = field(default_factory=dict)  # by term, as it stands between spaces; they sum to 1
     scores: dict[int, float] = field(default_factory=dict)  # by session id, 0 to 1
+    complete: set[int] = field(default_factory=set)  # the sessions that have every term
 
     def share(self, terms: str) -> float:
         """How much of the query is among some terms, counting rare ones for more."""
@@ -44,40 +45,45 @@ class Ranked:
     nearest_uuid: str  # of its chunk nearest in meaning
 
 
-def rank(query: Query, words: Words, sessions: QuerySet[Session], limit: int) -> list[Ranked]:
-    candidates = set(heapq.nlargest(limit + CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
-    nearest = _nearest_chunks(query.text, sessions, candidates, limit + CANDIDATES)
+def rank(query: Query, words: Words, sessions: QuerySet[Session]) -> list[Ranked]:
+    """Every session that matches, best first."""
+    candidates = set(heapq.nlargest(CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
+    nearest = _nearest_chunks(query.text, sessions, candidates)
     ranked = []
-    for pk in candidates | nearest.keys():
+    for pk in words.scores.keys() | nearest.keys():
         cosine, uuid = nearest.get(pk, (0, ""))
         if pk in words.scores or cosine >= MIN_COSINE:
             ranked.append(Ranked(pk, words.scores.get(pk, 0) + max(cosine, 0), uuid))
-    best = heapq.nlargest(limit, ranked, key=lambda one: (one.score, one.session_id))
+    ranked.sort(key=lambda one: (one.score, one.session_id), reverse=True)
     # Without meaning to even scores out, a weak match may be the only one with the word wanted.
-    return [one for one in best if not nearest or one.score >= MIN_SHARE * best[0].score]
+    least = MIN_SHARE * ranked[0].score if ranked and nearest else 0
+    return [one for one in ranked if one.score >= least or one.session_id in words.complete]
 
 
 def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
     """Score `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
     sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
     usual = sum(sizes.values()) / max(len(sizes), 1)
-    rarities, scores = {}, defaultdict[int, float](float)
+    rarities, scores, held = {}, defaultdict[int, float](float), Counter[int]()
     for term in query.terms:
         counts, spaced = text_index.weights(term, sizes), f" {term} "
         if not counts and len(term) >= MIN_PREFIX:  # perhaps only the start of a word was typed
             counts, spaced = text_index.weights(term, sizes, prefix=True), f" {term}"
         rarities[spaced] = rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
+        held.update(counts.keys())
         for pk, count in counts.items():
             half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / usual)
             scores[pk] += rarity * count / (count + half)
     total = sum(rarities.values())
-    return Words({term: one / total for term, one in rarities.items()}, {pk: one / total for pk, one in scores.items()})
+    return Words(
+        {term: one / total for term, one in rarities.items()},
+        {pk: one / total for pk, one in scores.items()},
+        {pk for pk, terms in held.items() if terms == len(query.terms)},
+    )
 
 
-def _nearest_chunks(
-    text: str, sessions: QuerySet[Session], candidates: set[int], more: int
-) -> dict[int, tuple[float, str]]:
-    """The cosine and uuid of the nearest chunk of each candidate, and of `more` sessions that are near as a whole."""
+def _nearest_chunks(text: str, sessions: QuerySet[Session], candidates: set[int]) -> dict[int, tuple[float, str]]:
+    """The cosine and uuid of the nearest chunk of each candidate, and of the sessions that are near as a whole."""
     if not (model := embeddings.embedder()):
         return {}
     try:
@@ -86,7 +92,7 @@ def _nearest_chunks(
         logger.exception("Searching by words alone, as the query could not be embedded")
         return {}
     means = SessionVector.objects.filter(session__in=sessions, kind=ChunkKind.COMBINED, model=model.name)
-    wanted = candidates | {pk for pk, _ in vector_index.nearest(means, vector, more)}
+    wanted = candidates | {pk for pk, _ in vector_index.nearest(means, vector, CANDIDATES)}
     chunks = ChunkVector.objects.filter(session__in=wanted, model=model.name).values_list("vector", "session", "uuid")
     best: dict[int, tuple[float, str]] = {}
     for cosine, (_, pk, uuid) in vector_index.cosines(chunks, vector, HALF):

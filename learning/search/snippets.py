@@ -1,7 +1,7 @@
 """The part of a passage that matches best, and where in it the matches are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from learning.search.terms import Span, located
 from learning.text.formatting import one_line
@@ -34,6 +34,11 @@ def pieces(text: str, highlights: Sequence[Span]) -> list[tuple[str, bool]]:
     edges = [0, *(edge for span in highlights for edge in span), len(text)]
     cut = [(text[edges[number] : edges[number + 1]], number % 2 == 1) for number in range(len(edges) - 1)]
     return [(piece, marked) for piece, marked in cut if piece]
+
+
+def matches(text: str, terms: Collection[str]) -> list[Span]:
+    """Where `terms` are in `text`."""
+    return _merged(sorted(span for term, span in located(text) if term in terms))
 
 
 def _merged(spans: Sequence[Span]) -> list[Span]:

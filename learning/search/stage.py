@@ -7,12 +7,13 @@ from django.db import transaction
 from learning.models.search import ChunkVector, Extent, Passage, TouchedFile
 from learning.search import passages, vectors
 from learning.search.terms import index_terms
+from sessions_app.client import tools
 from sessions_app.ingest import storage
 from sessions_app.models import Session
-from sessions_app.transcripts.events import Event, Kind
+from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 from sessions_app.transcripts.turns import split_turns
 
-VERSION = 1
+VERSION = 2
 _BATCH = 500  # rows in one write
 
 
@@ -47,6 +48,7 @@ def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> N
             role=excerpt.role,
             uuid=excerpt.uuid,
             text=excerpt.text,
+            starts=excerpt.starts,
             terms=" ".join(sorted(index_terms(excerpt.text))),
         )
         for key, excerpt in missing.items()
@@ -60,8 +62,10 @@ def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> N
 
 
 def _index_files(session: Session, events: Sequence[Event]) -> None:
+    """Keep each file's path within the repository, and its full path."""
     known = TouchedFile.objects.filter(session=session)
-    paths, before = {event.path for event in events if event.path}, set(known.values_list("path", flat=True))
+    full = {tools.file_of(event.tool_input) for event in events if event.tool_name in FILE_TOOLS}
+    paths, before = ({event.path for event in events} | full) - {""}, set(known.values_list("path", flat=True))
     if paths != before:
         with transaction.atomic():
             known.filter(path__in=before - paths).delete()

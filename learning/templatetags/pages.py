@@ -3,6 +3,7 @@
 import re
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.urls import reverse
@@ -12,6 +13,7 @@ from django.utils.html import format_html
 from learning.guards import backtest
 from learning.guards.reads import describe
 from learning.models.memories import Memory
+from learning.search.query import Hit
 from learning.summaries.reads import title_of
 from learning.text import formatting
 from learning.views import base, markup
@@ -26,6 +28,7 @@ register.filter("percent", formatting.percent)
 register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
 register.filter("described", describe)
+register.filter("highlighted", markup.highlighted)
 register.filter("turn_url", base.turn_url)
 
 
@@ -33,6 +36,16 @@ register.filter("turn_url", base.turn_url)
 def counted(number: int, noun: str) -> str:
     """A number with its noun, which may bring its plural: "memory,memories"."""
     return formatting.counted(number, *noun.split(","))
+
+
+@register.filter
+def hit_url(hit: Hit) -> str:
+    """The address of the event that a search found, with the words to highlight in it."""
+    if not hit.uuid:
+        return base.turn_url(hit.session.sid)
+    words = " ".join(dict.fromkeys(piece for piece, marked in hit.pieces if marked))
+    query = urlencode({"at": hit.uuid, "event": hit.event_id, "words": words})
+    return f"{base.turn_url(hit.session.sid)}?{query}#here"
 
 
 @register.filter

@@ -1,15 +1,18 @@
 """Transcript text as HTML. Its own HTML stays text, and nothing in it is fetched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from learning.search import snippets
+
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
 _CODE = re.compile(r"`([^`]+)`")
+_NOT_TEXT = re.compile(r"(<[^>]*>|&#?\w+;)")  # <a href="…"> and &amp;
 _CONTEXT = 3  # unchanged lines shown around a change
 
 
@@ -33,6 +36,17 @@ def markdown(text: str) -> SafeString:
 def with_code(text: str) -> SafeString:
     """One line as HTML, in which only backticks mean anything."""
     return mark_safe(_CODE.sub(r"<code>\1</code>", escape(text)))
+
+
+def highlighted(html: str, terms: Collection[str]) -> SafeString:
+    """`html`, which is already escaped, with a mark around each of the search terms in its text."""
+    if not terms:
+        return SafeString(html)
+    parts = _NOT_TEXT.split(html)
+    for number, text in list(enumerate(parts))[::2]:
+        pieces = snippets.pieces(text, snippets.matches(text, terms))
+        parts[number] = "".join(f"<mark>{piece}</mark>" if marked else piece for piece, marked in pieces)
+    return SafeString("".join(parts))
 
 
 def diff(old: str, new: str) -> Iterator[tuple[str, str]]:

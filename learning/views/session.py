@@ -19,6 +19,7 @@ from learning.quality.labels import set_label
 from learning.quality.reads import explain
 from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
+from learning.search.terms import index_terms
 from learning.summaries.reads import llm_summary
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
@@ -30,13 +31,17 @@ from sessions_app.transcripts.events import Event, Kind
 
 @view("GET")
 def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
-    """`at` is the uuid of a record to open at; `from` and `before` are event ids; `agent` is a subagent."""
+    """`at` is the uuid of a record to open at, `event` one of its events and `words` what to highlight in that.
+
+    `from` and `before` are event ids; `agent` is a subagent.
+    """
     session, query = listed_sessions(user).get(id=Session.objects.find(user, sid).pk), request.GET
     context = _about(session, user)
     agent, rows = query.get("agent", ""), conversation.readable(session).order_by("id")
-    if found := storage.load(rows.filter(uuid=query["at"])[:1]) if "at" in query else []:
-        stretch = conversation.stretch_around(session, found[0].agent, found[0].id)
-        context |= {"target": found[0].id} | _opened(found[0])
+    if found := storage.load(rows.filter(uuid=query["at"])) if "at" in query else []:
+        target = next((event for event in found if event.id == number(query.get("event"))), found[0])
+        stretch = conversation.stretch_around(session, target.agent, target.id)
+        context |= {"target": target.id, "terms": index_terms(query.get("words", ""))} | _opened(target)
     elif "before" in query:
         stretch = conversation.stretch_before(session, agent, number(query["before"]) or 2**62)
     else:

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from learning.models.quality import QualityAnchor
 from learning.search.filters import Filters, matching_sessions
 from learning.search.listing import listed_sessions
-from learning.search.query import search
+from learning.search.query import find
 from learning.serving.recall import warm_up
 from learning.views.base import view
 from sessions_app.client.agents import name_of
@@ -54,9 +54,8 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "narrowed": set(form.changed_data) - {"q", "project"},
     }
     if text:
-        return render(
-            request, "pages/sessions.html", context | {"text": text, "hits": search(user, text, filters, HITS)}
-        )
+        hits = Paginator(find(user, text, filters), HITS).get_page(request.GET.get("page"))  # type: ignore[arg-type,var-annotated]
+        return render(request, "pages/sessions.html", context | {"text": text, "page": hits})
     warm_up(["search"])  # so that the first search does not wait for the model
     rows = listed_sessions(user).filter(id__in=matching_sessions(user, filters)).with_content()  # type: ignore[attr-defined]
     listing = Paginator(rows, PAGE).get_page(request.GET.get("page"))

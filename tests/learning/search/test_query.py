@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from learning.quality.labels import set_label
 from learning.search.filters import Filters
-from learning.search.query import search
+from learning.search.query import find, search
 from sessions_app.models import Membership
 from sessions_app.transcripts.writer import Transcript
 
@@ -27,6 +27,41 @@ def test_a_session_is_found_once_with_its_matching_turn_highlighted(keep, user):
     [hit] = search(user, "invoice retries", Filters(), 10)
     assert (hit.session, hit.uuid, hit.role) == (session, uuid, "user")
     assert [piece for piece, marked in hit.pieces if marked] == ["invoices", "retried"]
+
+
+def test_a_hit_is_the_very_event_of_the_many_that_a_passage_joins(no_embedder, keep, user):
+    transcript = Transcript().user("Push it to main at origin with git")
+    for line in ("git status", "git fetch origin main && echo push", "git push origin main", "git log"):
+        transcript.bash(line)
+    [session] = keep(transcript)
+    [hit] = search(user, "git push origin main", Filters(), 10)
+    event = session.events.get(id=hit.event_id)
+    assert (event.tool_input["command"], event.uuid) == ("git push origin main", hit.uuid)
+    assert hit.snippet.startswith("git push")
+
+
+def test_pages_of_results_hold_each_match_once(keep, api, user, embedder, monkeypatch):
+    monkeypatch.setattr("learning.search.ranking.CANDIDATES", 2)
+    sessions = keep(*(about("Fix the feed" + " and more" * number) for number in range(7)))
+    assert len(find(user, "feed", Filters())) == 7
+    pages = [api.read("search", q="feed", limit=3, offset=offset) for offset in (0, 3, 6, 9)]
+    assert {page["count"] for page in pages} == {7}
+    assert sorted(one["session"] for page in pages for one in page["results"]) == sorted(one.sid for one in sessions)
+
+
+def test_a_full_path_finds_the_file_as_words_and_as_a_filter(no_embedder, keep, user):
+    transcript = Transcript("/home/dev/shop").user("Go").edit("src/cart.py").tool("Read", {"file_path": "/etc/hosts"})
+    session, _ = keep(transcript, Transcript("/home/dev/shop").user("Go").bash("ls /home/dev/shop").edit("a.txt"))
+    for path in ("/home/dev/shop/src/cart.py", "~/shop/src/cart.py", "/etc/hosts"):
+        assert found(user, path) == found(user, f'"{path}"') == found(user, "", file=path) == [session], path
+    assert found(user, "", file="/home/dev/shop/src/") == [session]
+    assert found(user, "", file="shop") == found(user, "", file="/home/dev/blog/src/cart.py") == []
+
+
+def test_a_phrase_is_found_whatever_its_apostrophes_spacing_and_markdown(no_embedder, keep, user):
+    both = keep(about("Please don't run make (yet)"), about("Don’t run\n`make` (yet)"))
+    for phrase in ('"don\'t run make (yet)"', "“don’t run make”"):
+        assert set(found(user, phrase)) == set(both)
 
 
 def test_other_words_for_the_same_thing_find_it(keep, user, embedder):

@@ -35,6 +35,21 @@ def test_reading_both_ways_from_a_linked_turn_shows_every_turn_once(signed_in, l
     assert [step for piece in pieces for step in steps(piece)] == list(range(100))
 
 
+def test_a_search_result_opens_its_event_unfolded_with_the_words_marked(no_embedder, signed_in, keep):
+    keep(Transcript().user("Go").bash("ls").bash("grep '<amp>' a && make mark").bash("pwd").reply())
+    link = re.search(r'data-key="o" href="([^"#]+)', signed_in.get("/sessions", {"q": "amp mark"}).text)[1]
+    opened = signed_in.get(unescape(link)).text.partition('open id="here"')[2].partition("</details>")[0]
+    assert "&lt;<mark>amp</mark>&gt;&#x27; a &amp;&amp; make <mark>mark</mark></dd>" in opened
+
+
+def test_search_results_are_counted_and_paged(no_embedder, signed_in, keep, monkeypatch):
+    monkeypatch.setattr("learning.views.sessions.HITS", 2)
+    keep(*(Transcript().user("Fix the feed") for _ in range(3)))
+    first, second = (signed_in.get("/sessions", {"q": "feed", "page": page}).text for page in (1, 2))
+    assert "3 sessions, best match first" in first and "?q=feed&amp;page=2" in first
+    assert (first.count('class="session"'), second.count('class="session"')) == (2, 1)
+
+
 def test_it_opens_at_the_start_or_at_the_end(signed_in, long_talk):
     assert steps(signed_in.get(f"/sessions/{long_talk.sid}?at=gone").text)[0] == 0
     assert steps(signed_in.get(f"/sessions/{long_talk.sid}?before=").text)[-1] == 99
