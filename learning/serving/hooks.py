@@ -17,7 +17,7 @@ from learning.serving.briefing.start import Start
 from learning.serving.recall import prepare_recall, recall, typed_words
 from learning.serving.rules import LEFT_OUT, Told, changes_since
 from sessions_app.installation.deferred import defer
-from sessions_app.models import Project, Session, User
+from sessions_app.models import CLAUDE_CODE, Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, is_offered, project_for_folder
 
 
@@ -28,6 +28,11 @@ class Caller:
     project: Project | None
     sid: str
     provider: str
+
+    @property
+    def review_with(self) -> str:
+        """How the person reviews suggestions. Only Claude Code can ask them in the session."""
+        return "/suggestions" if self.provider == CLAUDE_CODE else "`toldonce memories`"
 
     def own_project(self) -> Project:
         """The project, which is made if none of its sessions has been sent yet."""
@@ -62,7 +67,7 @@ def caller_project(user: User, place: Place) -> Project | None:
 
 
 def session_start(caller: Caller, start: Start) -> Answer:
-    briefing = build_briefing(caller.user, caller.project, start)
+    briefing = build_briefing(caller.user, caller.project, replace(start, review_with=caller.review_with))
     _record(caller, briefing.memory_ids, "briefing")
     if LEFT_OUT in briefing.told.values():
         prepare_recall(caller.user, caller.project)
@@ -107,7 +112,9 @@ def _act_on(caller: Caller, prompt: Prompt) -> Answer:
         defer(lambda: note_typed(caller.user, caller.own_project(), caller.sid, typed))
     if prompt.command == "suggestions":
         return Answer(*typed_commands.suggestions(caller.user, caller.project, typed))
-    return Answer(*typed_commands.take_back(caller.user, caller.project, words)) if prompt.by_person else Answer()
+    if not prompt.by_person:
+        return Answer()
+    return Answer(*typed_commands.take_back(caller.user, caller.project, words, caller.review_with))
 
 
 def _record(caller: Caller, memory_ids: Iterable[int], via: str) -> None:

@@ -81,7 +81,7 @@ def suggestions(user: User, project: Project | None, typed: str) -> Reply:
     return fence(f'The `quote` for review_suggestions is "{one_line(typed)}".', notes=listing) if lines else "", notice
 
 
-def take_back(user: User, project: Project | None, words: str) -> Reply:
+def take_back(user: User, project: Project | None, words: str, review_with: str) -> Reply:
     """If the words ask to forget a rule, mark it for review and have the agent offer to retire it."""
     if not (subject := _taken_back(words[:2000])):
         return "", ""
@@ -93,7 +93,7 @@ def take_back(user: User, project: Project | None, words: str) -> Reply:
         f"The user may be taking back the rule “{rule.label}: {rule.text}”. "
         "If so, the toldonce tool `remember` retires it, given that as `replaces`."
     )
-    notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or in /suggestions."
+    notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or with {review_with}."
     return fence(context), notice
 
 

@@ -55,4 +55,4 @@ def drop_memories(state: State, ids: list[int]) -> None:
 
 
 def drop_all(state: State) -> None:
-    state.remove(*state.names("briefings"), *state.names("remedies"))
+    state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))

@@ -26,61 +26,80 @@ class _Json:
 
 
 def main(data_folder: str, job: str = "", session: str = "") -> None:
-    state = State(data_folder)
+    """`job` is `ship`, `learn`, or the agent whose hook this is. Claude Code's hooks name none."""
+    state, is_hook = State(data_folder), job not in ("ship", "learn")
     try:
-        if job:
+        if is_hook:
+            _hook(state, job)
+        else:
             from sessions_app.client import events, shipper
 
             if job == "learn":
                 sys.stdout.buffer.write(f"{events.learn(state, session)}\n".encode(errors="replace"))
             else:
                 shipper.run(state)
-        else:
-            _hook(state)
     except Exception as error:
         try:
-            state.save_text("fault", f"{job or 'A hook'} failed with {type(error).__name__}: {error}")
+            state.save_text("fault", f"{'A hook' if is_hook else job} failed with {type(error).__name__}: {error}")
         except OSError:  # the disk is full, which `status` reports
             return
 
 
-def _hook(state: State) -> None:
-    _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
-    _signal.setitimer(_signal.ITIMER_REAL, DEADLINE)
+def _hook(state: State, provider: str) -> None:
+    _allow(DEADLINE)
     given = _parse(sys.stdin.buffer.read().decode(errors="replace").strip())
-    event = given["hook_event_name"]
-    output: dict[str, Any] | None = None
-    if given.get("tool_name") in tools.CAPTURE_TOOLS:
-        output = _handle(state, given)
-    elif event == "PreToolUse":
-        _signal.setitimer(_signal.ITIMER_REAL, GUARD_DEADLINE)
-        output = guarding.check(state, given)
-    elif event == "PostToolUse":
-        guarding.call_finished(state, given, succeeded=True)
-    elif event == "PostToolUseFailure":
-        guarding.call_finished(state, given, succeeded=False)
-        output = _handle(state, given) if given.get("tool_name") in tools.SHELL_TOOLS else None
-    else:
-        output = _handle(state, given)
-        if event == "UserPromptSubmit":
-            guarding.turn_started(state, given)
-        elif event == "Stop":
-            output |= guarding.turn_finished(state, given)
-    if output:
+    if output := answer(state, given, provider):
         import json
 
         print(json.dumps(output))
 
 
-def _handle(state: State, given: dict[str, Any]) -> dict[str, Any]:
+def answer(state: State, given: dict[str, Any], provider: str = "") -> dict[str, Any]:
+    """A hook's output. Another agent's input is translated into Claude Code's, and the output back."""
+    if not provider:
+        return _answer(state, given, None)
+    from sessions_app.client.agents import hook_adapter
+
+    agent = hook_adapter(provider)
+    outputs = [_answer(state, one, agent) for one in agent.read_input(state, given)]
+    return dict(agent.write_output(state, given, outputs))
+
+
+def _answer(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
+    event = given["hook_event_name"]
+    if given.get("tool_name") in tools.CAPTURE_TOOLS:
+        return _handle(state, given, agent)
+    if event == "PreToolUse":
+        _allow(GUARD_DEADLINE)
+        return guarding.check(state, given) or {}
+    if event in ("PostToolUse", "PostToolUseFailure"):
+        guarding.call_finished(state, given, succeeded=event == "PostToolUse")
+        is_failed_command = event == "PostToolUseFailure" and given.get("tool_name") in tools.SHELL_TOOLS
+        return _handle(state, given, agent) if is_failed_command else {}
+    output = _handle(state, given, agent)
+    if event == "UserPromptSubmit":
+        guarding.turn_started(state, given)
+    elif event == "Stop":
+        output |= guarding.turn_finished(state, given)
+    return output
+
+
+def _handle(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
     """The output for all that is not a guard's."""
     from sessions_app.client import events
-    from sessions_app.client.agents import claude_hooks as agent
+    from sessions_app.client.agents import claude_hooks
 
-    given = agent.read_hook(given)
+    if not agent:
+        agent, given = claude_hooks, claude_hooks.read_hook(given)
     if events.is_waited_for(given, agent):
-        _signal.setitimer(_signal.ITIMER_REAL, WAITED_FOR_DEADLINE)
-    return agent.write_hook(given["hook_event_name"], events.handle(state, given, agent))
+        _allow(WAITED_FOR_DEADLINE)
+    return claude_hooks.write_hook(given["hook_event_name"], events.handle(state, given, agent))
+
+
+def _allow(seconds: float) -> None:
+    """End the hook, silently, if it is still running after this long."""
+    _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
 
 
 def _parse(text: str) -> Any:

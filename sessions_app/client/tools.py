@@ -61,7 +61,9 @@ def edits_of(arguments: Arguments) -> list[tuple[str, str]]:
 
 def is_own_command(prompt: str) -> bool:
     """Whether what a person typed is one of our own commands, in an agent that records it like any prompt."""
-    return prompt.startswith(("/remember ", "$remember ", "/learn-from-", "$learn-from-", "/suggestions"))
+    name = prompt.removeprefix("[")[1:].removeprefix("toldonce-")  # Codex's editor makes a link: "[$remember](…)"
+    ours = ("remember ", "remember]", "learn-from-", "suggestions")
+    return prompt.startswith(("/", "$", "[$")) and name.startswith(ours)
 
 
 def edit(path: str, edits: list[dict[str, str]]) -> Call:

@@ -16,10 +16,6 @@ from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, 
 _OWN_SHELL_LINE = re.compile(r"I ran the following shell command:\s*```\w*\n(.*?)\n```", re.DOTALL)  # …```sh\nls\n```
 _MACHINE = re.compile(r"System: |Please continue\.$|I ran the following shell command:|Toldonce guard")  # System: …
 _FILES_ATTACHED = "--- Content from referenced files ---"
-_WRAPPING = re.compile(r"</?untrusted_context>")
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)  # Exit Code: 2
-# The lines that follow a command's output, such as "Signal: (none)"
-_ABOUT_THE_RUN = re.compile(r"^(Error: \(none\)|(Exit Code|Signal|Background PIDs|Process Group PGID): .*)$\n?", re.M)
 _BLOCKED = ("Tool execution blocked", "Tool execution denied by policy", "Tool execution for")
 _MAX_COPIES = 5000
 
@@ -129,16 +125,14 @@ class _Reader:
 def _result(call: Record, event: Event) -> Result:
     responses = [tools.part_of(part, "functionResponse", "response") for part in blocks_of(call.get("result"))]
     text = "\n".join(tools.text_of(response, "error", "output") for response in responses)
-    text = strip_noise(_WRAPPING.sub("", text.strip() or as_text(call.get("resultDisplay"))))
+    text = strip_noise(gemini.unwrapped(text.strip() or as_text(call.get("resultDisplay"))))
     detail: Record = {"subagent": child} if (child := as_name(call.get("agentId"))) else {}
     if call["status"] == "cancelled":
         return Result(text, Outcome.REFUSED, detail)
     if call["status"] == "error":
         return Result(text, Outcome.BLOCKED if text.startswith(_BLOCKED) else Outcome.FAILED, detail)
     if event.tool_name == tools.SHELL:  # a command that fails is still a call that succeeded
-        code = int((_EXIT_CODE.findall(text) or [0])[-1])
-        printed = text.partition("\nOutput: ")[2] if text.startswith("Command: ") else text.removeprefix("Output: ")
-        text = _ABOUT_THE_RUN.sub("", printed).strip().removeprefix("(empty)")
+        code, text = gemini.command_result(text)
         if code:
             return Result(f"Exit code {code}\n{text}".strip(), Outcome.FAILED, detail)
     if event.tool_name == tools.QUESTION:

@@ -16,8 +16,9 @@ from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
-from sessions_app.installation import claude_code, local_server
+from sessions_app.installation import agents, local_server
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.settings_files import Unusable
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
@@ -90,20 +91,24 @@ class Command(base.Command):
 
 
 def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
-    try:
-        config, _ = claude_code.read_both()
-    except claude_code.Unreadable as error:
-        yield Problem(str(error), "Then run `toldonce connect`.")
-        return
     moved = connection.get("local") and connection["url"] != local_server.url()
-    if not claude_code.installed_hooks(config):
-        yield Problem(f"Claude Code is not connected ({claude_code.settings_file()}).", "Run `toldonce connect`.")
-    elif not claude_code.hooks_are_current(config) or not connection or moved:
-        yield Problem("The hooks are stale: they are of another version, folder or port.", "Run `toldonce connect`.")
-    elif config.get("disableAllHooks"):
-        yield Problem("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
-    elif usable:
-        yield f"Claude Code is connected to {connection['url']}"
+    for agent in agents.installed():
+        try:
+            agent.check()
+        except Unusable as error:
+            yield Problem(str(error), "Fix that, then run `toldonce connect`.")
+            continue
+        if not agent.is_connected() and agents.connected():  # the user may have left it out
+            yield f"{agent.name} is left out; `toldonce connect --agent {agent.provider}` adds it"
+        elif not agent.is_connected():
+            yield Problem(f"{agent.name} is not connected ({agent.hooks_file}).", "Run `toldonce connect`.")
+        elif not agent.hooks_are_current() or not connection or moved:
+            stale = f"{agent.name}'s hooks are stale: they are of another version, folder or port."
+            yield Problem(stale, "Run `toldonce connect`.")
+        elif obstacle := agent.obstacle():
+            yield Problem(obstacle.text, obstacle.remedy)
+        elif usable:
+            yield f"{agent.name} is connected to {connection['url']}"
 
 
 def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:

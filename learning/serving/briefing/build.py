@@ -60,7 +60,7 @@ def build_briefing(user: User, project: Project | None, start: Start | None = No
         notes, session_count = _notes(project, start, limit)
         kept = _fit_notes(user, project, notes, start, MAX_UNITS - layout.utf16_units("".join(parts)))
     waiting = waiting_for(user, project).count() if start.history else 0
-    notice, told = _notice(notes if kept else None, rules, waiting), rules.told | told_of(in_files)
+    notice, told = _notice(notes if kept else None, rules, waiting, start.review_with), rules.told | told_of(in_files)
     if not parts and not kept:
         return Briefing(notice=notice if waiting else "", told=told)
     more = "More: toldonce MCP, search_sessions or read_session." if len(kept) > 4 else ""
@@ -121,7 +121,7 @@ def _quoted(memory: Memory) -> str:
     return f'"{one_line(memory.text, 300)}" {citation(memory)}'
 
 
-def _notice(notes: Notes | None, rules: Rules, waiting: int) -> str:
+def _notice(notes: Notes | None, rules: Rules, waiting: int, review_with: str) -> str:
     said = []
     if notes and (lead := notes.lead):
         facts = lead.facts
@@ -139,5 +139,5 @@ def _notice(notes: Notes | None, rules: Rules, waiting: int) -> str:
     if notes and notes.running:
         said.append(f"{counted(len(notes.running), 'other session')} active")
     if waiting:
-        said.append(f"{counted(waiting, 'suggestion')} to review with /suggestions")
+        said.append(f"{counted(waiting, 'suggestion')} to review with {review_with}")
     return one_line(f"Toldonce: {', '.join(said) or 'briefed'}.")

@@ -25,5 +25,6 @@ class Start:
     git: GitNow = field(default_factory=GitNow)
     now: datetime = field(default_factory=timezone.now)
     subagent: bool = False
+    review_with: str = "/suggestions"  # how the person reviews suggestions, from its agent
     instructions: dict[str, str] | None = None  # the files that its agent loads, by name. None: unknown.
     own_memory: dict[str, str] = field(default_factory=dict)  # the notes that its agent keeps for itself

@@ -17,15 +17,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 CLAUDE_CODE, CODEX, GEMINI = PROVIDERS = ("claude", "codex", "gemini")
+COMMAND_PREFIX = "toldonce-"  # of our slash command, when the user has their own of its name
 
 
 def agent(provider: str) -> Any:
     """The module of one of `PROVIDERS`. It is imported only now, since a hook needs just its own."""
-    name = f"{__name__}.{provider}"
-    __import__(name)
-    return sys.modules[name]
+    return _module(provider)
+
+
+def hook_adapter(provider: str) -> Any:
+    """The module that knows the hooks of one of `PROVIDERS`, such as `codex_hooks`."""
+    return _module(f"{provider}_hooks")
 
 
 def name_of(provider: str) -> str:
     """An agent's name as people write it. One that only sends JSON keeps the name that it gave."""
     return str(agent(provider).NAME) if provider in PROVIDERS else provider
+
+
+def _module(name: str) -> Any:
+    __import__(f"{__name__}.{name}")
+    return sys.modules[f"{__name__}.{name}"]

@@ -1,4 +1,4 @@
-"""What the hooks must know about Claude Code. Each agent has a module with these names.
+"""What the hooks must know about Claude Code. For the other agents, see `translating`.
 
 A hook's input is handled in Claude Code's spelling, as tools are. Its answer is neutral: see `events.handle`.
 """
@@ -9,7 +9,7 @@ import os
 import re
 
 from sessions_app.client import instruction_files
-from sessions_app.client.agents import CLAUDE_CODE
+from sessions_app.client.agents import CLAUDE_CODE, COMMAND_PREFIX
 from sessions_app.client.agents.claude import home
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 PROVIDER = CLAUDE_CODE
-COMMAND_PREFIX = "toldonce-"  # of our slash command, when the user has their own of its name
 READS_AGENTS_MD_SINCE = (2, 1, 277)
 MEMORY_LINES, MEMORY_BYTES = 200, 25_000  # of MEMORY.md, that a session starts with
 _SCOPED = re.compile(r"---[ \t]*\n(?:(?!---).*\n)*?paths[ \t]*:")  # front matter with "paths: [src/**]"

@@ -31,6 +31,9 @@ _RENAMED = {
 _ABSOLUTE_PATH = r"(?<![\w/.])(?:/[\w.@+-]+){2,20}"  # /home/dev/shop/cart.py
 _RELATIVE_ARGUMENT = r'"file_path": ?"([^/"][^"]*)"'  # "file_path": "src/cart.py"
 _WORKSPACE = r"(?:Workspace Directories:\*\*\\n +- |working in the directory: )([^\"]+?)\\n"  # …directory: /shop\n
+_EXIT_CODE = r"(?m)^Exit Code: (-?\d{1,9})$"  # Exit Code: 2
+# The lines that follow a command's output, such as "Signal: (none)"
+_ABOUT_THE_RUN = r"(?m)^(Error: \(none\)|(Exit Code|Signal|Background PIDs|Process Group PGID): .*)$\n?"
 
 
 def home() -> str:
@@ -103,6 +106,18 @@ def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     elif name.startswith("mcp_") and not name.startswith("mcp__"):  # mcp_SERVER_tool
         name = name.replace("_", "__", 2)
     return [(_RENAMED.get(name, name), given)]
+
+
+def unwrapped(result: str) -> str:
+    """A tool's result without the tags that Gemini puts around it."""
+    return result.replace("<untrusted_context>", "").replace("</untrusted_context>", "").strip()
+
+
+def command_result(result: str) -> tuple[int, str]:
+    """The exit code and the output in a shell call's `unwrapped` result."""
+    printed = result.partition("\nOutput: ")[2] if result.startswith("Command: ") else result.removeprefix("Output: ")
+    code = int((re.findall(_EXIT_CODE, result) or [0])[-1])
+    return code, re.sub(_ABOUT_THE_RUN, "", printed).strip().removeprefix("(empty)")
 
 
 def _is_conversation(message: Record) -> bool:

@@ -12,29 +12,36 @@ from sessions_app.client import shipper
 from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
 from sessions_app.client.state import CONNECTION, State
 from sessions_app.ingest.scanner import local_transcripts
-from sessions_app.installation import claude_code, database, local_server
+from sessions_app.installation import agents, database, local_server
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.installer import Installer
+from sessions_app.installation.settings_files import Unusable
 from sessions_app.management import base
 
 NEW_TOKEN = "Get a new one (`toldonce token NAME` on the server), then run `toldonce connect --url URL --token -`."
 
 
 class Command(base.PlainCommand):
-    help = "Install the hooks, slash commands and MCP server into Claude Code. It can be repeated."
+    help = "Install the hooks, slash commands and MCP server into each agent that is here. It can be repeated."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
+        parser.add_argument(
+            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
+        )
 
-    def handle(self, url: str | None, token: str | None, **options: Any) -> None:
+    def handle(self, url: str | None, token: str | None, agent: list[str] | None, **options: Any) -> None:
         if bool(url) != bool(token):
             raise CommandError("--url and --token go together.")
         state = local_state()
         if cause := state.write_fault():
             raise CommandError(f"Nothing was changed, since nothing can be saved in {state.folder}: {cause}.")
+        chosen, faults = agents.sound(agents.named(agent) if agent else agents.installed())
+        if not chosen:
+            raise CommandError("\n".join(["Not connected.", *faults]))
         before, outage = state.connection(), ""
         try:
-            claude_code.read_both()
             if url and token:
                 connection = _remote(url.rstrip("/"), (sys.stdin.readline() if token == "-" else token).strip())
             elif before.get("local", True):
@@ -42,20 +49,37 @@ class Command(base.PlainCommand):
             else:
                 connection, outage = _checked(state, before)
             state.save_text(CONNECTION, json.dumps(connection))
-            notes = claude_code.install(connection["url"], connection["mcp_token"])
         except Revoked:
             raise CommandError(f"Not connected: the token is unknown or revoked. {NEW_TOKEN}") from None
-        except (claude_code.Unreadable, Unavailable) as error:
+        except Unavailable as error:
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
         if connection["token"] != before.get("token") and (before or not connection["local"]):
             drop_copies(state)
+        if connection != before:  # the agents that were connected before would be left with the old address or token
+            chosen += [one for one in agents.connected() if one not in chosen]
+        for one in chosen:
+            try:
+                self._install(one, connection, outage)
+            except Unusable as error:
+                faults.append(f"{one.name} is not connected: {error}")
         if outage:
             self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")
-            return
-        self.stdout.write(f"Connected Claude Code to {connection['url']}. New sessions will start with a briefing.")
-        for note in notes:
-            self.stdout.write(note)
+        else:
+            self._next_steps(state, connection)
+        if faults:
+            raise CommandError("\n".join(faults))
+
+    def _install(self, agent: Installer, connection: dict[str, Any], outage: str) -> None:
+        lines = agent.install(connection["url"], connection["mcp_token"])
+        if obstacle := agent.obstacle():
+            lines.insert(0, f"Set up {agent.name} for {connection['url']}. {obstacle.text} {obstacle.remedy}")
+        elif not outage:
+            lines.insert(0, f"Connected {agent.name} to {connection['url']}. New sessions will start with a briefing.")
+        for line in lines:
+            self.stdout.write(line)
+
+    def _next_steps(self, state: State, connection: dict[str, Any]) -> None:
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
             call_command("reader", "ask", stdout=self.stdout)

@@ -1,23 +1,37 @@
 from typing import Any
 
-from django.core.management import CommandError
+from django.core.management import CommandError, CommandParser
 
-from sessions_app.client import briefings
+from sessions_app.client.server import drop_copies
 from sessions_app.client.state import CONNECTION
-from sessions_app.installation import claude_code
+from sessions_app.installation import agents
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.settings_files import Unusable
 from sessions_app.management import base
 
 
 class Command(base.PlainCommand):
-    help = "Remove the hooks, slash commands and MCP server from Claude Code. Kept sessions stay."
+    help = "Remove the hooks, slash commands and MCP server from every agent. Kept sessions stay."
 
-    def handle(self, **options: Any) -> None:
-        try:
-            claude_code.uninstall()
-        except claude_code.Unreadable as error:
-            raise CommandError(error) from None
-        state = local_state()
-        state.remove(CONNECTION, "fault", *state.names("queue"), *state.names("guards"))
-        briefings.drop_all(state)
-        self.stdout.write("Disconnected from Claude Code.")
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
+        )
+
+    def handle(self, agent: list[str] | None, **options: Any) -> None:
+        chosen, faults = agents.sound(agents.named(agent) if agent else agents.installed())
+        for one in chosen:
+            try:
+                was_connected = one.is_connected()
+                one.uninstall()
+                self.stdout.write(
+                    f"Disconnected from {one.name}." if was_connected else f"{one.name} was not connected."
+                )
+            except Unusable as error:
+                faults.append(f"{one.name} is still connected: {error}")
+        if not agent or not (faults or agents.connected()):  # hooks that could not be removed now do nothing
+            state = local_state()
+            state.remove(CONNECTION, "fault", *state.names("queue"))
+            drop_copies(state)
+        if faults:
+            raise CommandError("\n".join(faults))

@@ -10,7 +10,7 @@ THEIRS = {"model": "opus", "hooks": {"Stop": [{"hooks": [{"type": "command", "co
 
 @pytest.fixture
 def file(home):
-    (home / ".claude/settings.json").write_text(json.dumps(THEIRS))
+    (home / ".claude/settings.json").write_text(json.dumps(THEIRS, ensure_ascii=False))
     return home / ".claude/settings.json"
 
 

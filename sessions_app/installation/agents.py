@@ -1,0 +1,38 @@
+"""Which agents on this machine to connect."""
+
+from collections.abc import Sequence
+
+from sessions_app.client.agents import CLAUDE_CODE
+from sessions_app.installation.claude_code import ClaudeCode
+from sessions_app.installation.codex import Codex
+from sessions_app.installation.gemini import Gemini
+from sessions_app.installation.installer import Installer
+from sessions_app.installation.settings_files import Unusable
+
+INSTALLERS: dict[str, Installer] = {one.provider: one for one in (ClaudeCode(), Codex(), Gemini())}
+
+
+def installed() -> list[Installer]:
+    """The agents that are on this machine. If none is found, Claude Code, which may be installed later."""
+    return [agent for agent in INSTALLERS.values() if agent.is_installed()] or [INSTALLERS[CLAUDE_CODE]]
+
+
+def connected() -> list[Installer]:
+    """The agents that have our hooks, of those whose settings can be read."""
+    return [agent for agent in sound(list(INSTALLERS.values()))[0] if agent.is_connected()]
+
+
+def named(providers: Sequence[str]) -> list[Installer]:
+    return [agent for provider, agent in INSTALLERS.items() if provider in providers]
+
+
+def sound(agents: list[Installer]) -> tuple[list[Installer], list[str]]:
+    """Those whose settings can be read, and a line about each of the others."""
+    readable, faults = [], []
+    for agent in agents:
+        try:
+            agent.check()
+            readable.append(agent)
+        except Unusable as error:
+            faults.append(f"{agent.name}'s settings were left as they are: {error} Fix that and try again.")
+    return readable, faults
