@@ -155,7 +155,7 @@ def forget(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     if request.method != "POST":
         consequence = (
             f"Its {counted(project.sessions.count(), 'session')} and its memories are deleted, and never imported "
-            "again. Claude Code's own files are left alone, but where those are gone this is the only copy."
+            "again. The agents' own files are left alone, but where those are gone this is the only copy."
         )
         return confirm(request, f"Forget {project}?", consequence, "Forget it", reverse("project", args=[slug]))
     forgetting.forget_project(project)
