@@ -100,8 +100,11 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if cause := mailing.failure(user):  # never in a digest, which by arriving would show it to be over
         remedy = "Check the TOLDONCE_EMAIL_* settings, then run `toldonce digest --send`."
         yield Problem(f"The digest could not be mailed: {cause}.", remedy, in_digest=False)
-    for unreadable in _last_scan(user).get("unreadable", [])[:3]:
-        yield Problem(f"Could not read {unreadable}", "Check the file's permissions.")
+    unreadable = _last_scan(user).get("unreadable", [])
+    for file in unreadable[:3]:
+        yield Problem(f"Could not read {file}", "Check the file's permissions.")
+    if more := len(unreadable[3:]):
+        yield Problem(f"Could not read {counted(more, 'more file')}.", "Check their permissions too.")
     # After a month it is a machine that was put away, not a fault.
     devices = Device.objects.filter(owner=user, may_ingest=True, revoked_at=None)
     for device in devices.filter(last_heard_at__range=(recently - 4 * SILENT, recently)):

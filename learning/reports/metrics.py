@@ -19,6 +19,7 @@ from sessions_app.models import Project, User
 
 By = Literal["day", "week"]
 DAYS, WEEKS = 60, 52  # the most that are shown
+_ALL_DAYS = 36_500
 ROLLING = timedelta(weeks=4)
 
 
@@ -47,10 +48,11 @@ class Metrics:
     total: Period | None  # of those periods
     repeats: list[Week]  # always by week
     backlog: int
+    earlier: date | None  # the last day of work before the first period, if there is one
 
 
-def metrics(user: User, project: Project | None = None, by: By | None = None) -> Metrics:
-    """Up to the last day on which anything happened, however long ago. Unless told, a long history goes by week."""
+def metrics(user: User, project: Project | None = None, by: By | None = None, until: date | None = None) -> Metrics:
+    """Up to the last day of work on or before `until`, however long ago. Unless told, a long history goes by week."""
     sessions = counted_sessions(user, project)
     typed = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
     corrections = dict(typed.values_list("session").annotate(Count("id")).order_by())
@@ -61,16 +63,16 @@ def metrics(user: User, project: Project | None = None, by: By | None = None) ->
         )
     for sums in FileScore.objects.filter(session__in=sessions).values("day", "method").annotate(**SUMS):
         days[sums["day"]].scores.append(dict(sums))
-    for spend in spend_by_day(user, WEEKS * 7):
+    for spend in spend_by_day(user, _ALL_DAYS):
         days[spend.day].spend.append(spend)
 
     # A transcript with a wrong clock must not push everything else off the chart.
-    known = [day for day in days if day <= timezone.localdate() + timedelta(days=1)]
+    known = [day for day in days if day <= min(until or date.max, timezone.localdate() + timedelta(days=1))]
     by = by or ("week" if known and (max(known) - min(known)).days >= DAYS else "day")
     length, starts = timedelta(days=7 if by == "week" else 1), period_starts(known, by)
     periods = [_period(days, start, start + length) for start in starts]
     total = _period(days, starts[0], starts[-1] + length) if starts else None
-    return Metrics(by, periods, total, repeats_by_week(user, project, WEEKS), backlog(user))
+    return Metrics(by, periods, total, repeats_by_week(user, project, WEEKS), backlog(user), day_before(known, starts))
 
 
 class _Day:
@@ -88,6 +90,11 @@ def period_starts(days: list[date], by: By) -> list[date]:
     length, most = (7, WEEKS) if by == "week" else (1, DAYS)
     count = min(most, ((last - min(days)).days + length - 1) // length + 1)
     return [last - timedelta(days=length * back) for back in reversed(range(count))]
+
+
+def day_before(days: list[date], starts: list[date]) -> date | None:
+    """The last of `days` that the periods leave out."""
+    return max((day for day in days if day < starts[0]), default=None)
 
 
 def _period(days: dict[date, _Day], start: date, end: date) -> Period:

@@ -184,8 +184,8 @@ def _finish(branch: Branch, tasks: list[str]) -> Facts:
     facts.asked = next(filter(None, [*first, *real, lead_in, *brief, *opened_with]), "")
     last = worded[-1:] if facts.cut_short else []
     facts.last_asked = next((request for request in (real + last)[-1:] if request != facts.asked), "")
-    facts.files = [path for path, _ in branch.edits.most_common(50)]
-    facts.open_tasks, facts.uncommitted = tasks[:8], facts.uncommitted[:50]
+    facts.files = [path for path, _ in branch.edits.most_common()]
+    facts.open_tasks = tasks[:8]
     first_commit = next((subject for _, subject in facts.commits if not re.match("(?i)merge |wip|fixup", subject)), "")
     vague = facts.asked.startswith("/") and not prose.is_substantial(facts.asked)
     described = f"{facts.asked}: {facts.closing}" if vague and facts.closing else facts.asked

@@ -1,6 +1,5 @@
 """Filters and tags for the dashboard's templates."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
@@ -8,7 +7,7 @@ from urllib.parse import urlencode
 from django import template
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import conditional_escape, format_html
 
 from learning.guards import backtest
 from learning.guards.reads import describe
@@ -16,8 +15,9 @@ from learning.models.memories import Memory
 from learning.search.query import Hit
 from learning.summaries.reads import title_of
 from learning.text import formatting
-from learning.views import base, markup
+from learning.views import base, conversation, markup, notices
 from sessions_app.models import Session, User
+from sessions_app.transcripts.events import Event
 
 register = template.Library()
 register.filter("markdown", markup.markdown)
@@ -29,6 +29,8 @@ register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
 register.filter("described", describe)
 register.filter("highlighted", markup.highlighted)
+register.filter("plain", notices.plain)
+register.filter("is_shortened", conversation.is_shortened)
 register.filter("turn_url", base.turn_url)
 
 
@@ -43,15 +45,15 @@ def hit_url(hit: Hit) -> str:
     """The address of the event that a search found, with the words to highlight in it."""
     if not hit.uuid:
         return base.turn_url(hit.session.sid)
-    words = " ".join(dict.fromkeys(piece for piece, marked in hit.pieces if marked))
+    words = " ".join(dict.fromkeys(piece for piece, matches in hit.pieces if matches))
     query = urlencode({"at": hit.uuid, "event": hit.event_id, "words": words})
     return f"{base.turn_url(hit.session.sid)}?{query}#here"
 
 
-@register.filter
-def gist(notice: str) -> str:
-    """The start of a notice, without the tags that an agent wraps its own messages in."""
-    return formatting.one_line(re.sub(r"</?[a-z]+(-[a-z]+)+>", " ", notice[:2000]), 140)
+@register.simple_tag(takes_context=True)
+def marked(context: template.Context, event: Event, text: str) -> str:
+    """Some text of an event, with the words that were searched for highlighted if it is the event that was found."""
+    return markup.highlighted(conditional_escape(text), context["terms"] if event.id == context.get("target") else ())
 
 
 @register.filter

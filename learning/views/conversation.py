@@ -1,24 +1,36 @@
 """A stretch of a session, arranged for reading. Its cost does not depend on the session's length."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from learning.models.feedback import Feedback, FeedbackLabel
 from learning.text.formatting import listed
+from learning.views import notices
 from learning.views.markup import diff
 from sessions_app import models
+from sessions_app.client import tools
 from sessions_app.ingest import storage
-from sessions_app.transcripts.events import Event, Kind, Outcome
+from sessions_app.transcripts import parser
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome
+from sessions_app.transcripts.values import as_dict, blocks_of
 
 MAX_EVENTS = 120
 MAX_TEXT = 30_000  # characters; rendering Markdown is what takes the time
 LEAD_IN = 8  # events shown before the one that a link points at
-FOLDED = (Kind.TOOL, Kind.THINKING)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One question of a dialog."""
+
+    text: str
+    options: list[tuple[str, str]]  # label and description
+    answer: str
 
 
 @dataclass
@@ -34,7 +46,25 @@ class Block:
 
     @property
     def folded(self) -> bool:
-        return self.first.kind in FOLDED
+        return _is_folded(self.first)
+
+    @property
+    def text(self) -> str:
+        """What a person typed, as they typed it; an agent's brief without its wrapping."""
+        return self.first.text if self.first.author == Author.PERSON else notices.plain(self.first.text)
+
+    @property
+    def notice(self) -> notices.Notice:
+        return notices.notice_of(self.first)
+
+    @property
+    def questions(self) -> list[Question]:
+        answers, found = as_dict(self.first.detail.get("answers")), []
+        for text, asked in zip(self.first.questions, blocks_of(self.first.tool_input["questions"]), strict=True):
+            offered = blocks_of(asked.get("options"))
+            options = [(tools.text_of(one, "label"), tools.text_of(one, "description")) for one in offered]
+            found.append(Question(text, options, notices.outline(answers.get(text, ""))))
+        return found
 
     @property
     def ids(self) -> list[int]:
@@ -93,14 +123,29 @@ def feedback_kinds(session: models.Session, uuids: Iterable[str]) -> dict[str, s
 
 def changes(call: Event) -> list[list[tuple[str, str]]]:
     """A diff for each edit that the call made."""
-    return [list(diff(old, new)) for old, new in call.edits if old or new]
+    return [list(diff(_whole_lines(old), _whole_lines(new))) for old, new in call.edits if old or new]
 
 
 def arguments(call: Event) -> list[tuple[str, str]]:
-    return [
-        (name, value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
-        for name, value in call.tool_input.items()
-    ]
+    return [(name, notices.outline(value)) for name, value in call.tool_input.items()]
+
+
+def is_shortened(event: Event) -> bool:
+    """Whether the event holds only part of something that the page shows of it."""
+    edited = [text for edit in event.edits for text in edit]
+    output = "" if edited and event.outcome == Outcome.OK else event.tool_output
+    given = (value for value in (*event.tool_input.values(), *edited) if isinstance(value, str))
+    return any(map(parser.is_shortened, (event.text, output))) or any(len(one) == parser.MAX_INPUT for one in given)
+
+
+def _whole_lines(text: str) -> str:
+    """`text` without the line in which it was cut off, if it was."""
+    return (text.rpartition("\n")[0] or text) if len(text) == parser.MAX_INPUT else text
+
+
+def _is_folded(event: Event) -> bool:
+    """Calls and thinking are, but not a dialog, which is part of the conversation."""
+    return event.kind in (Kind.TOOL, Kind.THINKING) and not any(event.questions)
 
 
 def _fill(rows: QuerySet[models.Event], reach: int = 0) -> tuple[list[Event], bool]:
@@ -115,5 +160,6 @@ def _fill(rows: QuerySet[models.Event], reach: int = 0) -> tuple[list[Event], bo
 
 def _blocks(session: models.Session, events: list[Event]) -> list[Block]:
     kinds = feedback_kinds(session, (event.uuid for event in events))
-    runs = (list(run) for _, run in groupby(events, key=lambda event: event.kind in FOLDED or -event.id))
+    grouped = groupby(events, key=lambda event: timezone.localdate(event.timestamp) if _is_folded(event) else event.id)
+    runs = (list(run) for _, run in grouped)
     return [Block(run, kinds[run[0].uuid]) for run in runs]

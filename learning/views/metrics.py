@@ -1,6 +1,7 @@
 """The charts, and the digest as a page."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -25,13 +26,20 @@ TREND_SESSIONS = 5  # in each half, before a trend is named
 @view("GET")
 def page(request: HttpRequest, user: User) -> HttpResponse:
     project, by = chosen_project(request, user), SPANS.get(request.GET.get("by", ""))
-    found = metrics(user, project, by or "week")
+    try:
+        until = date.fromisoformat(request.GET.get("until", ""))
+    except ValueError:
+        until = date.max
+    found = metrics(user, project, by or "week", until)
     if not by and len(found.periods) < FEW_WEEKS:
-        found = metrics(user, project, "day")
+        found = metrics(user, project, "day", until)
     teammate = project.owner.username if project and project.owner_id != user.pk else ""
     projects = Project.objects.visible_to(user)
     context = {"charts": list(_charts(found, teammate)), "by": found.by, "projects": projects, "teammate": teammate}
-    return render(request, "pages/metrics.html", context | usage_context(user, project, found.by))
+    usage = usage_context(user, project, found.by, until)
+    earlier = max(filter(None, (found.earlier, usage.get("usage_earlier"))), default=None)
+    shown = {"periods": found.periods, "earlier": earlier and earlier.isoformat(), "is_latest": until == date.max}
+    return render(request, "pages/metrics.html", context | usage | shown)
 
 
 @view("GET")

@@ -66,7 +66,7 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         "other_remotes": project.locations.remotes().exclude(address=project.remote) if project.remote else [],
         "briefing": briefing,
         "branch": branch,
-        "branches": work.order_by("-last")[:20],
+        "branches": work.order_by("-last"),
         "hot_files": hot_files(project, 10),
         "sessions": listed_sessions(user).filter(project=project).with_content()[:6],  # type: ignore[attr-defined]
         "folders": project.locations.exclude(machine="").order_by("address"),

@@ -1,6 +1,5 @@
 """One session: reading it, labelling it, taking it away and forgetting it."""
 
-import shlex
 from typing import Any
 
 from django.contrib import messages
@@ -23,7 +22,7 @@ from learning.search.terms import index_terms
 from learning.summaries.reads import llm_summary
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
-from sessions_app.client import agents
+from sessions_app import resuming
 from sessions_app.ingest import archive, storage
 from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event, Kind
@@ -41,7 +40,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     if found := storage.load(rows.filter(uuid=query["at"])) if "at" in query else []:
         target = next((event for event in found if event.id == number(query.get("event"))), found[0])
         stretch = conversation.stretch_around(session, target.agent, target.id)
-        context |= {"target": target.id, "terms": index_terms(query.get("words", ""))} | _opened(target)
+        context |= {"target": target.id, "terms": index_terms(query.get("words", ""))} | _opened(session, target)
     elif "before" in query:
         stretch = conversation.stretch_before(session, agent, number(query["before"]) or 2**62)
     else:
@@ -56,9 +55,11 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
         "stretch": stretch,
         "summary": Summary.objects.filter(session=session).first(),
         "llm_summary": llm_summary(session),
-        "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp")[:12],
-        "memories": Memory.objects.visible_to(user).filter(evidence__session=session).distinct()[:8],
-        "resume": _resume_command(session),
+        "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp"),
+        "memories": Memory.objects.visible_to(user).filter(evidence__session=session).distinct(),
+        "resume": resuming.resume_command(session),
+        "resume_elsewhere": resuming.resume_elsewhere(session),
+        "restore": resuming.restore_command(session),
         "has_transcript": session.sources.exists(),
     }
     return render(request, "pages/session.html", context)
@@ -70,7 +71,7 @@ def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
     session = Session.objects.find(user, sid)
     if not (found := storage.load(session.events.filter(id=pk))):
         raise Session.DoesNotExist
-    return render(request, "parts/call.html", _about(session, user) | _opened(found[0]))
+    return render(request, "parts/call.html", _about(session, user) | _opened(session, found[0]))
 
 
 @view("GET")
@@ -78,7 +79,7 @@ def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     """What takes longer to find in a longer session, so the page fetches it afterwards."""
     session = Session.objects.find(user, sid)
     subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
-    rows = list(subagents.order_by("first")[:50])
+    rows = list(subagents.order_by("first"))
     briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
     context = {
         "session": session,
@@ -100,11 +101,12 @@ def label(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 @view("POST")
 def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
-    """Turn one kind of feedback on or off for a turn."""
+    """Give a turn one `kind` of feedback, or `remove` one. It is no toggle, as the page may be out of date."""
     session = _own(user, sid)
     event = session.events.get(id=pk, kind__in=(Kind.PROMPT, Kind.REPLY))
-    kind = Feedback.Kind(request.POST.get("kind", "")).value
-    kinds = conversation.feedback_kinds(session, [event.uuid])[event.uuid] ^ {kind}
+    kind = Feedback.Kind(request.POST.get("remove") or request.POST.get("kind", "")).value
+    kinds = conversation.feedback_kinds(session, [event.uuid])[event.uuid]
+    kinds = kinds - {kind} if "remove" in request.POST else kinds | {kind}
     relabel(session, event.uuid, kinds)
     if not from_htmx(request):
         return redirect(turn_url(session.sid, event.uuid))
@@ -113,10 +115,11 @@ def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpRespons
 
 @view("GET")
 def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
-    """Without its subagents, as its agent wrote it."""
+    """The transcript as its agent wrote it; with `subagents`, followed by theirs."""
     session = Session.objects.find(user, sid)
-    headers = {"Content-Disposition": content_disposition_header(True, f"{session.sid}.jsonl")}
-    return StreamingHttpResponse(archive.transcript(session, subagents=False), "application/x-ndjson", headers=headers)
+    headers = {"Content-Disposition": content_disposition_header(True, resuming.download_name(session))}
+    lines = archive.transcript(session, subagents="subagents" in request.GET)
+    return StreamingHttpResponse(lines, "application/x-ndjson", headers=headers)
 
 
 @view("GET", "POST")
@@ -142,15 +145,17 @@ def _about(session: Session, user: User) -> dict[str, Any]:
 
 
 def _quality(session: Session, user: User) -> dict[str, Any]:
-    return {"quality": explain(session, user), "labels": QualityAnchor.Label.values}
+    quality = explain(session, user)
+    near = [anchor.session.pk for anchor in quality.anchors] if quality else []
+    anchors = sorted(listed_sessions(user).filter(id__in=near), key=lambda one: near.index(one.pk))
+    return {"quality": quality, "anchors": anchors, "labels": QualityAnchor.Label.values}
 
 
-def _opened(event: Event) -> dict[str, Any]:
-    return {"event": event, "changes": conversation.changes(event), "arguments": conversation.arguments(event)}
-
-
-def _resume_command(session: Session) -> str:
-    if session.provider not in agents.PROVIDERS:
-        return ""
-    resume = shlex.join([*agents.agent(session.provider).RESUME, session.sid])
-    return f"cd {shlex.quote(session.cwd)} && {resume}" if session.cwd else resume
+def _opened(session: Session, event: Event) -> dict[str, Any]:
+    subagent = event.detail.get("subagent")
+    return {
+        "event": event,
+        "changes": conversation.changes(event),
+        "arguments": conversation.arguments(event),
+        "subagent_kept": subagent and session.events.filter(agent=subagent).exists(),
+    }

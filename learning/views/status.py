@@ -26,6 +26,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "progress": health.progress(user),
         "backlog": waiting.values_list("stage").annotate(size=Count("id")).order_by("-size"),
         "failed": health.failed_jobs(user).order_by("due_at")[:SHOWN],
+        "failed_count": health.failed_jobs(user).count(),
         "skipped": skipped.select_related("source__session").order_by("-id")[:SHOWN],
         "skipped_count": skipped.count(),
         "devices": user.devices.order_by(F("revoked_at").desc(nulls_first=True), "name"),

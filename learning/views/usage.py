@@ -1,10 +1,11 @@
 """The part of the Metrics page that shows tokens and their cost."""
 
 from collections import defaultdict
+from datetime import date
 from typing import Any
 
 from learning.reports import usage
-from learning.reports.metrics import By, period_starts
+from learning.reports.metrics import By, day_before, period_starts
 from learning.text.formatting import compact, listed
 from learning.views.charts import Chart
 from sessions_app.models import Project, User
@@ -12,10 +13,11 @@ from sessions_app.models import Project, User
 ROWS = 10  # of each table
 
 
-def usage_context(user: User, project: Project | None, by: By) -> dict[str, Any]:
+def usage_context(user: User, project: Project | None, by: By, until: date) -> dict[str, Any]:
     """Two charts, and a table each by project, agent and model, of the periods that the charts have room for."""
-    lines = usage.usage(user, project)
-    if not (starts := period_starts([line.day for line in lines], by)):
+    lines = [line for line in usage.usage(user, project) if line.day <= until]
+    days = [line.day for line in lines]
+    if not (starts := period_starts(days, by)):
         return {}
     lines = [line for line in lines if line.day >= starts[0]]
     sums: dict[Any, usage.Tokens] = defaultdict(usage.Tokens)
@@ -35,6 +37,8 @@ def usage_context(user: User, project: Project | None, by: By) -> dict[str, Any]
         ],
         "usage_tables": [(name, usage.grouped(lines, name)) for name in usage.GROUPINGS if name != "day"],
         "usage_rows": ROWS,
+        "usage_since": starts[0],
+        "usage_earlier": day_before(days, starts),
     }
 
 

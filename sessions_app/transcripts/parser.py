@@ -139,6 +139,12 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[: limit * 2 // 3]}\n…\n{text[-(limit // 3 - 3) :]}"
 
 
+def is_shortened(text: str) -> bool:
+    """Whether `shorten` took the middle out of `text`."""
+    limits = (MAX_TEXT, MAX_MACHINE_TEXT, MAX_OUTPUT, MAX_FILE_OUTPUT)
+    return any(text.startswith("\n…\n", limit * 2 // 3) for limit in limits)
+
+
 def _joined(first: str, second: str) -> str:
     return f"{first}\n{second}".strip() if second else first
 

@@ -1,7 +1,9 @@
 """A person at the pages, without a real browser."""
 
 import json
+import re
 import urllib.request
+from html import unescape
 from http.cookiejar import CookieJar
 from urllib.parse import urlencode
 
@@ -27,6 +29,15 @@ class Browser:
     def submit(self, path, **form):
         data = urlencode(form | {"csrfmiddlewaretoken": self._csrf()}).encode()
         return self.read(urllib.request.Request(self.url + path, data))
+
+    def commands(self, path):
+        """The lines that a page offers to copy."""
+        return [unescape(line) for line in re.findall(r'class="copy"><code>(.*?)</code>', self.read(self.url + path))]
+
+    def download(self, path, folder):
+        folder.mkdir(exist_ok=True)
+        with self.opener.open(self.url + path, timeout=60) as response:
+            (folder / response.headers.get_filename()).write_bytes(response.read())
 
     def _csrf(self):
         return next(cookie.value for cookie in self.cookies if "csrf" in cookie.name)

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import socket
+import subprocess
 
 import pytest
 
@@ -65,6 +67,29 @@ def test_a_finish_guard_sends_the_agent_back_once_unless_the_tests_passed(claude
 def test_the_agent_cannot_pause_the_guards_by_itself(claude, installation):
     sent = claude("Go on", call("Bash", command="toldonce pause; touch ran"))
     assert "is for you to decide" in sent[-1] and not (installation.home / "shop/ran").exists()
+
+
+def test_the_pages_commands_resume_a_session_whose_folder_and_transcript_are_gone(claude, installation, home, shop):
+    secret = "ghp_" + "a1B2c3" * 6
+    claude(f"Count the pelicans with {secret}", call("Bash", command="echo seven"))
+    [session] = eventually(lambda: installation.api("search?q=pelicans")["results"])
+    browser, address = Browser(installation), f"/sessions/{session['session']}"
+    usual, elsewhere, restore = browser.commands(address)
+
+    def resumed(line):
+        """What the model is first sent, when `line` is run in the home folder."""
+        shell = f'claude() {{ "{BINARY}" -p "Go on" "$@"; }}; {line}'
+        with scripted_model(home, [], sent := []) as env:
+            subprocess.run(["bash", "-c", shell], env=env, cwd=home, stdin=subprocess.DEVNULL, check=True, timeout=120)
+        return sent[0]
+
+    assert "pelicans" in resumed(usual)
+    shutil.rmtree(shop)
+    assert "pelicans" in resumed(elsewhere)
+    browser.download(f"{address}/transcript", home / "Downloads")
+    shutil.rmtree(home / ".claude/projects")
+    sent = resumed(restore)
+    assert "pelicans" in sent and "seven" in sent and secret not in sent
 
 
 def test_a_subagent_gets_the_rules(claude, installation, shop):

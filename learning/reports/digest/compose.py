@@ -17,7 +17,7 @@ from sessions_app.models import Session, User
 
 DAY = timedelta(hours=24)
 CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
-MAX_PROJECTS, MAX_SESSIONS, MAX_LOOSE_ENDS, MAX_MEMORIES, MAX_GUARDS = 8, 6, 4, 3, 5
+MAX_PROJECTS, MAX_SESSIONS, MAX_MEMORIES = 8, 6, 3
 _VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked"}
 
 
@@ -133,7 +133,7 @@ def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
             project.sessions.append(_note(session, user.zone))
             project.sessions.sort(key=lambda note: note.ended_at)
     for found in unfinished_work(user, since=since):
-        if (home := projects.get(found.work.project.slug)) and len(home.unfinished) < MAX_LOOSE_ENDS:
+        if home := projects.get(found.work.project.slug):
             lines = [one_line(line, 300) for line in found.lines]
             home.unfinished.append(LooseEnd(found.work.session.sid, one_line(found.work.branch), lines))
     return sorted(projects.values(), key=lambda project: -project.session_count)
@@ -154,5 +154,5 @@ def _firings(user: User, since: datetime, now: datetime) -> list[Firing]:
     rows = hits.values_list("memory", "memory__text", "mode").annotate(count=Count("id"), example=Max("subject"))
     return [
         Firing(memory, one_line(text, 240), _VERBS.get(mode, "Matched"), count, one_line(example, 120))
-        for memory, text, mode, count, example in rows.order_by("-count", "memory")[:MAX_GUARDS]
+        for memory, text, mode, count, example in rows.order_by("-count", "memory")
     ]

@@ -1,9 +1,11 @@
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from html import unescape
 
 import pytest
 
+from learning.models.feedback import Feedback
+from learning.quality.labels import set_label
 from learning.views.markup import diff
 from sessions_app.models import Session
 from sessions_app.transcripts.writer import Transcript
@@ -89,9 +91,94 @@ def test_feedback_is_turned_on_and_off_in_place(signed_in, keep):
     [session] = keep(Transcript().user("Add a footer to the page").reply())
     address = f"/sessions/{session.sid}/feedback/{session.events.get(kind='prompt').pk}"
     assert 'aria-pressed="true">correction' in signed_in.post(address, {"kind": "correction"}, headers=HTMX).text
+    signed_in.post(address, {"kind": "correction"})  # from a tab that is out of date
     assert session.feedback.get(kind="correction").labelled
-    signed_in.post(address, {"kind": "correction"})
+    signed_in.post(address, {"remove": "correction"})
+    signed_in.post(address, {"remove": "correction"})
     assert not session.feedback.filter(kind="correction").exists()
+
+
+def test_a_label_taken_off_a_reply_can_be_put_back(signed_in, keep):
+    [session] = keep(Transcript().user("Add a footer").reply("I chose a grid."), learn=False)
+    reply = session.events.get(kind="reply").pk
+    signed_in.post(f"/sessions/{session.sid}/feedback/{reply}", {"remove": "decision"})
+    assert f'id="decision-{reply}" name="kind"' in signed_in.get(f"/sessions/{session.sid}").text
+    signed_in.post(f"/sessions/{session.sid}/feedback/{reply}", {"kind": "decision"})
+    assert session.feedback.get().kind == "decision"
+
+
+def test_a_subagent_whose_file_is_missing_says_so(signed_in, keep):
+    [session] = keep(Transcript().user("Go").tool("Agent", {"prompt": "Look"}, result={"agentId": "a1"}), learn=False)
+    for address in (f"/calls/{session.events.get(tool_name='Agent').pk}", "?agent=a1"):
+        page = signed_in.get(f"/sessions/{session.sid}{address}").text
+        assert "transcript was not kept" in page and "Show what the subagent did" not in page
+
+
+def test_every_changed_file_correction_and_subagent_is_listed(no_embedder, signed_in, keep):
+    transcript = Transcript().user("Go")
+    for number in range(52):
+        transcript.edit(f"f{number}.py").user(f"Brief {number}", isSidechain=True, agentId=f"a{number}")
+    [session] = keep(transcript)
+    Feedback.objects.bulk_create(
+        Feedback(
+            session=session,
+            uuid=number,
+            kind="correction",
+            text=f"No {number}",
+            timestamp=session.ended_at,
+            confidence=1,
+        )
+        for number in range(14)
+    )
+    page = signed_in.get(f"/sessions/{session.sid}").text
+    assert len(set(re.findall(r"<code>f\d+.py", page))) == 52 and len(re.findall(r">No \d+<", page)) == 14
+    assert signed_in.get(f"/sessions/{session.sid}/related").text.count(">Brief ") == 52
+
+
+def test_what_is_shortened_says_so_and_links_to_all_of_it(signed_in, keep):
+    content, inner = "".join(f"line {number} ends\n" for number in range(3000)), {"isSidechain": True, "agentId": "a1"}
+    transcript = Transcript().user("Go").tool("Write", {"file_path": "a", "content": content}, **inner)
+    [session] = keep(transcript.bash("make", content).bash("ls").edit("b").reply(content * 2), learn=False)
+    events = session.events.exclude(kind="prompt").order_by("id")
+    pages = [signed_in.get(f"/sessions/{session.sid}", {"at": one.uuid}).text for one in events]
+    opened = [page.partition('id="here"')[2].partition("</details>")[0] for page in pages]
+    assert ["Only part of this is shown" in part for part in opened] == [True, True, False, False, True]
+    assert re.findall("<ins>(.*?)</ins>", opened[0])[-1].endswith(" ends")
+    link = re.search(r'href="([^"]+)">The transcript', opened[0])[1]
+    assert b'"content":"line 0 ends' in signed_in.get(link).getvalue().partition(b'"file_path":"a"')[2]
+
+
+def test_each_day_is_marked_even_within_a_run_of_calls(signed_in, keep, user):
+    user.time_zone, transcript = "UTC", Transcript()
+    user.save()
+    transcript.clock = datetime(2025, 3, 1, 20, tzinfo=UTC)
+    transcript.user("Go").bash("ls").clock += timedelta(days=2)
+    keep(transcript.bash("pwd").reply(), learn=False)
+    days = re.findall(r'class="day">([^<]+)', signed_in.get(f"/sessions/{transcript.id}").text)
+    assert days == ["Saturday 1 March 2025", "Monday 3 March 2025"]
+
+
+def test_notifications_and_dialogs_read_as_text(signed_in, keep):
+    asked = {"questions": [{"question": "Which queue?", "options": [{"label": "Redis", "description": "Fast"}]}]}
+    transcript = Transcript().user("Go").tool("AskUserQuestion", asked, result={"answers": {"Which queue?": "Redis"}})
+    transcript.user(
+        "<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n<summary>Build &amp; test</summary>\n"
+        "<result>All **green**</result>\n</task-notification>"
+    )
+    transcript.user('<teammate-message teammate_id="ada">\n{"type":"idle","tasks":[1,2]}\n</teammate-message>')
+    keep(transcript.user("<local-command-stdout>Set to \x1b[1mdark\x1b[22m</local-command-stdout>"), learn=False)
+    page = signed_in.get(f"/sessions/{transcript.id}").text.partition('id="conversation"')[2]
+    for text in ("Which queue?", "You:</strong> Redis", "Task completed", "Build &amp; test", "All <strong>green"):
+        assert text in page
+    assert "From ada" in page and "type: idle" in page and "Set to dark" in page
+    assert "&lt;" not in page and "{" not in page
+
+
+def test_the_nearest_labelled_sessions_have_their_titles(no_embedder, signed_in, keep):
+    labelled, other = keep(*(Transcript().user(f"Build the {thing} page").reply() for thing in ("cart", "home")))
+    set_label(labelled, "good")
+    nearest = signed_in.get(f"/sessions/{other.sid}").text.partition("Nearest labelled")[2].partition("</ul>")[0]
+    assert "Build the cart page" in nearest
 
 
 def test_the_resume_command_is_quoted_for_the_shell(signed_in, keep):

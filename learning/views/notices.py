@@ -1,0 +1,63 @@
+"""What the agent's own machinery says in a conversation, as text for a person: no tags, no JSON."""
+
+import json
+import re
+from dataclasses import dataclass
+from html import unescape
+from textwrap import indent
+
+from sessions_app.transcripts.events import Event
+
+# <local-command-stdout>, </subagent_notification>, <teammate-message teammate_id="lead">
+_TAG = re.compile(r'</?[a-z]+(?:[-_][a-z]+)+(?: \w+="[^"]*")*>')
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # ESC[1m
+_SENDER = re.compile(r'<teammate-message teammate_id="([^"]*)"')
+_TITLES = {"<local-command": "Output", "<bash-std": "Output", "<subagent_notification": "Subagent"}
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    text: str
+    is_prose: bool = False  # Markdown; otherwise its spacing is kept
+
+
+def notice_of(event: Event) -> Notice:
+    text = event.text
+    if text.startswith("<task-notification"):
+        parts = (_inside(name, text) for name in ("summary", "event", "result"))
+        return Notice(f"Task {_inside('status', text)}".strip(), "\n\n".join(filter(None, parts)) or plain(text), True)
+    if senders := _SENDER.findall(text):
+        return Notice("From " + ", ".join(dict.fromkeys(senders)), plain(text), True)
+    title = next((title for start, title in _TITLES.items() if text.startswith(start)), event.kind.capitalize())
+    return Notice(title, plain(text), event.kind in ("compaction", "recap") or "plan" in event.detail)
+
+
+def plain(text: str) -> str:
+    """`text` without the tags that wrap its parts, and with any part that is JSON written out."""
+    parts = (part.strip("\n") for part in _TAG.split(_COLOUR.sub("", text)))
+    return "\n\n".join(_written_out(part) for part in parts if part.strip())
+
+
+def outline(value: object) -> str:
+    """A JSON value as indented lines of `name: value`, with a dash before each item of a list."""
+    if isinstance(value, list):
+        return "\n".join("- " + indent(outline(item), "  ").lstrip() for item in value)
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else json.dumps(value)
+    return "\n".join(
+        f"{name}:\n{indent(outline(item), '  ')}" if isinstance(item, list | dict) else f"{name}: {outline(item)}"
+        for name, item in value.items()
+    )
+
+
+def _written_out(text: str) -> str:
+    try:
+        return outline(json.loads(text)) if text.lstrip().startswith("{") else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _inside(tag: str, text: str) -> str:
+    """What one element holds. It may have lost its end when the notice was shortened."""
+    return unescape(text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip())
