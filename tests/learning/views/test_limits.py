@@ -3,6 +3,8 @@
 import re
 from html import unescape
 
+from django.utils import timezone
+
 from learning.models.jobs import Job
 from sessions_app.transcripts.writer import Transcript
 
@@ -15,12 +17,9 @@ def test_metrics_name_their_days_and_lead_to_earlier_ones(signed_in, keep):
     assert "1 day from" in earlier and "Back to the latest" in earlier and "Show earlier" not in earlier
 
 
-def test_status_and_a_project_count_what_they_leave_out(signed_in, keep, monkeypatch):
+def test_status_and_a_project_count_what_they_leave_out(no_embedder, signed_in, keep, monkeypatch):
     monkeypatch.setattr("learning.views.status.SHOWN", 2)
-    sessions = keep(*(Transcript().user("Go") for _ in range(7)), learn=False)
-    for session in sessions[:3]:
-        Job.objects.update_or_create(
-            session=session, stage="summary", defaults={"error": "No", "project": session.project}
-        )
+    sessions = keep(*(Transcript().user("Go") for _ in range(7)))
+    Job.objects.filter(session__in=sessions[:3], stage="summary").update(error="No", due_at=timezone.now())
     assert "the next 2 to be tried, of 3" in signed_in.get("/status").text
     assert ">All 7<" in signed_in.get("/projects/shop").text
