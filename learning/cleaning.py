@@ -17,7 +17,7 @@ from django.db.models import Field, JSONField, Model, QuerySet, TextField
 from learning.jobs.stages import STAGES
 from learning.models.guards import Guard, GuardHit, Instructions
 from learning.models.llm import ModelReply
-from learning.models.memories import Memory
+from learning.models.memories import Memory, Undo
 from learning.models.search import Passage
 from learning.models.serving import TypedWords
 from learning.search import text_index
@@ -38,6 +38,7 @@ _QUOTING: dict[type[Model], str] = {
     Instructions: "project__owner",
     LogEntry: "user",
     TypedWords: "user",
+    Undo: "owner",
 }
 
 

@@ -1,5 +1,6 @@
 """Curating memories and their guards."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,25 +8,29 @@ from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
-from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, session_link, user_of
+from learning.admin.base import OwnedAdmin, ReadOnlyInline, session_link, user_of
 from learning.guards.backtest import describe_backtest
 from learning.guards.description import FIELDS, Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
 from learning.memories import curation
+from learning.memories.undo import OutOfDateError, act_on_each, recorded
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
+from learning.views.base import report, seen_stamps
 
 GUARD_FIELDS = (*FIELDS, "guard_mode")
 
 
 class MemoryForm(GuardForm, forms.ModelForm[Memory]):
     text = forms.CharField(max_length=curation.MAX_TEXT, widget=forms.Textarea({"rows": 3, "class": "vLargeTextField"}))
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
     guard_mode = forms.ChoiceField(
         label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest."
     )
@@ -38,10 +43,12 @@ class MemoryForm(GuardForm, forms.ModelForm[Memory]):
         super().__init__(*args, **options)
         guard = getattr(self.instance, "guard", None)
         self.initial.update((Description.of(guard) if guard else Description()).as_dict())
-        self.initial.update(guard_mode=guard.mode if guard else Guard.Mode.OFF)
+        self.initial.update(guard_mode=guard.mode if guard else Guard.Mode.OFF, seen=self.instance.stamp)
 
     def clean(self) -> None:
         super().clean()
+        if self.cleaned_data.get("seen") not in ("", self.initial["seen"]):
+            raise forms.ValidationError(f"{OutOfDateError([self.instance.label])} Open it again to see how it is now.")
         try:
             if description := Description.from_dict(self.cleaned_data):
                 description.checked()
@@ -61,6 +68,25 @@ class EvidenceInline(ReadOnlyInline[Evidence]):
         return session_link(evidence.session.sid, evidence.uuid)
 
 
+def curating(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., None]:
+    """An action on each chosen memory that is still as the list showed it. One Undo covers them all."""
+
+    @admin.action(description=description)
+    def action(model_admin: admin.ModelAdmin[Memory], request: HttpRequest, memories: QuerySet[Memory]) -> None:
+        try:
+            record, changed = act_on_each(user_of(request), list(memories), do, seen_stamps(request))
+        except ValueError as error:
+            messages.error(request, str(error))
+            return
+        if changed:
+            messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
+        if done := len(memories) - len(changed):
+            report(request, f"{description}: done for {counted(done, 'memory', 'memories')}.", record)
+
+    action.__name__ = name
+    return action
+
+
 class MemoryAdmin(OwnedAdmin[Memory]):
     editable = True
     form = MemoryForm
@@ -71,18 +97,26 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     search_fields = ["text"]
     readonly_fields = ["status", "support", "backtest"]
     fieldsets = [
-        (None, {"fields": ["text", "kind", "tier", "project", "status", "support"]}),
+        (None, {"fields": ["text", "kind", "tier", "project", "status", "support", "seen"]}),
         ("Guard", {"fields": [*GUARD_FIELDS, "backtest"], "description": "One pattern a line. All empty: no guard."}),
     ]
     actions = [
-        for_each("approve", "Approve", curation.ACTIONS["approve"]),
-        for_each("promote", "Promote to anchors", partial(curation.edit, tier=Memory.Tier.ANCHORS)),
-        for_each("demote", "Demote to longterm", partial(curation.edit, tier=Memory.Tier.LONGTERM)),
+        curating("approve", "Approve", curation.ACTIONS["approve"]),
+        curating(
+            "promote", f"Promote to {Memory.Tier.ANCHORS.label}", partial(curation.edit, tier=Memory.Tier.ANCHORS)
+        ),
+        curating(
+            "demote", f"Demote to {Memory.Tier.LONGTERM.label}", partial(curation.edit, tier=Memory.Tier.LONGTERM)
+        ),
         "merge",
-        for_each("dismiss", "Dismiss", curation.ACTIONS["dismiss"]),
-        for_each("retire", "Retire", curation.ACTIONS["retire"]),
-        for_each("restore", "Restore as a suggestion", curation.ACTIONS["restore"]),
+        curating("dismiss", "Dismiss", curation.ACTIONS["dismiss"]),
+        curating("retire", "Retire", curation.ACTIONS["retire"]),
+        curating("restore", "Restore as a suggestion", curation.ACTIONS["restore"]),
     ]
+
+    def action_checkbox(self, memory: Memory) -> SafeString:
+        stamp = format_html('<input type="hidden" name="seen" value="{}">', memory.stamp)
+        return format_html("{}{}", super().action_checkbox(memory), stamp)
 
     @admin.display(description="Memory", ordering="text")
     def line(self, memory: Memory) -> str:
@@ -106,25 +140,35 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         # The admin holds a write transaction, and a backtest must not run inside one.
         transaction.on_commit(partial(_save, request, obj.pk, form))
 
-    @admin.action(description="Merge into the best of them")
-    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> None:
+    def message_user(
+        self, request: HttpRequest, message: Any, level: Any = messages.INFO, *args: Any, **more: Any
+    ) -> None:
+        if level != messages.SUCCESS:  # `_save` says whether it was saved, and offers Undo
+            super().message_user(request, message, level, *args, **more)
+
+    @admin.action(description="Merge into the best of them…")
+    def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
+        """Lead to the page that shows the result and asks."""
         if len(memories) < 2:
             messages.error(request, "Choose two or more memories to merge.")
-            return
+            return None
         keep, *others = sorted(memories, key=lambda one: (one.status != Memory.Status.ACTIVE, -one.score, one.pk))
-        curation.merge(keep, others)
-        messages.success(request, f"Merged {counted(len(others), 'memory', 'memories')} into “{keep}”.")
+        query = {"panel": "preview", "other": [other.pk for other in others]}
+        return HttpResponseRedirect(reverse("memory", args=[keep.pk], query=query))
 
 
 def _save(request: HttpRequest, pk: int, form: MemoryForm) -> None:
     memory, given, changed = Memory.objects.get(id=pk), form.cleaned_data, set(form.changed_data)
-    try:
-        curation.edit(memory, given["text"], given["tier"], given["kind"])
-        if "project" in changed:
-            curation.set_scope(memory, given["project"])
-        if changed & set(GUARD_FIELDS) and (description := form.description()):
-            set_guard(memory, description, given["guard_mode"])
-        elif changed & set(FIELDS):
-            remove_guard(memory)
-    except ValueError as error:
-        messages.error(request, str(error))
+    with recorded(user_of(request), [memory]) as record:
+        try:
+            curation.edit(memory, given["text"], given["tier"], given["kind"])
+            if "project" in changed:
+                curation.set_scope(memory, given["project"])
+            if changed & set(GUARD_FIELDS) and (description := form.description()):
+                set_guard(memory, description, given["guard_mode"])
+            elif changed & set(FIELDS):
+                remove_guard(memory)
+        except ValueError as error:
+            messages.error(request, str(error))
+    if record.pk:
+        report(request, f"{memory.label} is saved.", record)

@@ -80,7 +80,10 @@ class MemoryChange(Serializer):
     kind = serializers.ChoiceField(Memory.Kind.values, required=False)
     project = serializers.CharField(max_length=200, allow_null=True, required=False, help_text="Null: everywhere.")
     merge = serializers.ListField(
-        child=serializers.IntegerField(min_value=1, max_value=MAX_ID), max_length=100, required=False
+        child=serializers.IntegerField(min_value=1, max_value=MAX_ID),
+        max_length=100,
+        required=False,
+        help_text="Ids to merge into this one. For rules of different projects, give `project` too.",
     )
 
 
@@ -112,11 +115,13 @@ def memory(request: Request, id: int) -> Response:
         found = own.get(id=id)
         merged = own.filter(id__in=change.get("merge", ()))
         check_reach(request, found.project, _project(user, change.get("project")), *(one.project for one in merged))
+        # First, so that a tier or a scope given with it has the last word.
+        others = [own.get(id=other) for other in sorted(set(change.get("merge", ())))]
+        curation.merge(found, others, everywhere="project" in change)
         if edits := {name: change[name] for name in ("text", "tier", "kind") if name in change}:
             curation.edit(found, **edits)
         if "project" in change:
             curation.set_scope(found, _project(user, change["project"]))
-        curation.merge(found, [own.get(id=other) for other in set(change.get("merge", ()))])
         if "status" in change:
             curation.ACTIONS[ACTION_FOR[change["status"]]](found)
     return _row(user, found)

@@ -12,9 +12,11 @@ from learning.guards.local_copy import refresh_local_copy
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.evidence import cite, recount, turn_evidence
+from learning.memories.merge_plan import plan_merge
 from learning.memories.suggest.known import show_conflicts
 from learning.models.guards import Guard
-from learning.models.memories import Memory
+from learning.models.memories import Memory, Undo
+from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
 from sessions_app.client import briefings
 from sessions_app.installation.client_state import local_state
@@ -25,6 +27,7 @@ MAX_TEXT = 500
 MAX_WAITING = 200  # suggestions by agents and models that one owner has not reviewed
 BY_HAND, BY_MODEL = 2.0, 1.3  # scores, on the scale of drafts.py
 Status, Origin = Memory.Status, Memory.Origin
+_STRONGEST_IN_A_MERGE = ("score", "peak_frustration", "outright", "guard_removed")
 
 
 @transaction.atomic
@@ -85,29 +88,42 @@ def set_scope(memory: Memory, project: Project | None) -> None:
 
 
 @transaction.atomic
-def merge(keep: Memory, others: Iterable[Memory]) -> None:
-    """`keep` takes the others' evidence, servings and hits, and a guard if it has none. They are deleted."""
-    for other in others:
-        if other.owner_id != keep.owner_id:
-            raise ValueError("Only memories of the same owner can be merged.")
-        if other.pk == keep.pk:
-            continue
-        cite(keep, other.evidence.all())
-        other.servings.update(memory=keep)
-        both = keep.hits.filter(user=OuterRef("user"), sid=OuterRef("sid"), call_id=OuterRef("call_id"))
-        other.hits.exclude(Exists(both)).update(memory=keep)
-        if not Guard.objects.filter(memory=keep).exists():
-            Guard.objects.filter(memory=other).update(memory=keep)
-        if other.status == Status.ACTIVE and keep.status != Status.ACTIVE:
-            _change(keep, status=Status.ACTIVE, activated_at=other.activated_at)
-        _change(
-            keep,
-            score=max(keep.score, other.score),
-            peak_frustration=max(keep.peak_frustration, other.peak_frustration),
-            replaces_id=None if keep.replaces_id == other.pk else keep.replaces_id,
-            curated=True,
+def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> None:
+    """`keep` takes the others' evidence, servings and hits, and becomes what `plan_merge` shows. They are deleted.
+
+    Rules of different projects are merged only if `everywhere` is asked for.
+    """
+    if not (others := [other for other in others if other.pk != keep.pk]):
+        return
+    plan, memories = plan_merge(keep, others, everywhere), [keep, *others]
+    if plan.spans:
+        raise ValueError(
+            f"These belong to {' and '.join(map(str, plan.spans))}, and a project would lose its rule. "
+            "Merge them into a rule for everywhere, or keep them apart."
         )
+    guarded = Guard.objects.filter(memory__in=memories)
+    guarded.exclude(id__in=[guard.pk for guard in plan.guards[:1]]).delete()
+    if plan.guards:
+        guarded.update(memory=keep, mode=plan.mode, **plan.description.as_stored())
+    for other in others:
+        _move_history(other, keep)
+    keep.refresh_from_db()
+    if keep.project != plan.project:
+        withdraw(keep)
+    _change(
+        keep,
+        status=plan.status,
+        activated_at=plan.activated_at,
+        tier=plan.tier,
+        project=plan.project,
+        replaces=None if plan.status == Status.ACTIVE or keep.replaces in memories else keep.replaces,
+        curated=True,
+        **{name: max(getattr(memory, name) for memory in memories) for name in _STRONGEST_IN_A_MERGE},
+    )
+    recount(keep)
+    for other in others:
         _delete(other)
+    transaction.on_commit(lambda: _backtest_again(keep))
 
 
 def remember(user: User, project: Project | None, text: str, tier: str = Memory.Tier.ANCHORS) -> Memory:
@@ -167,6 +183,8 @@ def suggest(
 
 def after_forgetting(owner: User) -> None:
     """Drop what only forgotten sessions supported, and reword from what is left. Rules and edited wording stay."""
+    # What Undo would put back may quote them: the owner's memories, or their guard hits on a teammate's rule.
+    Undo.objects.filter(Q(owner=owner) | Q(before__has_key="GuardHit")).delete()
     thinned = Memory.objects.filter(owner=owner).annotate(left=Count("evidence__session", distinct=True))
     for memory in thinned.filter(left__lt=F("session_count")):
         recount(memory)
@@ -194,6 +212,17 @@ def _leave(memory: Memory, status: str) -> None:
     _change(memory, status=status)
     memory.replacements.update(replaces=None)
     withdraw(memory)
+
+
+def _move_history(source: Memory, target: Memory) -> None:
+    """Give `target` the evidence, servings and hits that it lacks, and the suggestions shown beside `source`."""
+    cited = target.evidence.filter(session=OuterRef("session"), uuid=OuterRef("uuid"))
+    source.evidence.exclude(Exists(cited)).update(memory=target)
+    hit = target.hits.filter(user=OuterRef("user"), sid=OuterRef("sid"), call_id=OuterRef("call_id"))
+    source.hits.exclude(Exists(hit)).update(memory=target)
+    source.servings.update(memory=target)
+    TypedWords.objects.filter(memory=source).update(memory=target)
+    source.replacements.update(replaces=target)
 
 
 def _delete(memory: Memory) -> None:

@@ -29,7 +29,7 @@ def for_review(user: User, project: Project | None = None, status: str | None = 
         When(~Q(written_in="") & Q(session_count__gte=2), then=0),
         default=1,
     )
-    return memories.order_by(standing, "-score", "id")
+    return memories.alias(standing=standing).order_by("standing", "-score", "id")
 
 
 def waiting_for(user: User, project: Project | None) -> MemoryQuerySet:

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Iterator
 
 from django.db import models
@@ -61,8 +63,8 @@ class Memory(models.Model):
         RETIRED = "retired"
 
     class Tier(models.TextChoices):
-        ANCHORS = "anchors"
-        LONGTERM = "longterm"
+        ANCHORS = "anchors", "anchors (told first)"
+        LONGTERM = "longterm", "longterm (told if there is room)"
 
     class Origin(models.TextChoices):
         LEARNED = "learned"
@@ -112,6 +114,14 @@ class Memory(models.Model):
         return f"m{self.pk}"
 
     @property
+    def stamp(self) -> str:
+        """Its id and version, such as "12-9f86d081". It follows all that a person decides on, not evidence."""
+        guard = getattr(self, "guard", None)
+        state = [self.text, self.kind, self.status, self.tier, self.project_id, self.is_taken_back]
+        state += [guard.kind, guard.pattern, guard.more, guard.mode] if guard else []
+        return f"{self.pk}-{hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:8]}"
+
+    @property
     def derived(self) -> bool:
         """Nobody has touched it, so learning may reword it or take it back."""
         return self.status == self.Status.SUGGESTED and self.origin in self.BY_LEARNING and not self.curated
@@ -145,6 +155,18 @@ class Evidence(models.Model):
 
     def __str__(self) -> str:
         return self.quote
+
+
+class Undo(models.Model):
+    """What one action of a person's changed in their memories, as it was before. See memories/undo.py."""
+
+    owner = models.ForeignKey(User, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    before = models.JSONField(default=dict)  # by model and then by id, the values to put back
+    stamps = models.JSONField(default=dict)  # by id, of the memories as the action left them
+
+    def __str__(self) -> str:
+        return ", ".join(f"m{pk}" for pk in self.stamps)
 
 
 class Observation(models.Model):

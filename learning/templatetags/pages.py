@@ -89,7 +89,7 @@ def nav_link(context: template.RequestContext, text: str, *pages: str) -> str:
 
 @register.inclusion_tag("parts/card_button.html", takes_context=True)
 def card_button(context: template.Context, text: str, action: str, key: str, style: str = "") -> dict[str, Any]:
-    return {"memory": context["memory"], "text": text, "action": action, "key": key, "style": style}
+    return {"card": context["card"], "text": text, "action": action, "key": key, "style": style}
 
 
 @register.simple_tag(takes_context=True)

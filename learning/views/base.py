@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
+from learning.models.memories import Undo
 from sessions_app.models import Project, User
 from sessions_app.projects import named_project
 
@@ -57,14 +58,24 @@ def from_htmx(request: HttpRequest) -> bool:
     return bool(HtmxDetails(request))
 
 
-def back(request: HttpRequest, said: str = "") -> HttpResponse:
+def report(request: HttpRequest, said: str, record: Undo | None = None) -> None:
+    """Have the next page say what was done, with an Undo button if there is a record of it."""
+    messages.success(request, said, extra_tags=str(record.pk) if record and record.pk else "")
+
+
+def seen_stamps(request: HttpRequest, field: str = "seen") -> list[str]:
+    """The `Memory.stamp` of each memory that the form's page showed."""
+    return " ".join(request.POST.getlist(field)).split()
+
+
+def back(request: HttpRequest, said: str = "", otherwise: str = "/") -> HttpResponse:
     """Return to the page that held the form."""
     if said:
-        messages.success(request, said)
+        report(request, said)
     if from_htmx(request):
         return HttpResponseClientRefresh()
     referer = request.headers.get("Referer", "")
-    return HttpResponseRedirect(referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else "/")
+    return HttpResponseRedirect(referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else otherwise)
 
 
 def confirm(request: HttpRequest, question: str, consequence: str, verb: str, cancel: str) -> HttpResponse:

@@ -1,13 +1,15 @@
 """Memories with all that their cards show, in a fixed number of queries."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from learning.memories.effectiveness import Record, records
-from learning.memories.reads import with_evidence
+from learning.memories.reads import for_review, with_evidence
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from sessions_app.models import User
 
+ON_HOME = 3
 MODES = {
     Guard.Mode.OFF: "Does nothing",
     Guard.Mode.WARN: "Lets the call run, then reminds the agent",
@@ -27,6 +29,11 @@ class Card:
     @property
     def guard(self) -> Guard | None:
         return getattr(self.memory, "guard", None)
+
+    @property
+    def seen(self) -> str:
+        """The stamps that its forms send: its own, and that of the memory which it is shown beside."""
+        return " ".join(memory.stamp for memory in (self.memory, self.own and self.memory.replaces) if memory)
 
     @property
     def quotes(self) -> list[tuple[str, list[Evidence]]]:
@@ -52,8 +59,15 @@ class Card:
         return [(mode, meaning, mode == upcoming) for mode, meaning in MODES.items()]
 
 
-def cards(user: User, memories: MemoryQuerySet) -> list[Card]:
-    rows = list(with_evidence(user, memories))
+def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
+    """The suggestions to add to those `shown`, so that Home has a few waiting."""
+    waiting = for_review(user, status=Memory.Status.SUGGESTED)
+    room = ON_HOME - (waiting.filter(id__in=shown).count() if shown else 0)
+    return cards(user, waiting.exclude(id__in=shown), limit=room) if room > 0 else []
+
+
+def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> list[Card]:
+    rows = list(with_evidence(user, memories.select_related("replaces__guard"))[:limit])
     slugs = dict(user.projects.values_list("id", "slug"))
     history = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
     found = []

@@ -7,18 +7,17 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
 
 from learning.memories.effectiveness import repeats_by_week
-from learning.memories.reads import for_review
 from learning.models.guards import GuardHit
-from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.quality.reads import next_to_label
 from learning.reports import health
 from learning.search.listing import listed_sessions
 from learning.serving.briefing.reads import unfinished_work
 from learning.views.base import view
-from learning.views.cards import cards
+from learning.views.cards import next_to_decide
 from learning.views.metrics import repeats_chart
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
@@ -26,6 +25,7 @@ from sessions_app.installation import local_server
 from sessions_app.models import Session, User
 
 
+@never_cache
 @view("GET")
 def page(request: HttpRequest, user: User) -> HttpResponse:
     context = _first_steps(user) | {
@@ -38,7 +38,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     context |= {
         "today": Session.objects.with_content().filter(owner=user, ended_at__gte=since).count(),
         "hits": GuardHit.objects.filter(user=user, at__gte=since).count(),
-        "cards": cards(user, for_review(user, status=Memory.Status.SUGGESTED)[:3]),
+        "cards": next_to_decide(user),
         "chart": repeats_chart(repeats_by_week(user)),
         "unfinished": unfinished_work(user)[:4],
         "sessions": listed_sessions(user).with_content()[:5],  # type: ignore[attr-defined]

@@ -1,16 +1,25 @@
 """Lists of memories: those to review, and the active ones."""
 
+from bisect import bisect_left
+from collections import Counter
 from typing import Any
 
+from django.contrib import messages
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
 
 from learning.memories import curation
 from learning.memories.reader.offer import accept, decline, offer_for
 from learning.memories.reads import as_markdown, for_review
-from learning.models.memories import Memory
+from learning.memories.undo import OutOfDateError, act_on_each, undo
+from learning.models.memories import Memory, MemoryQuerySet
+from learning.reports import health
 from learning.serving.rules import left_out_lines
-from learning.views.base import back, chosen_project, number, view
+from learning.text.formatting import counted
+from learning.views.base import back, chosen_project, number, report, seen_stamps, view
 from learning.views.cards import cards
 from sessions_app.models import Project, User
 
@@ -18,6 +27,7 @@ PAGE = 20
 Status = Memory.Status
 
 
+@never_cache  # or Back would show decided cards as waiting
 @view("GET")
 def review(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.DISMISSED if request.GET.get("status") == Status.DISMISSED else Status.SUGGESTED
@@ -25,13 +35,20 @@ def review(request: HttpRequest, user: User) -> HttpResponse:
     taken_back = for_review(user, context["project"], Status.ACTIVE).filter(owner=user, taken_back_at__isnull=False)
     if status == Status.SUGGESTED and not context["previous"] and taken_back.exists():
         context["cards"] = cards(user, taken_back) + context["cards"]
-    return render(request, "pages/review.html", context | {"offer": offer_for(user)})
+    if status == Status.SUGGESTED:
+        context["stamps"] = [memory.stamp for memory in _filtered(request, user, status)]
+    return render(request, "pages/review.html", context | {"offer": offer_for(user), "progress": health.progress(user)})
 
 
+@never_cache
 @view("GET")
 def active(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.RETIRED if request.GET.get("status") == Status.RETIRED else Status.ACTIVE
-    return render(request, "pages/memories.html", _listing(request, user, status) | {"left_out": left_out_lines(user)})
+    context = _listing(request, user, status) | {"left_out": left_out_lines(user)}
+    if added := request.session.pop("added", None):  # it leads the page, whatever the filters
+        context["added"] = cards(user, for_review(user).filter(id=added))
+        context["cards"] = [card for card in context["cards"] if card.memory.pk != added]
+    return render(request, "pages/memories.html", context)
 
 
 @view("GET")
@@ -39,7 +56,7 @@ def export(request: HttpRequest, user: User) -> HttpResponse:
     """One project's as a list; all of them under a heading each."""
     project = chosen_project(request, user)
     groups: dict[str, list[Memory]] = {}
-    for memory in for_review(user, project, Status.ACTIVE):
+    for memory in _filtered(request, user, Status.ACTIVE):
         groups.setdefault(str(project or memory.project or "Everywhere"), []).append(memory)
     text = "\n".join(
         f"## {'Rules' if project else name}\n\n{as_markdown(rows)}" for name, rows in sorted(groups.items())
@@ -52,7 +69,30 @@ def export(request: HttpRequest, user: User) -> HttpResponse:
 def add(request: HttpRequest, user: User) -> HttpResponse:
     slug = request.POST.get("scope")
     memory = curation.remember(user, user.projects.get(slug=slug) if slug else None, request.POST.get("text", ""))
-    return back(request, f"Remembered as {memory.label}. New sessions are told from now on.")
+    request.session["added"] = memory.pk
+    return back(request, otherwise=reverse("memories"))
+
+
+@view("POST")
+def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
+    """Dismiss the ticked suggestions, or `all` that the page's filters found."""
+    if not (seen := seen_stamps(request, "all" if "all" in request.POST else "ticked")):
+        raise ValueError("Nothing is ticked. Tick the suggestions to dismiss.")
+    chosen = Memory.objects.filter(owner=user, id__in=[number(stamp.partition("-")[0]) for stamp in seen])
+    waiting = list(chosen.filter(status=Status.SUGGESTED).select_related("guard"))
+    record, changed = act_on_each(user, waiting, curation.dismiss, set(seen))
+    if changed:
+        messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
+    decided = len(seen) - len(waiting)
+    rest = f" {counted(decided, 'other was', 'others were')} no longer waiting." if decided else ""
+    report(request, f"Dismissed {counted(len(waiting) - len(changed), 'suggestion')}.{rest}", record)
+    return back(request)
+
+
+@view("POST")
+def undo_action(request: HttpRequest, user: User) -> HttpResponse:
+    undo(user, number(request.POST.get("record")))
+    return back(request, "Undone.")
 
 
 @view("POST")
@@ -66,20 +106,38 @@ def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
     return back(request, f"{offer.name} is reading your history. Its suggestions appear here as it goes.")
 
 
+def _filtered(request: HttpRequest, user: User, status: str) -> MemoryQuerySet:
+    memories, kind = for_review(user, chosen_project(request, user), status), request.GET.get("kind")
+    return memories.filter(kind=kind) if kind else memories
+
+
 def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:
-    project, kind = chosen_project(request, user), request.GET.get("kind", "")
-    memories = for_review(user, project, status)
-    memories = memories.filter(kind=kind) if kind else memories
-    # A page is named by its first memory. Its number would shift as those before it are decided.
-    ids, first = list(memories.values_list("id", flat=True)), number(request.GET.get("from"))
-    start = ids.index(first) if first in ids else 0
+    memories, project, kind = _filtered(request, user, status), chosen_project(request, user), request.GET.get("kind")
+    # A page is named by the place of its first memory in the order, which stays when that or any other is decided.
+    rows = memories.annotate(rank=F("standing")).values_list("rank", "score", "id")
+    places = [(rank, -score, pk) for rank, score, pk in rows]
+    start = bisect_left(places, _place(request.GET.get("from", "")))
+    start = start if start < len(places) else max(0, len(places) - PAGE)
+    by_project = Counter(for_review(user, status=status).values_list("project", flat=True))
     return {
-        "cards": cards(user, memories.filter(id__in=ids[start : start + PAGE])),
-        "previous": ids[max(0, start - PAGE)] if start else None,
-        "next": ids[start + PAGE] if len(ids) > start + PAGE else None,
+        "cards": cards(user, memories.filter(id__in=[pk for *_, pk in places[start : start + PAGE]])),
+        "previous": "_".join(map(str, places[max(0, start - PAGE)])) if start else None,
+        "next": "_".join(map(str, places[start + PAGE])) if len(places) > start + PAGE else None,
+        "first": start + 1,
+        "last": min(start + PAGE, len(places)),
+        "total": len(places),
+        "unfiltered": by_project.total() if project or kind else 0,
         "status": status,
         "project": project,
-        "projects": Project.objects.visible_to(user),
+        "projects": [(one, by_project[one.pk]) for one in Project.objects.visible_to(user)],
         "kind": kind,
         "kinds": Memory.Kind.values,
     }
+
+
+def _place(text: str) -> tuple[float, ...]:
+    """Read a place such as "1_-2.5_17". Anything else is the start."""
+    try:
+        return tuple(map(float, text.split("_")))
+    except ValueError:
+        return ()

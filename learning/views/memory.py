@@ -1,30 +1,40 @@
 """One memory's card, and what a person does to it."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
 
 from learning.guards import backtest
 from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
 from learning.memories import curation
+from learning.memories.merge_plan import plan_merge
 from learning.memories.reads import for_review
+from learning.memories.undo import OutOfDateError, check_seen, recorded, undo
 from learning.models.guards import Guard
-from learning.models.memories import Memory
+from learning.models.memories import Memory, Undo
+from learning.text.formatting import listed
 from learning.text.similarity import word_cosine
 from learning.text.words import terms_of
-from learning.views.base import back, from_htmx, number, view
-from learning.views.cards import Card, cards
+from learning.views.base import back, from_htmx, number, report, seen_stamps, view
+from learning.views.cards import Card, cards, next_to_decide
 from sessions_app.models import User
 
+PANELS = ("edit", "guard", "merge")
 
+
+@never_cache
 @view("GET")
 def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
-    """`panel` opens one of the card's forms, or its backtest's examples."""
+    """`panel` opens one of the card's forms, its backtest's examples, or the result of merging it with `other`."""
     card = _card(user, pk)
-    context = _panel(user, card, request.GET.get("panel", ""))
+    context = _panel(user, card, request.GET.get("panel", ""), request.GET)
     if from_htmx(request):
         return render(request, "parts/card.html", context)
     return render(
@@ -34,31 +44,83 @@ def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
 
 @view("POST")
 def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpResponse:
-    memory, merged, panel, error = Memory.objects.get(id=pk, owner=user), [], "", ""
+    if action not in (*curation.ACTIONS, *PANELS, "undo"):
+        raise Http404
+    if not (memory := Memory.objects.filter(id=pk, owner=user).first()):
+        if from_htmx(request) and seen_stamps(request):  # merged or withdrawn since its card was drawn
+            raise OutOfDateError([f"m{pk}"])
+        raise Http404
     try:
-        if action in curation.ACTIONS:
-            curation.ACTIONS[action](memory)
-        elif action == "edit":
-            _edit(memory, request.POST)
-        elif action == "guard":
-            panel = _guard(memory, request.POST)
-        elif action == "merge":
-            others = Memory.objects.filter(owner=user, id__in=map(number, request.POST.getlist("other"))).exclude(id=pk)
-            merged = [other.label for other in others]
-            curation.merge(memory, others)
-        else:
-            raise Http404
+        if action == "undo":
+            return _undo(request, user, pk)
+        record, context = _act(memory, action, request.POST, seen_stamps(request))
     except ValueError as refusal:
         if not from_htmx(request):
             raise
-        panel, error = action, str(refusal)
+        return _answer(request, user, pk, _refused(action, request.POST, refusal), [])
+    if from_htmx(request):
+        return _answer(request, user, pk, context | {"undo": record.pk}, [*map(int, record.before.get("Memory", ()))])
+    outcome = "saved" if action in PANELS else memory.status
+    report(request, context.get("said") or f"{memory.label} is {outcome}.", record)
+    return back(request) if action in curation.ACTIONS else redirect("memory", pk)
+
+
+def _undo(request: HttpRequest, user: User, pk: int) -> HttpResponse:
+    existing = set(Memory.objects.filter(owner=user).values_list("id", flat=True))
+    changed = undo(user, number(request.POST.get("record")))
     if not from_htmx(request):
-        return back(request) if action in curation.ACTIONS else redirect("memory", pk)
-    context = _panel(user, _card(user, pk), panel) | {"error": error, "given": request.POST if error else {}}
-    if error and action == "guard":
-        context["form"] = GuardForm(request.POST, auto_id=False)
-    settled = action in curation.ACTIONS and action != "restore"
-    return render(request, "parts/card_changed.html", context | {"settled": settled, "merged": merged})
+        return back(request, "Undone.")
+    unmerged = set(changed) - existing
+    return _answer(request, user, pk, {"returned": cards(user, for_review(user).filter(id__in=unmerged))}, changed)
+
+
+def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tuple[Undo, dict[str, Any]]:
+    """Returns the record of the action, and how to show the card next."""
+    others = _ticked(memory, given) if action == "merge" else []
+    if action == "replace" and memory.replaces:
+        others = [memory.replaces]
+    names = listed([other.label for other in others], 5)
+    with recorded(memory.owner, [memory, *others]) as record:
+        if action == "guard":  # its backtest must not run inside a transaction
+            check_seen([memory], seen)
+            return record, {"panel": _guard(memory, given)}
+        with transaction.atomic():
+            check_seen([memory, *others], seen)
+            if action == "merge":
+                curation.merge(memory, others, "everywhere" in given)
+                return record, {"said": f"Merged {names} into {memory.label}."}
+            if action == "edit":
+                _edit(memory, given)
+                return record, {}
+            curation.ACTIONS[action](memory)
+    said = f"{memory.label} is active, and {names} is {others[0].status}." if others else ""
+    return record, {"settled": action != "restore", "said": said}
+
+
+def _refused(action: str, given: QueryDict, refusal: ValueError) -> dict[str, Any]:
+    """How to show the card with the reason. A form stays open with what was typed into it."""
+    context: dict[str, Any] = {"error": str(refusal)}
+    if action == "edit" and "text" in given:
+        context |= {"panel": "edit", "typed": given["text"]}
+    elif action == "guard" and not {"mode", "remove"} & set(given):
+        context |= {"panel": "guard", "form": GuardForm(given, auto_id=False)}
+    elif action == "merge":
+        context["panel"] = "merge"
+    return context
+
+
+def _answer(request: HttpRequest, user: User, pk: int, context: dict[str, Any], changed: list[int]) -> HttpResponse:
+    """The card, and every other that the action changed on the page. pages.js says which cards the page has."""
+    shown = {number(one) for one in request.headers.get("Shown-Memories", "").split()}
+    others = cards(user, for_review(user).filter(id__in=changed).exclude(id=pk)) if set(changed) - {pk} else []
+    at_home = urlsplit(request.headers.get("HX-Current-URL", "")).path == reverse("home")
+    context = _panel(user, _card(user, pk), context.get("panel", ""), QueryDict()) | context
+    context |= {
+        "redrawn": [card for card in others if card.memory.pk in shown],
+        "gone": shown & set(changed) - {pk} - {card.memory.pk for card in others},
+        "refill": next_to_decide(user, shown) if at_home and not context.get("returned") else [],
+    }
+    return render(request, "parts/card_changed.html", context)
 
 
 def _card(user: User, pk: int) -> Card:
@@ -84,15 +146,38 @@ def _guard(memory: Memory, given: QueryDict) -> str:
         set_guard(memory, Description.of(memory.guard), given.get("mode", ""))
     else:
         description = GuardForm(given).description().checked()
-        same = Guard.objects.filter(memory=memory, **description.as_stored()).first()
         # A new pattern starts off, so that its backtest is seen before it stops anything.
-        set_guard(memory, description, same.mode if same else Guard.Mode.OFF)
+        old = getattr(memory, "guard", None)
+        set_guard(memory, description, old.mode if old and _is_same(old, description) else Guard.Mode.OFF)
         return "examples"
     return ""
 
 
-def _panel(user: User, card: Card, panel: str) -> dict[str, Any]:
+def _is_same(guard: Guard, description: Description) -> bool:
+    """Whether the guard has these patterns, in any order and however an earlier release spaced them."""
+    try:
+        old = Description.of(guard).checked().as_dict()
+    except ValueError:
+        return False
+    return all(set(old[name]) == set(patterns) for name, patterns in description.as_dict().items())
+
+
+def _ticked(memory: Memory, given: QueryDict) -> list[Memory]:
+    if not (ids := set(map(number, given.getlist("other"))) - {memory.pk}):
+        raise ValueError("Nothing is ticked. Tick the memories that say the same as this one.")
+    others = Memory.objects.filter(owner=memory.owner_id).select_related("project", "guard").in_bulk(ids)
+    if missing := sorted(ids - others.keys()):
+        raise OutOfDateError([f"m{pk}" for pk in missing])
+    return list(others.values())
+
+
+def _panel(user: User, card: Card, panel: str, given: QueryDict) -> dict[str, Any]:
     context: dict[str, Any] = {"card": card, "panel": panel if card.own else ""}
+    if context["panel"] == "preview":
+        try:
+            context["plan"] = plan_merge(card.memory, _ticked(card.memory, given))
+        except ValueError as refusal:
+            context |= {"panel": "merge", "error": str(refusal)}
     if context["panel"] == "edit":
         context |= {"projects": user.projects.all(), "kinds": Memory.Kind.values}
     elif context["panel"] == "merge":

@@ -25,7 +25,7 @@ def test_review_by_keyboard(page):
     expect(first).to_be_focused()
 
     for key in "ts":
-        other = first.locator(f"[data-key={key}]").inner_text()
+        other = first.locator(f"[data-key={key}]").text_content()
         page.keyboard.press(key)
         pressed(first, other)
     page.keyboard.press("e")
@@ -47,9 +47,13 @@ def test_merging_removes_the_other_card(page):
     card(page, "integer cents").focus()
     page.keyboard.press("m")
     page.get_by_role("checkbox", name="PostgreSQL").check()
-    page.get_by_role("button", name="Merge").click()
+    page.get_by_role("button", name="Show the result").click()
+    page.get_by_role("button", name="Merge", exact=True).click()
     expect(card(page, "PostgreSQL")).to_have_count(0)
     expect(card(page, "integer cents")).to_contain_text("decided in 2 sessions")
+    page.keyboard.press("u")
+    expect(card(page, "PostgreSQL")).to_have_count(1)
+    expect(card(page, "integer cents")).to_contain_text("decided in 1 session")
 
 
 def test_a_guard_is_backtested_and_then_turned_on(page):
@@ -112,7 +116,7 @@ def test_a_session_is_labelled_and_its_feedback_corrected_in_place(page):
 
 def test_the_admin_promotes_and_approves_a_memory(page):
     page.goto("/admin/learning/memory/?kind__exact=pitfall")
-    for action in ("Promote to anchors", "Approve"):
+    for action in ("Promote to anchors (told first)", "Approve"):
         page.locator(".action-select").check()
         page.locator("[name=action]").select_option(label=action)
         page.get_by_role("button", name="Go").click()

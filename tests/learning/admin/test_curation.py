@@ -33,8 +33,10 @@ def test_memories_are_curated_in_bulk(act, things, action, field, value):
     assert set(Memory.objects.values_list(field, flat=True)) == {value}
 
 
-def test_merging_keeps_the_active_memory_with_all_the_evidence(act, things):
-    act("merge", things.suggestion, things.rule)
+def test_merging_asks_and_keeps_the_active_memory_with_all_the_evidence(act, signed_in, things):
+    assert f'action="/memories/{things.rule.pk}/merge"' in act("merge", things.suggestion, things.rule).text
+    assert Memory.objects.count() == 2
+    signed_in.post(f"/memories/{things.rule.pk}/merge", {"other": things.suggestion.pk})
     assert [(one.text, one.evidence.count()) for one in Memory.objects.all()] == [("Rule words", 1)]
 
 

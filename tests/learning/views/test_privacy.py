@@ -33,7 +33,12 @@ def test_no_page_or_admin_list_shows_a_superuser_anothers_data(signed_in, user, 
 def test_anothers_things_cannot_be_read_or_changed_by_address(signed_in, theirs):
     before = everything()
     for address in addresses(theirs).values():
-        if address.count("/") > 1 and address not in ("/memories/add", "/status/retry"):
+        if address.count("/") > 1 and address not in (
+            "/memories/add",
+            "/memories/dismiss",
+            "/memories/undo",
+            "/status/retry",
+        ):
             statuses = {signed_in.get(address).status_code, signed_in.post(address, {"accept": ""}).status_code}
             assert statuses - {405} == {404}, address
     for page in ("review", "memories", "memories.md", "metrics"):
