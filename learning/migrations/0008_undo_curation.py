@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("learning", "0006_keep_what_the_reader_read"),
+        ("learning", "0007_say_where_events_start_in_a_passage"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
