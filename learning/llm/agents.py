@@ -93,8 +93,16 @@ def _claude(run: _Run) -> Completion:
 def _codex(run: _Run) -> Completion:
     schema, answer = run.file("schema.json", json.dumps(run.question.schema)), run.file("answer.json", "")
     features = ("hooks", "shell_tool", "view_image", "goals", "sleep_tool")
-    options = ("agents.enabled=false", "web_search=disabled", "project_doc_max_bytes=0")
-    done = replace(run, record=f"{run.question.prompt}\n\n{run.record}").start(
+    options = (
+        *("agents.enabled=false", "web_search=disabled", "project_doc_max_bytes=0"),
+        *(
+            "skills.include_instructions=false",
+            "include_environment_context=false",
+            "include_permissions_instructions=false",
+        ),
+        f"model_instructions_file={run.file('system.md', run.question.prompt)}",  # in place of its own, which is long
+    )
+    done = replace(run, record=run.record.replace("$", "＄")).start(  # "$deploy" would load that skill
         *("exec", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config", "--ignore-rules", "-s", "read-only"),
         *(word for feature in features for word in ("--disable", feature)),
         *(word for option in options for word in ("-c", option)),
@@ -105,26 +113,31 @@ def _codex(run: _Run) -> Completion:
     if done.returncode:
         raise _failure("codex", as_text(as_dict(last.get("error")).get("message")) or done.stderr)
     usage = as_dict(last.get("usage"))
-    text = answer.read_text(encoding="utf-8")
+    text = answer.read_text(encoding="utf-8").replace("＄", "$")
     return Completion(text, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
 
 
 def _gemini(run: _Run) -> Completion:
-    """It has no flags for this, so the folder's settings turn its hooks and tools off."""
+    """It has no flags for this, so the folder's settings turn its hooks and tools off.
+
+    All requests run in one folder, since Gemini lists for good each folder that it has run in.
+    """
     quiet = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "context": {"includeDirectoryTree": False}}
-    run.file(".gemini/settings.json", json.dumps(quiet))
+    (folder := run.folder.with_name("gemini")).joinpath(".gemini").mkdir(parents=True, exist_ok=True)
+    run.file("settings.json", json.dumps(quiet)).replace(folder / ".gemini/settings.json")
     try:
-        done = run.start(
+        done = replace(run, folder=folder).start(
             *("-p", "Answer for the record above.", "-o", "json", "-e", "none", "--allowed-mcp-server-names", "none"),
             *(("--model", settings.LLM_MODEL) if settings.LLM_MODEL else ()),
             GEMINI_SYSTEM_MD=str(run.file("system.md", run.question.prompt)),
             GEMINI_CLI_TRUST_WORKSPACE="true",
         )
-    finally:  # it saves every session, in a folder that names where it ran
-        for mark in (Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini").glob("*/*/.project_root"):
-            with suppress(OSError):  # another run may be removing its own
-                if Path(mark.read_text(encoding="utf-8").strip()) == run.folder.resolve():
-                    shutil.rmtree(mark.parent)
+    finally:  # it saves every session, beside a file that names where it ran
+        for mark in Path(settings.GEMINI_DIR).glob("tmp/*/.project_root"):
+            with suppress(OSError):  # a Gemini of the user's may be removing its own
+                if Path(mark.read_text(encoding="utf-8").strip()) == folder.resolve():
+                    for session in mark.parent.glob("chats/session-*"):
+                        session.unlink(missing_ok=True)
     result = _json(done.stdout)
     if done.returncode or "response" not in result:
         raise _failure("gemini", as_text(as_dict(result.get("error")).get("message")) or done.stderr)
