@@ -11,6 +11,7 @@ from sessions_app.client.state import State
 
 COMMANDS = {
     "Get started": {
+        "setup": "Start the server, connect your agents and read your history",
         "serve": "Keep and learn from this machine's sessions, and serve the dashboard",
         "connect": "Install the hooks into your agents",
         "open": "Print and open a sign-in link",
@@ -18,20 +19,25 @@ COMMANDS = {
         "demo": "Try it on made-up sessions",
     },
     "Rules": {
+        "review": "Decide on this project's suggestions, with one key each",
         "memories": "List, edit, approve or dismiss this project's memories",
         "remember": "Add a rule, with a guard if you like",
+        "guards": "List guards, set one, or try them on a command",
         "briefing": "Print what a new session in this folder would be told",
         "pause": "Turn guards, briefings and recall off for a while",
     },
     "History": {
         "search": "Find a past session",
+        "sessions": "List the latest sessions",
+        "show": "Read one",
+        "projects": "List your projects",
         "usage": "Show tokens and their cost",
         "digest": "Print or send the daily digest",
     },
 }
 MORE_COMMANDS = {
     "Your data": ("import", "learn", "reader", "evaluate", "export", "ignore", "forget", "backup", "restore"),
-    "This machine": ("autostart", "disconnect"),
+    "This machine": ("autostart", "disconnect", "completion"),
     "For a team": ("web", "worker", "beat", "token", "createsuperuser", "changepassword"),
 }
 NAMES = [name for section in (COMMANDS | MORE_COMMANDS).values() for name in section]

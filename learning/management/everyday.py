@@ -15,6 +15,7 @@ from django.utils import timezone
 from rich.console import Console
 
 from learning.memories.reads import reaches_others
+from learning.search.filters import Filters
 from learning.serving.briefing.start import GitNow
 from learning.serving.hooks import caller_project
 from sessions_app.client import terminal
@@ -75,7 +76,7 @@ class Command(base.Command):
     def place(self) -> Place:
         return self.terminal.place
 
-    @property
+    @cached_property
     def console(self) -> Console:
         colour = self.terminal.colour
         return self.console_with(
@@ -86,6 +87,11 @@ class Command(base.Command):
         """The current folder's project, as a session that starts there would find it."""
         return (find_project if self.terminal.ignored else caller_project)(self.user, self.place)
 
+    def filters(self, options: dict[str, Any]) -> Filters:
+        """From the flags of `arguments.add_session_filters`."""
+        given = {name: options[name] for name in vars(Filters()) if options[name] is not None}
+        return Filters(**given | ({"project": self.project(given["project"]).slug} if given.get("project") else {}))
+
     def check_reach(self, *projects: Project | None) -> None:
         """Refuse a token that would change the rules of a shared project."""
         if self.token_user and (shared := next(filter(reaches_others, projects), None)):
@@ -93,20 +99,35 @@ class Command(base.Command):
 
     def note(self, line: str) -> None:
         """Say something that is not part of the output, and so stays out of a pipe."""
+        self.stdout.flush()
         self.stderr.write(line, str)
 
-    def print_json(self, value: object) -> None:
-        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, indent=2, ensure_ascii=False))
+
+def run(arguments: list[str]) -> Outcome:
+    """Run an everyday command from another command, in the place where it would run if it were typed."""
+    if answer := terminal.hand_over(local_state(), arguments):
+        return Outcome(answer["stdout"], answer["stderr"], answer["status"])
+    return _captured(_load(arguments[0]), arguments)
 
 
 def run_for(user: User, arguments: list[str], where: Terminal) -> Outcome:
     """Run an everyday command as the owner of a device token."""
-    command, stdout, stderr = load_command_class("learning", arguments[0]), StringIO(), StringIO()
-    assert isinstance(command, Command)
+    command = _load(arguments[0])
     command.token_user, command.terminal = user, where
+    with timezone.override(user.zone):
+        return _captured(command, arguments)
+
+
+def _load(name: str) -> Command:
+    command = load_command_class("learning", name)
+    assert isinstance(command, Command)
+    return command
+
+
+def _captured(command: Command, arguments: list[str]) -> Outcome:
+    stdout, stderr = StringIO(), StringIO()
     try:
-        with timezone.override(user.zone):
-            command.execute(**command.parse(arguments), stdout=stdout, stderr=stderr)
+        command.execute(**command.parse(arguments), stdout=stdout, stderr=stderr)
     except CommandError as error:
         return Outcome(stdout.getvalue(), f"{stderr.getvalue()}toldonce: {error}\n", error.returncode)
     except SystemExit:  # argparse, given a shortened --help

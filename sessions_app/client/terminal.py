@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-EVERYDAY = ("briefing", "digest", "memories", "remember", "search", "usage")
+EVERYDAY = ("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage")
 _ANSWERED_HERE = {"-h", "--help", "--version", "--local", "--user"}
 _TEAM_SECONDS, _OWN_SECONDS = 120, 15  # a guard's backtest reads all of a project's history
 

@@ -1,12 +1,15 @@
 """What Toldonce's commands have in common."""
 
+import json
 import os
 from argparse import SUPPRESS
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
 from rich.console import Console
 
@@ -59,7 +62,10 @@ class PlainCommand(BaseCommand):
         self.execute(**self.parse(argv[1:]))
         connections.close_all()  # not after a failure, when an unfinished query still needs its connection
 
-    @property
+    def print_json(self, value: object) -> None:
+        self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, indent=2, ensure_ascii=False))
+
+    @cached_property
     def console(self) -> Console:
         return self.console_with()
 
@@ -75,8 +81,7 @@ class Command(PlainCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
-        parser.add_argument("--user", metavar="NAME", help="on a team's server, the user to act as")
-        add_local_flag(parser)
+        add_database_flags(parser)
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
@@ -118,6 +123,11 @@ class Command(PlainCommand):
         nearest = get_close_matches(os.path.basename(wanted), slugs, PROJECTS_NAMED, cutoff=0)
         more = f" and {len(slugs) - len(nearest)} more (`toldonce projects`)" if len(slugs) > len(nearest) else ""
         return f"Your projects: {', '.join(nearest)}{more}."
+
+
+def add_database_flags(parser: CommandParser) -> None:
+    parser.add_argument("--user", metavar="NAME", help="on a team's server, the user to act as")
+    add_local_flag(parser)
 
 
 def add_local_flag(parser: CommandParser) -> None:

@@ -1,14 +1,15 @@
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
-from rich.text import Text
+from django.db import transaction
 
-from learning.guards.backtest import summary
-from learning.guards.reads import describe
-from learning.management import everyday
-from learning.memories import curation, effectiveness, reads
-from learning.models.memories import Memory
-from learning.text.formatting import counted, day, one_line
+from learning.api.memories import MemoryRow
+from learning.management import arguments, curating
+from learning.management.memory_lines import print_in_full, print_memories
+from learning.memories import curation, reads, undo
+from learning.models.memories import Memory, MemoryQuerySet, Undo
+from learning.serving.rules import describe_left_out, rules_left_out
+from learning.text.formatting import counted
 from sessions_app.models import Project
 
 DONE = {
@@ -19,98 +20,126 @@ DONE = {
     "restore": "Restored to the suggestions",
 }
 SHOWN = 15
-REPLACE = "replace approves a suggestion and retires the rule shown beside it"
+EDITS = ("text", "tier", "scope")
 
 
-class Command(everyday.Command):
-    help = "List this project's memories, show their evidence, or approve, dismiss, retire or restore them."
+class Command(curating.Command):
+    help = "List this project's memories, show their evidence, or change them. `toldonce review` takes one key each."
+    examples = (
+        "memories",
+        "memories approve m12 m15",
+        'memories edit m12 --text "Use uv, not pip." --tier anchors --scope everywhere',
+        "memories undo m12",
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("action", nargs="?", choices=["show", *curation.ACTIONS], help=REPLACE)
+        parser.add_argument(
+            "action",
+            nargs="?",
+            choices=["show", *curation.ACTIONS, "edit", "undo"],
+            help="replace approves a suggestion and retires the rule shown beside it; undo takes the last change back",
+        )
         parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
-        parser.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
+        super().add_arguments(parser)
         parser.add_argument("--all", action="store_true", help="every suggestion, and the dismissed and retired too")
         parser.add_argument("--markdown", action="store_true", help="the active ones, as a list for CLAUDE.md")
+        arguments.add_json(parser)
+        edit = parser.add_argument_group("edit")
+        edit.add_argument("--text", help="its new words")
+        edit.add_argument("--tier", choices=Memory.Tier.values, help=" or ".join(Memory.Tier.labels))
+        edit.add_argument("--scope", metavar="SLUG", help="a project, . for the current folder's, or everywhere")
 
-    def handle(self, action: str | None, ids: list[str], project: str | None, **options: Any) -> None:
+    def handle(self, action: str | None, ids: list[str], **options: Any) -> None:
         if action and not ids:
             raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
-        memories = [self._find(id, own=action != "show") for id in ids]
-        if action in curation.ACTIONS:
-            self.check_reach(*(one.project for memory in memories for one in (memory, memory.replaces) if one))
-        for memory in memories:
-            if action in curation.ACTIONS:
-                curation.ACTIONS[action](memory)
-                self.stdout.write(f"{DONE[action]} {memory.label}: {memory.text}")
-            else:
-                self._show(memory)
-        if action:
+        if (action == "edit") != any(options[name] is not None for name in EDITS):
+            raise CommandError("`edit` goes with --text, --tier or --scope: `toldonce memories edit m12 --text WORDS`.")
+        memories = list(dict.fromkeys(self.memory(id, own=action != "show") for id in ids))
+        if not action:
+            self._list(self.scope(options["project"], options["all_projects"]), options)
             return
-        scope = self.project(project) if project else self.project_here()
-        if options["markdown"]:
-            self.stdout.write(reads.as_markdown(Memory.objects.active_for(self.user, scope)), ending="")
+        if action == "show":
+            lines = []
+        elif action == "undo":
+            lines = [line for memory in memories for line in self._undo(memory)]
         else:
-            self._list(scope, options["all"])
-
-    def _find(self, id: str, own: bool) -> Memory:
-        number = id.removeprefix("m")
-        memories = Memory.objects.filter(owner=self.user) if own else Memory.objects.visible_to(self.user)
-        if not (number.isdecimal() and len(number) < 18 and (memory := memories.filter(id=int(number)).first())):
-            raise CommandError(f"You have no memory {id}. `toldonce memories` lists them.")
-        return memory
-
-    def _list(self, project: Project | None, everything: bool) -> None:
-        memories = list(reads.for_review(self.user, project))
-        statuses = ["active", "suggested", *(["dismissed", "retired"] if everything else [])]
-        if not any(memory.status in statuses for memory in memories):
-            self.stdout.write('No memories yet. They come from what recurs, or from `toldonce remember "TEXT"`.')
-        for status in statuses:
-            if not (group := [memory for memory in memories if memory.status == status]):
-                continue
-            shown = group if everything or status == "active" else group[:SHOWN]
-            self.console.print(f"{status.capitalize()} in {project or 'all projects'}", style="bold")
-            records = effectiveness.records(shown)
-            for memory in shown:
-                self._print(memory, project, records[memory.pk])
-            if more := len(group) - len(shown):
-                self.console.print(f"  and {counted(more, 'weaker one')}: `toldonce memories --all`", style="dim")
-            self.console.print()
-        if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
-            self.stdout.write(f"Next: `toldonce memories show|approve|dismiss {waiting.label}`")
-
-    def _print(self, memory: Memory, project: Project | None, record: effectiveness.Record) -> None:
-        notes = [memory.kind, memory.tier, memory.support]
-        if memory.last_seen_at:
-            notes.append(f"last {day(memory.last_seen_at)}")
-        if memory.project is None or memory.project != project:
-            notes.append(str(memory.project or "everywhere"))
-        if guard := getattr(memory, "guard", None):
-            notes.append(f"guard ({guard.mode}): {describe(guard)}")
-        if memory.written_in:
-            notes.append(f"already in {memory.written_in}")
-        lines = [Text(one_line(", ".join(notes), 400), "dim")]
-        if record.since:
-            repeats = f"came up in {record.before} before it was active, {record.since} since"
-            lines.append(Text(f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
-        if record.flags:
-            lines.append(Text(", ".join(record.flags), "yellow"))
-        if memory.is_taken_back:
-            lines.append(Text("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
-        if old := memory.replaces:
-            lines.append(Text(f"`toldonce memories replace {memory.label}` retires {old.label}: {old.text}", "yellow"))
-        self.console.print(Text.assemble((f"{memory.label:>6}  ", "cyan"), memory.text))
+            with self.changing(memories, options["seen"]), transaction.atomic():
+                lines = [line for memory in memories for line in self._change(memory, action, options)]
+            if action in ("approve", "replace") or options["tier"]:
+                scopes = dict.fromkeys(memory.project for memory in memories)
+                lines += filter(None, (describe_left_out(rules_left_out(self.user, scope)) for scope in scopes))
+        if options["json"]:
+            self._print_rows(reads.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
+            return
         for line in lines:
-            self.console.print(" " * 8, line, sep="")
+            self.stdout.write(line)
+        for memory in memories if action == "show" else ():
+            print_in_full(self.console, self.user, memory, options["all"])
 
-    def _show(self, memory: Memory) -> None:
-        self._print(memory, None, effectiveness.records([memory])[memory.pk])
-        self.console.print(f"        It is {memory.status}.")
-        for one in reads.evidence_for(self.user, memory):
-            self.console.print(f"        {day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}")
-        if memory.owner_id == self.user.pk and (guard := getattr(memory, "guard", None)):
-            self.console.print(f"        {summary(guard)}")
-        hits = memory.hits.filter(user=self.user).order_by("-at")
-        if count := hits.count():
-            self.console.print(f"        {counted(count, 'guard hit')}, the latest first:")
-        for hit in hits[:SHOWN]:
-            self.console.print(f"        {day(hit.at)}, session {hit.sid[:8]}, {hit.mode}: {hit.subject}")
+    def _change(self, memory: Memory, action: str, options: dict[str, Any]) -> list[str]:
+        """Returns what was done."""
+        if action == "edit":
+            self._edit(memory, *(options[name] for name in EDITS))
+            where = f"in {memory.project}" if memory.project else "everywhere"
+            return [f"{memory.label} is {memory.status}, {where}, {memory.get_tier_display()}: {memory.text}"]
+        old = memory.replaces if action == "replace" else None
+        self.check_reach(old.project if old else None)
+        curation.ACTIONS[action](memory)
+        lines = [f"{DONE[action]} {memory.label}: {memory.text}"]
+        if old:
+            lines.append(f"{old.status.capitalize()} {old.label}: {old.text}")
+        elif action == "replace":
+            lines.append("No rule was shown beside it, so none was retired.")
+        return lines
+
+    def _edit(self, memory: Memory, text: str | None, tier: str | None, scope: str | None) -> None:
+        if scope is not None:
+            project = None if scope == "everywhere" else self.project(scope, create=True)
+            self.check_reach(project)
+            if project != memory.project:
+                curation.set_scope(memory, project)
+        curation.edit(memory, text, tier)
+
+    def _undo(self, memory: Memory) -> list[str]:
+        """Take back the last change to `memory`, with all else that it changed. Returns how each now stands."""
+        if not (record := Undo.objects.filter(owner=self.user, stamps__has_key=str(memory.pk)).order_by("id").last()):
+            raise CommandError(f"There is no change to {memory.label} that can be undone.")
+        try:
+            with transaction.atomic():
+                restored = list(Memory.objects.filter(id__in=undo.undo(self.user, record.pk)))
+                self.check_reach(memory.project, *(one.project for one in restored))
+        except ValueError as error:
+            raise CommandError(error) from None
+        return [f"Undone. {one.label} is {one.status}: {one.text}" for one in restored]
+
+    def _list(self, project: Project | None, options: dict[str, Any]) -> None:
+        statuses = ["active", "suggested", *(["dismissed", "retired"] if options["all"] else [])]
+        memories = reads.for_review(self.user, project).filter(status__in=statuses)
+        if options["markdown"]:
+            rules = memories.filter(status="active") if options["all_projects"] else None
+            rules = Memory.objects.active_for(self.user, project) if rules is None else rules
+            self.stdout.write(reads.as_markdown(rules), ending="")
+        elif options["json"]:
+            self._print_rows(memories)
+        elif not memories:
+            self.stdout.write('No memories yet. They come from what recurs, or from `toldonce remember "TEXT"`.')
+        else:
+            for status in statuses:
+                self._print_group([one for one in memories if one.status == status], project, options["all"])
+            if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
+                self.note(f"Next: `toldonce review`, or `toldonce memories show|approve|dismiss {waiting.label}`")
+
+    def _print_group(self, group: list[Memory], project: Project | None, everything: bool) -> None:
+        """Memories of one status."""
+        if not group:
+            return
+        shown = group if everything or group[0].status == "active" else group[:SHOWN]
+        self.console.print(f"{group[0].status.capitalize()} in {project or 'all projects'}", style="bold")
+        print_memories(self.console, shown, project)
+        if more := len(group) - len(shown):
+            self.console.print(f"  and {counted(more, 'weaker one')}: add --all", style="dim")
+        self.console.print()
+
+    def _print_rows(self, memories: MemoryQuerySet) -> None:
+        found = reads.with_evidence(self.user, memories)
+        self.print_json([{**MemoryRow(memory).data, "stamp": memory.stamp} for memory in found])

@@ -6,35 +6,28 @@ from learning.guards.backtest import describe_backtest
 from learning.guards.description import Description
 from learning.guards.editing import extend_guard
 from learning.guards.reads import describe
-from learning.management import everyday
+from learning.management import arguments, everyday
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.serving.rules import describe_left_out, rules_left_out
 
-GUARD_FLAGS = (
-    ("--command", "commands", "P", "a program and the words that follow it"),
-    ("--path", "paths", "GLOB", "files being changed, relative to the repository"),
-    ("--content", "contents", "TEXT", "text being written"),
-    ("--containing", "containing", "TEXT", "the command matches only if its line holds this text"),
-    ("--unless", "unless", "P", "the command does not match if it also matches this"),
-    ("--on-branch", "on_branch", "GLOB", "only on these branches"),
-    ("--require", "require", "P", "must succeed after the last edit: before the command, or with none, the finish"),
-)
 
 
 class Command(everyday.Command):
     help = "Add an active memory to the current folder's project, with a guard if one is given."
+    examples = (
+        'remember "Money is stored as integer cents."',
+        'remember "Use uv, not pip." --everywhere --command "pip install" --mode block',
+        'remember "Run the tests before you finish." --require "make test"',
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("text", help="the rule, in one line")
         parser.add_argument("--everywhere", action="store_true", help="in all your projects")
-        parser.add_argument("--longterm", action="store_true", help="when not all rules fit, others go first")
-        guard = parser.add_argument_group("guard", "Each may be repeated. The same rule again adds to its guard.")
-        for flag, field, metavar, meaning in GUARD_FLAGS:
-            guard.add_argument(flag, dest=field, action="append", metavar=metavar, help=meaning)
-        parser.add_argument(
-            "--mode", choices=Guard.Mode.values, help="what the guard does (default: warn; at the finish, block)"
+        parser.add_argument("--longterm", action="store_true", help="tell it only if there is room; by default it is told first")
+        arguments.add_guard_flags(
+            parser, "Each may be repeated. The same rule again adds to its guard.", "warn; at the finish, block"
         )
 
     def handle(self, text: str, everywhere: bool, longterm: bool, mode: str | None, **options: Any) -> None:

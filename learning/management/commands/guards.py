@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from rich.text import Text
+
+from learning.guards.backtest import describe_backtest
+from learning.guards.description import Description
+from learning.guards.editing import default_mode, remove_guard, set_guard
+from learning.guards.reads import as_judged, describe
+from learning.management import arguments, curating
+from learning.management.layout import hanging
+from learning.management.memory_lines import INDENT
+from learning.memories.reads import for_review
+from learning.models.guards import Guard
+from learning.models.memories import Memory
+from learning.text.formatting import counted
+from sessions_app.client import judging, tools
+from sessions_app.client.shell_steps import Surroundings
+from sessions_app.models import Project
+
+EFFECTS = {"block": "blocks it", "ask": "asks you first", "warn": "warns the agent", "off": "matches, but is off"}
+
+
+class Command(curating.Command):
+    help = "List this project's guards, try them on a command without running it, or set or remove a memory's guard."
+    examples = (
+        "guards",
+        "guards try 'cd web && npm install'",
+        "guards set m12 --command 'npm install' --mode block",
+        "guards set m12 --mode off",
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("action", nargs="?", choices=["try", "set", "remove"])
+        parser.add_argument("subject", nargs="?", metavar="COMMAND|ID", help="a line to try, in quotes; or such as m12")
+        super().add_arguments(parser)
+        arguments.add_json(parser)
+        arguments.add_guard_flags(
+            parser, "For set. Each may be repeated; together they replace its patterns.", "as it is, or warn"
+        )
+
+    def handle(self, action: str | None, subject: str | None, mode: str | None, **options: Any) -> None:
+        description = Description.from_dict(options)
+        if action and not subject:
+            example = "'npm install'" if action == "try" else "m12"
+            raise CommandError(f"Say what to {action}, as in `toldonce guards {action} {example}`.")
+        if (action == "set") != bool(mode or description):
+            raise CommandError("`set` goes with a pattern or a mode: `toldonce guards set m12 --mode block`.")
+        if subject and action != "try":
+            with self.changing([memory := self.memory(subject)], options["seen"]):
+                self._set(memory, description, mode) if action == "set" else self._remove(memory)
+            return
+        project = self.scope(options["project"], options["all_projects"])
+        guards = self._guards(project, only_here=bool(subject) and not options["all_projects"])
+        if subject:
+            self._try(guards, subject, options["json"])
+        elif options["json"]:
+            self.print_json([_row(guard) for guard in guards])
+        elif guards:
+            for guard in guards:
+                self._print(guard, f"{guard.mode} on {describe(guard)}")
+        else:
+            self.stdout.write("No rule here has a guard. `toldonce guards set ID --command PATTERN` gives one.")
+
+    def _guards(self, project: Project | None, only_here: bool) -> list[Guard]:
+        """Those of the active memories. With no project, every project's, or with `only_here` those for everywhere."""
+        rules = Memory.objects.active_for(self.user, project) if only_here else for_review(self.user, project, "active")
+        return list(Guard.objects.filter(memory__in=rules).select_related("memory__project").order_by("memory"))
+
+    def _try(self, guards: list[Guard], line: str, as_json: bool) -> None:
+        root = self.place.root
+        call = judging.Call(tools.SHELL, {"command": line}, Surroundings(self.place.cwd, root, self.terminal.branch))
+        tripped = []
+        for guard in guards:
+            judged = as_judged(Description.of(guard), guard.memory.text)
+            if match := judging.command_match(judged, call, root) or judging.file_match(judged, call, root):
+                tripped.append((guard, match))
+        if as_json:
+            self.print_json([_row(guard) | {"matched": match.subject} for guard, match in tripped])
+            return
+        for guard, match in tripped:
+            unless = f", unless `{'` and `'.join(match.missing)}` has just succeeded" if match.missing else ""
+            self._print(guard, f"{EFFECTS[guard.mode]}{unless}: `{match.subject}` fits `{match.pattern}`")
+        if not tripped:
+            self.stdout.write(f"It would run. Tried on {counted(len(guards), 'guard')}, and none matches.")
+        elif self.terminal.paused:
+            self.note("Toldonce is paused, so no guard acts until `toldonce pause --off`.")
+
+    def _print(self, guard: Guard, line: str) -> None:
+        memory = guard.memory
+        where = f" (in {memory.project})" if memory.project else " (everywhere)"
+        hanging(self.console, Text(f"{memory.label:>6}  ", "cyan"), Text.assemble(memory.text, (where, "dim")))
+        hanging(self.console, INDENT, line, {"block": "red", "off": "dim"}.get(guard.mode, "yellow"))
+
+    def _set(self, memory: Memory, description: Description, mode: str | None) -> None:
+        old = Guard.objects.filter(memory=memory).first()
+        if not description:
+            if not old:
+                raise CommandError(f"{memory.label} has no guard. Give --command, --path, --content or --require too.")
+            description = Description.of(old)
+        guard = set_guard(memory, description, mode or (old.mode if old and not old.proposed else default_mode(description)))
+        self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
+        if memory.status != Memory.Status.ACTIVE:
+            self.stdout.write(f"{memory.label} is {memory.status}, so its guard acts only once it is approved.")
+
+    def _remove(self, memory: Memory) -> None:
+        if not (guard := Guard.objects.filter(memory=memory).first()):
+            raise CommandError(f"{memory.label} has no guard.")
+        was = describe(guard)
+        remove_guard(memory)
+        self.stdout.write(f"Removed {memory.label}'s guard on {was}.")
+
+
+def _row(guard: Guard) -> dict[str, Any]:
+    memory = guard.memory
+    about = {"memory": memory.pk, "text": memory.text, "project": memory.project.slug if memory.project else None}
+    return about | {"mode": guard.mode} | Description.of(guard).as_dict()

@@ -1,0 +1,60 @@
+from collections import Counter
+from typing import Any
+
+from django.core.management import CommandParser
+from django.db.models import Count, Max
+
+from learning.management import arguments, everyday
+from learning.management.layout import table
+from learning.models.memories import Memory
+from learning.text.formatting import day
+from sessions_app.models import Location, Project, Session
+
+
+class Command(everyday.Command):
+    help = "List your projects, the latest worked on first. The first column is what --project takes."
+    examples = ("projects", "projects --json")
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        arguments.add_json(parser)
+
+    def handle(self, **options: Any) -> None:
+        rows = self._rows()
+        if options["json"]:
+            self.print_json(rows)
+        elif rows:
+            headings = ("Project", "Sessions", "Rules", "Suggested", "Last active", "Where")
+            table(self.console, headings, map(self._cells, rows), flexible=("Where",))
+        else:
+            self.stdout.write("No project yet. `toldonce import` reads your history.")
+
+    def _rows(self) -> list[dict[str, Any]]:
+        sessions = Session.objects.visible_to(self.user).with_content().values_list("project")
+        worked = {pk: (count, last) for pk, count, last in sessions.annotate(Count("id"), Max("ended_at"))}
+        memories = Counter(Memory.objects.visible_to(self.user).values_list("project", "status"))
+        places = Location.objects.filter(owner=self.user).order_by("-id")
+        first_place = dict(places.values_list("project", "address"))
+        rows = [
+            {
+                "slug": project.slug,
+                "owner": project.owner.username,
+                "where": project.remote or first_place.get(project.pk, ""),
+                "ignored": project.ignored,
+                "sessions": worked.get(project.pk, (0, None))[0],
+                "last_active": worked.get(project.pk, (0, None))[1],
+                "rules": memories[project.pk, Memory.Status.ACTIVE],
+                "suggested": memories[project.pk, Memory.Status.SUGGESTED],
+            }
+            for project in Project.objects.visible_to(self.user).select_related("owner")
+        ]
+        return sorted(rows, key=_last_active, reverse=True)
+
+    def _cells(self, row: dict[str, Any]) -> tuple[object, ...]:
+        notes = ["(ignored)"] if row["ignored"] else []
+        notes += [f"(shared by {row['owner']})"] if row["owner"] != self.user.username else []
+        last = day(row["last_active"]) if row["last_active"] else ""
+        return row["slug"], row["sessions"], row["rules"], row["suggested"], last, " ".join([*notes, row["where"]])
+
+
+def _last_active(row: dict[str, Any]) -> float:
+    return float(row["last_active"].timestamp()) if row["last_active"] else 0

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.core.management import CommandParser
+
+from learning.api.sessions import SessionRow
+from learning.management import arguments, everyday
+from learning.management.layout import table
+from learning.management.session_lines import short_ids
+from learning.search.filters import Filters, matching_sessions
+from learning.search.listing import listed_sessions
+from learning.summaries.reads import title_of
+from learning.text.formatting import counted, moment
+from sessions_app.models import Session
+
+
+class Command(everyday.Command):
+    help = "List the sessions of every project, the latest first."
+    examples = ("sessions --project .", "sessions --since yesterday --agent codex --json")
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        arguments.add_session_filters(parser, limit=20)
+        arguments.add_json(parser)
+
+    def handle(self, limit: int, **options: Any) -> None:
+        filters = self.filters(options)
+        matching = Session.objects.with_content() & matching_sessions(self.user, filters)
+        sessions = list(listed_sessions(self.user).filter(id__in=matching).order_by("-ended_at", "-id")[:limit])
+        if options["json"]:
+            self.print_json(SessionRow(sessions, many=True).data)
+        elif sessions:
+            sids = short_ids(self.user, sessions)
+            rows = (
+                (sids[one.pk], title_of(one), one.project, one.git_branch, one.provider, moment(one.ended_at))
+                for one in sessions
+            )
+            headings = ("ID", "Title", "Project", "Branch", "Agent", "Last active")
+            table(self.console, headings, rows, flexible=("Title", "Project", "Branch"))
+            total = matching.count()
+            shown = f"{len(sessions)} of {total:,} sessions; --limit N shows more" if total > limit else ""
+            self.note(f"\n{shown or counted(total, 'session')}. To read one: `toldonce show {sids[sessions[0].pk]}`")
+        elif filters == Filters():
+            self.stdout.write("No session has been kept yet. `toldonce import` reads your history.")
+        else:
+            self.stdout.write("No session matches.")

@@ -1,0 +1,73 @@
+"""How the terminal shows a memory."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from learning.guards.backtest import summary
+from learning.guards.reads import describe
+from learning.management.layout import hanging
+from learning.memories import effectiveness, reads
+from learning.models.memories import Memory
+from learning.text.formatting import counted, day, one_line
+from sessions_app.models import Project, User
+
+INDENT = " " * 8
+QUOTES, HITS = 5, 15  # shown of one memory, unless all are asked for
+
+
+def print_memories(console: Console, memories: Sequence[Memory], project: Project | None) -> None:
+    """Each with the facts that it is judged by. Its scope is among them unless that is `project`."""
+    records = effectiveness.records(memories)
+    for memory in memories:
+        hanging(console, Text(f"{memory.label:>6}  ", "cyan"), memory.text)
+        for line, style in _facts(memory, project, records[memory.pk]):
+            hanging(console, INDENT, line, style)
+
+
+def print_in_full(console: Console, user: User, memory: Memory, everything: bool) -> None:
+    """With its evidence, its guard's backtest and its guard's hits."""
+    print_memories(console, [memory], None)
+    lines = [f"It is {memory.status}."]
+    evidence = list(reads.evidence_for(user, memory))
+    shown = evidence if everything else evidence[:QUOTES]
+    lines += [f"{day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}" for one in shown]
+    if more := len(evidence) - len(shown):
+        lines.append(f"and {counted(more, 'earlier time')}: `toldonce memories show {memory.label} --all`")
+    if memory.owner_id == user.pk and (guard := getattr(memory, "guard", None)):
+        lines.append(f"Guard: {summary(guard)}")
+    hits = memory.hits.filter(user=user).order_by("-at")
+    if count := hits.count():
+        lines.append(f"{counted(count, 'guard hit')}, the latest first:")
+    lines += [
+        f"{day(hit.at)}, session {hit.sid[:8]}, {hit.mode}: {hit.subject}"
+        for hit in (hits if everything else hits[:HITS])
+    ]
+    for line in lines:
+        hanging(console, INDENT, one_line(line, 1000))
+
+
+def _facts(memory: Memory, project: Project | None, record: effectiveness.Record) -> list[tuple[str, str]]:
+    """Lines, each with its style."""
+    notes = [memory.kind, memory.get_tier_display(), memory.support]
+    if memory.last_seen_at:
+        notes.append(f"last {day(memory.last_seen_at)}")
+    if memory.project is None or memory.project != project:
+        notes.append(f"in {memory.project}" if memory.project else "everywhere")
+    if memory.written_in:
+        notes.append(f"already in {memory.written_in}")
+    lines = [(one_line(", ".join(notes), 400), "dim")]
+    if guard := getattr(memory, "guard", None):
+        lines.append((f"guard ({guard.mode}): {describe(guard)}", "dim"))
+    if record.since:
+        repeats = f"came up in {record.before} before it was active, {record.since} since"
+        lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
+    if record.flags:
+        lines.append((", ".join(record.flags), "yellow"))
+    if memory.is_taken_back:
+        lines.append(("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
+    if old := memory.replaces:
+        verb = "retires" if old.status == Memory.Status.ACTIVE else "dismisses"
+        lines.append((f"`toldonce memories replace {memory.label}` {verb} {old.label}: {old.text}", "yellow"))
+    return lines
