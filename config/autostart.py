@@ -40,24 +40,33 @@ def shell_settings() -> dict[str, str]:
     return {name: os.environ[name] for name in sorted(env.known) if name in os.environ}
 
 
+def environment() -> dict[str, str]:
+    """Returns this shell's folders and settings, for a server that is started elsewhere."""
+    kept = {"TOLDONCE_HOME": str(settings.DATA_DIR), "CLAUDE_CONFIG_DIR": str(settings.CLAUDE_DIR)}
+    kept |= {"CODEX_HOME": str(settings.CODEX_DIR), "GEMINI_CLI_HOME": str(settings.GEMINI_DIR.parent)}
+    kept |= {name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR") if name in os.environ}
+    return kept | {name: value for name, value in shell_settings().items() if name not in NEVER_KEPT}
+
+
+def log_file() -> Path:
+    """Where a server writes that has neither a terminal nor systemd's journal."""
+    return Path(settings.DATA_DIR, "serve.log")
+
+
 def service(platform: str) -> Service:
-    """Returns what to install. The login environment is not the shell's, so its folders and settings are written in."""
-    environment = {"TOLDONCE_HOME": str(settings.DATA_DIR), "CLAUDE_CONFIG_DIR": str(settings.CLAUDE_DIR)}
-    environment |= {"CODEX_HOME": str(settings.CODEX_DIR), "GEMINI_CLI_HOME": str(settings.GEMINI_DIR.parent)}
-    environment |= {name: os.environ[name] for name in ("HF_HOME", "TIKTOKEN_CACHE_DIR") if name in os.environ}
-    environment |= {name: value for name, value in shell_settings().items() if name not in NEVER_KEPT}
+    """Returns what to install."""
     command = launcher("serve")
     if platform == "darwin":
         file, domain = Path.home() / f"Library/LaunchAgents/{LABEL}.plist", f"gui/{os.getuid()}"
-        log = str(settings.DATA_DIR / "serve.log")
-        agent = {"Label": LABEL, "ProgramArguments": command, "EnvironmentVariables": environment, "RunAtLoad": True}
+        log = str(log_file())
+        agent = {"Label": LABEL, "ProgramArguments": command, "EnvironmentVariables": environment(), "RunAtLoad": True}
         agent |= {"KeepAlive": {"SuccessfulExit": False}, "StandardOutPath": log, "StandardErrorPath": log}
         enable = [["launchctl", "bootstrap", domain, str(file)]]
         return Service(file, plistlib.dumps(agent), enable, ["launchctl", "bootout", f"{domain}/{LABEL}"])
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
     unit = UNIT.format(
         command=" ".join(_quoted(word.replace("$", "$$")) for word in command),
-        environment=" ".join(_quoted(f"{name}={value}") for name, value in environment.items()),
+        environment=" ".join(_quoted(f"{name}={value}") for name, value in environment().items()),
     )
     systemctl = ["systemctl", "--user"]
     enable = [[*systemctl, "daemon-reload"], [*systemctl, "enable", LABEL], [*systemctl, "restart", LABEL]]

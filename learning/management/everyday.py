@@ -3,14 +3,12 @@
 Such a command learns of the person's machine only through its `Terminal`. It opens no path and reads no input.
 """
 
-import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
 from typing import Any
 
 from django.core.management import CommandError, load_command_class
-from django.core.serializers.json import DjangoJSONEncoder
 from django.utils import timezone
 from rich.console import Console
 

@@ -4,6 +4,8 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from sessions_app.installation.local_server import installation_id
+
 
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
@@ -12,7 +14,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
             cursor.execute("SELECT 1")
     except Error:
         return JsonResponse({"detail": "The database does not answer."}, status=503)
-    return JsonResponse({"status": "ok", "version": settings.VERSION})
+    return JsonResponse({"status": "ok", "version": settings.VERSION, "installation": installation_id()})
 
 
 @csrf_exempt

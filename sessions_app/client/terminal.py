@@ -8,6 +8,7 @@ import sys
 
 from sessions_app.client import briefings, git, guard_copy, remedies
 from sessions_app.client.identity import identify
+from sessions_app.client.own_commands import is_harmless
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable
 from sessions_app.client.state import State
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 EVERYDAY = ("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage")
 _ANSWERED_HERE = {"-h", "--help", "--version", "--local", "--user"}
-_TEAM_SECONDS, _OWN_SECONDS = 120, 15  # a guard's backtest reads all of a project's history
+_TEAM_SECONDS, _OWN_SECONDS = 120, 10  # a guard's backtest reads all of a project's history
 
 
 def describe(state: State, command: str) -> Json:
@@ -51,8 +52,9 @@ def hand_over(state: State, arguments: list[str]) -> Json | None:
         return None
     if not saved["local"]:
         return _ask_team(state, Server(saved["url"], saved["token"], state), arguments)
-    # This machine's own server only saves time. It does not have this shell's settings, and a token may do less.
-    if arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
+    # This machine's own server only saves time, and lacks this shell's settings. It is given no change to make,
+    # since one that it did not answer would be made twice.
+    if not is_harmless(arguments) or arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
         return None
     try:
         answer = _ask(state, Server(saved["url"], saved["token"]), arguments, _OWN_SECONDS)

@@ -4,10 +4,12 @@ import fcntl
 import json
 import os
 from ipaddress import ip_address
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.installation.client_state import local_state
@@ -52,9 +54,22 @@ def sign_in_link(user: User) -> str:
     return f"{settings.PUBLIC_URL or url()}/sign-in/link{get_query_string(user)}"
 
 
+def lock_file() -> Path:
+    return Path(settings.DATA_DIR, "serve.lock")
+
+
+def is_locked(path: Path) -> bool:
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 def take_lock() -> IO[str] | None:
     """Held by `serve` for as long as it lives. None if another process has it."""
-    file = (settings.DATA_DIR / "serve.lock").open("a")
+    file = lock_file().open("a")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -70,12 +85,27 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def installation_id() -> str:
+    """What tells this installation's server from another's on the same port. It gives nothing away."""
+    return salted_hmac("installation", settings.DATABASE_URL or str(settings.DATA_DIR)).hexdigest()[:16]
+
+
 def running_version() -> str:
-    """The version of the server that answers here, if one does."""
+    """The version of this installation's server, if it answers."""
+    answer = health()
+    if "installation" in answer:
+        is_ours = answer["installation"] == installation_id()
+    else:  # release 1.0.0 does not say
+        is_ours = bool(answer) and is_locked(lock_file())
+    return str(answer.get("version", "")) if is_ours else ""
+
+
+def health() -> dict[str, Any]:
+    """What the server on this installation's port says of itself, whosever it is. Empty if none answers."""
     try:
-        return str(Server(url(), "").request("GET", "healthz", None, seconds=3).get("version", ""))
+        return Server(url(), "").request("GET", "healthz", None, seconds=3)
     except Unavailable:
-        return ""
+        return {}
 
 
 def is_running() -> bool:

@@ -32,7 +32,7 @@ def test_a_line_that_is_no_setting_is_named(tmp_path):
     ],
 )
 def test_a_bad_setting_stops_every_command_with_its_name(installation, line, message):
-    installation.data.mkdir()
+    installation.data.mkdir(exist_ok=True)
     (installation.data / "settings.env").write_text(line)
     done = installation.attempt("status")
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr

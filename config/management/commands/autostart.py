@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from config import background
 from config.autostart import NEVER_KEPT, service, shell_settings
 from sessions_app.management import base
 
@@ -15,6 +16,7 @@ ENDING_SECONDS = 25  # launchd kills a job after 20
 
 class Command(base.PlainCommand):
     help = "Start Toldonce now and at every login, with systemd or launchd."
+    examples = ("autostart", "autostart --off")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--off", action="store_true", help="stop it, and no longer start it at login")
@@ -25,7 +27,8 @@ class Command(base.PlainCommand):
             _failure_of(wanted.disable)
         if off:
             wanted.file.unlink(missing_ok=True)
-            self.stdout.write("Toldonce no longer starts at login.")
+            stopped = " The server that `setup` started is stopped." if background.stop() else ""
+            self.stdout.write(f"Toldonce no longer starts at login.{stopped}")
             return
         wanted.file.parent.mkdir(parents=True, exist_ok=True)
         wanted.file.touch()

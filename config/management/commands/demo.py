@@ -25,6 +25,7 @@ HOST = "localhost"
 
 class Command(serve.Command):
     help = "Try Toldonce on made-up sessions, in a folder that is removed when you stop it."
+    examples = ("demo --port 8700",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=int, default=0, help="by default any that is free")

@@ -9,6 +9,7 @@ from django.db import OperationalError
 
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
+from learning.management.arguments import add_json
 from learning.models.memories import Memory
 from learning.reports import health, mailing
 from learning.reports.health import Problem
@@ -34,9 +35,11 @@ DAMAGED = {
 
 class Command(base.Command):
     help = "Check every part and say how to fix what is wrong."
+    examples = ("status", "status --check --json")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--check", action="store_true", help="exit with status 1 if anything needs attention")
+        add_json(parser)
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
@@ -46,18 +49,31 @@ class Command(base.Command):
         except OperationalError:
             if not local_state().write_fault():
                 raise
-        self._report(list(_client(local_state())), options["check"])  # on a full disk the database cannot be opened
+        self._report(list(_client(local_state())), options)  # on a full disk the database cannot be opened
         return None
 
-    def handle(self, check: bool, **options: Any) -> None:
+    def handle(self, **options: Any) -> None:
         state = local_state()
         connection = state.connection()
         findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
         refusal = _refusal(state, connection)
         findings += [*_hooks(connection, usable=not refusal), *filter(None, [refusal]), *_client(state)]
-        self._report(findings, check)
+        self._report(findings, options)
 
-    def _report(self, findings: list[Finding], check: bool) -> None:
+    def _report(self, findings: list[Finding], options: dict[str, Any]) -> None:
+        problems = [finding for finding in findings if isinstance(finding, Problem)]
+        if options["json"]:
+            about = {"version": settings.VERSION, "data": str(settings.DATA_DIR)}
+            about_problems = [{"text": one.text, "remedy": one.remedy} for one in problems]
+            self.print_json(
+                {**about, "ok": [one for one in findings if isinstance(one, str)], "problems": about_problems}
+            )
+        else:
+            self._print(findings)
+        if options["check"] and problems:
+            raise CommandError("Something needs attention.")
+
+    def _print(self, findings: list[Finding]) -> None:
         self.console.print(f"Toldonce {settings.VERSION}, data in {settings.DATA_DIR}", style="bold")
         for finding in sorted(findings, key=lambda finding: isinstance(finding, Problem)):
             if isinstance(finding, Problem):
@@ -65,12 +81,13 @@ class Command(base.Command):
                 self.console.print(f"   {finding.remedy}")
             else:
                 self.console.print(f"ok {finding}")
-        if check and any(isinstance(finding, Problem) for finding in findings):
-            raise CommandError("Something needs attention.")
 
     def _server(self) -> Iterator[Finding]:
-        if not (version := local_server.running_version()):
-            yield Problem("The server is not running.", "Run `toldonce serve`, or `toldonce autostart` for good.")
+        if not (version := local_server.running_version()) and "version" in local_server.health():
+            other = f"The server is not running. The Toldonce at {local_server.url()} is another installation."
+            yield Problem(other, "Run `toldonce setup`, which takes a free port.")
+        elif not version:
+            yield Problem("The server is not running.", "Run `toldonce setup`, or `toldonce serve` for now.")
         elif version != settings.VERSION:
             yield Problem(f"An old server, version {version}, is still running.", "Stop it and start it again.")
         else:
@@ -107,8 +124,12 @@ def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
             yield Problem(stale, "Run `toldonce connect`.")
         elif obstacle := agent.obstacle():
             yield Problem(obstacle.text, obstacle.remedy)
-        elif usable:
+        elif usable and not _port_is_anothers(connection):
             yield f"{agent.name} is connected to {connection['url']}"
+
+
+def _port_is_anothers(connection: dict[str, Any]) -> bool:
+    return bool(connection.get("local")) and not local_server.running_version() and "version" in local_server.health()
 
 
 def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:

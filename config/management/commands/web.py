@@ -12,6 +12,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Run one web process, for a team's server."
+    examples = ("web --host 0.0.0.0 --port 8653",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")

@@ -11,6 +11,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Run one worker, for a team's server."
+    examples = ("worker --beat",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--beat", action="store_true", help="run beat inside it, as it always is without Redis")

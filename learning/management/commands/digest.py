@@ -12,6 +12,7 @@ from learning.reports.digest.compose import compose
 
 class Command(everyday.Command):
     help = "Print the digest of the last 24 hours, or mail it now."
+    examples = ("digest", "digest --send")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--send", action="store_true", help="mail it now; the daily one still goes at its hour")

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.table import Table
 
+from learning.management.arguments import add_json
 from learning.memories import observations
 from learning.memories.replay import Repeat, replay
 from learning.models.memories import Observation
@@ -14,10 +15,12 @@ from sessions_app.models import Project
 
 class Command(base.Command):
     help = "Replay your history in time order, and report what memories would have covered and files predicted."
+    examples = ("evaluate --project . --list",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--project", metavar="SLUG", help="only this project")
         parser.add_argument("--list", action="store_true", help="print every repeat, and what covered it")
+        add_json(parser)
 
     def handle(self, project: str | None, **options: Any) -> None:
         projects = [self.project(project)] if project else list(Project.objects.filter(owner=self.user))
@@ -29,6 +32,9 @@ class Command(base.Command):
             instructions += result.instructions
             failures += result.failures
             sessions += len(spans)
+        if options["json"]:
+            self.print_json({"sessions": sessions, "instructions": _rows(instructions), "failures": _rows(failures)})
+            return
         self.stdout.write(
             f"Replayed {counted(sessions, 'session')} of {counted(len(projects), 'project')} in time order, "
             "as if every suggestion had been approved at once.\n"
@@ -58,6 +64,13 @@ class Command(base.Command):
             table.add_row(name, *(f"{rate:.2f}" for rate in vars(rates).values()))
         self.console.print(f"\nNext file, over {counted(files.steps, 'step')}", style="bold")
         self.console.print(table)
+
+
+def _rows(repeats: list[Repeat]) -> list[dict[str, Any]]:
+    return [
+        {"text": one.seen.text, "earlier_sessions": one.earlier_sessions, "covered_by": one.covered_by or None}
+        for one in repeats
+    ]
 
 
 def _share(repeats: list[Repeat]) -> str:

@@ -11,6 +11,7 @@ from sessions_app.management import base
 
 class Command(base.Command):
     help = "Print sessions, feedback, memories or one redacted transcript as JSON Lines."
+    examples = ("export sessions | jq .summary_title", "export transcript 4be1c2d0 > session.jsonl")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("what", choices=["sessions", "feedback", "memories", "transcript"])

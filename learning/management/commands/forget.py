@@ -10,6 +10,7 @@ from sessions_app.models import Session
 
 class Command(base.Command):
     help = "Remove a session or a project for good, with all that was learned from it. No rescan brings it back."
+    examples = ("forget 4be1c2d0", "forget --project shop")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("session", nargs="?", metavar="SESSION", help="its id")

@@ -98,7 +98,9 @@ class Command(curating.Command):
             if not old:
                 raise CommandError(f"{memory.label} has no guard. Give --command, --path, --content or --require too.")
             description = Description.of(old)
-        guard = set_guard(memory, description, mode or (old.mode if old and not old.proposed else default_mode(description)))
+        guard = set_guard(
+            memory, description, mode or (old.mode if old and not old.proposed else default_mode(description))
+        )
         self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
         if memory.status != Memory.Status.ACTIVE:
             self.stdout.write(f"{memory.label} is {memory.status}, so its guard acts only once it is approved.")

@@ -12,6 +12,7 @@ from sessions_app.management import base
 
 class Command(base.Command):
     help = "Read transcript files or folders, by default every agent's, then learn from them."
+    examples = ("import", "import ~/old-laptop/.claude/projects")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")

@@ -22,6 +22,7 @@ from sessions_app.models import Session
 
 class Command(base.Command):
     help = "Bring summaries, feedback, memories and the rest up to date, and exit."
+    examples = ("learn", "learn --llm --only memories")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--session", metavar="ID", help="only this session and its project")
@@ -49,7 +50,7 @@ class Command(base.Command):
                 f"{counted(len(failed), 'job')} failed, and will be retried. {failed[0]}: {failed[0].error}"
             )
         waiting = Memory.objects.filter(owner=self.user, status=Memory.Status.SUGGESTED).count()
-        review = f" {counted(waiting, 'suggested memory', 'suggested memories')} to review: `toldonce memories`."
+        review = f" {counted(waiting, 'suggested memory', 'suggested memories')} to review: `toldonce review --all-projects`."
         self.stdout.write(("Done." if llm else "Everything is learned.") + (review if waiting else ""))
         call_command("reader", "ask", local=True, user=self.user.username, stdout=self.stdout)
 

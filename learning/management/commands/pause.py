@@ -14,6 +14,7 @@ SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
 
 class Command(PlainCommand):
     help = "Turn guards, briefings and recall off on this machine for a while. Sessions are still kept."
+    examples = ("pause 30m", "pause --off")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("duration", nargs="?", default="1h", help="such as 30m, 2h or 1d (default: 1h)")

@@ -12,7 +12,8 @@ from sessions_app.management import base
 
 
 class Command(base.Command):
-    help = "Have your own agent read your sessions for rules, or stop it. For example: toldonce reader on"
+    help = "Have your own agent read your sessions for rules, or stop it."
+    examples = ("reader", "reader on --agent claude")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

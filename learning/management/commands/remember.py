@@ -13,7 +13,6 @@ from learning.models.memories import Memory
 from learning.serving.rules import describe_left_out, rules_left_out
 
 
-
 class Command(everyday.Command):
     help = "Add an active memory to the current folder's project, with a guard if one is given."
     examples = (
@@ -25,7 +24,9 @@ class Command(everyday.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("text", help="the rule, in one line")
         parser.add_argument("--everywhere", action="store_true", help="in all your projects")
-        parser.add_argument("--longterm", action="store_true", help="tell it only if there is room; by default it is told first")
+        parser.add_argument(
+            "--longterm", action="store_true", help="tell it only if there is room; by default it is told first"
+        )
         arguments.add_guard_flags(
             parser, "Each may be repeated. The same rule again adds to its guard.", "warn; at the finish, block"
         )

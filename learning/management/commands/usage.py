@@ -1,12 +1,11 @@
-import json
 from dataclasses import asdict
-from datetime import date
 from typing import Any
 
 from django.core.management import CommandParser
 from rich.table import Table
 
 from learning.management import everyday
+from learning.management.arguments import DAY_HELP, past_day
 from learning.reports import usage
 from learning.text.formatting import compact, listed, one_line
 from sessions_app.client.agents import PROVIDERS
@@ -14,22 +13,23 @@ from sessions_app.client.agents import PROVIDERS
 
 class Command(everyday.Command):
     help = "Show the tokens that your agents used, and their cost at list prices."
+    examples = ("usage --since monday", "usage --by project --json")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--by", choices=usage.GROUPINGS, default="day", help="what each row is; by default a day")
         parser.add_argument("--project", metavar="SLUG", help="only this project; `.` is the current folder's")
         parser.add_argument("--agent", choices=PROVIDERS, default="", help="only this agent's sessions")
-        parser.add_argument("--since", type=date.fromisoformat, metavar="DAY", help="such as 2026-03-01")
-        parser.add_argument("--until", type=date.fromisoformat, metavar="DAY", help="the last day that counts")
+        parser.add_argument("--since", type=past_day, metavar="DAY", help=DAY_HELP)
+        parser.add_argument("--until", type=past_day, metavar="DAY", help="the last day that counts")
         parser.add_argument("--json", action="store_true", help="exact figures, for a program")
 
     def handle(self, by: str, project: str | None, agent: str, **options: Any) -> None:
-        scope = self.project(None if project == "." else project) if project else None
+        scope = self.project(project) if project else None
         lines = usage.usage(self.user, scope, agent, options["since"], options["until"])
         rows, total, unpriced = usage.grouped(lines, by), usage.total(lines), usage.unpriced(lines)
         if options["json"]:
             found = [{by: str(name)} | asdict(tokens) for name, tokens in rows]
-            self.stdout.write(json.dumps({"rows": found, "total": asdict(total), "unpriced": unpriced}, indent=2))
+            self.print_json({"rows": found, "total": asdict(total), "unpriced": unpriced})
         elif not rows:
             self.stdout.write("No kept session has usage that matches. `toldonce import` reads your history.")
         else:

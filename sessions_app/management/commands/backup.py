@@ -9,6 +9,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Save everything to one file. It is safe while Toldonce is running."
+    examples = ("backup ~/toldonce.backup",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

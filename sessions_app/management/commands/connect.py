@@ -23,6 +23,8 @@ NEW_TOKEN = "Get a new one (`toldonce token NAME` on the server), then run `told
 
 class Command(base.PlainCommand):
     help = "Install the hooks, slash commands and MCP server into each agent that is here. It can be repeated."
+    examples = ("connect --agent codex", "connect --url https://toldonce.example.com --token -")
+    stealth_options = ("next_steps",)  # `setup` takes those itself
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
@@ -65,7 +67,7 @@ class Command(base.PlainCommand):
                 faults.append(f"{one.name} is not connected: {error}")
         if outage:
             self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")
-        else:
+        elif options.get("next_steps", True):
             self._next_steps(state, connection)
         if faults:
             raise CommandError("\n".join(faults))

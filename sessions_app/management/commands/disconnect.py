@@ -12,6 +12,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Remove the hooks, slash commands and MCP server from every agent. Kept sessions stay."
+    examples = ("disconnect", "disconnect --agent gemini")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

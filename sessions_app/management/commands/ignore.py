@@ -16,10 +16,12 @@ from sessions_app.projects.ignoring import follow_list, ignored_elsewhere, liste
 
 class Command(base.PlainCommand):
     help = "Keep a repository with its worktrees and clones, or everything below a folder, out of Toldonce."
+    examples = ("ignore ~/work/secret", "ignore ~/work/secret --undo")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("path", nargs="?", type=Path, help="without one, list what is ignored")
         parser.add_argument("--undo", action="store_true", help="stop ignoring it")
+        parser.add_argument("--json", action="store_true", help="print the list as JSON")
 
     def handle(self, path: Path | None, undo: bool, **options: Any) -> None:
         state = local_state()
@@ -29,7 +31,10 @@ class Command(base.PlainCommand):
             database.ensure_migrated()
         if path is None:
             others = [f"project {project}" for project in ignored_elsewhere(local_user())] if has_projects else []
-            self.stdout.write("\n".join(state.ignored() + others) or "Nothing is ignored.")
+            if options["json"]:
+                self.print_json(state.ignored() + others)
+            else:
+                self.stdout.write("\n".join(state.ignored() + others) or "Nothing is ignored.")
             return
         before = listed_projects() if has_projects else []
         if undo:

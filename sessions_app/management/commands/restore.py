@@ -12,6 +12,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Replace everything with a backup, first saving what is there. Stop Toldonce before you do."
+    examples = ("restore ~/toldonce.backup",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)

@@ -8,6 +8,7 @@ from sessions_app.management import base
 
 class Command(base.Command):
     help = "Create a device token and print it. It is not shown again."
+    examples = ("token sam-laptop --user sam",)
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", help="what to call the device")

@@ -98,8 +98,8 @@ def test_a_server_that_has_no_such_route_is_called_old(live_server, user):
 
 def test_this_machines_server_is_used_only_when_it_can_do_the_work(live_server, user):
     connect(live_server.url, tokens.create_token(user, "here"), local=True)
-    assert "Remembered" in terminal.hand_over(local_state(), ["remember", "Use uv."])["stdout"]
-    for arguments in (["memories", "approve", "m0"], ["digest"], ["memories", "--user=sam"], ["export", "memories"]):
+    assert "No memories yet" in terminal.hand_over(local_state(), ["memories"])["stdout"]
+    for arguments in (["remember", "Use uv."], ["show", "none"], ["digest"], ["memories", "--user=sam"], ["status"]):
         assert terminal.hand_over(local_state(), arguments) is None
     connect(f"http://127.0.0.1:{free_port()}", "zdt_any", local=True)
     assert terminal.hand_over(local_state(), ["memories"]) is None

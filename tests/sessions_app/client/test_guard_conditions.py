@@ -264,6 +264,8 @@ def test_the_person_is_asked_before_the_agent_curates(agent):
     asked = ["toldonce remember x", "toldonce memories --project shop approve m1", "uvx toldonce@latest pause 1h"]
     asked += ["env A=1 ~/.local/bin/toldonce disconnect", "bash -c 'cd x && uv run toldonce review'", "toldonce setup"]
     asked += ["echo m1 | xargs toldonce memories retire", "toldonce ignore .", "toldonce remember -- --help"]
+    asked += ["toldonce memories --text show edit m1", "toldonce guards set m1 --mode off", "toldonce ignore show"]
     passed = ["toldonce", "toldonce status", "toldonce memories --project approve", "toldonce memories show m1"]
+    passed += ["toldonce guards try 'git push'", "toldonce projects --json", "toldonce completion bash"]
     passed += ["toldonce remember --help", "toldonce pause --off", "grep 'toldonce pause' x", "cd toldonce && ls"]
     assert [line for line in asked + passed if agent.decision(line) == "ask"] == asked

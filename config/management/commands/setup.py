@@ -1,0 +1,170 @@
+import sys
+import time
+from collections.abc import Callable
+from io import StringIO
+from subprocess import Popen
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser, call_command
+from rich.prompt import Confirm
+
+from config import autostart, background
+from config.web import listen
+from learning.management.memory_lines import print_memories
+from learning.memories.reads import for_review
+from learning.models.memories import Memory
+from learning.text.formatting import counted, listed
+from sessions_app.accounts.tokens import local_user
+from sessions_app.installation import agents, database, local_server
+from sessions_app.management import base
+from sessions_app.models import Session
+
+HOST = "127.0.0.1"
+PORTS_TRIED = 20
+START_SECONDS = 120
+BEST = 5
+
+
+class Command(base.PlainCommand):
+    help = "Start the server for good, connect your agents, and learn from your history. It can be repeated."
+    examples = ("setup", "setup --yes --agent claude")
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; the reader then stays off")
+        parser.add_argument("--port", type=int, help="by default the one last used, or the next that is free")
+        parser.add_argument(
+            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
+        )
+
+    def handle(self, yes: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
+        if url := base.team_server():
+            call_command("connect", agent=agent, stdout=self.stdout, stderr=self.stderr)
+            self.stdout.write(f"This machine uses a team's server, so none is started here. Sign in at {url}")
+            return
+        if not yes:
+            self._confirm(agent)
+        database.ensure_migrated()
+        self.user, self.faults = local_user(), list[str]()
+        self._heading("Starting the server")
+        self._start(port)
+        self._heading("Connecting your agents")
+        self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
+        self._heading("Reading your history")
+        self._attempt(lambda: call_command("import", no_learn=True, stdout=self.stdout, stderr=self.stderr))
+        self._attempt(lambda: call_command("learn", stdout=StringIO()))  # what it would say comes below
+        self._offer_reader(ask=not yes)
+        self._finish()
+        if self.faults:
+            raise CommandError(f"Not everything was done. {' '.join(self.faults)}")
+
+    def _confirm(self, chosen: list[str] | None) -> None:
+        if not sys.stdin.isatty():
+            raise CommandError("There is no terminal to ask in. Run `toldonce setup --yes`.")
+        names = listed([one.name for one in (agents.named(chosen) if chosen else agents.installed())], 3)
+        self.stdout.write(
+            "This will:\n"
+            f"  - run a server on {HOST}, now and at every login\n"
+            f"  - add hooks, slash commands and an MCP server to {names}\n"
+            f"  - keep a copy of your sessions in {settings.DATA_DIR}, with secrets redacted"
+        )
+        try:
+            agreed = Confirm.ask("Go ahead?", default=True, console=self.console)
+        except EOFError:
+            agreed = False
+        if not agreed:
+            raise CommandError("Nothing was changed.")
+
+    def _heading(self, text: str) -> None:
+        self.console.print(f"\n{text}", style="bold")
+
+    def _attempt(self, step: Callable[[], object]) -> None:
+        """A step that fails does not stop the others, and is reported at the end."""
+        try:
+            step()
+        except CommandError as error:
+            self.faults.append(str(error))
+
+    def _start(self, port: int | None) -> None:
+        unit = autostart.service(sys.platform).file
+        as_wanted = local_server.running_version() == settings.VERSION and port in (None, local_server.port())
+        if as_wanted and (unit.exists() or background.is_running()):
+            self.stdout.write(f"It is running already, at {local_server.url()}.")
+            return
+        background.stop()
+        in_use = local_server.is_locked(local_server.lock_file())
+        if not in_use:
+            local_server.record_address(HOST, _free_port(port))
+        elif port not in (None, local_server.port()):
+            raise CommandError(f"Toldonce is running at {local_server.url()}. To change its port, stop it first.")
+        if (said := _install_service()) is not None:
+            _wait_for_server(None)
+            self.stdout.write(f"{said}It runs at {local_server.url()}, now and at every login ({unit}).")
+        elif in_use:
+            _wait_for_server(None)
+            self.stdout.write(
+                f"It is running at {local_server.url()}, and stops with the terminal that started it. "
+                "To have it outlast that, stop it there and run `toldonce setup` again."
+            )
+        else:
+            _wait_for_server(background.start())
+            self.stdout.write(
+                f"It runs in the background at {local_server.url()}. Neither systemd nor launchd could start it, "
+                "so run `toldonce setup` again after a reboot. `toldonce autostart --off` stops it."
+            )
+
+    def _offer_reader(self, ask: bool) -> None:
+        """It spends the person's plan, so only their own answer turns it on. Away from a terminal it is not asked."""
+        call_command("reader", "ask", stdout=self.stdout._out if ask else (said := StringIO()))
+        if not ask:
+            self.stdout.write(said.getvalue(), ending="")
+
+    def _finish(self) -> None:
+        waiting = for_review(self.user, status=Memory.Status.SUGGESTED)
+        sessions = counted(Session.objects.filter(owner=self.user).with_content().count(), "session")
+        if count := waiting.count():
+            best = f"The best {BEST} of {count:,} suggestions" if count > BEST else counted(count, "suggestion")
+            self._heading(f"{best}, from {sessions}")
+            print_memories(self.console, list(waiting[:BEST]), None)
+        self._heading("Next")
+        if count:
+            self.stdout.write("Decide on them, with one key each: toldonce review --all-projects")
+        self.stdout.write("State a rule in a new session, or type /remember there.")
+        self.stdout.write(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
+
+
+def _free_port(wanted: int | None) -> int:
+    """`wanted`, or else the first free port from the one last used."""
+    first = local_server.port() if wanted is None else wanted
+    for port in range(first, first + PORTS_TRIED):
+        try:
+            with listen(HOST, port) as listener:
+                return int(listener.getsockname()[1])
+        except CommandError:
+            if wanted is not None:
+                raise
+    raise CommandError(f"Ports {first} to {port} are all taken. Choose another with --port.")
+
+
+def _install_service() -> str | None:
+    """Run `autostart`. Returns what it said of this shell's settings, or None if no service manager would do it."""
+    unit = autostart.service(sys.platform).file
+    was_there = unit.exists()
+    try:
+        call_command("autostart", stdout=(said := StringIO()))
+    except CommandError:
+        if not was_there:
+            unit.unlink(missing_ok=True)
+        return None
+    return "".join(said.getvalue().splitlines(keepends=True)[:-1])
+
+
+def _wait_for_server(process: Popen[bytes] | None) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not (version := local_server.running_version()):
+        if time.monotonic() > deadline or (process and process.poll() is not None):
+            log = autostart.log_file() if process or sys.platform == "darwin" else "`journalctl --user -u toldonce`"
+            raise CommandError(f"The server did not start, so nothing else was done. See {log}.")
+        time.sleep(0.3)
+    if version != settings.VERSION:
+        raise CommandError(f"An old server, version {version}, is still running. Stop it, then run this again.")
