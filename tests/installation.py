@@ -105,6 +105,19 @@ class Installation:
             assert server.poll() is None, self.output
             yield server
 
+    @contextmanager
+    def set_up(self, tools):
+        """Runs `setup` where the service manager refuses, as in a container, and yields what it printed."""
+        tools.mkdir()
+        for name in ("systemctl", "launchctl"):
+            (tools / name).write_text("#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n")
+            (tools / name).chmod(0o755)
+        self.env["PATH"] = f"{tools}:{self.env['PATH']}"
+        try:
+            yield self.run("setup", "--yes", "--port", self.port, "--agent", "claude")
+        finally:
+            self.run("autostart", "--off")
+
     def healthy(self):
         with suppress(OSError), DIRECT.open(f"{self.url}/healthz", timeout=5):
             return True

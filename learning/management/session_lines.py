@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from django.db.models.functions import Left
 
 from learning.text.formatting import one_line
-from sessions_app.client import agents
+from sessions_app import resuming
 from sessions_app.models import Session, User
 
 SHORT = 8  # characters of an id
@@ -29,7 +29,4 @@ def read_command(session: Session, sid: str, uuid: str = "") -> str:
 
 def resume_command(user: User, session: Session) -> str:
     """The command that takes the session up again in its agent. Nothing for a teammate's, or an unknown agent's."""
-    if session.provider not in agents.PROVIDERS or session.owner_id != user.pk:
-        return ""
-    resume = shlex.join([*agents.agent(session.provider).RESUME, session.sid])
-    return one_line(f"cd {shlex.quote(session.cwd)} && {resume}" if session.cwd else resume, 1000)
+    return one_line(resuming.resume_command(session), 1000) if session.owner_id == user.pk else ""

@@ -32,6 +32,17 @@ def claude(installation, home, shop):
         )
 
 
+def test_setup_alone_leads_to_a_briefed_session(installation, home, shop, tmp_path):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under `unshare -n`"
+    asked = Transcript(shop).user("Move the invoices to the ledger service").edit("invoices.py").reply()
+    asked.user("Never edit the generated client.").reply().save(installation.folder)
+    with installation.set_up(tmp_path / "bin") as said:
+        assert "Never edit the generated client." in said
+        installation.run("memories", "approve", "m1")
+        rules, _, notes = run_claude(BINARY, home, shop, "What now?")[0].partition("<notes>")
+    assert "Never edit the generated client." in rules and "ledger service" in notes
+
+
 def test_a_session_is_shipped_briefed_to_the_next_and_found_over_mcp(claude, installation):
     claude("Move the invoices to the ledger service", call("Bash", command="touch invoices.py"))
     eventually(lambda: installation.api("search?q=invoices")["results"])

@@ -50,7 +50,7 @@ class Command(base.Command):
                 f"{counted(len(failed), 'job')} failed, and will be retried. {failed[0]}: {failed[0].error}"
             )
         waiting = Memory.objects.filter(owner=self.user, status=Memory.Status.SUGGESTED).count()
-        review = f" {counted(waiting, 'suggested memory', 'suggested memories')} to review: `toldonce review --all-projects`."
+        review = f" {counted(waiting, 'suggestion')} to decide on: `toldonce review --all-projects`."
         self.stdout.write(("Done." if llm else "Everything is learned.") + (review if waiting else ""))
         call_command("reader", "ask", local=True, user=self.user.username, stdout=self.stdout)
 

@@ -18,13 +18,7 @@ from sessions_app.installation.client_state import local_state
 from sessions_app.models import Device, Membership, Project
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
-from tests.installation import free_port, repository
-
-
-@pytest.fixture(autouse=True)
-def shop(home, monkeypatch, no_embedder):
-    monkeypatch.chdir(folder := repository(home / "shop", "git@example.com:team/shop.git"))
-    return folder
+from tests.installation import free_port
 
 
 def connect(url, token, local=False):
@@ -73,6 +67,13 @@ def test_a_shared_projects_rules_need_a_sign_in(typed, user, other_user):
         status, said = typed(*arguments)
         assert status == 1 and "Sign in" in said
     assert [one.text for one in Memory.objects.filter(status="active")] == ["Use uv."]
+
+
+def test_review_decides_on_the_server(typed, command, other_user, monkeypatch):
+    waiting = curation.suggest(other_user, None, "Use uv.", "agent")
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    monkeypatch.setattr("learning.management.keys.choose", lambda choices, way_out: "a" if "a" in choices else "q")
+    assert f"Approved {waiting.label}" in command("review")
 
 
 def test_mistakes_keep_their_exit_status(typed):
