@@ -33,12 +33,14 @@ class Command(everyday.Command):
         return memory
 
     @contextmanager
-    def changing(self, memories: Sequence[Memory], seen: Sequence[str]) -> Iterator[None]:
+    def changing(
+        self, memories: Sequence[Memory], seen: Sequence[str], replaced: Sequence[Memory] = ()
+    ) -> Iterator[None]:
         """Around a change, which `memories undo` can then take back. A ValueError becomes the command's error."""
-        self.check_reach(*(memory.project for memory in memories))
+        self.check_reach(*(memory.project for memory in [*memories, *replaced]))
         try:
             undo.check_seen(memories, seen)
-            with undo.recorded(self.user, memories):
+            with undo.recorded(self.user, [*memories, *replaced]):
                 yield
         except undo.OutOfDateError:
             raise CommandError("It has changed since it was shown, so nothing was done to it.") from None

@@ -18,7 +18,7 @@ def test_each_command_is_listed_with_its_flags(name):
     actions = load_command_class(OURS[name], name).create_parser("toldonce", name)._actions
     flags = {flag for action in actions if action.help != SUPPRESS for flag in action.option_strings}
     (row,) = re.findall(rf"^\| `{name}\b.*", (ROOT / "docs/commands.md").read_text(), re.M)
-    assert flags - {"-h", "--help", "--user", "--local"} == set(re.findall(r"--[a-z-]+", row))
+    assert flags - {"-h", "-y", "--help", "--user", "--local"} == set(re.findall(r"--[a-z-]+", row))
 
 
 def test_each_setting_is_listed():

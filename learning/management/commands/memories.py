@@ -63,7 +63,8 @@ class Command(curating.Command):
         elif action == "undo":
             lines = [line for memory in memories for line in self._undo(memory)]
         else:
-            with self.changing(memories, options["seen"]), transaction.atomic():
+            replaced = [memory.replaces for memory in memories if memory.replaces and action == "replace"]
+            with self.changing(memories, options["seen"], replaced), transaction.atomic():
                 lines = [line for memory in memories for line in self._change(memory, action, options)]
             if action in ("approve", "replace") or options["tier"]:
                 scopes = dict.fromkeys(memory.project for memory in memories)
@@ -83,7 +84,6 @@ class Command(curating.Command):
             where = f"in {memory.project}" if memory.project else "everywhere"
             return [f"{memory.label} is {memory.status}, {where}, {memory.get_tier_display()}: {memory.text}"]
         old = memory.replaces if action == "replace" else None
-        self.check_reach(old.project if old else None)
         curation.ACTIONS[action](memory)
         lines = [f"{DONE[action]} {memory.label}: {memory.text}"]
         if old:
