@@ -32,7 +32,7 @@ class Caller:
     @property
     def review_with(self) -> str:
         """How the person reviews suggestions. Only Claude Code can ask them in the session."""
-        return "/suggestions" if self.provider == CLAUDE_CODE else "`toldonce memories`"
+        return "/suggestions" if self.provider == CLAUDE_CODE else "`toldonce review`"
 
     def own_project(self) -> Project:
         """The project, which is made if none of its sessions has been sent yet."""

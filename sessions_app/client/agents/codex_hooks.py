@@ -33,7 +33,7 @@ def read_input(state: State, given: Json) -> list[Json]:
         return [in_claude_spelling(given, event, prompt=prompt, scripted=not _is_attended(transcript))]
     if "tool_name" not in given:
         return [in_claude_spelling(given, event)]
-    ending = {}
+    ending: dict[str, str] = {}
     if event == "PostToolUse" and given["tool_name"] == "Bash" and (code := _exit_code(transcript, given)):
         event, ending = "PostToolUseFailure", {"error": f"Exit code {code}\n{tools.text_of(given, 'tool_response')}"}
     calls = codex.calls(given["tool_name"], given.get("tool_input"), given["cwd"])

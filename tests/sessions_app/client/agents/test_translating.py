@@ -216,7 +216,7 @@ def test_a_rule_made_elsewhere_arrives_with_the_next_prompt(session, command):
 
 def test_the_notice_names_no_command_that_the_agent_lacks(session, user):
     Memory.objects.create(owner=user, text="Use uv.", origin=Memory.Origin.AGENT)
-    assert "to review with `toldonce memories`" in session.fire("SessionStart", source="startup")["systemMessage"]
+    assert "to review with `toldonce review`" in session.fire("SessionStart", source="startup")["systemMessage"]
 
 
 def test_a_codex_session_without_a_transcript_is_still_guarded(home, shop, command):
