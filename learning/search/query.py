@@ -21,6 +21,7 @@ from sessions_app.models import Event, Session, User
 # How much of the query a passage holds, 0 to 1, decides which is shown. These tip the balance.
 _SHOWN_FIRST = {Role.USER: 1.0, Role.ASSISTANT: 0.85, Role.TOOL: 0.6, Role.TITLE: 0.5}
 _NEAREST_IN_MEANING, _WORD_FOR_WORD = 0.2, 0.7
+_LONG = 3  # terms. A shorter query occurs word for word by chance.
 # A query that is one full path, such as ~/shop/cart.py or "/home/dev/my shop/cart.py"
 _FULL_PATH = re.compile(r'["“]?~?(/[^"“”]+)["”]?')
 
@@ -82,7 +83,8 @@ def find(user: User, text: str, filters: Filters) -> Results:
         for phrase in query.phrases:
             sessions = sessions.filter(id__in=set(_saying(phrase).values_list("session", flat=True)))
         words = match_words(query, sessions)
-        ranked = rank(query, words, sessions)
+        exact = set(_saying(query.text).values_list("session", flat=True)) if len(query.terms) >= _LONG else set()
+        ranked = rank(query, words, sessions, exact)
     elif not text.strip():
         newest = sessions.filter(extent__size__gt=0).order_by("-ended_at").values_list("id", flat=True)
         ranked = [Ranked(pk, 0, "") for pk in newest]

@@ -21,6 +21,7 @@ CANDIDATES = 40  # from words and from meaning each. Only they are compared by m
 MIN_COSINE = 0.45  # for a session that has none of the words
 MIN_SHARE = 0.4  # of the best score
 MIN_PREFIX = 3
+WORD_FOR_WORD = 1.0  # added for a session that has the whole query, such as a pasted command or error
 logger = logging.getLogger(__name__)
 
 
@@ -45,15 +46,15 @@ class Ranked:
     nearest_uuid: str  # of its chunk nearest in meaning
 
 
-def rank(query: Query, words: Words, sessions: QuerySet[Session]) -> list[Ranked]:
-    """Every session that matches, best first."""
+def rank(query: Query, words: Words, sessions: QuerySet[Session], exact: set[int]) -> list[Ranked]:
+    """Every session that matches, best first. `exact` are those that have the query word for word."""
     candidates = set(heapq.nlargest(CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
     nearest = _nearest_chunks(query.text, sessions, candidates)
     ranked = []
     for pk in words.scores.keys() | nearest.keys():
         cosine, uuid = nearest.get(pk, (0, ""))
         if pk in words.scores or cosine >= MIN_COSINE:
-            ranked.append(Ranked(pk, words.scores.get(pk, 0) + max(cosine, 0), uuid))
+            ranked.append(Ranked(pk, words.scores.get(pk, 0) + max(cosine, 0) + WORD_FOR_WORD * (pk in exact), uuid))
     ranked.sort(key=lambda one: (one.score, one.session_id), reverse=True)
     # Without meaning to even scores out, a weak match may be the only one with the word wanted.
     least = MIN_SHARE * ranked[0].score if ranked and nearest else 0

@@ -40,6 +40,11 @@ def test_a_hit_is_the_very_event_of_the_many_that_a_passage_joins(no_embedder, k
     assert hit.snippet.startswith("git push")
 
 
+def test_a_session_with_a_pasted_command_outranks_one_about_its_words(no_embedder, keep, user):
+    ran, _ = keep(about("Go").bash("make ledger export"), about("Make an export of the ledger"))
+    assert found(user, "make ledger export")[0] == ran
+
+
 def test_pages_of_results_hold_each_match_once(keep, api, user, embedder, monkeypatch):
     monkeypatch.setattr("learning.search.ranking.CANDIDATES", 2)
     sessions = keep(*(about("Fix the feed" + " and more" * number) for number in range(7)))
