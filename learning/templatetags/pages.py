@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 from django import template
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import conditional_escape, format_html
+from django.utils.html import conditional_escape, escape, format_html
+from django.utils.safestring import SafeString
 
 from learning.guards import backtest
 from learning.guards.reads import describe
@@ -54,6 +55,12 @@ def hit_url(hit: Hit) -> str:
 def marked(context: template.Context, event: Event, text: str) -> str:
     """Some text of an event, with the words that were searched for highlighted if it is the event that was found."""
     return markup.highlighted(conditional_escape(text), context["terms"] if event.id == context.get("target") else ())
+
+
+@register.filter
+def breakable(path: str) -> str:
+    """A path that wraps after a slash rather than inside a name."""
+    return SafeString(escape(path).replace("/", "/<wbr>"))
 
 
 @register.filter

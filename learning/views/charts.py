@@ -47,7 +47,8 @@ class Chart:
         return [(100 - share * 100, self.word(share * self.top)) for share in (0, 0.5, 1)]
 
     def dates(self) -> list[tuple[float, str]]:
-        every = math.ceil(len(self.days) / DATES_SHOWN) or 1
+        has_years = any(len(name) > len("28 Feb") for name, _ in self.rows)  # then fewer fit on a phone
+        every = math.ceil(len(self.days) / (DATES_SHOWN - has_years)) or 1
         return [(self._x(at), name) for at, (name, _) in enumerate(self.rows)][every // 2 :: every]
 
     def tips(self) -> Iterator[tuple[float, float, str]]:

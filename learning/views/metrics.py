@@ -1,6 +1,7 @@
 """The charts, and the digest as a page."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from django.conf import settings
@@ -75,7 +76,7 @@ def _charts(found: Metrics, teammate: str) -> Iterator[Chart]:
         series = {title: [getattr(period, field) for period in periods]}
         return Chart(title, days, dict(series), word, share, word(getattr(total, field)), note)
 
-    yield repeats_chart(found.repeats, teammate or "you")
+    yield replace(repeats_chart(found.repeats, teammate or "you"), title="Repeats, in the latest 52 weeks")
     whose = f"{teammate}'s" if teammate else "your"
     yield chart("Correction rate", "correction_rate", f"The share of {whose} turns that correct the agent.", share=True)
     yield chart("Sessions", "sessions", f"With {total.turns:,} turns typed.")
@@ -91,6 +92,4 @@ def _charts(found: Metrics, teammate: str) -> Iterator[Chart]:
         )
         yield Chart("Next file, Hit@5", days, dict(hits), percent, True, percent(total.files.ranker.hit_5), note)
     spent = f"Tokens, in {total.model_requests:,} requests to your LLM, in all projects."
-    yield chart(
-        "Model spend", "model_tokens", spent if total.model_requests else "No LLM was used, and none is needed."
-    )
+    yield chart("LLM spend", "model_tokens", spent if total.model_requests else "No LLM was used, and none is needed.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import unescape
 from textwrap import indent
 
+from learning.text.formatting import listed
 from sessions_app.transcripts.events import Event
 
 # <local-command-stdout>, </subagent_notification>, <teammate-message teammate_id="lead">
@@ -28,7 +29,7 @@ def notice_of(event: Event) -> Notice:
         parts = (_inside(name, text) for name in ("summary", "event", "result"))
         return Notice(f"Task {_inside('status', text)}".strip(), "\n\n".join(filter(None, parts)) or plain(text), True)
     if senders := _SENDER.findall(text):
-        return Notice("From " + ", ".join(dict.fromkeys(senders)), plain(text), True)
+        return Notice("From " + listed(list(dict.fromkeys(senders)), 2), plain(text), True)
     title = next((title for start, title in _TITLES.items() if text.startswith(start)), event.kind.capitalize())
     return Notice(title, plain(text), event.kind in ("compaction", "recap") or "plan" in event.detail)
 

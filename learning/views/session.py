@@ -23,6 +23,7 @@ from learning.summaries.reads import llm_summary
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
 from sessions_app import resuming
+from sessions_app.client import tools
 from sessions_app.ingest import archive, storage
 from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event, Kind
@@ -81,9 +82,11 @@ def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
     rows = list(subagents.order_by("first"))
     briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
+    calls = storage.load(session.events.filter(tool_name__in=tools.SUBAGENT_TOOLS)) if rows else []
+    names = {call.detail.get("subagent"): tools.text_of(call.tool_input, "description") for call in calls}
     context = {
         "session": session,
-        "subagents": [(row["agent"], briefs[row["first"]], row["size"]) for row in rows],
+        "subagents": [(row["agent"], names.get(row["agent"]) or briefs[row["first"]], row["size"]) for row in rows],
         "similar": similar_sessions(user, session, 5),
     }
     return render(request, "parts/related.html", context)

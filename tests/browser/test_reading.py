@@ -53,7 +53,7 @@ def test_on_a_phone_a_subagent_is_listed_above_the_conversation_and_reads_on_in_
     page = open_page(**long_session[0], viewport={"width": 375, "height": 800})
     page.goto(f"/sessions/{long_session[1]}")
     page.get_by_role("heading", name="Subagents").click()
-    listed = page.get_by_role("link", name="Look at each shelf")
+    listed = page.get_by_role("link", name="Survey", exact=True)
     assert listed.bounding_box()["y"] < page.locator("#conversation").bounding_box()["y"]
     page.locator(".call > summary", has_text="Survey").click()
     page.get_by_role("link", name="Show what the subagent did").click()

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import socket
 
 import pytest
@@ -12,6 +13,7 @@ from tests.installation import eventually, repository
 from tests.system.claude_code import call, open_claude, run_claude
 from tests.system.codex import Codex
 from tests.system.gemini import Gemini
+from tests.system.signing_in import Browser
 
 CLAUDE, CODEX, GEMINI = (os.environ.get(f"TEST_{name}_BIN") for name in ("CLAUDE", "CODEX", "GEMINI"))
 pytestmark = pytest.mark.skipif(
@@ -176,3 +178,19 @@ def test_the_client_serves_as_the_llm_with_no_tools_hooks_or_session(connected, 
     assert "You are Codex" not in request and "SKILL.md" not in request
     assert "MCP tool `remember`" not in request and not (connected.data / "client/queue").exists()
     assert set(home.rglob("*.jsonl")) == saved
+
+
+def test_a_downloaded_transcript_resumes_by_the_pages_command(agent, installation, home):
+    agent.run("Count the pelicans")
+    installation.run("import", "--no-learn")
+    with installation.serving("web"):
+        browser = Browser(installation)
+        address = "/sessions/" + installation.export("sessions")[0]["id"]
+        restore = browser.commands(address)[-1]
+        browser.download(f"{address}/transcript", home / "Downloads")
+    shutil.rmtree(home / {"codex": ".codex", "gemini": ".gemini/tmp"}[agent.provider])
+    headless = ["exec", *agent.flags] if agent.provider == "codex" else []
+    prompt = "'Go on'" if agent.provider == "codex" else "-p 'Go on'"
+    shell = f'{agent.provider}() {{ {shlex.join([agent.binary, *headless])} "$@" {prompt}; }}; {restore}'
+    agent.binary = "bash"
+    assert "pelicans" in agent.headless(["-c", shell], [])[0]

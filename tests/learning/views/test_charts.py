@@ -33,3 +33,8 @@ def test_a_trend_is_named_only_with_enough_sessions(sessions, repeats, trend):
 @pytest.mark.parametrize(("number", "words"), [(0, "0"), (999, "999"), (1500, "1.5k"), (999_999, "1M")])
 def test_large_numbers_are_short(number, words):
     assert compact(number) == words
+
+
+def test_fewer_dates_are_shown_when_they_have_years():
+    days = [date(2020, 1, 1) + timedelta(days=number) for number in range(60)]
+    assert len(Chart("", days, {"a": [1] * 60}, compact).dates()) == 3
