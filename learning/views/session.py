@@ -62,6 +62,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
         "resume_elsewhere": resuming.resume_elsewhere(session),
         "restore": resuming.restore_command(session),
         "has_transcript": session.sources.exists(),
+        "only_subagents": not stretch.blocks and rows.exists() and not rows.main().exists(),
     }
     return render(request, "pages/session.html", context)
 

@@ -114,6 +114,11 @@ def test_a_subagent_whose_file_is_missing_says_so(signed_in, keep):
         assert "transcript was not kept" in page and "Show what the subagent did" not in page
 
 
+def test_a_session_with_only_subagents_says_so(signed_in, keep):
+    [session] = keep(Transcript().bash("ls", isSidechain=True, agentId="a1"), learn=False)
+    assert "the main one was missing" in signed_in.get(f"/sessions/{session.sid}").text
+
+
 def test_every_changed_file_correction_and_subagent_is_listed(no_embedder, signed_in, keep):
     transcript = Transcript().user("Go")
     for number in range(52):
