@@ -30,4 +30,6 @@ def table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[obj
         )
     for row in cells:
         laid.add_row(*(Text(one_line(str(cell), 300), no_wrap=True, overflow="ellipsis") for cell in row))
-    console.print(laid)
+    with console.capture() as padded:
+        console.print(laid)
+    console.file.write("".join(line.rstrip() + "\n" for line in padded.get().splitlines()))

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from learning.guards.backtest import summary
+from learning.guards.backtest import describe_backtest, summary
 from learning.guards.reads import describe
 from learning.management.layout import hanging
 from learning.memories import effectiveness, reads
+from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
 from sessions_app.models import Project, User
 
 INDENT = " " * 8
 QUOTES, HITS = 5, 15  # shown of one memory, unless all are asked for
+FLAGS = {"not working": "you still have to say it", "stale": "it has not come up in two months of work"}
 
 
 def print_memories(console: Console, memories: Sequence[Memory], project: Project | None) -> None:
@@ -48,6 +50,15 @@ def print_in_full(console: Console, user: User, memory: Memory, everything: bool
         hanging(console, INDENT, one_line(line, 1000))
 
 
+def print_backtest(console: Console, guard: Guard) -> None:
+    """What a guard checks and would have stopped, with one line for each example."""
+    counts, *examples = describe_backtest(guard).splitlines()
+    hanging(console, "", f"Guard ({guard.mode}) on {describe(guard)}.\n{counts}")
+    for example in map(Text, examples):
+        example.truncate(console.width, overflow="ellipsis")
+        console.print(example)
+
+
 def _facts(memory: Memory, project: Project | None, record: effectiveness.Record) -> list[tuple[str, str]]:
     """Lines, each with its style."""
     notes = [memory.kind, memory.get_tier_display(), memory.support]
@@ -63,8 +74,7 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if record.since:
         repeats = f"came up in {record.before} before it was active, {record.since} since"
         lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
-    if record.flags:
-        lines.append((", ".join(record.flags), "yellow"))
+    lines += [(f"{flag}: {FLAGS[flag]}", "yellow") for flag in record.flags]
     if memory.is_taken_back:
         lines.append(("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
     if old := memory.replaces:

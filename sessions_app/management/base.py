@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
+from django.db.models import F, Max
 from rich.console import Console
 
 from sessions_app.accounts.tokens import device_for, local_user
@@ -20,7 +21,7 @@ from sessions_app.models import Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, local_place, named_project
 
 MISUSE = 2  # the exit status for arguments that cannot be understood
-PROJECTS_NAMED = 12
+PROJECTS_NAMED = 10
 _DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
 
 
@@ -55,7 +56,10 @@ class PlainCommand(BaseCommand):
 
     def parse(self, arguments: list[str]) -> dict[str, Any]:
         """The options for `execute`, from a command line that starts with the command's name."""
-        return vars(self.create_parser("toldonce", arguments[0]).parse_args(arguments[1:]))
+        parser = self.create_parser("toldonce", arguments[0])
+        options, left_over = parser.parse_known_args(arguments[1:])
+        # Operands may follow a flag, as in `guards set --mode ask m12`. That parser alone would mishandle `--`.
+        return vars(parser.parse_intermixed_args(arguments[1:]) if left_over else options)
 
     def run_from_argv(self, argv: list[str]) -> None:
         """Unlike Django's, it leaves a CommandError for the launcher to print."""
@@ -117,12 +121,13 @@ class Command(PlainCommand):
             raise CommandError(error) from None
 
     def _known_projects(self, wanted: str) -> str:
-        """Names the user's projects, those most like `wanted` first."""
-        if not (slugs := list(Project.objects.visible_to(self.user).values_list("slug", flat=True))):
+        """Names the user's projects, first those like `wanted` and then the latest worked on."""
+        projects = Project.objects.visible_to(self.user).alias(last=Max("sessions__ended_at"))
+        if not (slugs := list(projects.order_by(F("last").desc(nulls_last=True)).values_list("slug", flat=True))):
             return "There is no project so far; `toldonce import` reads your history."
-        nearest = get_close_matches(os.path.basename(wanted), slugs, PROJECTS_NAMED, cutoff=0)
-        more = f" and {len(slugs) - len(nearest)} more (`toldonce projects`)" if len(slugs) > len(nearest) else ""
-        return f"Your projects: {', '.join(nearest)}{more}."
+        named = list(dict.fromkeys(get_close_matches(os.path.basename(wanted), slugs) + slugs))[:PROJECTS_NAMED]
+        more = f" and {len(slugs) - len(named)} more (`toldonce projects`)" if len(slugs) > len(named) else ""
+        return f"Your projects: {', '.join(named)}{more}."
 
 
 def add_database_flags(parser: CommandParser) -> None:

@@ -26,6 +26,11 @@ def test_each_help_ends_with_examples_that_parse(name):
         assert arguments[0] == name and command.parse(arguments)
 
 
+def test_an_operand_may_follow_a_flag():
+    assert load_command_class("learning", "guards").parse(["guards", "set", "--mode", "ask", "m12"])["subject"] == "m12"
+    assert load_command_class("learning", "search").parse(["search", "--", "--force"])["words"] == ["--force"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "said"),
     [

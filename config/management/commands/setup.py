@@ -115,9 +115,9 @@ class Command(base.PlainCommand):
 
     def _offer_reader(self, ask: bool) -> None:
         """It spends the person's plan, so only their own answer turns it on. Away from a terminal it is not asked."""
-        call_command("reader", "ask", stdout=self.stdout._out if ask else (said := StringIO()))
-        if not ask:
-            self.stdout.write(said.getvalue(), ending="")
+        said = StringIO()
+        call_command("reader", "ask", stdout=self.stdout._out if ask else said)
+        self.stdout.write(said.getvalue(), ending="")
 
     def _finish(self) -> None:
         waiting = for_review(self.user, status=Memory.Status.SUGGESTED)

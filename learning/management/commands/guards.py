@@ -3,13 +3,12 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from rich.text import Text
 
-from learning.guards.backtest import describe_backtest
 from learning.guards.description import Description
 from learning.guards.editing import default_mode, remove_guard, set_guard
 from learning.guards.reads import as_judged, describe
 from learning.management import arguments, curating
 from learning.management.layout import hanging
-from learning.management.memory_lines import INDENT
+from learning.management.memory_lines import INDENT, print_backtest
 from learning.memories.reads import for_review
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -48,7 +47,10 @@ class Command(curating.Command):
             raise CommandError("`set` goes with a pattern or a mode: `toldonce guards set m12 --mode block`.")
         if subject and action != "try":
             with self.changing([memory := self.memory(subject)], options["seen"]):
-                self._set(memory, description, mode) if action == "set" else self._remove(memory)
+                if action == "set":
+                    self._set(memory, description, mode)
+                else:
+                    self._remove(memory)
             return
         project = self.scope(options["project"], options["all_projects"])
         guards = self._guards(project, only_here=bool(subject) and not options["all_projects"])
@@ -101,7 +103,7 @@ class Command(curating.Command):
         guard = set_guard(
             memory, description, mode or (old.mode if old and not old.proposed else default_mode(description))
         )
-        self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
+        print_backtest(self.console, guard)
         if memory.status != Memory.Status.ACTIVE:
             self.stdout.write(f"{memory.label} is {memory.status}, so its guard acts only once it is approved.")
 

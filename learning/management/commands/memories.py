@@ -5,6 +5,7 @@ from django.db import transaction
 
 from learning.api.memories import MemoryRow
 from learning.management import arguments, curating
+from learning.management.layout import hanging
 from learning.management.memory_lines import print_in_full, print_memories
 from learning.memories import curation, reads, undo
 from learning.models.memories import Memory, MemoryQuerySet, Undo
@@ -73,7 +74,7 @@ class Command(curating.Command):
             self._print_rows(reads.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
             return
         for line in lines:
-            self.stdout.write(line)
+            hanging(self.console, "", line)
         for memory in memories if action == "show" else ():
             print_in_full(self.console, self.user, memory, options["all"])
 

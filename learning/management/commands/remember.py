@@ -2,11 +2,10 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from learning.guards.backtest import describe_backtest
 from learning.guards.description import Description
 from learning.guards.editing import extend_guard
-from learning.guards.reads import describe
 from learning.management import arguments, everyday
+from learning.management.memory_lines import print_backtest
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -51,7 +50,7 @@ class Command(everyday.Command):
             f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
         )
         if guard:
-            self.stdout.write(f"Guard ({guard.mode}) on {describe(guard)}.\n{describe_backtest(guard)}")
+            print_backtest(self.console, guard)
         if left_out := describe_left_out(rules_left_out(self.user, project)):
             self.stdout.write(left_out)
         if project and not project.sessions.exists():

@@ -106,5 +106,6 @@ class Command(base.PlainCommand):
     def _say(self, *arguments: str) -> bool:
         """Run an everyday command and print what it says. Returns whether it succeeded."""
         outcome = everyday.run([*arguments, *self.flags])
-        self.stdout.write(outcome.stdout + outcome.stderr, ending="")
+        is_edit = arguments[1] == "edit"  # the suggestion is shown again, and that says it all
+        self.stdout.write(("" if is_edit else outcome.stdout) + outcome.stderr, ending="")
         return not outcome.status

@@ -29,12 +29,7 @@ class Command(everyday.Command):
             self.print_json(SessionRow(sessions, many=True).data)
         elif sessions:
             sids = short_ids(self.user, sessions)
-            rows = (
-                (sids[one.pk], title_of(one), one.project, one.git_branch, one.provider, moment(one.ended_at))
-                for one in sessions
-            )
-            headings = ("ID", "Title", "Project", "Branch", "Agent", "Last active")
-            table(self.console, headings, rows, flexible=("Title", "Project", "Branch"))
+            self._print(sessions, sids, in_one_project=bool(filters.project))
             total = matching.count()
             shown = f"{len(sessions)} of {total:,} sessions; --limit N shows more" if total > limit else ""
             self.note(f"\n{shown or counted(total, 'session')}. To read one: `toldonce show {sids[sessions[0].pk]}`")
@@ -42,3 +37,15 @@ class Command(everyday.Command):
             self.stdout.write("No session has been kept yet. `toldonce import` reads your history.")
         else:
             self.stdout.write("No session matches.")
+
+    def _print(self, sessions: list[Session], sids: dict[int, str], in_one_project: bool) -> None:
+        """Only the columns that tell them apart, which leaves the room to their titles."""
+        columns = {"ID": [sids[one.pk] for one in sessions], "Title": [title_of(one) for one in sessions]}
+        if in_one_project:
+            columns["Branch"] = [one.git_branch for one in sessions]
+        else:
+            columns["Project"] = [one.project.slug for one in sessions]
+        if len({one.provider for one in sessions}) > 1:
+            columns["Agent"] = [one.provider for one in sessions]
+        columns["Last active"] = [moment(one.ended_at) for one in sessions]
+        table(self.console, list(columns), zip(*columns.values(), strict=True), flexible=("Title", "Project", "Branch"))

@@ -68,7 +68,7 @@ def test_a_search_result_says_how_to_read_it_from_the_match(command, as_json, ke
 
 def test_projects_are_listed_with_their_counts(command, as_json, kept):
     command("remember", "Use uv.")
-    assert re.search(r"^shop +1 +1 +0 .* example.com/team/shop *\nblog +1 +0 ", command("projects"), re.M)
+    assert re.search(r"^shop +1 +1 +0 .* example.com/team/shop\nblog +1 +0 ", command("projects"), re.M)
     assert [(row["slug"], row["rules"]) for row in as_json("projects")] == [("shop", 1), ("blog", 0)]
 
 
