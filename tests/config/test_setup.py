@@ -50,7 +50,11 @@ def test_it_does_it_all_and_can_be_repeated(command, calls, folder, home):
     first = command("setup", "--yes")
     assert "--user enable toldonce" in (asked := calls.read_text()) and "at every login" in first
     assert local_server.port() > taken and local_state().connection()["url"] == local_server.url()
-    assert "Connected Claude Code" in first and "1 new session" in first and "Keep `toldonce serve`" not in first
+    assert (
+        "Connected Claude Code" in first
+        and "Kept 1 session in 1 project" in first
+        and "Keep `toldonce serve`" not in first
+    )
     assert "Never edit the generated client." in first and "/sign-in/link?" in first.splitlines()[-1]
     hooks = (home / ".claude/settings.json").read_text()
     assert "running already" in command("setup", "--yes")

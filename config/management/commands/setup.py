@@ -16,6 +16,7 @@ from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app.accounts.tokens import local_user
+from sessions_app.ingest.scanner import nothing_found
 from sessions_app.installation import agents, database, local_server
 from sessions_app.management import base
 from sessions_app.models import Session
@@ -51,8 +52,7 @@ class Command(base.PlainCommand):
         self._heading("Connecting your agents")
         self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
         self._heading("Reading your history")
-        self._attempt(lambda: call_command("import", no_learn=True, stdout=self.stdout, stderr=self.stderr))
-        self._attempt(lambda: call_command("learn", stdout=StringIO()))  # what it would say comes below
+        self._read_history()
         self._offer_reader(ask=not yes)
         self._finish()
         if self.faults:
@@ -113,6 +113,15 @@ class Command(base.PlainCommand):
                 "so run `toldonce setup` again after a reboot. `toldonce autostart --off` stops it."
             )
 
+    def _read_history(self) -> None:
+        """The server reads it too, so the totals are given, and not how much of it was new to `import`."""
+        self._attempt(lambda: call_command("import", no_learn=True, stdout=StringIO(), stderr=self.stderr))
+        self._attempt(lambda: call_command("learn", stdout=StringIO()))
+        sessions = Session.objects.filter(owner=self.user).with_content()
+        projects = counted(sessions.values("project").distinct().count(), "project")
+        count = sessions.count()
+        self.stdout.write(f"Kept {counted(count, 'session')} in {projects}." if count else nothing_found())
+
     def _offer_reader(self, ask: bool) -> None:
         """It spends the person's plan, so only their own answer turns it on. Away from a terminal it is not asked."""
         said = StringIO()
@@ -121,10 +130,9 @@ class Command(base.PlainCommand):
 
     def _finish(self) -> None:
         waiting = for_review(self.user, status=Memory.Status.SUGGESTED)
-        sessions = counted(Session.objects.filter(owner=self.user).with_content().count(), "session")
         if count := waiting.count():
             best = f"The best {BEST} of {count:,} suggestions" if count > BEST else counted(count, "suggestion")
-            self._heading(f"{best}, from {sessions}")
+            self._heading(best)
             print_memories(self.console, list(waiting[:BEST]), None)
         self._heading("Next")
         if count:
