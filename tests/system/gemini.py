@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from tests.installation import eventually
 from tests.system.scripted import Client, serving
 
 MODEL = "gemini-2.5-pro"  # with "auto", each prompt would first go to a routing model
@@ -39,6 +40,16 @@ class Gemini(Client):
         with self.interactive(["--yolo"]) as terminal:
             terminal.shows("Type your message")
             yield terminal
+
+    @staticmethod
+    def wait_until_idle(terminal):
+        """It drops the keys that come while a command runs, and takes no command during a turn."""
+
+        def is_idle():
+            screen = terminal.tmux("capture-pane", "-p")
+            return "Type your message" in screen and "esc to cancel" not in screen and "Executing Hook" not in screen
+
+        eventually(is_idle, seconds=60)
 
     @contextmanager
     def with_model(self):

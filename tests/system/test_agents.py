@@ -134,15 +134,19 @@ def test_gemini_remembers_what_is_typed_asks_and_is_briefed_after_clear(connecte
     with gemini.open() as terminal:
         terminal.say("/remember Use uv, not pip.")
         assert "Toldonce: remembered as" in terminal.shows("Done.")
-        eventually(lambda: "esc to cancel" not in terminal.screen())
+        gemini.wait_until_idle(terminal)
         assert "Use uv, not pip." in rules(connected) and "remembered as m2" in gemini.sent[0]
         terminal.say("/clear")
         eventually(lambda: list(connected.data.glob("client/held/[0-9]*")))  # the new session has started
+        gemini.wait_until_idle(terminal)
         terminal.say("Make a folder", gemini.shell("mkdir asked"), "It is made.")
         dialog = terminal.shows("Allow once")
         assert "wants the user's consent" in dialog and not (shop / "asked").exists()
         terminal.press("Enter")
         terminal.shows("It is made.")
+        gemini.wait_until_idle(terminal)
+        terminal.say("/compress")
+        eventually(lambda: list(connected.data.glob("client/held/[0-9]*")))  # the rules, for the next prompt
     assert (shop / "asked").exists() and "Use uv, not pip." in gemini.sent[1] and "remembered" not in gemini.sent[1]
 
     sent = gemini.run(
