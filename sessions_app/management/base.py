@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NoReturn
 
-from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
@@ -152,7 +151,7 @@ def open_database(local: bool) -> None:
 def team_server() -> str:
     """The address of the server that this machine is connected to, if that has another database than this machine."""
     saved = local_state().connection()
-    if saved.get("local", True) or settings.DATABASE_URL:
+    if saved.get("local", True):
         return ""
     if connection.vendor == "sqlite" and not os.path.exists(connection.settings_dict["NAME"]):
         return str(saved["url"])

@@ -6,6 +6,7 @@ from tests.installation import eventually
 
 def test_the_demo_uses_nothing_of_the_users_and_leaves_nothing_behind(installation, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
+    (installation.data / "toldonce.sqlite3").unlink(missing_ok=True)  # the fixture's
     own = Transcript().user("Private").save(installation.folder)
     database = f"postgresql:///none?host={tmp_path}"  # using it would fail
     installation.env |= {"TMPDIR": str(scratch), "TOLDONCE_DATABASE_URL": database, "HF_HOME": str(tmp_path / "none")}

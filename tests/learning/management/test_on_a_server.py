@@ -97,7 +97,8 @@ def test_a_server_that_has_no_such_route_is_called_old(live_server, user):
         terminal.hand_over(local_state(), ["briefing"])
 
 
-def test_this_machines_server_is_used_only_when_it_can_do_the_work(live_server, user):
+def test_this_machines_server_is_used_only_when_it_can_do_the_work(live_server, user, monkeypatch):
+    monkeypatch.delenv("TOLDONCE_DATABASE_URL", raising=False)
     connect(live_server.url, tokens.create_token(user, "here"), local=True)
     assert "No memories yet" in terminal.hand_over(local_state(), ["memories"])["stdout"]
     for arguments in (["remember", "Use uv."], ["show", "none"], ["digest"], ["memories", "--user=sam"], ["status"]):
