@@ -5,7 +5,7 @@ import json
 import os
 from ipaddress import ip_address
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -13,7 +13,9 @@ from django.utils.crypto import salted_hmac
 
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.installation.client_state import local_state
-from sessions_app.models import User
+
+if TYPE_CHECKING:  # so that this module can be imported before Django is set up
+    from sessions_app.models import User
 
 DEFAULT_PORT = 8653
 
@@ -48,7 +50,7 @@ def record_address(host: str, port: int) -> None:
     draft.replace(settings.DATA_DIR / "address.json")
 
 
-def sign_in_link(user: User) -> str:
+def sign_in_link(user: "User") -> str:
     from sesame.utils import get_query_string
 
     return f"{settings.PUBLIC_URL or url()}/sign-in/link{get_query_string(user)}"
