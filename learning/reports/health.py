@@ -17,6 +17,7 @@ from learning.models.jobs import Job
 from learning.reports import mailing
 from learning.text.formatting import counted, one_line
 from sessions_app.accounts.tokens import local_user
+from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.installation import database
 from sessions_app.models import Device, Heartbeat, Session, SkippedLine, User
 
@@ -52,6 +53,13 @@ def progress(user: User) -> str:
     if scan.get("done", 0) < scan.get("total", 0):
         return f"Importing, newest first: {scan['done']:,} of {counted(scan['total'], 'file')}."
     return f"Learning: {counted(left, 'step')} to go." if (left := backlog(user)) else ""
+
+
+def unscanned(user: User) -> int:
+    """How many transcript files this machine has gained since the last scan. It walks the agents' folders."""
+    if not settings.SCAN or user != local_user():
+        return 0
+    return max(0, len(local_transcripts()) - int(_last_scan(user).get("found", 0)))
 
 
 def problems(user: User) -> list[Problem]:

@@ -59,9 +59,11 @@ def progress(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _first_steps(user: User) -> dict[str, Any]:
+    kept = Session.objects.filter(owner=user).count()
     return {
         "progress": health.progress(user),
-        "session_count": Session.objects.filter(owner=user).count(),
+        "session_count": kept,
+        "unscanned": 0 if kept else health.unscanned(user),
         "connected": user.devices.filter(revoked_at=None).exists(),
         "folder": default_folder() if settings.SCAN and user == local_user() else None,
         "url": settings.PUBLIC_URL or local_server.url(),
