@@ -91,7 +91,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     editable = True
     form = MemoryForm
     inlines = [EvidenceInline]
-    list_display = ["line", "status", "tier", "kind", "project", "sessions", "guard"]
+    list_display = ["line", "status", "tier", "kind", "scope", "sessions", "guarded"]
     list_filter = ["status", "tier", "kind", ("project", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["project", "guard"]
     search_fields = ["text"]
@@ -121,6 +121,15 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     @admin.display(description="Memory", ordering="text")
     def line(self, memory: Memory) -> str:
         return one_line(memory.text, 160)
+
+    @admin.display(ordering="project")
+    def scope(self, memory: Memory) -> str:
+        return str(memory.project or "everywhere")
+
+    @admin.display(description="Guard", ordering="guard__mode")
+    def guarded(self, memory: Memory) -> str:
+        guard = getattr(memory, "guard", None)
+        return f"{guard.mode}: {one_line(str(Description.of(guard)), 80)}" if guard else "-"
 
     @admin.display(ordering="session_count")
     def sessions(self, memory: Memory) -> int:

@@ -60,3 +60,16 @@ def demo(browser, tmp_path_factory):
 @pytest.fixture
 def page(open_page, demo):
     return open_page(**demo, permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture
+def suggest(page):
+    """Adds suggestions to the demo, as an agent would."""
+
+    def suggest(*texts, kind="preference"):
+        page.goto("/memories")
+        headers = {"X-CSRFToken": page.locator("[name=csrfmiddlewaretoken]").first.get_attribute("value")}
+        for text in texts:
+            assert page.request.post("/api/agents/memories", data={"text": text, "kind": kind}, headers=headers).ok
+
+    return suggest

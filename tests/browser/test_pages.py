@@ -42,18 +42,18 @@ def test_review_by_keyboard(page):
     expect(card(page, "Say it once")).to_contain_text("no session yet")
 
 
-def test_merging_removes_the_other_card(page):
+def test_merging_removes_the_other_card_and_undo_brings_it_back(page, suggest):
+    suggest("Amounts are whole pennies.", "Money is never a float.", kind="decision")
     page.goto("/review?kind=decision")
-    card(page, "integer cents").focus()
+    card(page, "whole pennies").focus()
     page.keyboard.press("m")
-    page.get_by_role("checkbox", name="PostgreSQL").check()
+    page.get_by_role("checkbox", name="never a float").check()
     page.get_by_role("button", name="Show the result").click()
     page.get_by_role("button", name="Merge", exact=True).click()
-    expect(card(page, "PostgreSQL")).to_have_count(0)
-    expect(card(page, "integer cents")).to_contain_text("decided in 2 sessions")
+    expect(card(page, "never a float")).to_have_count(0)
+    expect(card(page, "whole pennies")).to_be_focused()
     page.keyboard.press("u")
-    expect(card(page, "PostgreSQL")).to_have_count(1)
-    expect(card(page, "integer cents")).to_contain_text("decided in 1 session")
+    expect(card(page, "never a float")).to_have_count(1)
 
 
 def test_a_guard_is_backtested_and_then_turned_on(page):

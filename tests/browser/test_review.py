@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 WAITING = ".card:not([data-settled])"
 
 
-def test_keys_act_only_on_a_card_that_is_visible_and_up_to_date(open_page, demo):
+def test_keys_act_only_on_a_card_that_is_visible_and_up_to_date(open_page, demo, suggest):
+    suggest("Name things plainly.", "Keep the docs short.", "Sort the imports.")
     page = open_page(**demo, viewport={"width": 1100, "height": 500})
     page.goto("/review")
     label, waiting = page.locator(".card").first.get_attribute("id"), page.locator("#waiting").inner_text()
@@ -31,7 +32,8 @@ def test_keys_act_only_on_a_card_that_is_visible_and_up_to_date(open_page, demo)
     expect(first).to_have_count(0)
 
 
-def test_home_refills_and_ticked_suggestions_are_dismissed_together(page):
+def test_home_refills_and_ticked_suggestions_are_dismissed_together(page, suggest):
+    suggest("Prefer tables.", "Log in UTC.", "Pin the linter.", "Wrap at eighty.")
     page.goto("/")
     page.locator(".card").first.get_by_role("button", name="Dismiss").click()
     expect(page.locator(".card")).to_have_count(4)

@@ -94,7 +94,7 @@ def test_one_projects_suggestions_are_dismissed_at_once_and_brought_back(signed_
     waiting = Memory.objects.filter(status="suggested")
     assert set(waiting) == {reworded, blog.suggestion}
     signed_in.post("/memories/undo", {"record": re.search(r'name="record" value="(\d+)"', done)[1]})
-    assert waiting.count() == 31
+    assert waiting.all().count() == 31
 
 
 def test_an_opposite_suggestion_is_shown_as_a_conflict_and_can_be_dismissed_with_it(signed_in, user):
