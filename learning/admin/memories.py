@@ -128,8 +128,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
 
     @admin.display(description="Guard", ordering="guard__mode")
     def guarded(self, memory: Memory) -> str:
-        guard = getattr(memory, "guard", None)
-        return f"{guard.mode}: {one_line(str(Description.of(guard)), 80)}" if guard else "-"
+        return memory.guard.mode if hasattr(memory, "guard") else "-"
 
     @admin.display(ordering="session_count")
     def sessions(self, memory: Memory) -> int:
