@@ -142,7 +142,8 @@ def _by_other_program(words: Words, failure: Failure, at_once: bool) -> Remedy |
     failed, name = failure.words, program(failure.words[0])
     if failure.subject == name and name.endswith("timeout"):
         return Remedy(f"it worked without `{name}`") if words[:2] == failed[2:4] else None
-    if not does_work(words) or _PREPARES.search(" ".join(words[:3])) or "add" in words[:3]:
+    new = [word for word in words[:3] if word not in failed]
+    if not does_work(words) or _PREPARES.search(" ".join(new)) or "add" in new:
         return None
     for at, word in enumerate(words[:4] if failure.cause in ("program", "library") else ()):
         if program(word).rstrip("3") == name.rstrip("3") and words[: at + 1] != failed[:1]:
