@@ -52,7 +52,8 @@ def clean_stored() -> None:
     for pk in list(outdated.order_by("-ended_at").values_list("id", flat=True)):
         for session in outdated.filter(id=pk):  # unless it was forgotten, or another worker cleaned it, meanwhile
             _clean_session(session)
-    for model in (*_QUOTING, ModelReply):
+    models: list[type[Model]] = [*_QUOTING, ModelReply]
+    for model in models:
         _scrub_rows(model._base_manager.all(), Scrubber())
     _scrub_client_files(Scrubber())
     text_index.purge()

@@ -64,8 +64,8 @@ def _labels(session: Session) -> dict[str, list[str]]:
 
 
 def _read(session: Session) -> dict[str, list[str]]:
-    readings = Reading.objects.filter(session=session, kinds__isnull=False)
-    return dict(readings.order_by("uuid").values_list("uuid", "kinds"))
+    readings = Reading.objects.filter(session=session).order_by("uuid").values_list("uuid", "kinds")
+    return {uuid: kinds for uuid, kinds in readings if kinds is not None}
 
 
 def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:

@@ -68,7 +68,7 @@ class Results:
         for one in ranked:
             if (pk := one.session_id) in sessions and pk in passages:  # unless it was forgotten meanwhile
                 passage, (key, text) = passages[pk], parts[pk]
-                uuid, event_id = events.get((pk, key), (passage.uuid, 0))
+                uuid, event_id = events.get((pk, key or 0), (passage.uuid, 0))
                 marked = {term: share for term in passage.terms.split() if (share := self.words.share(term))}
                 snippet, highlights = snippets.snippet(text, marked)
                 hits.append(Hit(sessions[pk], uuid, passage.role, snippet, highlights, round(one.score, 4), event_id))

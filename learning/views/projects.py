@@ -91,8 +91,8 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     except ValueError as error:
         messages.error(request, str(error))
         return redirect("project", slug)
-    moves = [(move, _rules(move.source)) for move in plan_mapping(project, folder)]
-    context = {"project": project, "folder": folder, "moves": moves, "members": _members(project)}
+    planned = [(move, _rules(move.source)) for move in plan_mapping(project, folder)]
+    context = {"project": project, "folder": folder, "moves": planned, "members": _members(project)}
     return render(request, "pages/map_folder.html", context)
 
 

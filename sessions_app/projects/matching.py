@@ -194,8 +194,9 @@ def _load(owner: User) -> list[_Facts]:
     facts = {}
     mapped = set(Location.objects.filter(owner=owner, mapped=True).values_list("project", flat=True))
     shared = set(owner.projects.exclude(memberships=None).values_list("id", flat=True))
-    for project in owner.projects.annotate(size=Count("sessions")).order_by("id"):
-        one = _Facts(project, project.size, not project.remote, project.pk in mapped, project.pk in shared)
+    sizes = dict(owner.projects.values_list("id", Count("sessions")))
+    for project in owner.projects.filter(id__in=sizes).order_by("id"):
+        one = _Facts(project, sizes[project.pk], not project.remote, project.pk in mapped, project.pk in shared)
         one.remotes, facts[project.pk] = {project.remote} - {""}, one
     ids = list(facts)  # another process may add a project meanwhile
     locations = Location.objects.filter(project__in=ids)

@@ -15,7 +15,7 @@ from sessions_app.management import base
 
 class Command(base.PlainCommand):
     help = "Keep and learn from this machine's sessions, and serve the dashboard, until stopped."
-    examples = ("serve", "serve --port 8700")
+    examples: tuple[str, ...] = ("serve", "serve --port 8700")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")

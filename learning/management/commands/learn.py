@@ -10,7 +10,7 @@ from learning.llm.asking import llm_for
 from learning.llm.backfill import NO_LLM, request_backfill
 from learning.llm.spend import USELESS_REMEDY
 from learning.management.progress import progress_bar
-from learning.memories.reader.batches import unread_sessions
+from learning.memories.reader.batches import count_unread
 from learning.merging import tidy_projects
 from learning.models.jobs import Job
 from learning.models.llm import ModelCall
@@ -56,23 +56,19 @@ class Command(base.Command):
 
     def _have_read(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
         """Have the LLM go over `sessions`, learn from its answers, and say what that cost."""
-
-        def unread() -> int:
-            return sum(unread_sessions(sessions).values_list("unread", flat=True))
-
         calls = ModelCall.objects.filter(owner=self.user)
         calls = calls.filter(id__gt=calls.aggregate(last=Max("id"))["last"] or 0)
         request_backfill(sessions, summaries)
-        stages, total = ["llm memories", *(["llm session"] if summaries else [])], unread()
+        stages, total = ["llm memories", *(["llm session"] if summaries else [])], count_unread(sessions)
         with progress_bar("Reading") as show:
-            failed = wait_for_llm(sessions, stages, lambda: show(total - (left := unread()), left))
+            failed = wait_for_llm(sessions, stages, lambda: show(total - (left := count_unread(sessions)), left))
             failed += catch_up(sessions, llm=False)
         spent = sum(call.input_tokens + call.output_tokens for call in calls)
         self.stdout.write(
-            f"The LLM was sent {counted(total - unread(), 'turn')}, "
+            f"The LLM was sent {counted(total - count_unread(sessions), 'turn')}, "
             f"and spent {counted(spent, 'token')} in {counted(len(calls), 'request')}."
         )
-        if not failed and (left := unread()):
+        if not failed and (left := count_unread(sessions)):
             self.stdout.write(f"{counted(left, 'turn')} must wait, for the daily cap or the LLM's own limit.")
         if useless := sum(call.outcome in (ModelCall.Outcome.INVALID, ModelCall.Outcome.REFUSED) for call in calls):
             if not any(call.outcome == ModelCall.Outcome.OK for call in calls):

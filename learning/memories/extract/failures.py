@@ -150,7 +150,8 @@ def _by_other_program(words: Words, failure: Failure, at_once: bool) -> Remedy |
             return Remedy(f"`{' '.join(words[: at + 1])}` worked")  # `python3` or `uv run python` for `python`
     if not at_once or program(words[0]) == name:
         return None
-    if failure.subject == name and failed[-1][:1] != "-" and failed[1:] and words[1 - len(failed) :] == failed[1:]:
+    has_target = any(word[:1] != "-" for word in failed[1:])  # `--version` alone is no job
+    if failure.subject == name and has_target and words[1 - len(failed) :] == failed[1:]:
         other = words[: 1 - len(failed)]  # `docker compose` for `docker-compose`
         subcommands = head_of(failed)[1:2]
         return Remedy(f"`{' '.join(other)}` worked", example=" ".join(other + subcommands) if subcommands else "")

@@ -19,6 +19,7 @@ MAX_TURNS = 120
 MAX_RULES, MAX_DISMISSED, MAX_TOPICS = 60, 15, 90
 HEAD, TAIL = 700, 200  # characters kept of a long turn, whose own words are mostly around what was pasted
 SHORT_TURN = 80  # characters; a turn this short means little without what it answers
+UNREAD = F("user_messages") - Count("readings")
 
 
 @dataclass
@@ -31,9 +32,13 @@ class Batch:
 
 
 def unread_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """Those in which a person typed something that is not read yet, each with the number `unread`."""
-    counted = sessions.filter(headless=False).annotate(unread=F("user_messages") - Count("readings"))
-    return counted.filter(unread__gt=0)
+    """Those in which a person typed something that is not read yet."""
+    return sessions.filter(headless=False).alias(unread=UNREAD).filter(unread__gt=0)
+
+
+def count_unread(sessions: QuerySet[Session]) -> int:
+    """How many typed turns of `sessions` are not read yet."""
+    return sum(count for _, count in unread_sessions(sessions).values_list("id", UNREAD))
 
 
 def next_batch(project: Project, sessions: QuerySet[Session], room: int, most: int = 0) -> Batch | None:
@@ -72,7 +77,7 @@ def _known(project: Project) -> Iterator[tuple[Finding, str]]:
     cited = set(Evidence.objects.filter(memory__in=reviewed).values_list("uuid", "quote"))
     topics = [one for one in topics_in(project) if not cited & {(member.uuid, member.text) for member in one.members}]
     for topic in topics[:MAX_TOPICS]:
-        yield topic.latest, "suggested" if topic.is_suggested else "maybe"
+        yield topic.latest, topic.latest.certainty
     for memory in reviewed.exclude(id__in=standing).order_by("-id")[:MAX_DISMISSED]:
         yield _as_finding(memory), "dismissed"
 

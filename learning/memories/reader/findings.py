@@ -11,6 +11,7 @@ from learning.models.llm import Reading
 from sessions_app.models import Project
 
 SCORES = {"clear": 1.6, "likely": 1.0, "maybe": 0.6}
+SESSIONS_NEEDED = {"clear": 1, "likely": 2, "maybe": 3}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Topic:
 
     @property
     def is_suggested(self) -> bool:
-        return self.latest.certainty != "maybe" or self.sessions > 1 or bool(memory_of(self.latest.topic))
+        return self.sessions >= SESSIONS_NEEDED[self.latest.certainty] or bool(memory_of(self.latest.topic))
 
 
 def topic_of(memory_id: int) -> str:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from learning.jobs import queue
 from learning.memories.reader.answers import store_answer
-from learning.memories.reader.batches import Batch, next_batch, unread_sessions
+from learning.memories.reader.batches import Batch, count_unread, next_batch
 from learning.memories.reader.question import READ, ReaderAnswer
 from learning.text.fence import fence
 from learning.text.formatting import counted
@@ -21,7 +21,7 @@ def offer_batch(project: Project, sessions: QuerySet[Session], with_instructions
     """The next batch of turns and how to answer it, or a line saying that all are read."""
     if not (batch := next_batch(project, sessions, ROOM)):
         return "Every turn is read. What was found waits for the user's review; only they may approve it."
-    left = sum(unread_sessions(sessions).values_list("unread", flat=True)) - len(batch.turns)
+    left = count_unread(sessions) - len(batch.turns)
     step = f'Call this tool again with batch="{_name(batch)}" and that JSON as `answer`.'
     step += f" {counted(left, 'turn')} will be left."
     return "\n\n".join([*([READ.prompt] if with_instructions else []), fence(batch.record), step])

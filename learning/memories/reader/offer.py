@@ -8,7 +8,7 @@ from django.conf import settings
 
 from learning.llm import agents
 from learning.llm.backfill import request_backfill
-from learning.memories.reader.batches import unread_sessions
+from learning.memories.reader.batches import count_unread, unread_sessions
 from learning.models.llm import AgentConsent
 from learning.text.formatting import compact, counted
 from sessions_app.accounts.tokens import local_user
@@ -48,8 +48,8 @@ def offer_for(user: User, again: bool = False, agent: str = "") -> Offer | None:
     installed = (name for name in agents.NAMES if agent in ("", name) and shutil.which(name, path=agents.search_path()))
     if not (found := next(installed, "")):
         return None
-    unread = list(unread_sessions(Session.objects.filter(owner=user)).values_list("project", "unread"))
-    turns, projects = sum(count for _, count in unread), len({project for project, _ in unread})
+    sessions = Session.objects.filter(owner=user)
+    turns, projects = count_unread(sessions), len({session.project_id for session in unread_sessions(sessions)})
     return Offer(found, turns, turns * TOKENS_A_TURN + projects * TOKENS_A_PROJECT)
 
 

@@ -33,8 +33,8 @@ its condition and what to do instead. Use the user's own key words, commands and
 - certainty: clear, if stated as a rule, insisted on, or asked for in several sessions; likely, if said once but the \
 user would plainly want it next time too; maybe, if it would be a rule only if it came up again.
 - turns: every turn that shows it, each with a quote of 2 to 8 words copied exactly from that turn.
-- same_as: the number of a listed memory (M3) that the turns say again, else 0. Leave text empty unless a suggested \
-one needs better words. Add nothing like a dismissed one.
+- same_as: the number of a listed memory (M3) that the turns say again, else 0. Leave text empty unless one that is \
+not yet a rule needs better words. Add nothing like a dismissed one.
 - overturns: the number of a listed memory that the user has since reversed for good, else 0; text is what holds now. \
 Within this batch, give only the user's latest position. One exception overturns nothing.
 - everywhere: true only if the user says that it holds in all their projects. top_tier: true if most sessions need it.
@@ -65,7 +65,7 @@ class FoundMemory(BaseModel):
     overturns: int = 0
     text: Line = ""
     kind: Literal["preference", "correction", "decision"] = "preference"
-    certainty: Literal["clear", "likely", "maybe"] = "likely"
+    certainty: Literal["clear", "likely", "maybe"] = "clear"
     everywhere: bool = False
     top_tier: bool = False
     guard: ProposedGuard | None = None

@@ -158,4 +158,4 @@ def _take_back(memory: Memory) -> None:
 
 def _other_projects(memory: Memory) -> list[Project]:
     cited = Project.objects.filter(id__in=memory.evidence.values("session__project"))
-    return [] if memory.project_id else list(cited.exclude(id=memory.drafted_in_id))
+    return [] if memory.project_id else [project for project in cited if project.pk != memory.drafted_in_id]

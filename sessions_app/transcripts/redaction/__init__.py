@@ -66,9 +66,9 @@ def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -
         return change(value, name) if len(value) >= 6 else value
     if isinstance(value, dict):
         label = value.get("name") or value.get("Name") or value.get("key")  # {"name": "API_KEY", "value": …}
-        names = {"value": label, "Value": label} if isinstance(label, str) else {}
+        names: dict[str, str] = {"value": label, "Value": label} if isinstance(label, str) else {}
         return {
-            change(key, "") if len(key) > 19 else key: map_strings(item, change, names.get(key, key))
+            change(key, "") if len(key) > 19 else key: map_strings(item, change, names.get(key) or key)
             for key, item in value.items()
         }
     if isinstance(value, list):

@@ -33,7 +33,7 @@ def test_the_agent_reads_batch_after_batch_with_no_llm_set_up(keep, read_turns, 
     first = read_turns()
     assert "Label the turns" in first and "2> yes, as a draft" in first and "1 turn will be left" in first
     second = read_turns(batch=name(first), answer=FOUND)
-    assert "M1 (suggested) Open pull" in second and "1> thanks" in second and "Label the turns" not in second
+    assert "M1 (clear) Open pull" in second and "1> thanks" in second and "Label the turns" not in second
     assert "Every turn is read" in read_turns(batch=name(second), answer={"memories": []})
     catch_up()
     assert texts(status="suggested") == ["Open pull requests as drafts."] and not ModelCall.objects.exists()

@@ -89,11 +89,11 @@ def test_its_suggestions_replace_the_unreviewed_ones_and_nothing_that_a_person_t
     assert texts() == ["No emoji in commits."]
 
 
-def test_a_later_batch_adds_turns_and_a_maybe_is_suggested_once_it_recurs(read):
-    maybe = {"quote": "as a draft", "text": DRAFT, "certainty": "maybe"}
-    read(said("push it as a draft", days_ago=3), answer=finds(maybe))
+def test_a_later_batch_adds_turns_and_a_likely_rule_is_suggested_once_it_recurs(read):
+    likely = {"quote": "as a draft", "text": DRAFT, "certainty": "likely"}
+    read(said("push it as a draft", days_ago=3), answer=finds(likely))
     assert texts() == []
-    read(said("open it as a draft"), answer=finds(maybe | {"text": "", "same_as": DRAFT}))
+    read(said("open it as a draft"), answer=finds(likely | {"text": "", "same_as": DRAFT}))
     assert (Memory.objects.get().text, Memory.objects.get().session_count) == (DRAFT, 2)
 
 
