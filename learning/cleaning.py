@@ -76,7 +76,7 @@ def _clean_session(session: Session) -> None:
     for pk in dirty:
         if data := _redacted_chunk(pk, scrubber):
             chunks.filter(id=pk).update(data=data)
-    this.update(redaction_version=redaction.VERSION)
+    this.update(redaction_version=redaction.VERSION, **{"changed": True} if dirty else {})
 
 
 def _redacted_chunk(pk: int, scrubber: Scrubber) -> bytes | None:

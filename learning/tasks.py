@@ -10,22 +10,26 @@ from contextlib import contextmanager
 
 from celery import shared_task
 from django.conf import settings
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs import clock, queue
-from learning.jobs.stages import LANES
+from learning.jobs.catch_up import backlog, drain
+from learning.jobs.stages import LANES, Wave
 from learning.memories.typed import drop_old_words
 from learning.merging import join_strays, tidy_projects
+from learning.models.jobs import Job
 from learning.reports.digest.delivery import deliver_due
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
+from sessions_app.installation.parallel import WORTHWHILE, spread
 from sessions_app.models import Heartbeat, User
 
 HEARTBEAT_SECONDS = 30
-_slots = {name: threading.Semaphore(width) for name, width in (LANES | {"scan": 1, "prepare": 1}).items()}
-_downloading = threading.Event()
+_slots = {name: threading.Semaphore(width) for name, width in (LANES | {"scan": 1, "prepare": 1, "backlog": 1}).items()}
+_cleaning, _downloading, _scanning = threading.Event(), threading.Event(), threading.Event()
 _last_heartbeat = float("-inf")
 
 
@@ -37,6 +41,15 @@ def _slot(name: str) -> Iterator[bool]:
     finally:
         if taken:
             _slots[name].release()
+
+
+@contextmanager
+def _during(flag: threading.Event) -> Iterator[None]:
+    flag.set()
+    try:
+        yield
+    finally:
+        flag.clear()
 
 
 @shared_task(name="learning.tasks.dispatch")
@@ -59,11 +72,17 @@ def dispatch() -> None:
 @shared_task(name="learning.tasks.work")
 def work(lane: str) -> None:
     """Run a lane's jobs, claiming one at a time, until none is due."""
-    if lane != "quick" and _downloading.is_set():
+    if _cleaning.is_set() or (lane != "quick" and _downloading.is_set()):
         return
     with _slot(lane) as free:
-        while free and (job := queue.claim(queue.waiting([lane]))):
+        while free and (job := queue.claim(_ready(lane))):
             queue.run(job)
+
+
+def _ready(lane: str) -> QuerySet[Job]:
+    """A lane's jobs. The slow work on a history waits until that can be searched and briefed from."""
+    behind = lane == "slow" and (_scanning.is_set() or queue.waiting(["quick"]).exists())
+    return queue.waiting([lane]).filter(queue.IS_LIVE if behind else Q())
 
 
 @shared_task(name="learning.tasks.prepare")
@@ -71,14 +90,13 @@ def prepare() -> None:
     """At start, and now and then: fetch what is missing, and redo what older code or another model derived."""
     with _slot("prepare") as free:
         if free:
-            _downloading.set()  # or a first history would be learned by words, and then all over again
-            try:
-                clean_stored()
+            with _during(_downloading):  # or a first history would be learned by words, and then all over again
+                with _during(_cleaning):  # or a secret could be indexed again just before it is redacted
+                    clean_stored()
                 downloads.fetch_missing()
-            finally:
-                _downloading.clear()
             clock.shorten_waits()  # a command may have run by a fast clock, and left no heartbeat
             queue.notice_upgrades()
+    _share_out_backlog()
 
 
 @shared_task(name="learning.tasks.rescan")
@@ -94,9 +112,20 @@ def rescan() -> None:
 
     with _slot("scan") as free:
         if free and settings.SCAN:
-            show(scanner.scan(local_user(), scanner.local_transcripts(), show), last=True)
+            with _during(_scanning):
+                show(scanner.scan(local_user(), scanner.local_transcripts(), show), last=True)
         for user in User.objects.exclude(projects=None) if free else []:  # uploads bring strays too
             (tidy_projects if user == local_user() else join_strays)(user)
+    _share_out_backlog()
+
+
+def _share_out_backlog() -> None:
+    """Have other cores help with a long history. The lanes go on serving live sessions, and keep the memories."""
+    with _slot("backlog") as free:
+        if free and not _downloading.is_set() and not _scanning.is_set():
+            queue.notice_changes()
+            if len(steps := backlog(Q(), [wave for wave in Wave if wave != Wave.MEMORIES])) >= WORTHWHILE:
+                list(spread(drain, steps))
 
 
 @shared_task(name="learning.digest.tasks.send_digests")

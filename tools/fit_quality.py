@@ -68,7 +68,7 @@ def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:
     with patch("learning.feedback.judging.judge", judge_turn):
         for session in Session.objects.all():
             STAGES["feedback"].reset(session)
-            for name in ("feedback", "search", "quality"):
+            for name in ("feedback", "embeddings", "quality"):
                 STAGES[name].run(session)
 
 

@@ -1,10 +1,9 @@
 """Bringing derived data up to date now, in this process, beside any running worker."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from datetime import timedelta
-from functools import partial
 from multiprocessing.pool import ThreadPool
 
 from django.db import connection
@@ -13,7 +12,7 @@ from django.db.models.functions import Least
 from django.utils import timezone
 
 from learning.jobs import queue
-from learning.jobs.stages import LANES, STAGES
+from learning.jobs.stages import LANES, STAGES, Wave
 from learning.models.jobs import Job
 from sessions_app.ingest.uploads import reread
 from sessions_app.installation.parallel import spread
@@ -28,14 +27,15 @@ def catch_up(
     rebuild: bool = False,
     on_progress: Progress = lambda *_: None,
     llm: bool = True,
+    until: Wave = Wave.THE_REST,
 ) -> list[Job]:
     """Learn from `sessions` and their projects, or from everything. Returns the jobs that failed.
 
-    Without `llm`, the LLM's jobs are left waiting.
+    Without `llm`, the LLM's jobs are left waiting, as are the waves after `until`.
     """
-    local = [stage.name for stage in STAGES.values() if stage.lane != "llm"]
-    allowed = Q() if llm else Q(stage__in=local)
-    scope = _scope(sessions) & allowed
+    local = [stage.name for stage in STAGES.values() if stage.lane != "llm" and stage.wave <= until]
+    bought = [stage.name for stage in STAGES.values() if stage.lane == "llm" and llm]
+    scope = _scope(sessions) & Q(stage__in=local + bought)
     if sessions is None:
         queue.notice_upgrades()
     if rebuild:
@@ -46,22 +46,39 @@ def catch_up(
         queue.known().filter(scope).update(due_at=timezone.now())
     queue.notice_changes()
 
-    due = queue.waiting(LANES).filter(scope)
-    in_order = list(dict.fromkeys(due.exclude(session=None).order_by("-priority").values_list("session", flat=True)))
-    failed: list[int] = []
-    for done, failures in enumerate(spread(partial(_learn_session, allowed), in_order), 1):
+    steps, failed = backlog(scope, [wave for wave in Wave if wave <= until]), list[int]()
+    for done, failures in enumerate(spread(drain, steps), 1):
         failed += failures
-        on_progress(done, len(in_order) - done + 1)
+        on_progress(done, len(steps) - done + 1)
 
     # What is only waiting out a limit or a failure is run too. The LLM's jobs wait for reasons of their own.
     while True:
-        failed += _drain(scope & ~Q(id__in=failed))
+        failed += drain(scope & ~Q(id__in=failed))
         left = Job.objects.filter(scope, due_at__isnull=False, stage__in=local).exclude(id__in=failed)
         if not left.update(due_at=timezone.now()):
             return list(Job.objects.filter(id__in=failed))
         if left.exclude(holder="").exists():  # by a worker, or by a process that was killed
             queue.release_dead()
             time.sleep(0.2)
+
+
+def backlog(scope: Q, waves: Iterable[Wave]) -> list[Q]:
+    """The work that is due, but for the LLM's, as steps that may be drained side by side. The most wanted is first."""
+    due = queue.waiting(("quick", "slow")).filter(scope)
+    newest = Session.objects.filter(id__in=due.values("session")).order_by("-ended_at").values_list("id", "project")
+    sessions = dict(newest)
+    projects = list(dict.fromkeys([*sessions.values(), *due.exclude(project=None).values_list("project", flat=True)]))
+    steps = []
+    for wave in waves:
+        stages = [stage for stage in STAGES.values() if stage.wave == wave and stage.lane != "llm"]
+        of_projects = [stage.name for stage in stages if stage.per_project]
+        if wave == Wave.MEMORIES:  # one step, since projects share the suggestions that hold everywhere
+            steps.append(Q(stage__in=of_projects, project__in=projects))
+        elif of_projects:
+            steps += [Q(stage__in=of_projects, project=pk) for pk in projects]
+        if of_sessions := [stage.name for stage in stages if not stage.per_project]:
+            steps += [Q(stage__in=of_sessions, session=pk) for pk in sessions]
+    return steps if projects else []
 
 
 def wait_for_llm(sessions: QuerySet[Session], stages: Sequence[str], on_progress: Callable[[], None]) -> list[Job]:
@@ -85,14 +102,10 @@ def _scope(sessions: QuerySet[Session] | None) -> Q:
 
 def _drain_apart(scope: Q) -> list[int]:
     with closing(connection):
-        return _drain(scope)
+        return drain(scope)
 
 
-def _learn_session(allowed: Q, pk: int) -> list[int]:
-    return _drain(Q(session=pk) & allowed)
-
-
-def _drain(scope: Q) -> list[int]:
+def drain(scope: Q) -> list[int]:
     """Run the jobs in `scope` until none is due. Returns the ids of those that failed."""
     failed: list[int] = []
     while job := queue.claim(queue.waiting(LANES).filter(scope).exclude(id__in=failed)):

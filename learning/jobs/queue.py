@@ -19,6 +19,8 @@ from sessions_app.models import Project, Session
 from sessions_app.transcripts import parser
 
 LEASE = timedelta(minutes=15)
+LIVE = timedelta(hours=1)  # since a session's last event
+IS_LIVE = Q(priority__gt=0)  # of a job after the first wave: see `_priority`
 FIRST_RETRY, LAST_RETRY = timedelta(seconds=10), timedelta(hours=6)
 _PROCESS = uuid4().hex  # a restarted container has the host name and process id that it had before
 logger = logging.getLogger(__name__)
@@ -27,7 +29,10 @@ _running: ContextVar[QuerySet[Job] | None] = ContextVar("running", default=None)
 _REQUEST = """
 INSERT INTO learning_job AS job (stage, {target}, due_at, priority, wanted, holder, attempts, error, version)
 VALUES (%s, %s, %s, %s, 1, '', 0, '', '')
-ON CONFLICT (stage, {target}) DO UPDATE SET wanted = job.wanted + 1, priority = excluded.priority, due_at = CASE
+ON CONFLICT (stage, {target}) DO UPDATE SET wanted = job.wanted + 1, priority = CASE
+    WHEN job.due_at IS NOT NULL AND job.priority > excluded.priority THEN job.priority
+    ELSE excluded.priority
+END, due_at = CASE
     WHEN %s THEN excluded.due_at
     WHEN job.due_at IS NOT NULL THEN job.due_at
     WHEN job.rests_until > excluded.due_at THEN job.rests_until
@@ -43,12 +48,15 @@ class RetryAt(Exception):
         self.when = when
 
 
-def request(name: str, targets: Iterable[Session] | Iterable[Project], now: bool = False) -> None:
-    """Ask for a stage. `now` sets aside its limit on how often it runs, and any wait after a failure."""
+def request(
+    name: str, targets: Iterable[Session] | Iterable[Project], now: bool = False, because: Session | None = None
+) -> None:
+    """Ask for a stage. `now` sets aside its limit on how often it runs, and any wait after a failure.
+
+    A project's job is as urgent as the session that it is asked for `because` of.
+    """
     stage, moment = STAGES[name], connection.ops.adapt_datetimefield_value(timezone.now())
-    # Live sessions first, then history from the newest, then projects, which sum sessions up.
-    place = list(STAGES).index(name) / 100
-    rows = [(name, target.pk, moment, _priority(stage, target) - place, now) for target in targets]
+    rows = [(name, target.pk, moment, _priority(stage, because or target, now), now) for target in targets]
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.executemany(_REQUEST.format(target="project_id" if stage.per_project else "session_id"), rows)
 
@@ -162,13 +170,14 @@ def _request_followers(stage: Stage, job: Job, urgent: bool) -> None:
         elif job.session:
             # A history that is being imported is not made to wait; only live work is batched up.
             history = job.rests_until is None and job.session.ended_at < timezone.now() - follower.at_most_every
-            request(follower.name, [job.session.project], now=history or urgent)
+            request(follower.name, [job.session.project], now=history or urgent, because=job.session)
 
 
-def _priority(stage: Stage, target: Session | Project) -> float:
-    if isinstance(target, Session):
-        return target.ended_at.timestamp()
-    return timezone.now().timestamp() if stage.first else 0
+def _priority(stage: Stage, target: Session | Project, at_once: bool) -> float:
+    """Live work goes first. History follows a wave at a time, each from the newest session."""
+    now = timezone.now().timestamp()
+    at = target.ended_at.timestamp() if isinstance(target, Session) else now if at_once or stage.first else 0
+    return at - (0 if now - at < LIVE.total_seconds() else stage.wave * 1e10) - list(STAGES).index(stage.name) / 100
 
 
 def _free(now: datetime) -> Q:

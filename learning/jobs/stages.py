@@ -2,12 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import IntEnum
 from importlib import import_module
 
 from learning.models.llm import any_llm
 
-# How many jobs of a lane one worker runs at once. Lanes keep a backlog of slow work from delaying a summary.
+# How many jobs of a lane one worker runs at once. Lanes keep slow work from delaying a summary or a search.
 LANES = {"quick": 1, "slow": 1, "llm": 3}
+
+
+class Wave(IntEnum):
+    """A history is learned a wave at a time, so that what people wait for comes first."""
+
+    WORDS = 0  # enough to search and to brief
+    TURNS = 1
+    MEMORIES = 2
+    THE_REST = 3
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Stage:
     name: str
     module: str
     lane: str = "slow"
+    wave: Wave = Wave.WORDS
     after: tuple[str, ...] = ()  # nothing: whenever its session changes
     per_project: bool = False
     at_most_every: timedelta = timedelta(0)
@@ -54,14 +65,16 @@ STAGES = {
     stage.name: stage
     for stage in (
         Stage("summary", "learning.summaries.stage", "quick"),
-        Stage("feedback", "learning.feedback.stage"),
-        Stage("search", "learning.search.stage", embeds=True),
-        Stage("observations", "learning.memories.extract.stage", after=("feedback",), embeds=True),
-        Stage("quality", "learning.quality.stage", after=("feedback", "search")),
-        Stage("files", "learning.prediction.stage", after=("summary",), per_project=True),
+        Stage("search", "learning.search.stage", "quick"),
+        Stage("feedback", "learning.feedback.stage", wave=Wave.TURNS),
+        Stage("observations", "learning.memories.extract.stage", wave=Wave.TURNS, after=("feedback",), embeds=True),
+        Stage("embeddings", "learning.search.embedding_stage", wave=Wave.THE_REST, embeds=True),
+        Stage("quality", "learning.quality.stage", wave=Wave.THE_REST, after=("feedback", "embeddings")),
+        Stage("files", "learning.prediction.stage", wave=Wave.THE_REST, after=("summary",), per_project=True),
         Stage(
             "memories",
             "learning.memories.suggest.stage",
+            wave=Wave.MEMORIES,
             after=("observations",),
             per_project=True,
             at_most_every=timedelta(hours=1),
@@ -70,6 +83,7 @@ STAGES = {
         Stage(
             "backtests",
             "learning.guards.stage",
+            wave=Wave.MEMORIES,
             after=("feedback",),
             per_project=True,
             at_most_every=timedelta(minutes=5),

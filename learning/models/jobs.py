@@ -29,3 +29,20 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.stage} of {self.session or self.project}"
+
+
+class Checkpoint(models.Model):
+    """How far a stage has read a long session, and what it knew there."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
+    stage = models.CharField(max_length=20)
+    start = models.BigIntegerField()  # the id of the prompt that the next run starts from
+    newest = models.BigIntegerField()  # the id of the last event that was read
+    basis = models.JSONField()  # the checkpoint holds while this is unchanged
+    state = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "stage"], name="one_checkpoint_a_stage")]
+
+    def __str__(self) -> str:
+        return f"{self.stage} of {self.session}"

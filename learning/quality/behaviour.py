@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from learning.text.formatting import counted
-from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.turns import Turn
 
 # Of a logistic model; `tools/fit_quality.py` prints them.
@@ -77,10 +76,9 @@ class Correction:
     frustration: float
 
 
-def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> Behaviour:
+def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction], calls: int, failures: int) -> Behaviour:
     """Count what happened in `turns`. `corrections` are by the uuid of their turn."""
     corrected = [turn.prompt.uuid in corrections for turn in turns if turn.prompt and turn.typed]
-    calls = [call for turn in turns for call in turn.calls]
     return Behaviour(
         turns=len(corrected),
         corrections=sum(correction.confidence for correction in corrections.values()),
@@ -89,8 +87,8 @@ def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> Beh
         ending=0.5 ** corrected[::-1].index(True) if any(corrected) else 0,
         frustration=max((correction.frustration for correction in corrections.values()), default=0),
         interrupts=sum(turn.interrupted for turn in turns),
-        calls=len(calls),
-        failures=sum(call.outcome == Outcome.FAILED for call in calls),
+        calls=calls,
+        failures=failures,
         rework=_rework(turns, corrections),
     )
 

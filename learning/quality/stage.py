@@ -2,12 +2,15 @@
 
 from dataclasses import asdict
 
+from django.db.models import Count, Q
+
 from learning.models.feedback import Feedback
 from learning.models.quality import Quality, QualityAnchor
 from learning.quality.behaviour import Behaviour, Correction, observe
 from learning.quality.scoring import Anchors, rescore, with_vectors
+from sessions_app.client import tools
 from sessions_app.models import Session
-from sessions_app.transcripts.events import Event, Kind
+from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import split_turns
 
 VERSION = 1
@@ -26,8 +29,14 @@ def run(session: Session) -> None:
 
 
 def _behaviour(session: Session) -> Behaviour:
-    rows = session.events.own().main().filter(kind__in=(Kind.PROMPT, Kind.COMMAND, Kind.INTERRUPT, Kind.TOOL))
+    events = session.events.own().main()
+    # Most calls need only be counted.
+    counts = events.filter(kind=Kind.TOOL).aggregate(
+        calls=Count("id"), failures=Count("id", filter=Q(outcome=Outcome.FAILED))
+    )
+    said = Q(kind__in=(Kind.PROMPT, Kind.COMMAND, Kind.INTERRUPT))
+    rows = events.filter(said | Q(tool_name__in=tools.WRITE_TOOLS) | Q(outcome=Outcome.REFUSED))
     turns = split_turns(Event(**row) for row in rows.order_by("id").values(*_COLUMNS))
     feedback = Feedback.objects.filter(session=session, kind=Feedback.Kind.CORRECTION)
     corrections = feedback.values_list("uuid", "confidence", "frustration")
-    return observe(turns, {uuid: Correction(*rest) for uuid, *rest in corrections})
+    return observe(turns, {uuid: Correction(*rest) for uuid, *rest in corrections}, **counts)

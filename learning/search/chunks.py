@@ -36,9 +36,9 @@ def chunks_of(turns: Sequence[Turn], limit: int) -> list[TextChunk]:
             chunks += [*parts, TextChunk(ChunkKind.COMBINED, parts[0].uuid, text, size, parts)]
     goal = next(filter(None, (_asked(turn, limit) for turn in said)), None)
     result = next(filter(None, (_answered(turn, limit) for turn in reversed(said))), None)
-    if first := goal or result:
+    if ends := tuple(end for end in (goal, result) if end):
         text = f"GOAL: {goal.text if goal else ''}\nRESULT: {result.text if result else ''}"
-        chunks.append(TextChunk(ChunkKind.SUMMARY, first.uuid, text, tokens.count(text, tokens.EMBEDDING)))
+        chunks.append(TextChunk(ChunkKind.SUMMARY, ends[0].uuid, text, sum(end.tokens for end in ends), ends))
     return chunks
 
 

@@ -40,7 +40,7 @@ class Excerpt:
         return event_key(self.role.value, self.uuid, self.text, self.starts)
 
 
-def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
+def cut(events: Iterable[Event]) -> list[Excerpt]:
     """The passages of a session. Neighbouring events of one role and turn are joined, and long ones split."""
     excerpts: list[Excerpt] = []
     unfinished: dict[tuple[str, Role], Excerpt] = {}
@@ -56,7 +56,7 @@ def cut(events: Iterable[Event], heading: str) -> list[Excerpt]:
             else:
                 excerpts.append(Excerpt(role, event.uuid, piece, [(0, event.key)]))
                 unfinished[event.agent, role] = excerpts[-1]
-    return [*excerpts, Excerpt(Role.TITLE, "", heading)] if excerpts else []
+    return excerpts
 
 
 def _searchable(event: Event) -> tuple[Role, str]:

@@ -1,33 +1,43 @@
-"""Keeping a session's passages, files and vectors in step with its events. Only what changed is worked on."""
+"""Keeping a session's passages and files in step with its events. Only what changed is worked on."""
 
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from learning.models.search import ChunkVector, Extent, Passage, TouchedFile
-from learning.search import passages, vectors
+from learning.jobs import checkpoints
+from learning.models.search import Extent, Passage, TouchedFile
+from learning.search import passages
 from learning.search.terms import index_terms
 from sessions_app.client import tools
-from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
-from sessions_app.transcripts.turns import split_turns
 
 VERSION = 2
 _BATCH = 500  # rows in one write
 
 
 def run(session: Session) -> None:
-    rows = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
-    events = storage.load(rows.order_by("id"))
-    _index_passages(session, passages.cut(events, _heading(session)))
-    _index_files(session, events)
-    vectors.update(session, split_turns(events))
+    this = checkpoints.begin(session, "search")
+    settled, latest = this.load(session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)))
+    final, changing = passages.cut(settled), passages.cut(latest)
+    size = this.state.get("size", 0) + _size(final)
+    if size or changing:
+        changing.append(passages.Excerpt(passages.Role.TITLE, "", _heading(session)))
+    stored = Passage.objects.filter(session=session)
+    _index_passages(session, stored.filter(key__in=this.state["keys"]) if this.start else stored, final + changing)
+    Extent(session=session, size=(size + _size(changing)) / passages.SIZE).save()
+    _index_files(session, settled + latest, whole=not this.start)
+    this.finish({"size": size, "keys": [excerpt.key for excerpt in changing]})
 
 
 def reset(session: Session) -> None:
+    checkpoints.drop(session, "search")
     Passage.objects.filter(session=session).delete()
-    ChunkVector.objects.filter(session=session).delete()
+
+
+def _size(excerpts: Sequence[passages.Excerpt]) -> float:
+    return sum(passages.WEIGHTS[excerpt.role] * len(excerpt.text) for excerpt in excerpts)
 
 
 def _heading(session: Session) -> str:
@@ -35,9 +45,10 @@ def _heading(session: Session) -> str:
     return " · ".join(filter(None, names))
 
 
-def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> None:
+def _index_passages(session: Session, stored: QuerySet[Passage], excerpts: Sequence[passages.Excerpt]) -> None:
+    """Put `excerpts` in the place of `stored`."""
     missing, stale = {excerpt.key: excerpt for excerpt in excerpts}, []
-    for pk, key in Passage.objects.filter(session=session).values_list("id", "key"):
+    for pk, key in stored.values_list("id", "key"):
         if not missing.pop(key, None):
             stale.append(pk)
     new = [
@@ -57,15 +68,14 @@ def _index_passages(session: Session, excerpts: Sequence[passages.Excerpt]) -> N
         with transaction.atomic():
             Passage.objects.filter(id__in=stale[start : start + _BATCH]).delete()
             Passage.objects.bulk_create(new[start : start + _BATCH])
-    size = sum(passages.WEIGHTS[excerpt.role] * len(excerpt.text) for excerpt in excerpts) / passages.SIZE
-    Extent(session=session, size=size).save()
 
 
-def _index_files(session: Session, events: Sequence[Event]) -> None:
-    """Keep each file's path within the repository, and its full path."""
+def _index_files(session: Session, events: Sequence[Event], whole: bool) -> None:
+    """Keep each file's path within the repository, and its full path. Only the `whole` session shows what is gone."""
     known = TouchedFile.objects.filter(session=session)
     full = {tools.file_of(event.tool_input) for event in events if event.tool_name in FILE_TOOLS}
     paths, before = ({event.path for event in events} | full) - {""}, set(known.values_list("path", flat=True))
+    paths |= set() if whole else before
     if paths != before:
         with transaction.atomic():
             known.filter(path__in=before - paths).delete()

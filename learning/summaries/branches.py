@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
+
+import orjson
 
 from learning.summaries import prose
 from learning.summaries.choices import choices
@@ -17,8 +20,8 @@ from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import Turn, split_turns
 from sessions_app.transcripts.values import as_dict, as_text
 
-# "@docs/plans/cart.md"
 MAX_CHOICES = 3
+# "@docs/plans/cart.md"
 _PLAN_FILE = re.compile(r"(?<![\w/:.~-])@?((?:[\w.-]+/)*[\w.-]+\.md)\b")
 _NOT_PLANS = ("readme.md", "claude.md", "agents.md", "changelog.md", "contributing.md", "skill.md")
 
@@ -43,7 +46,46 @@ class Reader:
         self.last_request = ""
         self.tasks: dict[str, tuple[str, str]] = {}  # by id: its branch, and its subject while it is open
 
-    def read_turn(self, turn: Turn, delegated: list[Event]) -> None:
+    def state(self) -> dict[str, Any]:
+        """All that it knows, as JSON that `resume` takes."""
+        branches = [
+            vars(branch) | {"name": name, "facts": vars(branch.facts), "edits": list(branch.edits.items())}
+            for name, branch in self.branches.items()
+        ]
+        known = {"current": self.current, "last_request": self.last_request, "tasks": list(self.tasks.items())}
+        return dict(orjson.loads(orjson.dumps(known | {"branches": branches})))
+
+    def resume(self, state: dict[str, Any]) -> None:
+        self.current, self.last_request, self.tasks = state["current"], state["last_request"], dict(state["tasks"])
+        for saved in state["branches"]:
+            name, ended_at = saved.pop("name"), saved["ended_at"] and datetime.fromisoformat(saved["ended_at"])
+            parts = {"facts": Facts(**saved["facts"]), "ended_at": ended_at, "edits": Counter(dict(saved["edits"]))}
+            self.branches[name] = Branch(**saved | parts)
+
+    def read(self, events: Sequence[Event]) -> None:
+        """Add whole turns, with what subagents did during them."""
+        turns = split_turns(events) or [Turn(None)]
+        delegated = sorted((event for event in events if event.agent), key=lambda event: event.timestamp, reverse=True)
+        for turn, following in zip(turns, [*turns[1:], None], strict=True):
+            during = []
+            while delegated and not (
+                following and following.prompt and following.prompt.timestamp <= delegated[-1].timestamp
+            ):
+                during.append(delegated.pop())
+            self._read_turn(turn, during)
+
+    def finish(self) -> dict[str, tuple[datetime, Facts]]:
+        """Each branch that was worked on, with when the work ended, oldest first."""
+        merges = list(dict.fromkeys(name for branch in self.branches.values() for name in branch.facts.merges))
+        found = {}
+        for name, branch in self.branches.items():
+            if branch.ended_at:
+                branch.facts.merges = merges[-60:]
+                tasks = [one_line(subject, 90) for on, subject in self.tasks.values() if on == name and subject]
+                found[name] = (branch.ended_at, _finish(branch, tasks))
+        return dict(sorted(found.items(), key=lambda item: item[1][0]))
+
+    def _read_turn(self, turn: Turn, delegated: list[Event]) -> None:
         """Add a turn to the branch where its work was done, which is often not the one that it was typed on."""
         worked_on: Counter[str] = Counter()
         for event in sorted([*turn.events, *delegated], key=lambda event: event.timestamp):
@@ -144,28 +186,6 @@ class Reader:
         branch.ended_at = call.timestamp
         branch.lead_in = branch.lead_in or self.last_request
         return branch
-
-
-def read_branches(events: Iterable[Event], remote: str = "") -> dict[str, tuple[datetime, Facts]]:
-    """Each branch that was worked on, with when the work ended, oldest first."""
-    events, reader = list(events), Reader(remote)
-    turns = split_turns(events) or [Turn(None)]
-    delegated = sorted((event for event in events if event.agent), key=lambda event: event.timestamp, reverse=True)
-    for turn, following in zip(turns, [*turns[1:], None], strict=True):
-        during = []
-        while delegated and not (
-            following and following.prompt and following.prompt.timestamp <= delegated[-1].timestamp
-        ):
-            during.append(delegated.pop())
-        reader.read_turn(turn, during)
-    merges = list(dict.fromkeys(name for branch in reader.branches.values() for name in branch.facts.merges))
-    found = {}
-    for name, branch in reader.branches.items():
-        if branch.ended_at:
-            branch.facts.merges = merges[-60:]
-            tasks = [one_line(subject, 90) for on, subject in reader.tasks.values() if on == name and subject]
-            found[name] = (branch.ended_at, _finish(branch, tasks))
-    return dict(sorted(found.items(), key=lambda item: item[1][0]))
 
 
 def _finish(branch: Branch, tasks: list[str]) -> Facts:

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from django.db import transaction
 from django.db.models import Q
 
+from learning.jobs import checkpoints
 from learning.models.summaries import Summary, Work
-from learning.summaries.branches import MAX_CHOICES, read_branches
+from learning.summaries.branches import MAX_CHOICES, Reader
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, file_names, listed, one_line
 from sessions_app.client import tools
-from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Kind
 
@@ -20,8 +20,14 @@ _TOOLS = (*tools.SHELL_TOOLS, *tools.TASK_TOOLS, *tools.WRITE_TOOLS)
 
 def run(session: Session) -> None:
     own = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
-    events = storage.load(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)).order_by("id"))
-    branches = read_branches(events, session.project.remote)
+    this, reader = checkpoints.begin(session, "summary"), Reader(session.project.remote)
+    settled, latest = this.load(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)))
+    if this.start:
+        reader.resume(this.state)
+    reader.read(settled)
+    this.finish(reader.state())
+    reader.read(latest)
+    branches = reader.finish()
     parts = [facts for _, facts in branches.values()]
     if named := session.custom_title or session.title:
         # The client titles a session once, by how it began.
@@ -40,6 +46,10 @@ def run(session: Session) -> None:
         if any(facts.title for facts in parts):
             _summary(session, parts, named).save(force_insert=True)
             Work.objects.bulk_create(work)
+
+
+def reset(session: Session) -> None:
+    checkpoints.drop(session, "summary")
 
 
 def _summary(session: Session, parts: list[Facts], title: str) -> Summary:

@@ -1,6 +1,7 @@
 """Importing transcript files from this machine's disk."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,9 @@ from sessions_app.client import files, ignoring, pieces
 from sessions_app.client.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.installation.client_state import local_state
+from sessions_app.installation.local_server import take_lock
 from sessions_app.installation.parallel import spread
-from sessions_app.models import Forgotten, Source, User
+from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.projects import local_place
 
 
@@ -54,6 +56,16 @@ def local_transcripts() -> list[Path]:
 
 def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
     """Read what is new, newest file first. A file that has vanished is no reason to remove anything."""
+    # Two scans at once would each parse every file. The one that waits passes on the worker's progress.
+    while not (lock := take_lock(settings.DATA_DIR / "scan.lock")):
+        for shown in Heartbeat.objects.filter(name="import").values_list("detail", flat=True):
+            on_progress(Scan(shown["found"], shown["total"], shown["done"]))
+        time.sleep(0.2)
+    with lock:
+        return _scan(owner, paths, on_progress)
+
+
+def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]) -> Scan:
     found = {file for path in paths for file in files.find_transcripts(str(path.absolute()))}
     finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
     changed = []

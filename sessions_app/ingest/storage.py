@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from django.db import connection, connections
-from django.db.models import QuerySet, TextField
+from django.db.models import QuerySet, TextField, Value
 from django.db.models.functions import Cast
 
 from sessions_app import models
@@ -61,9 +61,11 @@ def newest_id() -> int:
         return cursor.fetchone()[0] or 0
 
 
-def load(rows: QuerySet[models.Event]) -> list[Event]:
-    """Rows as plain events, in the queryset's order."""
-    columns = [Cast(name, TextField()) if name in _JSON else name for name in _FIELDS]
+def load(rows: QuerySet[models.Event], tools: bool = True) -> list[Event]:
+    """Rows as plain events, in the queryset's order. Without `tools`, calls lack their input and output."""
+    read: dict[str, Any] = {name: Cast(name, TextField()) for name in _JSON}
+    read |= {} if tools else {"tool_input": Value("{}"), "tool_output": Value("")}
+    columns = [read.get(name, name) for name in _FIELDS]
     events = [Event(*row) for row in rows.values_list(*columns)]
     for event in events:
         event.tool_input, event.detail = orjson.loads(event.tool_input), orjson.loads(event.detail)  # type: ignore[arg-type]

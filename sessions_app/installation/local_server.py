@@ -69,9 +69,9 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def take_lock() -> IO[str] | None:
-    """Held by `serve` for as long as it lives. None if another process has it."""
-    file = lock_file().open("a")
+def take_lock(path: Path | None = None) -> IO[str] | None:
+    """Lock a file until it is closed, by default the one that `serve` holds. None if another process has it."""
+    file = (path or lock_file()).open("a")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,5 +1,6 @@
-"""Using a second core for a command's long run of independent steps."""
+"""Using the machine's other cores for a long run of independent steps."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -7,43 +8,52 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import django
+from django.conf import settings
 from django.db import connection, connections
 
-from sessions_app.installation import local_server
+from sessions_app.installation.local_server import take_lock
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PROCESSES = 2  # more would only queue for SQLite's one writer, and keep the server's writes waiting
-WORTHWHILE = 100
+MAX_PROCESSES = 6  # each may hold the embedding model, and more would only queue for SQLite's one writer
+WORTHWHILE = 100  # steps
 CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")  # a container's: "150000 100000" is 1.5 cores, "max 100000" no limit
 
 
 def spread(step: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`step` of each item, roughly in order. On macOS, or beside another thread, it goes one by one.
+    """`step` of each item, started in order. `step` must be a function that another process can import.
 
-    A fork copies any lock that another thread holds, and nothing in the copy would ever release it.
+    It goes one by one if another process is using the cores already, or inside a transaction, which others cannot see.
     """
-    may_fork = sys.platform == "linux" and threading.active_count() == 1
-    if len(items) < WORTHWHILE or not may_fork or connection.in_atomic_block or _spare_cores() < PROCESSES:
+    processes = min(usable_cores(), MAX_PROCESSES)
+    is_worthwhile = len(items) >= WORTHWHILE and processes > 1 and not connection.in_atomic_block
+    if not is_worthwhile or not (lock := take_lock(settings.DATA_DIR / "cores.lock")):
         yield from map(step, items)
         return
+    # A fork starts at once, but it is unsafe on macOS, and it copies any lock that another thread holds.
+    may_fork = sys.platform == "linux" and threading.active_count() == 1
     connections.close_all()
-    # Ctrl-C is left to the parent, which then ends the pool.
-    with multiprocessing.get_context("fork").Pool(PROCESSES, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    context = multiprocessing.get_context("fork" if may_fork else "spawn")
+    with lock, context.Pool(processes, _start, (settings.DATABASES, gc.get_threshold())) as pool:
         yield from pool.imap_unordered(step, items)
         pool.close()
         pool.join()
 
 
-def _spare_cores() -> int:
-    """A running server is left two, since hooks wait for its answers while its worker learns."""
-    return usable_cores() - 2 * local_server.is_running()
-
-
 def usable_cores() -> int:
-    """Returns how many cores this process may keep busy on Linux, which in a container is not all of the machine's."""
-    cores = len(os.sched_getaffinity(0))
+    """Returns how many cores this process may keep busy, which in a container is not all of the machine's."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     quota, period = CPU_LIMIT.read_text().split() if CPU_LIMIT.exists() else ("max", "")
     return cores if quota == "max" else min(cores, max(1, int(quota) // int(period)))
+
+
+def _start(databases: dict[str, Any], collecting: tuple[int, int, int]) -> None:
+    """Set a new process up like its parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent, which then ends the pool
+    os.nice(2)  # hooks wait for the web process, and nobody for this one
+    gc.set_threshold(*collecting)
+    settings.DATABASES = databases
+    django.setup()

@@ -23,7 +23,7 @@ def test_the_first_page_follows_import_and_connect_without_a_reload(open_page, i
         expect(page.locator(".prose").first).to_contain_text("<script>")
         assert page.locator("main img, main script").count() == 0
         page.get_by_role("link", name="Read on").evaluate("link => link.scrollIntoView()")
-        expect(page.locator(".prose").last).to_have_text("Finished 59")
+        expect(page.locator(".prose").last).to_contain_text("Finished 59")
 
         page.get_by_role("button", name="Sign out").click()
         page.goto(sign_in_link(installation))

@@ -11,6 +11,7 @@ from rich.prompt import Confirm
 
 from config import autostart, background
 from config.web import listen
+from learning.jobs.stages import Wave
 from learning.management.memory_lines import print_memories
 from learning.memories.reads import for_review
 from learning.models.memories import Memory
@@ -116,7 +117,7 @@ class Command(base.PlainCommand):
     def _read_history(self) -> None:
         """The server reads it too, so the totals are given, and not how much of it was new to `import`."""
         self._attempt(lambda: call_command("import", no_learn=True, stdout=StringIO(), stderr=self.stderr))
-        self._attempt(lambda: call_command("learn", stdout=StringIO()))
+        self._attempt(lambda: call_command("learn", until=Wave.MEMORIES, stdout=StringIO()))
         sessions = Session.objects.filter(owner=self.user).with_content()
         projects = counted(sessions.values("project").distinct().count(), "project")
         count = sessions.count()

@@ -6,6 +6,7 @@ from django.db.models import Max, QuerySet
 from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs.catch_up import catch_up, wait_for_llm
+from learning.jobs.stages import Wave
 from learning.llm.asking import llm_for
 from learning.llm.backfill import NO_LLM, request_backfill
 from learning.llm.spend import USELESS_REMEDY
@@ -23,6 +24,7 @@ from sessions_app.models import Session
 class Command(base.Command):
     help = "Bring summaries, feedback, memories and the rest up to date, and exit."
     examples = ("learn", "learn --llm --only memories")
+    stealth_options = ("until",)  # for `setup`, which leaves the last wave to the server
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--session", metavar="ID", help="only this session and its project")
@@ -42,7 +44,7 @@ class Command(base.Command):
             clean_stored()
             tidy_projects(self.user)
             downloads.fetch_missing()
-            failed = catch_up(chosen, rebuild, show, llm=not llm)
+            failed = catch_up(chosen, rebuild, show, llm=not llm, until=options.get("until", Wave.THE_REST))
         if llm and not failed:
             failed = self._have_read(Session.objects.filter(owner=self.user) if chosen is None else chosen, not only)
         if failed:

@@ -19,7 +19,7 @@ Which do you prefer?"""
 
 def rows(transcript, labels=None):
     events = parse(transcript.records, transcript.id, transcript.cwd, transcript.clock).events
-    return feedback_in(Session(), split_turns(events), labels or {}, set())
+    return feedback_in(Session(), split_turns(events), labels or {}, set(), {})
 
 
 def last(transcript, *kinds):

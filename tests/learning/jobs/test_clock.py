@@ -41,7 +41,7 @@ def set_back(session, time_machine, monkeypatch):
 
 
 def claim():
-    return queue.claim(queue.waiting(["quick"]))
+    return queue.claim(queue.waiting(["quick"]).filter(stage="summary"))
 
 
 def test_a_job_that_was_asked_for_runs_at_once(set_back):

@@ -7,6 +7,7 @@ from django.utils import timezone
 from learning import tasks
 from learning.jobs import queue
 from learning.jobs.catch_up import catch_up
+from learning.jobs.stages import Wave
 from learning.models.jobs import Job
 from learning.models.quality import Quality
 from learning.models.search import Passage
@@ -18,7 +19,7 @@ from sessions_app.transcripts.writer import Transcript
 
 
 def claim():
-    return queue.claim(queue.waiting(["quick"]))
+    return queue.claim(queue.waiting(["quick"]).filter(stage="summary"))
 
 
 @pytest.fixture
@@ -48,6 +49,25 @@ def test_live_sessions_go_first(keep):
     sessions = keep(*(Transcript(hours_ago=hours).user("Hi") for hours in (50, 0, 9)), learn=False)
     queue.notice_changes()
     assert [claim().session for _ in sessions] == [sessions[1], sessions[2], sessions[0]]
+
+
+def test_a_history_is_learned_in_waves_but_a_live_session_at_once(keep):
+    old, older, live = keep(*(Transcript(hours_ago=hours).user("Go").reply() for hours in (30, 90, 0.5)), learn=False)
+    queue.notice_changes()
+    order = []
+    while job := queue.claim(queue.waiting(["quick", "slow"])):
+        order.append((job.stage, job.session))
+        assert queue.run(job)
+    history = [(stage, session) for stage, session in order if session in (old, older)]
+    assert history[:4] == [("summary", old), ("search", old), ("summary", older), ("search", older)]
+    assert order.index(("embeddings", live)) < order.index(history[0])
+    assert order.index(("observations", older)) < order.index(("embeddings", old))
+
+
+def test_setup_can_leave_the_last_wave_to_the_server(keep):
+    keep(Transcript(hours_ago=30).user("Go").reply(), learn=False)
+    assert catch_up(until=Wave.MEMORIES) == []
+    assert set(Job.objects.exclude(due_at=None).values_list("stage", flat=True)) == {"embeddings", "quality", "files"}
 
 
 def test_a_job_that_always_fails_backs_off_is_reported_and_holds_up_nothing(

@@ -39,7 +39,7 @@ def test_behaviour_is_counted_from_the_turns(keep):
     second = transcript.edit("cart.py").user("[Request interrupted by user]").user("Still no").last_uuid
     [session] = keep(transcript.edit("other.py").user("Commit"), learn=False)
     corrections = {first: Correction(0.5, 0), second: Correction(1, 0.4)}
-    assert observe(split_turns(storage.timeline(session)), corrections) == Behaviour(
+    assert observe(split_turns(storage.timeline(session)), corrections, calls=4, failures=1) == Behaviour(
         turns=4,
         corrections=1.5,
         corrected_turns=2,
@@ -51,6 +51,12 @@ def test_behaviour_is_counted_from_the_turns(keep):
         failures=1,
         rework=1,
     )
+
+
+def test_calls_that_change_nothing_are_counted_too(keep):
+    [session] = keep(Transcript().user("Add a cart").edit("cart.py").bash("make", "Error", failed=True).bash("ls"))
+    stored = Quality.objects.get(session=session).behaviour
+    assert (stored["calls"], stored["failures"]) == (3, 1)
 
 
 @pytest.mark.parametrize("sign", ["corrections", "streak", "ending", "frustration", "interrupts", "failures", "rework"])

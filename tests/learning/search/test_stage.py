@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from learning.encoders import embeddings
 from learning.encoders.vectors import FULL, unpack
 from learning.models.search import ChunkVector, Passage, SessionVector
-from learning.search import chunks, passages, stage, text_index, vector_index
+from learning.search import chunks, embedding_stage, passages, stage, text_index, vector_index
 from learning.search.similar import similar_sessions
 from sessions_app.ingest import storage
 from sessions_app.transcripts.turns import split_turns
@@ -42,6 +42,7 @@ def index(keep):
         sessions = keep(*transcripts, learn=False, **options)
         for session in sessions:
             stage.run(session)
+            embedding_stage.run(session)
         return sessions
 
     return index
@@ -86,7 +87,7 @@ def test_a_new_turn_costs_only_its_own_work(letters, index):
     before, model.texts = set(Passage.objects.values_list("id", flat=True)), []
     index(transcript)
     index(transcript.user("Test it").reply("It passes"))
-    assert model.texts == ["GOAL: Add a cart\nRESULT: It passes", "It passes", "Test it"]
+    assert model.texts == ["It passes", "Test it"]
     assert before < set(Passage.objects.values_list("id", flat=True))
 
 
@@ -101,14 +102,15 @@ def test_a_session_indexed_as_it_grows_ends_as_if_indexed_whole(letters, index):
         index(transcript.user(f"Step {step}").reply("Looking"))
         [session] = index(transcript.bash(f"make {step}").reply("word " * 300))
     grown = state()
-    stage.reset(session)
-    stage.run(session)
+    for again in (stage, embedding_stage):
+        again.reset(session)
+        again.run(session)
     assert state() == grown
 
 
 def test_long_text_is_split_between_words(keep):
     [session] = keep(Transcript().user("word " * 900), learn=False)
-    texts = [one.text for one in passages.cut(storage.timeline(session), "") if one.role == "user"]
+    texts = [one.text for one in passages.cut(storage.timeline(session)) if one.role == "user"]
     assert " ".join(texts).split() == ["word"] * 900 and max(map(len, texts)) <= passages.SIZE
 
 
@@ -146,9 +148,9 @@ def test_vectors_of_different_models_are_never_compared(letters, index, user, ap
     letters(16)
     first, second, third = index(*(Transcript().user("Add a cart") for _ in range(3)))
     letters(24)
-    stage.run(first)
+    embedding_stage.run(first)
     assert similar_sessions(user, first, 5) == []
-    stage.run(second)
+    embedding_stage.run(second)
     assert [row["session"] for row in api.read(f"sessions/{first.sid}/similar")["results"]] == [second.sid]
     assert similar_sessions(user, third, 5) == []
 

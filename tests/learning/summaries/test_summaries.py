@@ -2,13 +2,15 @@ import pytest
 
 from learning.models.summaries import Summary
 from learning.summaries import prose
-from learning.summaries.branches import read_branches
+from learning.summaries.branches import Reader
 from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.transcripts.test_parser import events_of
 
 
 def facts_of(transcript, remote=""):
-    return {name: facts for name, (_, facts) in read_branches(events_of(transcript), remote).items()}
+    reader = Reader(remote)
+    reader.read(events_of(transcript))
+    return {name: facts for name, (_, facts) in reader.finish().items()}
 
 
 def test_work_is_kept_by_branch_and_a_prompt_goes_with_its_work():

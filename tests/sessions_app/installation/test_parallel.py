@@ -1,17 +1,25 @@
+import multiprocessing
 import os
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from learning.management.progress import progress_bar
 from sessions_app.installation import parallel
+from sessions_app.installation.local_server import take_lock
+from sessions_app.models import User
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Linux's own files")
 
 
 def process_id(_):
     return os.getpid()
+
+
+def look_around(_):
+    return type(multiprocessing.current_process()).__name__, User.objects.get().username
 
 
 @pytest.mark.parametrize(("limit", "cores"), [("max 100000", 8), ("250000 100000", 2), ("50000 100000", 1), ("", 8)])
@@ -23,13 +31,25 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, limit, cores):
     assert parallel.usable_cores() == cores
 
 
-def test_it_does_not_fork_beside_another_thread(monkeypatch):
-    monkeypatch.setattr(parallel, "usable_cores", lambda: 8)
-    (other := threading.Timer(600, print)).start()
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_other_processes_work_on_the_same_database_without_a_fork_beside_a_thread(monkeypatch, user, platform):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "sys", SimpleNamespace(platform=platform))
+    other = threading.Timer(600, print)
+    if platform == "linux":
+        other.start()
     try:
-        assert set(parallel.spread(process_id, range(parallel.WORTHWHILE))) == {os.getpid()}
+        seen = set(parallel.spread(look_around, range(parallel.WORTHWHILE)))
     finally:
         other.cancel()
+    assert seen == {("SpawnProcess", user.username)}
+
+
+def test_it_goes_one_by_one_while_another_process_has_the_cores(monkeypatch, settings):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 8)
+    with take_lock(settings.DATA_DIR / "cores.lock"):
+        assert set(parallel.spread(process_id, range(parallel.WORTHWHILE))) == {os.getpid()}
 
 
 def test_the_progress_bar_is_drawn_without_a_thread(monkeypatch, capsys):

@@ -10,20 +10,24 @@ from learning.encoders.embeddings import Embedder, Vectors
 from learning.encoders.vectors import FULL, HALF, embed_cached, pack, unpack
 from learning.models.search import ChunkKind, ChunkVector, SessionVector
 from learning.search import vector_index
-from learning.search.chunks import TextChunk, chunks_of
+from learning.search.chunks import MAX_TURNS, TextChunk, chunks_of
+from sessions_app.ingest import storage
 from sessions_app.models import Session
+from sessions_app.transcripts.events import Author, Kind
 from sessions_app.transcripts.identity import event_key
-from sessions_app.transcripts.turns import Turn
+from sessions_app.transcripts.turns import Turn, split_turns
 
+VERSION = 1
+FIRST_TURNS = 3
 # Tokens kept of each side of a turn. The local model costs CPU by the token; an endpoint is given more.
 LOCAL_TOKENS, REMOTE_TOKENS = 48, 256
 
 
-def update(session: Session, turns: Sequence[Turn]) -> None:
+def run(session: Session) -> None:
     """Bring the session's vectors up to date, embedding only the chunks that this embedder has not."""
     if not (model := embeddings.embedder()):
         return
-    chunks = chunks_of(turns, REMOTE_TOKENS if isinstance(model, embeddings.RemoteEmbedder) else LOCAL_TOKENS)
+    chunks = chunks_of(_turns(session), REMOTE_TOKENS if isinstance(model, embeddings.RemoteEmbedder) else LOCAL_TOKENS)
     wanted = {event_key(model.name, chunk.kind.value, chunk.uuid, chunk.text): chunk for chunk in chunks}
     rows = ChunkVector.objects.filter(session=session)
     stored = dict(rows.values_list("key", "vector"))
@@ -57,9 +61,23 @@ def update(session: Session, turns: Sequence[Turn]) -> None:
             )
 
 
+def reset(session: Session) -> None:
+    ChunkVector.objects.filter(session=session).delete()
+
+
+def _turns(session: Session) -> list[Turn]:
+    """The turns that chunks are made of: the first few, for the goal, and the last ones."""
+    rows = session.events.own().main().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)).order_by("id")
+    if session.user_messages > FIRST_TURNS + MAX_TURNS:
+        typed = list(rows.filter(kind=Kind.PROMPT, author=Author.PERSON).values_list("id", flat=True))
+        if middle := typed[FIRST_TURNS:-MAX_TURNS]:
+            rows = rows.exclude(id__gte=middle[0], id__lt=typed[-MAX_TURNS])
+    return split_turns(storage.load(rows, tools=False))
+
+
 def _embed(model: Embedder, chunks: Sequence[TextChunk], known: Mapping[str, Vectors]) -> dict[str, Vectors]:
     """Each chunk's vector, by its text."""
-    texts = [chunk.text for chunk in chunks if not chunk.parts]
+    texts = [part.text for chunk in chunks if chunk.text not in known for part in chunk.parts or [chunk]]
     vectors = {**known, **dict(zip(texts, embed_cached(model, texts, known), strict=True))}
     for chunk in chunks:
         if chunk.text not in vectors:
