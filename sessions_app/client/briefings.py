@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from sessions_app.client import remedies
 from sessions_app.client.state import State, file_name
 
-_CITED = re.compile(r"\[m(\d+)[^\[\]]*\]$", re.M)
-_EMPTY_SECTION = re.compile(r"^(?!- |<).*:\n(?!- )\n?", re.M)
+_EMPTY_SECTION = r"(?m)^(?!- |<).*:\n(?!- )\n?"  # "Decisions:", with no item below it
 _KEPT_DAYS = 60
 
 
@@ -37,22 +35,31 @@ def memory_ids(state: State) -> list[int]:
         if time.time() - cached.get("at", 0) > _KEPT_DAYS * 86400:
             state.remove(name)
         else:
-            found.update(map(int, _CITED.findall(cached["text"])))
-    return sorted(number for number in found if number < 2**31)[:2000]
+            found.update(map(_cited, cached["text"].split("\n")))
+    return sorted(number for number in found if 0 < number < 2**31)[:2000]
 
 
 def drop_memories(state: State, ids: list[int]) -> None:
     """Take them out of the saved briefings and remedies."""
     if not ids:
         return
+    import re
+
     remedies.drop_memories(state, ids)
     for name in state.names("briefings"):
         if cached := state.cached(name):
             lines = cached["text"].split("\n")
-            kept = [line for line in lines if not ((cited := _CITED.search(line)) and int(cited[1]) in ids)]
+            kept = [line for line in lines if _cited(line) not in ids]
             if kept != lines:
-                state.cache(name, cached | {"text": _EMPTY_SECTION.sub("", "\n".join(kept))})
+                state.cache(name, cached | {"text": re.sub(_EMPTY_SECTION, "", "\n".join(kept))})
 
 
 def drop_all(state: State) -> None:
     state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))
+
+
+def _cited(line: str) -> int:
+    """The id of the memory that a line ends by citing, as in "[m12, 3 sessions]", or 0."""
+    _, opening, citation = line.rpartition("[m")
+    number = citation.removesuffix("]").partition(",")[0]
+    return int(number) if opening and citation.endswith("]") and number.isdecimal() else 0

@@ -7,7 +7,7 @@ import time
 
 STARTED = time.monotonic()  # the imports below count against the deadlines
 
-from sessions_app.client import briefings, git, guard_copy, remedies, repository, shipper, tools  # noqa: E402
+from sessions_app.client import briefings, git, guard_copy, remedies, repository, tools  # noqa: E402
 from sessions_app.client.identity import identify  # noqa: E402
 from sessions_app.client.server import Revoked, Server, Unavailable  # noqa: E402
 from sessions_app.client.state import State, file_name  # noqa: E402
@@ -44,6 +44,8 @@ def handle(state: State, given: Json, agent: ModuleType) -> Json:
             state.cache(f"cleared/{file_name(place['root'])}", {"session": sid, "at": time.time()})
         if event == "SessionEnd":
             _forget_told(state, sid)
+        from sessions_app.client import shipper
+
         shipper.enqueue(state, given["transcript_path"], ended=event == "SessionEnd")
         shipper.start(state)
         return {}
@@ -52,6 +54,8 @@ def handle(state: State, given: Json, agent: ModuleType) -> Json:
     if event == "SessionStart":
         state.cache(_told(sid), {})  # unless the server answers, its first prompt gets the rules
         if state.names("queue"):
+            from sessions_app.client import shipper
+
             shipper.start(state)
     if state.paused_until():
         paused = f"paused until {time.strftime('%H:%M', time.localtime(state.paused_until()))}"
@@ -74,6 +78,8 @@ def is_waited_for(given: Json, agent: ModuleType) -> bool:
 
 def learn(state: State, session: str) -> str:
     """For the slash commands that release 1.0.0 installed: send what is new, and return the candidate memories."""
+    from sessions_app.client import shipper
+
     folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
     place = _place(state, folder, FIRST_COMMIT_SECONDS)
     if not (server := Server.connected(state)) or state.ignores(folder, place):

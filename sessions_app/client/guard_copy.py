@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from sessions_app.client import repository
-from sessions_app.client.shell_runners import RUNNERS
 from sessions_app.client.state import State, file_name
 
 TYPE_CHECKING = False
@@ -64,6 +63,8 @@ def _whole(guard: Record) -> Record:
     """Release 1.0.0 wrote one `kind` and `pattern`. Such a guard looks into no runner, as its rule may advise one."""
     if "kind" not in guard:
         return guard
+    from sessions_app.client.shell_runners import RUNNERS
+
     return dict.fromkeys(_LISTS, ()) | guard | {guard["kind"] + "s": [guard["pattern"]], "advised": RUNNERS}
 
 

@@ -6,7 +6,7 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-from sessions_app.client import guarding, tools
+from sessions_app.client import quick_json, tools
 from sessions_app.client.state import State
 
 TYPE_CHECKING = False
@@ -16,13 +16,6 @@ if TYPE_CHECKING:
 GUARD_DEADLINE = 0.5
 DEADLINE = 1.1  # SessionEnd is killed, with a warning to the user, at 1.5 seconds
 WAITED_FOR_DEADLINE = 4.5  # when the person is waiting for the answer; hooks are installed with a limit of 5
-
-
-class _Json:
-    """Settings for the standard library's own JSON scanner, which is ready without importing `json`."""
-
-    strict, object_hook, object_pairs_hook, array_hook = False, None, None, None
-    parse_float, parse_int, parse_constant = float, int, float
 
 
 def main(data_folder: str, job: str = "", session: str = "") -> None:
@@ -47,11 +40,9 @@ def main(data_folder: str, job: str = "", session: str = "") -> None:
 
 def _hook(state: State, provider: str) -> None:
     _allow(DEADLINE)
-    given = _parse(sys.stdin.buffer.read().decode(errors="replace").strip())
+    given = quick_json.loads(sys.stdin.buffer.read().decode(errors="replace"))
     if output := answer(state, given, provider):
-        import json
-
-        print(json.dumps(output))
+        print(quick_json.dumps(output))
 
 
 def answer(state: State, given: dict[str, Any], provider: str = "") -> dict[str, Any]:
@@ -67,8 +58,10 @@ def answer(state: State, given: dict[str, Any], provider: str = "") -> dict[str,
 
 def _answer(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
     event = given["hook_event_name"]
-    if given.get("tool_name") in tools.CAPTURE_TOOLS:
+    if event in ("SessionStart", "SubagentStart") or given.get("tool_name") in tools.CAPTURE_TOOLS:
         return _handle(state, given, agent)
+    from sessions_app.client import guarding
+
     if event == "PreToolUse":
         _allow(GUARD_DEADLINE)
         return guarding.check(state, given) or {}
@@ -100,14 +93,3 @@ def _allow(seconds: float) -> None:
     """End the hook, silently, if it is still running after this long."""
     _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
     _signal.setitimer(_signal.ITIMER_REAL, seconds)
-
-
-def _parse(text: str) -> Any:
-    try:
-        from _json import make_scanner
-
-        return make_scanner(_Json)(text, 0)[0]  # type: ignore[arg-type]
-    except (ImportError, AttributeError, TypeError):  # the scanner is private, and may differ in a later Python
-        import json
-
-        return json.loads(text, strict=False)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import time
 
 from sessions_app.client import repository
@@ -33,6 +32,8 @@ def _first_commit(state: State, main: str, clone: str, seconds: float) -> str:
         return str(known.get("commit", ""))
     if any(os.path.exists(os.path.join(main, path)) for path in (".git/shallow", "shallow")):
         return ""  # its oldest commit is only where the history was cut
+    import subprocess
+
     command = ["git", "-C", main, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True)

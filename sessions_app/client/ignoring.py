@@ -7,14 +7,12 @@ its repository is known by, and remembers the lines that were removed. `kept-out
 from __future__ import annotations
 
 import fcntl
-import json
 import os
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sessions_app.client import repository
+from sessions_app.client import quick_json, repository
 from sessions_app.client.repository import is_within
 from sessions_app.client.state import LLM_RUNS, State
 
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
 
 KEPT_OUT, DETAILS = "kept-out", "ignored-details"
 # In a transcript's JSON: `\nTo github.com:acme/shop.git`, or `"prUrl":"https://github.com/acme/shop/pull/7"`.
-_PUSHED_TO = re.compile(rb'(?:\\n|")To ([^\s\\"]{1,300})|"prUrl": ?"([^"]{1,300}?)/(?:pull|-/merge_requests)/')
+_PUSHED_TO = rb'(?:\\n|")To ([^\s\\"]{1,300})|"prUrl": ?"([^"]{1,300}?)/(?:pull|-/merge_requests)/'
 
 
 class Entry:
@@ -164,8 +162,10 @@ def is_kept_out(state: State, session: str) -> bool:
 
 def _traced(in_force: list[Entry], transcript: str, cwd: str) -> list[Entry]:
     """The entries that a folder belonged to, going by its name and its pushes, when it was gone before it was seen."""
+    import re
+
     with open(transcript, "rb") as file:
-        urls = {push or link for line in file for push, link in _PUSHED_TO.findall(line)}
+        urls = {push or link for line in file for push, link in re.findall(_PUSHED_TO, line)}
     remotes = {repository.normalise_remote(url.decode(errors="replace")) for url in urls}
     name = repository.worktree_home(cwd)[0]
     return [
@@ -178,7 +178,7 @@ def _traced(in_force: list[Entry], transcript: str, cwd: str) -> list[Entry]:
 def _read(state: State) -> tuple[list[Entry], list[Entry]]:
     """The entries on the list, and those that once were."""
     try:
-        known = [Entry(**one) for one in json.loads(state.text(DETAILS) or "[]")]
+        known = [Entry(**one) for one in quick_json.loads(state.text(DETAILS) or "[]")]
     except (ValueError, TypeError):
         known = []
     details = {entry.name: entry for entry in known if not entry.until}
@@ -192,7 +192,7 @@ def _editing(state: State) -> Iterator[tuple[list[Entry], list[Entry]]]:
         fcntl.flock(lock, fcntl.LOCK_EX)
         current, past = _read(state)
         yield current, past
-        state.save_text(DETAILS, json.dumps([vars(entry) for entry in current + past]))
+        state.save_text(DETAILS, quick_json.dumps([vars(entry) for entry in current + past]))
         state.save_text("ignored", "".join(f"{name}\n" for name in sorted(entry.name for entry in current)))
 
 

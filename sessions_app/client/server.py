@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import http.client
-import json
-import threading
-from urllib.parse import urlencode, urlsplit
+import _thread
 
-from sessions_app.client import briefings
+from sessions_app.client import briefings, quick_json, transport
 from sessions_app.client.state import State
 
 TYPE_CHECKING = False
@@ -48,27 +45,32 @@ class Server:
         self.request("GET", "api/agents/filters", None, seconds=5)
 
     def post(self, route: str, body: object, seconds: float = 30) -> dict[str, Any]:
-        return self.request("POST", f"api/agents/{route}", json.dumps(body).encode(), seconds)
+        return self.request("POST", f"api/agents/{route}", quick_json.dumps(body).encode(), seconds)
 
     def post_within(self, route: str, body: object, seconds: float) -> dict[str, Any]:
         """A socket's timeout covers neither looking a name up nor an answer that trickles in; this does."""
         outcome: list[dict[str, Any] | Unavailable] = []
+        running = _thread.allocate_lock()  # `threading` is too slow an import for a hook
 
         def attempt() -> None:
             try:
                 outcome.append(self.post(route, body))
             except Unavailable as error:
                 outcome.append(error)
+            finally:
+                running.release()
 
-        thread = threading.Thread(target=attempt, daemon=True)
-        thread.start()
-        thread.join(max(seconds, 0))
+        running.acquire()
+        _thread.start_new_thread(attempt, ())
+        running.acquire(timeout=max(seconds, 0))
         result = outcome[0] if outcome else Unavailable("the server did not answer in time")
         if isinstance(result, Unavailable):
             raise result
         return result
 
     def upload(self, query: dict[str, Any], gzipped: bytes) -> dict[str, Any]:
+        from urllib.parse import urlencode
+
         headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
         return self.request("POST", f"api/agents/ingest?{urlencode(query, errors='replace')}", gzipped, 120, headers)
 
@@ -76,28 +78,21 @@ class Server:
         self, method: str, path: str, body: bytes | None, seconds: float, headers: dict[str, str] | None = None
     ) -> dict[str, Any]:
         """No proxy is used and no redirect followed: the token goes only where the user said."""
-        url = urlsplit(self.url)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        connection = kind(url.netloc, timeout=seconds)
         sent = {"X-Agents-Token": self.token, "Content-Type": "application/json"} | (headers or {})
         try:
-            connection.request(method, f"{url.path}/{path}", body, sent)
-            response = connection.getresponse()
-            data = response.read()
-        except (OSError, http.client.HTTPException) as error:
+            status, received, data = transport.send(method, f"{self.url}/{path}", sent, body or b"", seconds)
+        except OSError as error:
             raise Unavailable(f"the server at {self.url} is not answering ({error})") from None
-        finally:
-            connection.close()
         try:
-            answer = dict(json.loads(data))
+            answer = dict(quick_json.loads(data))
         except (ValueError, TypeError):
-            raise Refused(response.status, {"detail": "this is not a Toldonce answer"}, "") from None
-        if response.status == 401 and "revoked" in str(answer.get("detail")):  # a proxy's own 401 is only an outage
+            raise Refused(status, {"detail": "this is not a Toldonce answer"}, "") from None
+        if status == 401 and "revoked" in str(answer.get("detail")):  # a proxy's own 401 is only an outage
             if self.state:
                 drop_copies(self.state)
             raise Revoked
-        if response.status != 200:
-            raise Refused(response.status, answer, response.getheader("Retry-After", ""))
+        if status != 200:
+            raise Refused(status, answer, received.get("retry-after", ""))
         return answer
 
 

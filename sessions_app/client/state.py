@@ -6,6 +6,8 @@ import marshal
 import os
 import time
 
+from sessions_app.client import quick_json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,7 +21,7 @@ _LONGEST_PAUSE = 10_000 * 86400  # `pause` takes four digits of days
 
 
 class State:
-    """Values by name. Caches use `marshal`, which needs no import: `json` alone would double a hook's time."""
+    """Values by name. Caches use `marshal`, which needs no import."""
 
     def __init__(self, data_folder: str | os.PathLike[str]) -> None:
         self.data_folder = os.fspath(data_folder)
@@ -58,9 +60,7 @@ class State:
 
     def connection(self) -> dict[str, Any]:
         """The `url`, `token` and `mcp_token` that `connect` saved, and whether the server is `local`. Empty if none."""
-        import json
-
-        saved = self._load(CONNECTION, json.loads)
+        saved = self._load(CONNECTION, quick_json.loads)
         return saved if isinstance(saved, dict) and {"url", "token", "mcp_token", "local"} <= saved.keys() else {}
 
     def machine(self) -> str:
@@ -89,9 +89,7 @@ class State:
 
     def damaged(self) -> list[str]:
         """The names of the vital files that cannot be read, and have no spare that can."""
-        import json
-
-        readers: dict[str, Callable[[bytes], Any]] = {CONNECTION: json.loads, "ignored": _as_text}
+        readers: dict[str, Callable[[bytes], Any]] = {CONNECTION: quick_json.loads, "ignored": _as_text}
         readers |= dict.fromkeys(self.names("guards"), marshal.loads)
         return [
             name

@@ -52,9 +52,10 @@ def hand_over(state: State, arguments: list[str]) -> Json | None:
         return None
     if not saved["local"]:
         return _ask_team(state, Server(saved["url"], saved["token"], state), arguments)
-    # This machine's own server only saves time, and lacks this shell's settings. It is given no change to make,
-    # since one that it did not answer would be made twice.
-    if not is_harmless(arguments) or arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
+    # This machine's own server only saves time, and lacks this shell's settings. A command that it did not answer is
+    # run again here, so the only change that it is given is `remember`, which is safe to repeat.
+    may_repeat = is_harmless(arguments) or arguments[0] == "remember"
+    if not may_repeat or arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
         return None
     try:
         answer = _ask(state, Server(saved["url"], saved["token"]), arguments, _OWN_SECONDS)

@@ -1,10 +1,10 @@
-"""Claude Code's files and tools."""
+"""Claude Code's files and tools. Every hook needs `home`, so `files` is imported only where it is used."""
 
 from __future__ import annotations
 
 import os
 
-from sessions_app.client import files, tools
+from sessions_app.client import tools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ def folders(home: str) -> list[str]:
 
 
 def find(home: str) -> list[str]:
+    from sessions_app.client import files
+
     return files.find_transcripts(folders(home)[0])
 
 
@@ -35,6 +37,8 @@ def wrote(record: Record) -> bool:
 
 
 def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
+    from sessions_app.client import files
+
     name = os.path.basename(path).removesuffix(".jsonl")
     # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
     session, cwd, conversation = name if files.is_uuid(name) else "", "", False
@@ -56,6 +60,8 @@ def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
 
 
 def companions(path: str) -> list[str]:
+    from sessions_app.client import files
+
     folder = os.path.dirname(os.path.abspath(path))
     beside = [name for name in os.listdir(folder) if name.startswith("agent-") and name.endswith(".jsonl")]
     return [*files.find_transcripts(path.removesuffix(".jsonl")), *(os.path.join(folder, name) for name in beside)]

@@ -1,14 +1,14 @@
 """What the hooks must know about Claude Code. For the other agents, see `translating`.
 
 A hook's input is handled in Claude Code's spelling, as tools are. Its answer is neutral: see `events.handle`.
+Text is read without `re`, which is too slow an import for a hook.
 """
 
 from __future__ import annotations
 
 import os
-import re
 
-from sessions_app.client import instruction_files
+from sessions_app.client import instruction_files, quick_json
 from sessions_app.client.agents import CLAUDE_CODE, COMMAND_PREFIX
 from sessions_app.client.agents.claude import home
 
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 PROVIDER = CLAUDE_CODE
 READS_AGENTS_MD_SINCE = (2, 1, 277)
 MEMORY_LINES, MEMORY_BYTES = 200, 25_000  # of MEMORY.md, that a session starts with
-_SCOPED = re.compile(r"---[ \t]*\n(?:(?!---).*\n)*?paths[ \t]*:")  # front matter with "paths: [src/**]"
-_IMPORTS_AGENTS_MD = re.compile(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md\b")  # "@AGENTS.md"
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)  # "<!-- for people only -->"
+_AGENTS_MD_IMPORTS = ("@AGENTS.md", "@./AGENTS.md", "@../AGENTS.md")
 _MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -76,9 +74,9 @@ def instructions(root: str, transcript: str) -> dict[str, str]:
 
 def loaded_part(files: dict[str, str], falls_back: bool) -> dict[str, str]:
     """What Claude Code loads of `files`. AGENTS.md counts if it is imported, or if Claude Code `falls_back` on it."""
-    files = {name: _COMMENT.sub("", text) for name, text in files.items() if not _SCOPED.match(text)}
+    files = {name: _without_comments(text) for name, text in files.items() if not _is_scoped(text)}
     own = [files[name] for name in _MEMORY_FILES if name in files]
-    if (own or not falls_back) and not any(map(_IMPORTS_AGENTS_MD.search, own)):
+    if (own or not falls_back) and not any(map(_imports_agents_md, own)):
         files.pop("AGENTS.md", None)
     if index := files.get("memory/MEMORY.md"):
         start = index.encode(errors="replace")[:MEMORY_BYTES].decode(errors="ignore")
@@ -92,24 +90,46 @@ def own_memory(transcript: str) -> dict[str, str]:
     return instruction_files.read(instruction_files.markdown_in(folder, "memory")) if transcript else {}
 
 
+def _is_scoped(text: str) -> bool:
+    """Whether it has front matter with such as "paths: [src/**]"."""
+    first, _, rest = text.partition("\n")
+    lines = f"\n{rest}".partition("\n---")[0].split("\n") if first.rstrip(" \t") == "---" else []
+    return any(":" in line and line.partition(":")[0].rstrip(" \t") == "paths" for line in lines)
+
+
+def _without_comments(text: str) -> str:
+    """Without such as "<!-- for people only -->". One that is never closed runs to the end."""
+    kept = []
+    while text:
+        before, _, rest = text.partition("<!--")
+        kept.append(before)
+        text = rest.partition("-->")[2]
+    return "".join(kept)
+
+
+def _imports_agents_md(text: str) -> bool:
+    words = (word for word in text.split() if word.startswith(_AGENTS_MD_IMPORTS))
+    return any(not word.partition(".md")[2][:1].replace("_", "a").isalnum() for word in words)
+
+
 def _falls_back_on_agents_md(root: str) -> bool:
-    version = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))  # "claude-code_2-1-358_…"
-    if version and tuple(map(int, version.groups())) < READS_AGENTS_MD_SINCE:
+    name, _, rest = os.environ.get("AI_AGENT", "").partition("_")  # "claude-code_2-1-358_…"
+    version = tuple(int(part) for part in rest.partition("_")[0].split("-")[:3] if part.isdecimal())
+    if name == "claude-code" and len(version) == 3 and version < READS_AGENTS_MD_SINCE:
         return False
-    folders = [root[: part.end()] for part in re.finditer(r"[^/]+", root)]
+    parts = root.split("/")
+    folders = ["/".join(parts[: at + 1]) for at, part in enumerate(parts) if part]
     found = (os.path.join(folder, name) for folder in folders for name in _MEMORY_FILES)
     return not any(os.path.isfile(path) and os.path.dirname(path) != home() for path in found)
 
 
 def _settings(root: str) -> list[Json]:
-    import json
-
     found = []
     in_project = (os.path.join(root, ".claude", name) for name in ("settings.json", "settings.local.json"))
     for path in filter(os.path.isfile, (os.path.join(home(), "settings.json"), *in_project)):
         try:
             with open(path, "rb") as file:
-                found.append(dict(json.load(file)))
+                found.append(dict(quick_json.loads(file.read())))
         except (OSError, ValueError, TypeError):
             continue
     return found

@@ -101,7 +101,15 @@ def test_this_machines_server_is_used_only_when_it_can_do_the_work(live_server, 
     monkeypatch.delenv("TOLDONCE_DATABASE_URL", raising=False)
     connect(live_server.url, tokens.create_token(user, "here"), local=True)
     assert "No memories yet" in terminal.hand_over(local_state(), ["memories"])["stdout"]
-    for arguments in (["remember", "Use uv."], ["show", "none"], ["digest"], ["memories", "--user=sam"], ["status"]):
+    remember = ["remember", "Use uv.", "--command", "pip install"]
+    assert terminal.hand_over(local_state(), remember) == terminal.hand_over(local_state(), remember) is not None
+    for arguments in (
+        ["memories", "retire", "m1"],
+        ["show", "none"],
+        ["digest"],
+        ["memories", "--user=sam"],
+        ["status"],
+    ):
         assert terminal.hand_over(local_state(), arguments) is None
     connect(f"http://127.0.0.1:{free_port()}", "zdt_any", local=True)
     assert terminal.hand_over(local_state(), ["memories"]) is None

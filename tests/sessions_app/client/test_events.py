@@ -4,7 +4,7 @@ import pytest
 
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import events, hook
+from sessions_app.client import events, shipper
 from sessions_app.client.agents import claude_hooks
 from sessions_app.client.failure_causes import cause_of
 from sessions_app.client.state import CONNECTION
@@ -18,7 +18,7 @@ NOT_FOUND = "Exit code 127\nbash: yarn: command not found"
 def fire(command, user, home, live_server, monkeypatch, no_embedder):
     """Answers a hook as the installed client does."""
     monkeypatch.setattr(events, "LEAST_WAIT", 600)
-    monkeypatch.setattr(events.shipper, "start", lambda state: None)
+    monkeypatch.setattr(shipper, "start", lambda state: None)
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "cli")
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     (home / "shop").mkdir()
@@ -87,8 +87,3 @@ def test_a_known_failure_is_answered_with_no_server_until_it_is_dismissed(fire, 
     assert "Use pnpm." in told("yarn test", NOT_FOUND).partition("<notes>")[2]
     events.briefings.drop_memories(local_state(), [pitfall.pk])
     assert told("yarn test", NOT_FOUND) == ""
-
-
-def test_input_is_read_when_the_private_scanner_has_changed(monkeypatch):
-    monkeypatch.delattr(hook._Json, "parse_float")
-    assert hook._parse('{"a": [1.5]}') == {"a": [1.5]}

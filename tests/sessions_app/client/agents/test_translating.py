@@ -7,7 +7,7 @@ import pytest
 
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import events, guarding, hook
+from sessions_app.client import events, guarding, hook, shipper
 from sessions_app.client.failure_causes import cause_of
 from sessions_app.installation.client_state import local_state
 from tests.installation import repository
@@ -102,7 +102,7 @@ def context(output):
 def shop(command, user, home, live_server, monkeypatch, no_embedder):
     monkeypatch.setattr(hook, "_allow", lambda seconds: None)
     monkeypatch.setattr(events, "LEAST_WAIT", 600)
-    monkeypatch.setattr(events.shipper, "start", lambda state: None)
+    monkeypatch.setattr(shipper, "start", lambda state: None)
     monkeypatch.chdir(shop := repository(home / "shop"))
     token = create_token(user, "laptop")
     command("connect", "--agent", "codex", "--agent", "gemini", "--url", live_server.url, "--token", token)
