@@ -154,7 +154,8 @@ DATABASES: dict[str, dict[str, Any]] = {
 if DATABASE_URL:
     DATABASES["default"] = environ.Env.db_url_config(DATABASE_URL)
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
-DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+# SQLite's stay open, or most hooks would wait for a new one to read the schema.
+DATABASES["default"] |= {"CONN_MAX_AGE": 600 if DATABASE_URL else None, "CONN_HEALTH_CHECKS": True}
 
 # Sign-in
 AUTH_USER_MODEL = "sessions_app.User"

@@ -9,10 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.api.hooks import Repository
-from learning.guards.reads import client_copy
+from learning.guards.reads import copy_for
 from learning.management.everyday import UNLIMITED, Terminal, run_for
 from learning.memories.curation import withdrawn
 from learning.serving import remedies
+from learning.serving.rules import active_rules
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Serializer, route
 from sessions_app.client.terminal import EVERYDAY
@@ -60,7 +61,8 @@ def run(request: Request) -> Response:
     answer = asdict(run_for(user, given["arguments"], where)) | {"withdrawn": withdrawn(user, given["cached_memories"])}
     project = find_project(user, where.place)
     if not (where.ignored or (project and project.ignored)):
-        answer |= {"guards": client_copy(user, project), "pitfalls": remedies.client_copy(user, project)}
+        rules = active_rules(user, project)
+        answer |= {"guards": copy_for(rules), "pitfalls": remedies.client_copy(user, project, rules)}
     return Response(answer)
 
 

@@ -9,7 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.guards.reads import client_copy, for_any_client
+from learning.guards.reads import copy_for, for_any_client
 from learning.jobs.catch_up import learn_now
 from learning.mcp.approvals import shown_arguments
 from learning.mcp.protocol import MISTAKES, explain
@@ -83,6 +83,9 @@ class Candidates(Serializer):
     candidates = serializers.CharField()
 
 
+_HOOK_INPUT = HookInput()  # made once, since each serializer copies all its fields
+
+
 def _caller(request: Request, given: dict[str, Any]) -> tuple[hooks.Caller, dict[str, Any]]:
     user, repository = user_of(request), given.get("repository") or Repository.checked({"cwd": given["cwd"][:600]})
     place, provider = Repository.place(repository), given.get("provider", CLAUDE_CODE)
@@ -93,7 +96,7 @@ def _caller(request: Request, given: dict[str, Any]) -> tuple[hooks.Caller, dict
 @api_view(["POST"])
 def hook(request: Request) -> Response:
     """Takes a hook's input and answers its output."""
-    given = HookInput.checked(request.data)
+    given = _HOOK_INPUT.run_validation(request.data)
     (caller, repository), neutral = _caller(request, given), "provider" in given
     if caller.project and caller.project.ignored:
         said = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
@@ -103,13 +106,14 @@ def hook(request: Request) -> Response:
     answer = _answer(caller, given, repository)
     copies: dict[str, Any] = {}
     if "repository" in given:
-        copies |= for_any_client(client_copy(caller.user, caller.project))
-        copies["withdrawn"] = withdrawn(caller.user, given["cached_memories"])
+        copies |= for_any_client(copy_for(caller.rules))
+        in_doubt = list(set(given["cached_memories"]) - {rule.pk for rule in caller.rules})
+        copies["withdrawn"] = withdrawn(caller.user, in_doubt) if in_doubt else []
     if not neutral:
         output = claude_hooks.write_hook(given["hook_event_name"], vars(answer))
         return Response(output | ({"toldonce": copies} if copies else {}))
     if copies:
-        copies["pitfalls"] = remedies.client_copy(caller.user, caller.project)
+        copies["pitfalls"] = remedies.client_copy(caller.user, caller.project, caller.rules)
     told = {} if answer.told is None else {"told": {str(pk): words for pk, words in answer.told.items()}}
     return Response({name: value for name, value in vars(answer).items() if value is not None} | told | copies)
 

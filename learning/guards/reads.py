@@ -1,5 +1,6 @@
 """The guards that are on, as a client needs them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from learning.guards.advice import advised_programs
@@ -17,7 +18,12 @@ Record = dict[str, Any]
 
 def client_copy(user: User, project: Project | None) -> list[Record]:
     """Those of `project` and those for everywhere."""
-    guards = Guard.objects.filter(memory__in=Memory.objects.active_for(user, project)).exclude(mode=Guard.Mode.OFF)
+    return copy_for(Memory.objects.active_for(user, project).select_related("guard"))
+
+
+def copy_for(rules: Iterable[Memory]) -> list[Record]:
+    """Those of `rules`, which were read with their guards."""
+    guards = [rule.guard for rule in rules if hasattr(rule, "guard") and rule.guard.mode != Guard.Mode.OFF]
     return [
         as_judged(Description.of(guard), guard.memory.text)
         | {
@@ -26,7 +32,7 @@ def client_copy(user: User, project: Project | None) -> list[Record]:
             "text": defuse(one_line(guard.memory.text, 600)),
             "everywhere": guard.memory.project_id is None,
         }
-        for guard in guards.select_related("memory").order_by("id")
+        for guard in sorted(guards, key=lambda guard: guard.pk)
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
@@ -14,8 +15,8 @@ from learning.models.memories import Memory
 from learning.serving import typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
-from learning.serving.recall import prepare_recall, recall, typed_words
-from learning.serving.rules import LEFT_OUT, Told, changes_since
+from learning.serving.recall import recall, typed_words, warm_up
+from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since
 from sessions_app.installation.deferred import defer
 from sessions_app.models import CLAUDE_CODE, Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, is_offered, project_for_folder
@@ -33,6 +34,11 @@ class Caller:
     def review_with(self) -> str:
         """How the person reviews suggestions. Only Claude Code can ask them in the session."""
         return "/suggestions" if self.provider == CLAUDE_CODE else "`toldonce review`"
+
+    @cached_property
+    def rules(self) -> list[Memory]:
+        """Read when first asked for, so after a prompt has been acted on."""
+        return active_rules(self.user, self.project)
 
     def own_project(self) -> Project:
         """The project, which is made if none of its sessions has been sent yet."""
@@ -67,10 +73,11 @@ def caller_project(user: User, place: Place) -> Project | None:
 
 
 def session_start(caller: Caller, start: Start) -> Answer:
-    briefing = build_briefing(caller.user, caller.project, replace(start, review_with=caller.review_with))
+    start = replace(start, review_with=caller.review_with)
+    briefing = build_briefing(caller.user, caller.project, start, active=caller.rules)
     _record(caller, briefing.memory_ids, "briefing")
     if LEFT_OUT in briefing.told.values():
-        prepare_recall(caller.user, caller.project)
+        warm_up([rule.text for rule in caller.rules])  # for the first prompt's recall
     if (files := start.instructions) is not None and (project := caller.project):
         defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
     return Answer(briefing.text, briefing.notice, briefing.told)
@@ -78,7 +85,8 @@ def session_start(caller: Caller, start: Start) -> Answer:
 
 def subagent_start(caller: Caller) -> Answer:
     """Some subagents load no instruction files, so they get every rule."""
-    return Answer(build_briefing(caller.user, caller.project, Start(history=False, subagent=True)).text)
+    start = Start(history=False, subagent=True)
+    return Answer(build_briefing(caller.user, caller.project, start, active=caller.rules).text)
 
 
 def prompt_submitted(caller: Caller, prompt: Prompt) -> Answer:
@@ -86,9 +94,11 @@ def prompt_submitted(caller: Caller, prompt: Prompt) -> Answer:
     reply = _act_on(caller, prompt)
     news, told = "", prompt.told
     if told is not None:
-        news, sent, told = changes_since(list(Memory.objects.active_for(caller.user, caller.project)), told)
+        news, sent, told = changes_since(caller.rules, told)
         _record(caller, [rule.pk for rule in sent], "prompt")
-    recalled = "" if prompt.command else recall(caller.user, caller.project, caller.sid, prompt.text, told)
+    recalled = (
+        "" if prompt.command else recall(caller.user, caller.project, caller.sid, prompt.text, caller.rules, told)
+    )
     return replace(reply, context="\n".join(filter(None, (reply.context, news, recalled))), told=told)
 
 
@@ -118,5 +128,6 @@ def _act_on(caller: Caller, prompt: Prompt) -> Answer:
 
 
 def _record(caller: Caller, memory_ids: Iterable[int], via: str) -> None:
-    if servings := [Serving(memory_id=pk, user=caller.user, sid=caller.sid, via=via) for pk in memory_ids]:
+    if ids := list(memory_ids):
+        servings = (Serving(memory_id=pk, user=caller.user, sid=caller.sid, via=via) for pk in ids)
         defer(lambda: Serving.objects.bulk_create(servings))

@@ -32,17 +32,18 @@ MAX_READ, MAX_EMBEDDED = 600, 300  # characters; a prompt's request comes first,
 _thread = ThreadPoolExecutor(1, "recall")
 
 
-def recall(user: User, project: Project | None, sid: str, prompt: str, told: Told | None = None) -> str:
-    """Fenced text to add to a prompt, usually nothing: rules that the session lacks. They are added to `told`."""
+def recall(
+    user: User, project: Project | None, sid: str, prompt: str, rules: list[Memory], told: Told | None = None
+) -> str:
+    """Fenced text to add to a prompt, usually nothing: the `rules` that the session lacks. They join `told`."""
     started = time.monotonic()
     if not (typed := typed_words(prompt)):
         return ""
-    rules = list(Memory.objects.active_for(user, project))
-    if told is None:
+    if told is None and rules:
         had = set(Serving.objects.filter(user=user, sid=sid).values_list("memory", flat=True))
         had |= {rule.pk for rule in rules if rule.written_in}
     else:
-        had = {pk for pk, words in told.items() if words != LEFT_OUT}
+        had = {pk for pk, words in (told or {}).items() if words != LEFT_OUT}
     # Those that it has compete too, or a repeated prompt would draw ever weaker matches.
     ranked = _ranked(typed, rules, EMBEDDER_WAIT) if any(rule.pk not in had for rule in rules) else []
     chosen: list[Memory] = []
@@ -58,11 +59,6 @@ def recall(user: User, project: Project | None, sid: str, prompt: str, told: Tol
     if told is not None:
         told.update(told_of(chosen))
     return text
-
-
-def prepare_recall(user: User, project: Project | None) -> None:
-    """Get ready for a session's first prompt, without waiting."""
-    warm_up(list(Memory.objects.active_for(user, project).values_list("text", flat=True)))
 
 
 def relevant(user: User, project: Project | None, text: str, limit: int) -> list[Memory]:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from django.db.models import Q
-
 from learning.models.memories import Memory
 from learning.text.fence import UNTRUSTED, fence
 from sessions_app.models import Project, User
@@ -11,12 +9,11 @@ from sessions_app.models import Project, User
 MAX_PITFALLS = 100
 
 
-def client_copy(user: User, project: Project | None) -> list[dict[str, Any]]:
-    """The approved ones first, then those not yet reviewed."""
-    waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED)
-    known = Q(id__in=Memory.objects.active_for(user, project)) | Q(id__in=waiting)
-    pitfalls = Memory.objects.filter(known).exclude(key="").order_by("status", "-score", "id")[:MAX_PITFALLS]
-    return [{"memory": pitfall.pk, "cause": pitfall.key, "text": _text(pitfall)} for pitfall in pitfalls]
+def client_copy(user: User, project: Project | None, rules: list[Memory]) -> list[dict[str, Any]]:
+    """Those among the active `rules` first, then those not yet reviewed."""
+    waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED, key__gt="")
+    known = [*(rule for rule in rules if rule.key), *waiting.only("key", "text", "status")[:MAX_PITFALLS]]
+    return [{"memory": pitfall.pk, "cause": pitfall.key, "text": _text(pitfall)} for pitfall in known[:MAX_PITFALLS]]
 
 
 def _text(pitfall: Memory) -> str:

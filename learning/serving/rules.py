@@ -32,6 +32,11 @@ class Rules:
         return told_of(self.sent) | {rule.pk: LEFT_OUT for rule in self.left_out}
 
 
+def active_rules(user: User, project: Project | None) -> list[Memory]:
+    """The rules that apply, with their guards. A hook reads them once: the query is slow to build."""
+    return list(Memory.objects.active_for(user, project).select_related("guard"))
+
+
 def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> Rules:
     """As many as there is room for: anchors first, and the best supported of each tier."""
     ordered = sorted(rules, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from learning.memories.instruction_files import Written
-from learning.memories.reads import for_briefing, said_outright, waiting_for
+from learning.memories.reads import waiting_for
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import likely_files
@@ -17,6 +17,7 @@ from learning.serving.briefing.history import drop_settled_facts, load_work
 from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
+from learning.serving.briefing.suggestions import decisions_on, recent_suggestions, said_outright, well_supported
 from learning.serving.rules import Rules, Told, citation, fit_rules, told_of
 from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
@@ -43,11 +44,13 @@ class Briefing:
         return tokens.count(self.text, tokens.CHAT)
 
 
-def build_briefing(user: User, project: Project | None, start: Start | None = None, limit: int = 40) -> Briefing:
-    """`limit` is how many sessions to draw on."""
+def build_briefing(
+    user: User, project: Project | None, start: Start | None = None, limit: int = 40, active: list[Memory] | None = None
+) -> Briefing:
+    """`limit` is how many sessions to draw on. `active` is the rules that apply, if they have been read already."""
     start = start or Start()
     written = Written(start.instructions or {})
-    active = list(Memory.objects.active_for(user, project))
+    active = list(Memory.objects.active_for(user, project)) if active is None else active
     # With no session to ask, as in a preview, the last one's files are the best guess.
     previewed = start.instructions is None and not start.sid and not start.subagent
     in_files = [rule for rule in active if (rule.written_in if previewed else written.stating(rule.text))]
@@ -77,16 +80,16 @@ def build_briefing(user: User, project: Project | None, start: Start | None = No
 
 def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: int) -> list[Item]:
     """What was said outright has room of its own, since a short briefing after a short break must hold it too."""
-    written = Written((start.instructions or {}) | start.own_memory)
+    written, recent = Written((start.instructions or {}) | start.own_memory), recent_suggestions(user, project)
     said = [
         Item("Said by the user, not yet approved:", _quoted(memory), Rank.TASK, memory.pk)
-        for memory in said_outright(user, project)
+        for memory in said_outright(recent)
         if not written.stating(memory.text)
     ]
     kept = layout.fit(said, SAID_TOKENS, units)
     gap = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
     budget = next(most for minutes, most in settings.BRIEFING_DEPTH if gap < minutes)
-    learned = _learned(user, project, notes, start, written, deepest=budget == settings.BRIEFING_DEPTH[-1][1])
+    learned = _learned(recent, project, notes, start, written, deepest=budget == settings.BRIEFING_DEPTH[-1][1])
     quoted = {item.memory_id for item in kept}
     items = [*notes.items, *(item for item in learned if item.memory_id not in quoted)]
     return kept + layout.fit(items, budget, units - layout.utf16_units(layout.render(kept)))
@@ -103,10 +106,10 @@ def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
 
 
 def _learned(
-    user: User, project: Project, notes: Notes, start: Start, written: Written, deepest: bool
+    recent: list[Memory], project: Project, notes: Notes, start: Start, written: Written, deepest: bool
 ) -> Iterator[Item]:
     branch = start.branch if start.branch is not None else notes.lead.branch if notes.lead else ""
-    suggestions, decisions = for_briefing(user, project, branch)
+    suggestions, decisions = well_supported(recent, branch), decisions_on(recent, branch)
     for memory in [memory for memory in suggestions if not written.stating(memory.text)][:3]:
         yield Item("Recurring, not yet approved by the user:", _quoted(memory), Rank.USEFUL, memory.pk)
     if deepest:

@@ -1,10 +1,10 @@
 """A project's recent work, and which of what it left unfinished has been settled since."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Case, F, Q, QuerySet, TextField, Value, When
+from django.db.models import QuerySet
 
 from learning.models.summaries import Work
 from learning.serving.briefing.start import GitNow
@@ -31,13 +31,14 @@ class BranchWork:
 
 
 def load_work(rows: QuerySet[Work], now: datetime) -> list[BranchWork]:
-    current = Q(session__model_summary__assistant_messages=F("session__assistant_messages"))
-    summary = Case(When(current, then="session__model_summary__text"), default=Value(""), output_field=TextField())
-    columns = ("id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at", summary)
-    return [
-        BranchWork(pk, sid, root, branch, ended_at, Facts(**facts), _is_running(ended_at, closed, now), text)
-        for pk, sid, root, branch, ended_at, facts, closed, text in rows.values_list(*columns)
-    ]
+    columns = ["id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at"]
+    columns += ["session__assistant_messages"]
+    columns += ["session__model_summary__assistant_messages", "session__model_summary__text"]
+    works = []
+    for pk, sid, root, branch, ended_at, facts, closed, replies, summarised, summary in rows.values_list(*columns):
+        running, current = _is_running(ended_at, closed, now), summary if summarised == replies else ""
+        works.append(BranchWork(pk, sid, root, branch, ended_at, Facts(**facts), running, current))
+    return works
 
 
 def _is_running(ended_at: datetime, closed_at: datetime | None, now: datetime) -> bool:
@@ -61,17 +62,13 @@ def drop_settled_facts(works: Iterable[BranchWork], git: GitNow) -> list[BranchW
         committed_since = (git.tips or {}).get(branch, 0) > work.ended_at.timestamp() + 60
         work.superseded = branch in moved_on or committed_since
         facts.pushed = facts.pushed or branch in pushed
-        if work.merged or work.gone or work.superseded:
-            facts = replace(facts, uncommitted=[], test_verdict="", test_failed=False)
-            facts = replace(facts, still_open="", open_tasks=[], recap="", cut_short=False)
-        if branch in tested:
-            facts = replace(facts, test_verdict="", test_failed=False)
-        for branches, applies in (
-            (moved_on, work.facts.changed_code),
-            (tested, work.facts.test_verdict),
-            (pushed, work.facts.pushed),
-        ):
+        is_settled = work.merged or work.gone or work.superseded
+        test_is_settled = is_settled or branch in tested
+        for branches, applies in ((moved_on, facts.changed_code), (tested, facts.test_verdict), (pushed, facts.pushed)):
             if applies:
                 branches.add(branch)
-        work.facts = facts
+        if is_settled:
+            facts.uncommitted, facts.open_tasks, facts.still_open, facts.recap, facts.cut_short = [], [], "", "", False
+        if test_is_settled:
+            facts.test_verdict, facts.test_failed = "", False
     return ordered

@@ -1,8 +1,13 @@
+from unittest.mock import Mock
+
 import pytest
 
+from learning.guards.description import Description
+from learning.guards.editing import set_guard
 from learning.memories import curation
 from learning.models.memories import Memory
 from learning.serving import recall
+from sessions_app.installation import deferred
 from sessions_app.projects import Place, ensure_project
 from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
@@ -164,3 +169,20 @@ def test_only_an_approved_pitfall_is_told_as_a_rule(user, project, live):
         Memory.objects.create(owner=user, project=project, kind="pitfall", key=status, text="Use pnpm.", status=status)
     copy = {one["cause"]: "<notes>" in one["text"] for one in live.start()["pitfalls"]}
     assert copy == {"active": False, "suggested": True}
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_a_start_and_a_prompt_take_few_queries(user, keep, live, monkeypatch, django_assert_max_num_queries, count):
+    sessions = keep(*(Transcript(hours_ago=2 + n).user(f"Add cart {n}").edit("a.py").reply() for n in range(count)))
+    for number in range(count):
+        set_guard(
+            curation.remember(user, sessions[0].project, f"Never run tool{number}."),
+            Description(commands=(f"tool{number}",)),
+            "warn",
+        )
+    monkeypatch.setattr(deferred, "_writer", Mock())  # the answer waits for no write
+    with django_assert_max_num_queries(9):
+        start = live.start()
+    assert "Add cart" in start["context"] and len(start["guards"]) == count
+    with django_assert_max_num_queries(6):
+        live.say("Now the refunds")

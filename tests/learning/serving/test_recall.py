@@ -6,11 +6,15 @@ from learning.memories.curation import remember, suggest
 from learning.models.guards import Serving
 from learning.models.memories import Memory
 from learning.serving import recall as module
-from learning.serving.recall import recall
+from learning.serving.rules import active_rules
 from sessions_app.projects import Place, ensure_project
 from sessions_app.transcripts import tokens
 
 RULE, PROMPT = "Invoice totals are rounded half to even.", "Fix the rounding of invoice totals"
+
+
+def recall(user, project, sid, prompt):
+    return module.recall(user, project, sid, prompt, active_rules(user, project))
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +57,7 @@ def test_a_prompt_that_nobody_worded_gets_nothing(user, project, memory, prompt)
     assert recall(user, project, "s1", prompt) == ""
 
 
-def test_only_active_memories_that_are_not_written_down_are_recalled(user, other_user, project):
+def test_only_active_memories_that_are_not_written_down_are_recall(user, other_user, project):
     suggest(user, project, f"{RULE} Always.", "agent")
     remember(other_user, None, RULE, "longterm")
     remember(user, ensure_project(user, Place(name="blog")), RULE, "longterm")
