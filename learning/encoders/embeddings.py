@@ -16,6 +16,7 @@ from sessions_app.transcripts import tokens
 
 Vectors = NDArray[np.float32]  # one row a text
 NO_MODEL = "words"
+_BATCH, _PADDING = 8, 8  # texts, and tokens
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _REVISIONS = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -26,7 +27,8 @@ class Embedder(Protocol):
     name: str  # stored beside every vector: those of different models cannot be compared
     max_tokens: int  # of one text; the rest is cut off
 
-    def embed(self, texts: Sequence[str]) -> Vectors: ...
+    def embed(self, texts: Sequence[str], exact: bool = True) -> Vectors:
+        """Without `exact`, a vector may differ a little with the texts beside it, which is faster."""
 
 
 class LocalEmbedder:
@@ -54,15 +56,29 @@ class LocalEmbedder:
         options.enable_cpu_mem_arena = False
         return tokenizer, onnxruntime.InferenceSession(self._files[1], options, ["CPUExecutionProvider"])
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], exact: bool = True) -> Vectors:
         with self._loading:
             (tokenizer, model), self._used_at = self._model, time.monotonic()
-        wanted, rows = [one.name for one in model.get_inputs()], []
-        for text in texts:  # one at a time is the fastest, since nothing is padded
-            ids = np.array([tokenizer.encode(text[: self.max_tokens * 12]).ids], dtype=np.int64)
-            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            rows.append(model.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0))
-        return normalise(rows)
+        encoded = [tokenizer.encode(text[: self.max_tokens * 12]).ids for text in texts]
+        rows: dict[int, Vectors] = {}
+        for batch in _of_like_length(encoded, 1 if exact else _BATCH):
+            ids, mask = np.zeros((2, len(batch), len(encoded[batch[-1]])), np.int64)
+            for row, at in enumerate(batch):
+                ids[row, : len(encoded[at])], mask[row, : len(encoded[at])] = encoded[at], 1
+            inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            output = model.run(None, {one.name: inputs[one.name] for one in model.get_inputs()})[0]
+            rows |= {at: output[row, : len(encoded[at])].mean(axis=0) for row, at in enumerate(batch)}
+        return normalise([rows[at] for at in range(len(texts))])
+
+
+def _of_like_length(encoded: Sequence[Sequence[int]], size: int) -> list[list[int]]:
+    """The positions of texts, shortest first, in batches that need little padding."""
+    batches: list[list[int]] = []
+    for at in sorted(range(len(encoded)), key=lambda at: len(encoded[at])):
+        if not batches or len(batches[-1]) == size or len(encoded[at]) > len(encoded[batches[-1][0]]) + _PADDING:
+            batches.append([])
+        batches[-1].append(at)
+    return batches
 
 
 class RemoteEmbedder:
@@ -77,7 +93,7 @@ class RemoteEmbedder:
     def _client(self) -> Any:
         return connect(self._url, self._api_key).with_options(timeout=60, max_retries=2)
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str], exact: bool = True) -> Vectors:
         rows = []
         for batch in self._batches(texts):
             reply = self._client.embeddings.create(model=self.name, input=batch, encoding_format="float")

@@ -1,7 +1,7 @@
 """Storing vectors as bytes, and embedding a text only once."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -26,19 +26,13 @@ def unpack(blobs: Iterable[bytes], precision: Precision) -> Vectors:
     return np.frombuffer(b"".join(rows), precision).reshape(len(rows), -1 if rows else 0).astype(np.float32, copy=False)
 
 
-def embed_cached(
-    embedder: Embedder, texts: Sequence[str], stored: Mapping[str, Vectors] | None = None
-) -> list[Vectors]:
-    """A vector for each text. It embeds none that is `stored` or, without that, that this process embedded lately."""
-    if stored is None:
-        found = {text: vector for text in texts if (vector := _cached.get((embedder.name, text))) is not None}
-    else:
-        found = dict(stored)
+def embed_cached(embedder: Embedder, texts: Sequence[str]) -> list[Vectors]:
+    """A vector for each text. It embeds none that this process embedded lately."""
+    found = {text: vector for text in texts if (vector := _cached.get((embedder.name, text))) is not None}
     missing = sorted(set(texts) - found.keys())
     found |= zip(missing, embedder.embed(missing) if missing else (), strict=True)
-    if stored is None:
-        with _caching:
-            if len(_cached) > MAX_CACHED:
-                _cached.clear()
-            _cached.update({(embedder.name, text): found[text] for text in missing})
+    with _caching:
+        if len(_cached) > MAX_CACHED:
+            _cached.clear()
+        _cached.update({(embedder.name, text): found[text] for text in missing})
     return [found[text] for text in texts]

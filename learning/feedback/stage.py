@@ -12,24 +12,26 @@ from learning.models.llm import Reading
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event, Kind
-from sessions_app.transcripts.turns import split_turns
+from sessions_app.transcripts.turns import Turn, split_turns
 
+Labels = dict[str, list[str]]  # the kinds of feedback, by the uuid of their record
 VERSION = 1
 _JUDGED = ["timestamp", "text", "reason", "actions", "confidence", "frustration", "labelled", "turn"]
 _OPENS_A_TURN = Q(kind__in=(Kind.PROMPT, Kind.COMMAND)) | Q(kind=Kind.NOTICE, detail__has_key="plan")
 
 
 def run(session: Session) -> None:
-    openers, labels = _openers(session), _labels(session)
-    cursor = FeedbackCursor.objects.filter(session=session).first()
+    openers, labels, read = _openers(session), _labels(session), _read(session)
+    turns = split_turns(openers)
+    cursor = FeedbackCursor.objects.filter(session=session).first() or FeedbackCursor(session=session, turn=0)
     # The last judged turn is judged again: the agent may not have answered it yet.
-    start = cursor.turn if cursor and cursor.basis == _basis(session, openers, labels, cursor.turn) else 0
-    rows = _judged(session, openers, labels, start)
-    last = max((opening(turn) for turn in split_turns(openers)), default=0)
-    reached = {"turn": last, "basis": _basis(session, openers, labels, last)}
+    start = cursor.turn if cursor.basis == _basis(session, turns, labels, read, cursor.turn) else 0
+    rows = _judged(session, openers, labels, read, start)
+    cursor.turn = max((opening(turn) for turn in turns), default=0)
+    cursor.basis = _basis(session, turns, labels, read, cursor.turn)
     with transaction.atomic():
         _replace(Feedback.objects.filter(session=session, turn__gte=start), rows)
-        FeedbackCursor.objects.update_or_create(session=session, defaults=reached)
+        cursor.save()
 
 
 def reset(session: Session) -> None:
@@ -40,7 +42,8 @@ def judge_again(session: Session, uuid: str, event_id: int) -> None:
     """Bring one record's rows up to date now, without the rest of the session."""
     openers = _openers(session)
     start = max((opening(turn) for turn in split_turns(openers) if opening(turn) <= event_id), default=0)
-    rows = [row for row in _judged(session, openers, _labels(session), start, event_id) if row.uuid == uuid]
+    judged = _judged(session, openers, _labels(session), _read(session), start, event_id)
+    rows = [row for row in judged if row.uuid == uuid]
     with transaction.atomic():
         _replace(Feedback.objects.filter(session=session, uuid=uuid), rows)
 
@@ -48,8 +51,8 @@ def judge_again(session: Session, uuid: str, event_id: int) -> None:
 def _replace(old: QuerySet[Feedback], rows: list[Feedback]) -> None:
     """Put `rows` in the place of `old`. A row that stays keeps its id, which an open page may hold."""
     kept = {(row.uuid, row.kind) for row in rows}
-    gone = [pk for pk, uuid, kind in old.values_list("id", "uuid", "kind") if (uuid, kind) not in kept]
-    Feedback.objects.filter(id__in=gone).delete()
+    if gone := [pk for pk, uuid, kind in old.values_list("id", "uuid", "kind") if (uuid, kind) not in kept]:
+        Feedback.objects.filter(id__in=gone).delete()
     Feedback.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["session", "uuid", "kind"], update_fields=_JUDGED
     )
@@ -59,26 +62,24 @@ def _openers(session: Session) -> list[Event]:
     return storage.load(session.events.filter(_OPENS_A_TURN, agent="").order_by("id"))
 
 
-def _labels(session: Session) -> dict[str, list[str]]:
+def _labels(session: Session) -> Labels:
     return dict(FeedbackLabel.objects.filter(session=session).order_by("uuid").values_list("uuid", "kinds"))
 
 
-def _read(session: Session) -> dict[str, list[str]]:
+def _read(session: Session) -> Labels:
     readings = Reading.objects.filter(session=session).order_by("uuid").values_list("uuid", "kinds")
     return {uuid: kinds for uuid, kinds in readings if kinds is not None}
 
 
-def _basis(session: Session, openers: list[Event], labels: dict[str, list[str]], turn: int) -> str:
+def _basis(session: Session, turns: list[Turn], labels: Labels, read: Labels, turn: int) -> str:
     """A digest of all but new events that can change the verdicts up to `turn`: parser, labels, forks, rewinds."""
-    states = [
-        (one.abandoned, one.prompt and one.prompt.inherited) for one in split_turns(openers) if opening(one) <= turn
-    ]
-    basis = (session.parser_version, session.headless, labels, _read(session), states)
+    states = [(one.abandoned, one.prompt and one.prompt.inherited) for one in turns if opening(one) <= turn]
+    basis = (session.parser_version, session.headless, labels, read, states)
     return hashlib.sha256(repr(basis).encode()).hexdigest()
 
 
 def _judged(
-    session: Session, openers: list[Event], labels: dict[str, list[str]], start: int, end: int = 2**63 - 1
+    session: Session, openers: list[Event], labels: Labels, read: Labels, start: int, end: int = 2**63 - 1
 ) -> list[Feedback]:
     """Rows for the turns that open between two event ids. Of the other turns, most need only their prompt."""
     wanted = [turn for turn in split_turns(openers) if start <= opening(turn) <= end]
@@ -88,5 +89,5 @@ def _judged(
     events = session.events.filter(agent="", id__gte=since, id__lte=end).order_by("id")
     turns = split_turns([*(event for event in openers if event.id < since), *storage.load(events)])
     earlier = Feedback.objects.filter(session=session, kind=Feedback.Kind.CORRECTION, turn__lt=start)
-    corrections = set(earlier.values_list("uuid", flat=True))
-    return feedback_in(session, (turn for turn in turns if opening(turn) >= start), labels, corrections, _read(session))
+    corrections = set(earlier.values_list("uuid", flat=True) if start else ())
+    return feedback_in(session, (turn for turn in turns if opening(turn) >= start), labels, corrections, read)

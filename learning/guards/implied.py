@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from learning.text.vocabulary import STOP_WORDS
+
 _NEVER = r"\b(?:never|don'?t|do not|(?:must|should)(?: not|n'?t)|not to|stop|avoid|no more)(?: ever| just| directly)? "
 _USE = r"(?:use|using|run|running|call|calling|do|doing) "
 _CHANGE = r"(?:(?:manually|hand)[ -])?(?:edit|editing|touch|touching|modify|modifying|change|changing|write to|update) "
@@ -71,7 +73,9 @@ def implied_guards(text: str) -> Iterator[Implied]:
 def _commands(phrase: str, named: bool) -> Iterator[Implied]:
     if phrase.startswith("`"):
         yield Implied("command", _bare(phrase), bool(re.search(r"^\w+ .*-", _bare(phrase))))
-    elif (words := _bare(_AFTER_COMMAND.split(phrase)[0]).split()) and (named or not _ENGLISH.fullmatch(words[0])):
+        return
+    words = _bare(_AFTER_COMMAND.split(phrase)[0]).split()
+    if words and words[0].lower() not in STOP_WORDS and (named or not _ENGLISH.fullmatch(words[0])):
         yield Implied("command", " ".join(words), False)
 
 

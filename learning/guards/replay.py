@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 
 from sessions_app.client import judging, tools
 from sessions_app.client.matcher import program_of
+from sessions_app.client.shell_runners import PACKAGE_MANAGERS
 from sessions_app.client.shell_steps import Surroundings
 from sessions_app.client.shell_writes import SIGNS
 from sessions_app.models import Event, Session
@@ -101,14 +102,19 @@ class _SessionReplay:
 
 
 def _mentioning(guard: Record) -> Q:
-    """Lines that hold a guarded program, or a piece of a guarded path."""
-    pieces = [program_of(pattern) for pattern in guard["commands"]]
+    """Lines that hold the words of a guarded command, or a piece of a guarded path."""
+    wanted = [_words_of(pattern) for pattern in guard["commands"]]
     for glob in guard["paths"]:
         # `rm -r src` and, from inside src, `tee gen/a` both reach src/gen/**
-        pieces += [max(part.replace("?", "*").split("*"), key=len) for part in glob.split("/") if part.strip("*.")] or [
-            ""
-        ]
+        pieces = [max(part.replace("?", "*").split("*"), key=len) for part in glob.split("/") if part.strip("*.")]
+        wanted += [[piece] for piece in pieces or [""]]
     found = Q(pk__in=[])
-    for piece in pieces:
-        found |= Q(tool_input__command__icontains=piece)
+    for words in wanted:
+        found |= Q(*(("tool_input__command__icontains", word) for word in words))
     return found
+
+
+def _words_of(pattern: str) -> list[str]:
+    """Words that every line matching a command pattern holds. Options, and `npm install`, have other spellings."""
+    program = program_of(pattern)
+    return [program, *(word for word in pattern.split()[1:] if word.isalnum() and program not in PACKAGE_MANAGERS)]

@@ -19,6 +19,9 @@ from sessions_app.installation.parallel import spread
 from sessions_app.models import Project, Session
 
 Progress = Callable[[int, int], None]  # steps done, steps left
+Step = tuple[list[str], Q]  # stages, in order, and the sessions or projects to run them on
+STEP = 8  # sessions
+ENOUGH_STEPS = 30  # to be worth starting other processes
 SHORT_WAIT = timedelta(seconds=90)  # such as a rate limit's; the daily cap is not waited for
 
 
@@ -47,13 +50,13 @@ def catch_up(
     queue.notice_changes()
 
     steps, failed = backlog(scope, [wave for wave in Wave if wave <= until]), list[int]()
-    for done, failures in enumerate(spread(drain, steps), 1):
+    for done, failures in enumerate(spread(run_step, steps, ENOUGH_STEPS), 1):
         failed += failures
         on_progress(done, len(steps) - done + 1)
 
     # What is only waiting out a limit or a failure is run too. The LLM's jobs wait for reasons of their own.
     while True:
-        failed += drain(scope & ~Q(id__in=failed))
+        failed += _drain(scope & ~Q(id__in=failed))
         left = Job.objects.filter(scope, due_at__isnull=False, stage__in=local).exclude(id__in=failed)
         if not left.update(due_at=timezone.now()):
             return list(Job.objects.filter(id__in=failed))
@@ -62,23 +65,32 @@ def catch_up(
             time.sleep(0.2)
 
 
-def backlog(scope: Q, waves: Iterable[Wave]) -> list[Q]:
-    """The work that is due, but for the LLM's, as steps that may be drained side by side. The most wanted is first."""
+def backlog(scope: Q, waves: Iterable[Wave]) -> list[Step]:
+    """The work that is due, but for the LLM's, as steps that may be run side by side. The most wanted is first."""
     due = queue.waiting(("quick", "slow")).filter(scope)
     newest = Session.objects.filter(id__in=due.values("session")).order_by("-ended_at").values_list("id", "project")
-    sessions = dict(newest)
-    projects = list(dict.fromkeys([*sessions.values(), *due.exclude(project=None).values_list("project", flat=True)]))
-    steps = []
-    for wave in waves:
+    homes = dict(newest)
+    projects = list(dict.fromkeys([*homes.values(), *due.exclude(project=None).values_list("project", flat=True)]))
+    sessions, steps = list(homes), list[Step]()
+    for wave in waves if projects else ():
         stages = [stage for stage in STAGES.values() if stage.wave == wave and stage.lane != "llm"]
         of_projects = [stage.name for stage in stages if stage.per_project]
         if wave == Wave.MEMORIES:  # one step, since projects share the suggestions that hold everywhere
-            steps.append(Q(stage__in=of_projects, project__in=projects))
+            steps.append((of_projects, Q(project__in=projects)))
         elif of_projects:
-            steps += [Q(stage__in=of_projects, project=pk) for pk in projects]
+            steps += [(of_projects, Q(project=pk)) for pk in projects]
         if of_sessions := [stage.name for stage in stages if not stage.per_project]:
-            steps += [Q(stage__in=of_sessions, session=pk) for pk in sessions]
-    return steps if projects else []
+            steps += [(of_sessions, Q(session__in=sessions[at : at + STEP])) for at in range(0, len(sessions), STEP)]
+    return steps
+
+
+def run_step(step: Step) -> list[int]:
+    """Run the jobs of a step that are still due and free. Returns the ids of those that failed."""
+    (stages, targets), failed = step, []
+    for name in stages:
+        due = queue.waiting(LANES).filter(targets, stage=name).order_by("-priority").select_related("session__project")
+        failed += [job.pk for job in due if queue.take(job) and not queue.run(job)]
+    return failed
 
 
 def wait_for_llm(sessions: QuerySet[Session], stages: Sequence[str], on_progress: Callable[[], None]) -> list[Job]:
@@ -102,10 +114,10 @@ def _scope(sessions: QuerySet[Session] | None) -> Q:
 
 def _drain_apart(scope: Q) -> list[int]:
     with closing(connection):
-        return drain(scope)
+        return _drain(scope)
 
 
-def drain(scope: Q) -> list[int]:
+def _drain(scope: Q) -> list[int]:
     """Run the jobs in `scope` until none is due. Returns the ids of those that failed."""
     failed: list[int] = []
     while job := queue.claim(queue.waiting(LANES).filter(scope).exclude(id__in=failed)):

@@ -39,6 +39,16 @@ END, due_at = CASE
     ELSE excluded.due_at
 END
 """
+# These run for every job, and the ORM would take longer over them than many a job does.
+_TAKE = """
+UPDATE learning_job SET holder = %s, leased_until = %s, attempts = %s WHERE id = %s AND holder = %s AND due_at = %s
+"""
+# A request that came in meanwhile may concern what this run did not see, so the job stays due.
+_DONE = """
+UPDATE learning_job SET holder = '', leased_until = NULL, attempts = 0, error = '', version = %s, rests_until = %s,
+    due_at = CASE WHEN wanted != %s THEN %s END
+WHERE id = %s AND holder = %s
+"""
 
 
 class RetryAt(Exception):
@@ -105,12 +115,18 @@ def waiting(lanes: Iterable[str]) -> QuerySet[Job]:
 def claim(jobs: QuerySet[Job]) -> Job | None:
     """Take the most urgent of `jobs` that is still free."""
     while job := jobs.order_by("-priority").first():
-        # The attempt is counted now, so that a job which kills its worker backs off too.
-        unchanged = Job.objects.filter(id=job.pk, holder=job.holder, due_at=job.due_at)
-        job.holder, job.attempts = f"{socket.gethostname()} {os.getpid()} {_PROCESS}{uuid4().hex}", job.attempts + 1
-        if unchanged.update(holder=job.holder, leased_until=timezone.now() + LEASE, attempts=job.attempts):
+        if take(job):
             return job
     return None
+
+
+def take(job: Job) -> bool:
+    """Claim a waiting job, unless another process has claimed or run it since it was read."""
+    adapt, before = connection.ops.adapt_datetimefield_value, job.holder
+    job.holder = f"{socket.gethostname()} {os.getpid()} {_PROCESS}{uuid4().hex}"
+    job.attempts += 1  # counted now, so that a job which kills its worker backs off too
+    claimed = (job.holder, adapt(timezone.now() + LEASE), job.attempts)
+    return _update(_TAKE, *claimed, job.pk, before, adapt(job.due_at))
 
 
 def run(job: Job) -> bool:
@@ -132,11 +148,9 @@ def run(job: Job) -> bool:
         if ours.update(**released, due_at=timezone.now() + back_off(job.attempts), error=cause):
             logger.exception("Job %s failed", job)
         return False
-    rests_until = timezone.now() + stage.at_most_every
-    done = released | {"attempts": 0, "error": "", "rests_until": rests_until, "version": stage.version}
+    rests_until = connection.ops.adapt_datetimefield_value(timezone.now() + stage.at_most_every)
     with transaction.atomic():
-        # A request that came in meanwhile may concern what this run did not see.
-        if ours.filter(wanted=job.wanted).update(**done, due_at=None) or ours.update(**done, due_at=rests_until):
+        if _update(_DONE, stage.version, rests_until, job.wanted, rests_until, job.pk, job.holder):
             _request_followers(stage, job, urgent)
     return True
 
@@ -157,6 +171,12 @@ def release_dead() -> None:
             held.filter(id=job.pk, holder=job.holder).update(
                 holder="", leased_until=None, due_at=timezone.now() + wait, error=error
             )
+
+
+def _update(sql: str, *values: str | int | None) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return bool(cursor.rowcount)
 
 
 def _request_followers(stage: Stage, job: Job, urgent: bool) -> None:

@@ -39,13 +39,14 @@ class Candidates:
     named: dict[str, Mention]
 
 
+def named_files(history: History, moment: Moment) -> dict[str, Mention]:
+    return mentions(_last_text(moment), history, moment.files[-MAX_TRAIL:], moment.root)
+
+
 def candidates(history: History, moment: Moment) -> Candidates:
-    files, text = moment.files[-MAX_TRAIL:], moment.text[-MAX_TEXT:]
-    if len(text) == MAX_TEXT:
-        text = CUT + text
+    files = moment.files[-MAX_TRAIL:]
     latest = list(dict.fromkeys(reversed(files)))
-    named = mentions(text, history, files, moment.root)
-    said = wording(text)
+    named, said = named_files(history, moment), wording(_last_text(moment))
     recalled = _cues(history, files, latest, moment.branch, said) | _pairs(history, latest)
 
     pool = dict.fromkeys([*latest[:30], *named, *islice(reversed(history.files), 12)])
@@ -65,6 +66,10 @@ def candidates(history: History, moment: Moment) -> Candidates:
     matrix[:, : len(dense)] = values.reshape(len(dense), len(paths)).T
     matrix[:, len(dense) :] = list(situation.values())
     return Candidates(paths, [*dense, *situation], matrix, named)
+
+
+def _last_text(moment: Moment) -> str:
+    return CUT + moment.text[-MAX_TEXT:] if len(moment.text) >= MAX_TEXT else moment.text
 
 
 def _trail(files: Sequence[str], latest: list[str]) -> Columns:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date, tzinfo
 
 from learning.prediction.conversation import Conversation, count_event, count_mentions
-from learning.prediction.features import candidates
+from learning.prediction.features import candidates, named_files
 from learning.prediction.history import History
 from learning.prediction.ranker import Ranker, best, shipped
 from learning.prediction.scoring import HORIZON, Guess, baselines
@@ -28,12 +28,15 @@ class Replay:
         for event in earlier:
             self.conversations[session][event.agent].follow(event)
 
-    def learn(self, session: int, event: Event, scored: bool = True) -> None:
+    def learn(self, session: int, event: Event, scored: bool = True, predicted: bool = True) -> None:
         conversation = self.conversations[session][event.agent]
         if event.typed:
             self._score_guesses(session, event.agent)
         if conversation.turns_to(event):
-            self._predict(session, conversation, event, scored)
+            if predicted:
+                self._predict(session, conversation, event, scored)
+            else:
+                count_mentions(self.history, named_files(self.history, conversation.moment), event.path)
         count_event(self.history, conversation, event)
         conversation.follow(event)
 

@@ -16,6 +16,7 @@ from sessions_app.models import Project
 VERSION = 1  # raise it with every change to the features or the weights
 LATE = 3600  # seconds behind what has been learned; sessions that run side by side are closer than this
 LATE_SHARE = 0.2  # of file calls learned out of order, before all are learned again; this keeps the cost linear
+PREDICTED = 1500  # the latest file calls of a history; what the ranker learns from earlier ones would have faded
 BRANCH_WEIGHT = 5  # a branch's most opened file counts as this many recent sessions
 FIGURES = ("steps", "hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
 
@@ -50,11 +51,13 @@ def run(project: Project) -> None:
         events = unlearned()
 
     replay = Replay(history, timezone.get_default_timezone())
+    left = events.file_calls()
     for session, at, event in events:
         if session not in replay.conversations:
             replay.resume(session, sessions[session].root, learned_last(session, cursors.get(session, Cursor())[0]))
         # A late step would be predicted with knowledge of what came after it.
-        replay.learn(session, event, scored=at >= history.clock - LATE)
+        replay.learn(session, event, scored=at >= history.clock - LATE, predicted=left <= PREDICTED)
+        left -= bool(event.path)
         history.clock = max(history.clock, at)
         events.counts[session] -= 1
         if not events.counts[session]:

@@ -54,6 +54,6 @@ def _answered(turn: Turn, limit: int) -> TextChunk | None:
 
 
 def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int) -> TextChunk | None:
-    words = _MARKS.sub(" ", _NOISE.sub(" ", text[: limit * 30])).strip()
-    start = tokens.head(words[: limit * 10], limit, tokens.EMBEDDING)
+    words = _MARKS.sub(" ", _NOISE.sub(" ", text[: limit * 30])[: limit * 12]).strip()
+    start = tokens.head(words[: limit * 8], limit, tokens.EMBEDDING)
     return TextChunk(kind, uuid, start, tokens.count(start, tokens.EMBEDDING)) if start else None

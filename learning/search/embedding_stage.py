@@ -7,7 +7,7 @@ from django.db import transaction
 
 from learning.encoders import embeddings
 from learning.encoders.embeddings import Embedder, Vectors
-from learning.encoders.vectors import FULL, HALF, embed_cached, pack, unpack
+from learning.encoders.vectors import FULL, HALF, pack, unpack
 from learning.models.search import ChunkKind, ChunkVector, SessionVector
 from learning.search import vector_index
 from learning.search.chunks import MAX_TURNS, TextChunk, chunks_of
@@ -20,7 +20,7 @@ from sessions_app.transcripts.turns import Turn, split_turns
 VERSION = 1
 FIRST_TURNS = 3
 # Tokens kept of each side of a turn. The local model costs CPU by the token; an endpoint is given more.
-LOCAL_TOKENS, REMOTE_TOKENS = 48, 256
+LOCAL_TOKENS, REMOTE_TOKENS = 32, 256
 
 
 def run(session: Session) -> None:
@@ -77,8 +77,9 @@ def _turns(session: Session) -> list[Turn]:
 
 def _embed(model: Embedder, chunks: Sequence[TextChunk], known: Mapping[str, Vectors]) -> dict[str, Vectors]:
     """Each chunk's vector, by its text."""
-    texts = [part.text for chunk in chunks if chunk.text not in known for part in chunk.parts or [chunk]]
-    vectors = {**known, **dict(zip(texts, embed_cached(model, texts, known), strict=True))}
+    unknown = [chunk for chunk in chunks if chunk.text not in known]
+    texts = sorted({part.text for chunk in unknown for part in chunk.parts or [chunk]} - known.keys())
+    vectors = {**known, **dict(zip(texts, model.embed(texts, exact=False) if texts else (), strict=True))}
     for chunk in chunks:
         if chunk.text not in vectors:
             vectors[chunk.text] = _mean(chunk.parts, vectors)

@@ -50,7 +50,7 @@ def stem(word: str) -> str:
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=32_768)
 def _analyse(token: str) -> list[tuple[str, Span]]:
     """A token's terms: an identifier and its parts; of unspaced text, each pair of characters and each Han one."""
     if _UNSPACED_RUN.match(token):

@@ -53,11 +53,11 @@ class _Reader:
         return self.text[self.at : self.at + 1]
 
     def take(self, *tokens: str) -> str:
-        for token in tokens:
-            if self.text.startswith(token, self.at):
-                self.at += len(token)
-                return token
-        return ""
+        if not self.text.startswith(tokens, self.at):
+            return ""
+        token = next(token for token in tokens if self.text.startswith(token, self.at))
+        self.at += len(token)
+        return token
 
     def until(self, end: str) -> str:
         start, stop = self.at, self.text.find(end, self.at)
@@ -154,12 +154,14 @@ class _Reader:
     def skip_blanks(self, lines: bool = False) -> bool:
         """Pass over spaces and comments, and say whether anything is left."""
         while char := self.peek():
-            if char == "#":
+            if char == " ":
+                self.at += 1
+            elif char == "#":
                 self.rest_of_line()
             elif char == "\n" and lines:
                 self.at += 1
                 self.skip_documents()
-            elif not self.take(" ", "\t", "\r", "\\\n"):
+            elif not self.take("\t", "\r", "\\\n"):
                 return True
         return False
 
@@ -187,7 +189,9 @@ class _Reader:
             return self.text[start : self.at]
         while (char := self.peek()) and char not in _WORD_ENDS:
             self.at += 1
-            if char == "'":
+            if char.isalnum():
+                parts.append(char)
+            elif char == "'":
                 parts.append(self.until("'"))
             elif char == '"':
                 parts.append(self.double_quoted())

@@ -7,9 +7,9 @@ from operator import attrgetter
 from typing import Any
 
 import orjson
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, connections
-from django.db.models import QuerySet, TextField, Value
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 
 from sessions_app import models
 from sessions_app.transcripts.events import Event
@@ -63,11 +63,17 @@ def newest_id() -> int:
 
 def load(rows: QuerySet[models.Event], tools: bool = True) -> list[Event]:
     """Rows as plain events, in the queryset's order. Without `tools`, calls lack their input and output."""
-    read: dict[str, Any] = {name: Cast(name, TextField()) for name in _JSON}
-    read |= {} if tools else {"tool_input": Value("{}"), "tool_output": Value("")}
-    columns = [read.get(name, name) for name in _FIELDS]
-    events = [Event(*row) for row in rows.values_list(*columns)]
+    try:
+        sql, values = rows.values("id").query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    left_out = {} if tools else {"tool_input": "'{}'", "tool_output": "''"}
+    columns = ", ".join(left_out.get(name, f'sessions_app_event."{name}"') for name in _FIELDS)
+    with connection.cursor() as cursor:
+        cursor.execute(sql.replace(" FROM ", f", {columns} FROM ", 1), values)
+        events = [Event(*row[1:]) for row in cursor.fetchall()]
     for event in events:
+        event.timestamp = event.timestamp.replace(tzinfo=UTC)
         event.tool_input, event.detail = orjson.loads(event.tool_input), orjson.loads(event.detail)  # type: ignore[arg-type]
     return events
 

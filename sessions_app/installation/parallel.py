@@ -19,17 +19,17 @@ from sessions_app.installation.local_server import take_lock
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 MAX_PROCESSES = 6  # each may hold the embedding model, and more would only queue for SQLite's one writer
-WORTHWHILE = 100  # steps
 CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")  # a container's: "150000 100000" is 1.5 cores, "max 100000" no limit
 
 
-def spread(step: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def spread(step: Callable[[Item], Result], items: Sequence[Item], enough: int) -> Iterator[Result]:
     """`step` of each item, started in order. `step` must be a function that another process can import.
 
-    It goes one by one if another process is using the cores already, or inside a transaction, which others cannot see.
+    It goes one by one with fewer than `enough` items, while another process is using the cores, and inside a
+    transaction, which others cannot see.
     """
     processes = min(usable_cores(), MAX_PROCESSES)
-    is_worthwhile = len(items) >= WORTHWHILE and processes > 1 and not connection.in_atomic_block
+    is_worthwhile = len(items) >= enough and processes > 1 and not connection.in_atomic_block
     if not is_worthwhile or not (lock := take_lock(settings.DATA_DIR / "cores.lock")):
         yield from map(step, items)
         return

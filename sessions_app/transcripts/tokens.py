@@ -34,7 +34,10 @@ def count(text: str, encoding: Encoding) -> int:
 
 def head(text: str, limit: int, encoding: Encoding) -> str:
     """The start of `text`, in at most `limit` tokens."""
-    pieces = _pieces(text[: max(limit, 0) * 40], encoding)
+    start = text[: max(limit, 0) * 40]
+    if (table := _loaded.get(encoding)) and len(start) <= _SLICE:  # spares decoding each token by itself
+        return table.decode(table.encode_ordinary(start)[:limit], errors="ignore")
+    pieces = _pieces(start, encoding)
     return b"".join(pieces[:limit]).decode(errors="ignore")
 
 

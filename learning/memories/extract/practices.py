@@ -5,6 +5,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ _REQUESTS = {practice.line: re.compile(rf"\b({practice.pattern})\b", re.I) for p
 _DECLINED = re.compile(r"(?i)\b(don['’]?t|not|no|never|skip|without|stop)\b(?!,)[^,;.]*$")  # "no need to "
 
 
+@lru_cache(256)
 def practices_in(sentence: str) -> tuple[str, ...]:
     """The lines of the practices that `sentence` asks for."""
     found = ((line, match) for line, request in _REQUESTS.items() if (match := request.search(sentence)))

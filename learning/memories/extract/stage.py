@@ -46,8 +46,9 @@ def run(session: Session) -> bool:
     if found:
         attach(session.project, found)
     with transaction.atomic():
-        if mark.version != version:
+        if mark.version != version:  # all is read again
             old.delete()
+            stale = []
         elif session.shares_history:
             old.filter(uuid__in=session.events.filter(inherited=True).values("uuid")).delete()
         for start in range(0, len(stale), BATCH):

@@ -31,9 +31,9 @@ _STATES_A_RULE = re.compile(
 )
 
 
-def pitfall_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:
+def pitfall_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -> list[Draft]:
     """Returns a project's pitfalls, best first. `elsewhere` holds the failures of its owner's other projects."""
-    others = _by_key(seen for seen in elsewhere if seen.detail.get("cause") in _OF_THE_MACHINE)
+    others = _by_key(seen for seen in (elsewhere if here else ()) if seen.detail.get("cause") in _OF_THE_MACHINE)
     by_lesson: dict[tuple[str, str], list[Observation]] = defaultdict(list)
     for key, members in _by_key(here).items():
         together = sorted([*members, *others[key]], key=lambda seen: seen.timestamp)

@@ -1,7 +1,7 @@
 """Suggestions from what the person said, found without an LLM: grouped, judged, and then worded."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
@@ -23,7 +23,7 @@ class Candidate:
     chance: float
 
 
-def said_drafts(here: Sequence[Observation], elsewhere: Sequence[Observation]) -> list[Draft]:
+def said_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -> list[Draft]:
     """Best first. `here` are one project's observations, and `elsewhere` those of its owner's other projects."""
     worthy = [one for one in candidates(here) if _is_worthy(one)]
     others = Statements(elsewhere if worthy else ())

@@ -1,5 +1,7 @@
 """Bringing a project's suggestions in line with what was observed in its sessions."""
 
+from collections.abc import Iterator
+
 from learning.memories import observations
 from learning.memories.instruction_files import mark_written
 from learning.memories.observations import PITFALL, Observation
@@ -31,10 +33,17 @@ def run(project: Project) -> None:
         show_conflicts(project.owner_id, scope)
 
 
-def observed(project: Project, pitfalls: bool) -> tuple[list[Observation], list[Observation]]:
-    """The failures, or all other observations: those of `project`, and those of its owner's other projects."""
+def observed(project: Project, pitfalls: bool) -> tuple[list[Observation], Iterator[Observation]]:
+    """The failures, or all other observations: those of `project`, and those of its owner's other projects.
+
+    The latter are loaded only if they are looked at.
+    """
     rows = StoredObservation.objects.filter(session__owner=project.owner_id)
     rows = rows.filter(kind=PITFALL) if pitfalls else rows.exclude(kind=PITFALL)
     # Projects of the same name are mostly clones of one repository, so they are not "elsewhere".
-    elsewhere = rows.exclude(session__project__name=project.name)
-    return observations.load(rows.filter(session__project=project)), observations.load(elsewhere)
+    others = rows.exclude(session__project__name=project.name)
+
+    def elsewhere() -> Iterator[Observation]:
+        yield from observations.load(others)
+
+    return observations.load(rows.filter(session__project=project)), elsewhere()

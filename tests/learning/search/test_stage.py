@@ -21,7 +21,7 @@ class Letters:
     def __init__(self, size):
         self.name, self.size, self.texts = f"letters-{size}", size, []
 
-    def embed(self, texts):
+    def embed(self, texts, exact=True):
         self.texts += texts
         return embeddings.normalise([np.bincount([ord(c) % self.size for c in t], minlength=self.size) for t in texts])
 

@@ -40,7 +40,7 @@ def test_other_processes_work_on_the_same_database_without_a_fork_beside_a_threa
     if platform == "linux":
         other.start()
     try:
-        seen = set(parallel.spread(look_around, range(parallel.WORTHWHILE)))
+        seen = set(parallel.spread(look_around, range(4), enough=4))
     finally:
         other.cancel()
     assert seen == {("SpawnProcess", user.username)}
@@ -49,7 +49,7 @@ def test_other_processes_work_on_the_same_database_without_a_fork_beside_a_threa
 def test_it_goes_one_by_one_while_another_process_has_the_cores(monkeypatch, settings):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 8)
     with take_lock(settings.DATA_DIR / "cores.lock"):
-        assert set(parallel.spread(process_id, range(parallel.WORTHWHILE))) == {os.getpid()}
+        assert set(parallel.spread(process_id, range(4), enough=4)) == {os.getpid()}
 
 
 def test_the_progress_bar_is_drawn_without_a_thread(monkeypatch, capsys):
