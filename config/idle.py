@@ -4,18 +4,18 @@ import ctypes
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from celery.signals import task_postrun, task_prerun
-
-from learning.encoders import embeddings
+from django.core.signals import request_started
 
 IDLE_SECONDS = 120
-MODEL_IDLE_SECONDS = 600  # longer than most turns, since the prompt that finds it unloaded is matched by words alone
+WEB_IDLE_SECONDS = 600  # longer than most turns, since the prompt that finds no embedder is matched by words alone
 _changing = threading.Lock()
 _running: set[str] = set()
-_learned_at: float | None = None
+_worked_at: float | None = None
 
 
 @task_prerun.connect
@@ -26,27 +26,57 @@ def _started(task_id: str, **_: object) -> None:
 
 @task_postrun.connect
 def _finished(task_id: str, task: Any, **_: object) -> None:
-    global _learned_at
     with _changing:
         _running.discard(task_id)
-        if task.name == "learning.tasks.work":
-            _learned_at = time.monotonic()
+        if task.name in ("learning.tasks.work", "learning.tasks.prepare"):
+            note_work()
 
 
-def exit_when_idle() -> None:
-    """End this worker once it has learned and gone idle, which frees some 200 MB. The supervisor starts another."""
+def note_work() -> None:
+    """Note that this worker has loaded more than waiting for work takes."""
+    global _worked_at
+    _worked_at = time.monotonic()
+
+
+def replace_when_idle(command: list[str]) -> None:
+    """Run `command` in this worker's place once it has worked and gone idle, which frees some 200 MB."""
     while True:
         time.sleep(IDLE_SECONDS / 20)
         with _changing:
-            if _learned_at and not _running and time.monotonic() - _learned_at > IDLE_SECONDS:
-                os._exit(0)
+            if _worked_at and not _running and time.monotonic() - _worked_at > IDLE_SECONDS:
+                os.execv(command[0], command)
+
+
+def when_unvisited(act: Callable[[], object]) -> None:
+    """Call `act` once, when this web process has had requests and then none for a while. Health checks do not count."""
+    visited_at = float("inf")
+
+    def note_visit(environ: dict[str, Any], **_: object) -> None:
+        nonlocal visited_at
+        if environ["PATH_INFO"] != "/healthz":
+            visited_at = time.monotonic()
+
+    def wait() -> None:
+        while time.monotonic() - visited_at < WEB_IDLE_SECONDS:
+            time.sleep(WEB_IDLE_SECONDS / 100)
+        act()
+
+    request_started.connect(note_visit, weak=False)
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def unload_when_idle() -> None:
-    """Drop the embedder whenever it goes unused. The web process itself must stay up for the hooks."""
+    """Drop the embedder whenever it goes unused. This is for a web process that is still visited, or unsupervised."""
+    from learning.encoders import embeddings
+
     while True:
-        time.sleep(MODEL_IDLE_SECONDS / 20)
+        time.sleep(WEB_IDLE_SECONDS / 20)
         model = embeddings.embedder()
-        if isinstance(model, embeddings.LocalEmbedder) and model.unload(MODEL_IDLE_SECONDS):
-            with suppress(AttributeError):  # only glibc has this, or needs it
-                ctypes.CDLL(None).malloc_trim(0)
+        if isinstance(model, embeddings.LocalEmbedder) and model.unload(WEB_IDLE_SECONDS):
+            trim()
+
+
+def trim() -> None:
+    """Give freed memory back to the system."""
+    with suppress(AttributeError):  # only glibc has this, or needs it
+        ctypes.CDLL(None).malloc_trim(0)

@@ -8,12 +8,15 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 # With `-m`, a config.py in the user's folder would be taken for our package.
 _LAUNCH = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); from config.launcher import main; main()"
 SUPERVISED = "TOLDONCE_SUPERVISED"
+READY, IDLE = b"r", b"i"  # what a web process writes to the supervisor's pipe
+STAND_DOWN = signal.SIGUSR1  # to a web process, once the one that replaces it is ready
 
 
 def launcher(*arguments: str) -> list[str]:
@@ -45,11 +48,32 @@ class Child:
         self.started_at, self.restart_at = time.monotonic(), 0.0
 
 
+class Web:
+    """The web process. An idle one is replaced, which frees all that it loaded, and answers until the new one can."""
+
+    def __init__(self, listener: int) -> None:
+        self.news, pipe = os.pipe()
+        os.set_blocking(self.news, False)
+        self.start = partial(Child, "web", "--socket", str(listener), "--pipe", str(pipe), pass_fds=[listener, pipe])
+        self.children = [self.start()]  # the last is the one to keep running
+
+    def keep_running(self) -> None:
+        *old, current = self.children
+        current.keep_running()
+        self.children = [child for child in old if child.process.poll() is None] + [current]
+        with suppress(BlockingIOError):
+            if os.read(self.news, 1) == IDLE:
+                self.children.append(self.start())
+            else:
+                for child in old:
+                    child.process.send_signal(STAND_DOWN)
+
+
 def become_supervisor(listener: int, lock: int) -> NoReturn:
     """Start afresh in this process, keeping two open files: without Django it needs a fifth of the memory."""
     for descriptor in (listener, lock):
         os.set_inheritable(descriptor, True)
-    os.execv(sys.executable, [sys.executable, "-P", __file__, str(listener)])
+    os.execv(sys.executable, [sys.executable, "-P", "-S", __file__, str(listener)])
 
 
 def _supervise(listener: int) -> None:
@@ -58,12 +82,13 @@ def _supervise(listener: int) -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
-    children = [Child("web", "--socket", str(listener), pass_fds=[listener]), Child("worker", "--beat")]
+    web, worker = Web(listener), Child("worker", "--beat")
     try:
         while not stop.wait(0.5):
-            for child in children:
-                child.keep_running()
+            web.keep_running()
+            worker.keep_running()
     finally:
+        children = [*web.children, worker]
         for child in children:
             child.process.terminate()
         for child in children:

@@ -4,7 +4,9 @@ import errno
 import os
 import signal
 import socket
+import sys
 import threading
+import time
 from typing import Any
 
 import waitress
@@ -13,9 +15,10 @@ from django.core.management import CommandError
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
-from config import idle
-from sessions_app.api.bodies import MAX_UNPACKED
+from config import idle, supervisor
 from sessions_app.installation import deferred, local_server
+
+LAST_REQUEST_SECONDS = 150  # longer than a client waits
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -29,7 +32,11 @@ def listen(host: str, port: int) -> socket.socket:
         raise CommandError(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
 
 
-def run_web(listener: socket.socket) -> None:
+def run_web(listener: socket.socket, pipe: int | None = None) -> None:
+    """With a `pipe` to the supervisor, it asks to be replaced once it has been used and gone idle."""
+    _load_rest_framework()
+    from sessions_app.api.bodies import MAX_UNPACKED
+
     application = get_wsgi_application()
     get_resolver().url_patterns  # noqa: B018 - loaded now, so that the first hook does not wait for it
     deferred.start()
@@ -37,7 +44,7 @@ def run_web(listener: socket.socket) -> None:
     threading.Thread(target=idle.unload_when_idle, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-proto x-forwarded-for"}
-    waitress.serve(
+    server = waitress.create_server(
         application,
         sockets=[listener],
         threads=8,
@@ -48,9 +55,36 @@ def run_web(listener: socket.socket) -> None:
         clear_untrusted_proxy_headers=settings.BEHIND_PROXY,
         **(proxy if settings.BEHIND_PROXY else {}),
     )
+    if pipe:
+        signal.signal(supervisor.STAND_DOWN, lambda *_: threading.Thread(target=_stand_down, args=[server]).start())
+        os.write(pipe, supervisor.READY)
+        idle.when_unvisited(lambda: os.write(pipe, supervisor.IDLE))
+    server.run()
+
+
+def _stand_down(server: Any) -> None:
+    """Leave new connections to the other web process, and end when those that are open have closed."""
+    server.accepting = False
+    for _ in range(LAST_REQUEST_SECONDS):
+        time.sleep(1)
+        if not server.active_channels:
+            break
+    deferred.finish()
+    os._exit(0)
+
+
+def _load_rest_framework() -> None:
+    """Load it without the packages that it would use if they were there, for features that we do not use."""
+    hidden = [name for name in ("requests", "pygments") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    import rest_framework.compat  # noqa: F401
+
+    for name in hidden:
+        del sys.modules[name]
 
 
 def _warm_up() -> None:
     from sessions_app.transcripts import tokens
 
     tokens.count("", tokens.CHAT)
+    idle.trim()

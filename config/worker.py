@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
 from config import idle
-from config.supervisor import SUPERVISED
+from config.supervisor import SUPERVISED, launcher
 
 SCHEDULE = {
     "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
@@ -52,8 +52,10 @@ def _check_connection(**_: object) -> None:
     close_old_connections()
 
 
-def run_worker(with_beat: bool) -> None:
-    os.nice(5)  # hooks wait for the web process, and nobody for this one
+def run_worker(with_beat: bool, replaces: str = "") -> None:
+    """`replaces` is the version of the idle worker whose process this one took over."""
+    if not replaces:
+        os.nice(5)  # hooks wait for the web process, and nobody for this one
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     if with_beat:
         threading.Thread(target=_beat_or_exit, daemon=True).start()
@@ -61,7 +63,7 @@ def run_worker(with_beat: bool) -> None:
         pool_cls="threads", concurrency=THREADS, without_gossip=True, without_mingle=True, without_heartbeat=True
     )
     exit_on_signals()
-    threading.Thread(target=_start_up, daemon=True).start()
+    threading.Thread(target=_start_up, args=[replaces == settings.VERSION], daemon=True).start()
     try:
         worker.start()
     finally:
@@ -88,15 +90,19 @@ def run_beat() -> None:
     Service(app, scheduler_cls=Scheduler).start()
 
 
-def _start_up() -> None:
+def _start_up(prepared: bool) -> None:
+    """Preparing loads every stage, so a worker that only replaces an idle one leaves it to beat."""
     from learning import tasks
 
-    chores = [threading.Thread(target=chore, daemon=True) for chore in (tasks.prepare, tasks.rescan)]
+    wanted = [tasks.rescan] if prepared else [tasks.prepare, tasks.rescan]
+    chores = [threading.Thread(target=chore, daemon=True) for chore in wanted]
     for chore in chores:
         chore.start()
     if os.environ.get(SUPERVISED):
         _show_progress(chores)
-        idle.exit_when_idle()
+        if not prepared:
+            idle.note_work()
+        idle.replace_when_idle(launcher("worker", "--beat", "--replaces", settings.VERSION))
 
 
 def _show_progress(chores: Sequence[threading.Thread]) -> None:

@@ -11,7 +11,6 @@ from learning.mcp.reading import excerpt, heading
 from learning.mcp.scope import InProject, project_of, text_argument
 from learning.memories import candidates
 from learning.memories.curation import MAX_TEXT, suggest
-from learning.memories.reader import in_session
 from learning.models.memories import Memory
 from learning.search.filters import Filters
 from learning.search.query import search
@@ -122,6 +121,8 @@ def suggest_memory(user: User, given: Json) -> str:
 def read_turns(user: User, given: Json) -> str:
     """Read what the user typed in past sessions, a batch at a time, and say what to remember. Only when asked to.
     Call it with no `answer` for the instructions and the first batch. Each answer returns the next batch."""
+    from learning.memories.reader import in_session  # with pydantic, which an idle server need not hold
+
     session = Session.objects.find(user, given["session"]) if given["session"] else None
     project = session.project if session else project_of(user, given, required=True)
     if not project or project.owner_id != user.pk:

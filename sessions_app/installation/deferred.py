@@ -20,6 +20,12 @@ def start() -> None:
     request_finished.connect(_release)
 
 
+def finish() -> None:
+    """Wait for the writes that have been handed over."""
+    if _writer:
+        _writer.submit(int).result()
+
+
 def defer(write: Callable[[], object]) -> None:
     if hasattr(_request, "writes"):
         _request.writes.append(write)

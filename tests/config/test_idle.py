@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 SCRIPT = """
-import threading, time
+import sys, threading, time
 from types import SimpleNamespace
 from celery.signals import task_postrun, task_prerun
 from config import idle
@@ -16,7 +16,8 @@ def run(name, seconds):
 
 idle.IDLE_SECONDS = 0.1
 run("learning.tasks.dispatch", 0)
-threading.Thread(target=idle.exit_when_idle, daemon=True).start()
+successor = [sys.executable, "-c", "print('replaced')"]
+threading.Thread(target=idle.replace_when_idle, args=[successor], daemon=True).start()
 time.sleep(0.3)
 threading.Timer(0.1, run, ["learning.tasks.work", 0]).start()
 run("digest", 0.5)
@@ -25,6 +26,14 @@ print("never ended")
 """
 
 
-def test_a_worker_ends_only_after_it_has_learned_and_never_amid_a_task():
+def test_a_worker_is_replaced_only_after_it_has_learned_and_never_amid_a_task():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
-    assert "finished digest" in done.stdout and "never ended" not in done.stdout
+    assert done.stdout.endswith("finished digest\nreplaced\n")
+
+
+def test_a_web_process_that_nobody_has_visited_holds_no_page_and_no_reader(installation):
+    script = (
+        "import sys; from config import web; web._load_rest_framework(); import config.urls;"
+        "print(sorted({'requests', 'pydantic', 'learning.views', 'learning.admin'} & set(sys.modules)))"
+    )
+    assert installation.run("shell", "--no-imports", "-v0", "-c", script).strip() == "[]"

@@ -1,6 +1,7 @@
 import os
 import socket
 import stat
+from contextlib import suppress
 
 import psutil
 
@@ -24,6 +25,36 @@ def test_serve_imports_learns_refuses_a_second_and_leaves_nothing_behind(install
         assert not any(child.is_running() for child in children)
     assert stat.S_IMODE(installation.data.stat().st_mode) == 0o700
     assert "Traceback" not in installation.output
+
+
+def test_idle_processes_are_replaced_and_every_request_is_answered(installation, home):
+    (home / "sitecustomize.py").write_text(
+        "import sys\nif {'web', 'worker'} & set(sys.argv):\n"
+        "    from config import idle\n    idle.IDLE_SECONDS = idle.WEB_IDLE_SECONDS = 1\n"
+    )
+    installation.env["PYTHONPATH"] = str(home)
+    with installation.serving() as server:
+
+        def running(word):
+            with suppress(psutil.Error):
+                return [child for child in psutil.Process(server.pid).children() if word in child.cmdline()]
+
+        (old,) = eventually(lambda: running("web"))
+        with socket.create_connection(("127.0.0.1", installation.port)) as slow:
+            slow.sendall(b"GET /healthz HTTP/1.0\r\nHost: localhost\r\n")
+            installation.api("sessions")
+            eventually(lambda: len(running("web") or ()) == 2)
+            assert installation.healthy()
+            slow.sendall(b"\r\n")
+            assert b" 200 " in slow.recv(100)
+        while old.is_running():
+            assert installation.healthy()
+
+        eventually(lambda: running("--replaces"))
+        Transcript().user("Add a cart to the shop").reply().save(installation.folder)
+        installation.run("import", "--no-learn")
+        eventually(lambda: [row for row in installation.api("sessions")["sessions"] if row["summary"]])
+    assert "Traceback" not in installation.output and "restarting" not in installation.output
 
 
 def test_with_no_transcripts_it_says_where_it_looked(installation, home):

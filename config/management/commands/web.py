@@ -18,11 +18,13 @@ class Command(base.PlainCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=local_server.DEFAULT_PORT)
         parser.add_argument("--socket", dest="inherited", type=int, help=SUPPRESS)
+        parser.add_argument("--pipe", type=int, help=SUPPRESS)  # to the supervisor
 
-    def handle(self, host: str, port: int, inherited: int | None, **options: Any) -> None:
+    def handle(self, host: str, port: int, inherited: int | None, pipe: int | None, **options: Any) -> None:
         exit_with_supervisor()
         if inherited:
-            run_web(socket.socket(fileno=inherited))
+            database.ensure_migrated()  # Toldonce may have been upgraded since `serve` began
+            run_web(socket.socket(fileno=inherited), pipe)
         else:
             listener = listen(host, port)
             database.ensure_migrated()

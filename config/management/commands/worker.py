@@ -1,3 +1,4 @@
+from argparse import SUPPRESS
 from typing import Any
 
 from django.conf import settings
@@ -15,8 +16,9 @@ class Command(base.PlainCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--beat", action="store_true", help="run beat inside it, as it always is without Redis")
+        parser.add_argument("--replaces", default="", help=SUPPRESS)
 
-    def handle(self, beat: bool, **options: Any) -> None:
+    def handle(self, beat: bool, replaces: str, **options: Any) -> None:
         exit_with_supervisor()
         database.ensure_migrated()
-        run_worker(with_beat=beat or not settings.BROKER_URL)
+        run_worker(with_beat=beat or not settings.BROKER_URL, replaces=replaces)
