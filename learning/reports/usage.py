@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Any
 
-from django.db.models import Case, Count, F, Sum, When
-from django.db.models.functions import TruncDate
+from django.db.models import Case, Count, F, IntegerField, Min, Sum, TextField, When
+from django.db.models.functions import Cast, Substr
+from django.utils import timezone
 
 from sessions_app.client.agents import name_of
 from sessions_app.models import Project, Usage, User
@@ -59,18 +60,34 @@ def usage(
     user: User, project: Project | None = None, provider: str = "", since: date | None = None, until: date | None = None
 ) -> list[Line]:
     """The usage of the user's own sessions. A request counts on the day it was made, in the server's time zone."""
-    wanted = {"session__project": project, "session__provider": provider, "day__gte": since, "day__lte": until}
+    wanted: dict[str, object] = {"session__project": project, "session__provider": provider}
+    wanted |= {"timestamp__date__gte": since, "timestamp__date__lte": until}
     length = Case(*(When(input_tokens__gt=size, then=size) for size in _LONG_REQUESTS), default=0)
+    # SQLite would call Python to find each request's day. A quarter of an hour lies within one day in every zone.
+    when = Cast("timestamp", TextField())  # "2026-03-06 18:47:09"
+    hour, quarter = Substr(when, 1, 13), Cast(Substr(when, 15, 2), IntegerField()) / 15
     rows = (
         Usage.objects.own()
-        .annotate(day=TruncDate("timestamp"))
         .filter(session__owner=user, **{name: value for name, value in wanted.items() if value})
-        .values("day", "llm", slug=F("session__project__slug"), provider=F("session__provider"), length=length)
-        .annotate(requests=Count("id"), **{f"all_{name}": Sum(name) for name in _PRICED_AS})
+        .values(
+            "llm",
+            slug=F("session__project__slug"),
+            provider=F("session__provider"),
+            length=length,
+            hour=hour,
+            quarter=quarter,
+        )
+        .annotate(at=Min("timestamp"), requests=Count("id"), **{f"all_{name}": Sum(name) for name in _PRICED_AS})
     )
+    zone = timezone.get_current_timezone()
+    days: dict[tuple[Any, ...], dict[str, Any]] = defaultdict(lambda: defaultdict(int))
+    for row in rows:
+        sums = days[row["at"].astimezone(zone).date(), row["slug"], row["provider"], row["llm"], row["length"]]
+        for name in ("requests", *(f"all_{name}" for name in _PRICED_AS)):
+            sums[name] += row[name]
     return [
-        Line(row["day"], row["slug"], name_of(row["provider"]), row["llm"] or UNKNOWN_LLM, _tokens(dict(row)))
-        for row in rows
+        Line(day, slug, name_of(agent), llm or UNKNOWN_LLM, _tokens(sums | {"day": day, "llm": llm}))
+        for (day, slug, agent, llm, _), sums in days.items()
     ]
 
 

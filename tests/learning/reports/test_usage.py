@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from django.utils import timezone
 
 from learning.jobs.queue import notice_upgrades
 from learning.reports import usage
@@ -92,3 +93,11 @@ def test_sessions_stored_by_an_older_release_get_their_usage(history, user):
     Session.objects.update(parser_version=1)
     notice_upgrades()
     assert usage.total(usage.usage(user)) == before
+
+
+def test_a_day_ends_at_the_zones_own_midnight(keep, user):
+    keep(claude({"input_tokens": 1}, {"input_tokens": 10}, {"input_tokens": 100}), learn=False)
+    for tokens, minute in ((1, 0), (10, 14), (100, 15)):  # midnight in Nepal is at 18:15 UTC
+        Usage.objects.filter(input_tokens=tokens).update(timestamp=datetime(2026, 3, 4, 18, minute, 59, tzinfo=UTC))
+    with timezone.override("Asia/Kathmandu"):
+        assert sorted((line.day.day, line.tokens.input_tokens) for line in usage.usage(user)) == [(4, 11), (5, 100)]
