@@ -16,7 +16,7 @@ from django.utils import timezone
 from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs import clock, queue
-from learning.jobs.catch_up import ENOUGH_STEPS, backlog, run_step
+from learning.jobs.catch_up import ENOUGH_STEPS, backlog, run_steps
 from learning.jobs.stages import LANES, Wave
 from learning.memories.typed import drop_old_words
 from learning.merging import join_strays, tidy_projects
@@ -24,7 +24,6 @@ from learning.models.jobs import Job
 from learning.reports.digest.delivery import deliver_due
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
-from sessions_app.installation.parallel import spread
 from sessions_app.models import Heartbeat, User
 
 HEARTBEAT_SECONDS = 30
@@ -124,8 +123,9 @@ def _share_out_backlog() -> None:
     with _slot("backlog") as free:
         if free and not _downloading.is_set() and not _scanning.is_set():
             queue.notice_changes()
-            if len(steps := backlog(Q(), [wave for wave in Wave if wave != Wave.MEMORIES])) >= ENOUGH_STEPS:
-                list(spread(run_step, steps, ENOUGH_STEPS))
+            for wave in (Wave.WORDS, Wave.TURNS, Wave.THE_REST):
+                if len(steps := backlog(Q(), wave)) >= ENOUGH_STEPS:
+                    list(run_steps(steps, wave))
 
 
 @shared_task(name="learning.digest.tasks.send_digests")

@@ -1,7 +1,7 @@
 """Bringing derived data up to date now, in this process, beside any running worker."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import timedelta
 from multiprocessing.pool import ThreadPool
@@ -21,7 +21,7 @@ from sessions_app.models import Project, Session
 Progress = Callable[[int, int], None]  # steps done, steps left
 Step = tuple[list[str], Q]  # stages, in order, and the sessions or projects to run them on
 STEP = 8  # sessions
-ENOUGH_STEPS = 30  # to be worth starting other processes
+ENOUGH_STEPS = 12  # to be worth starting other processes
 SHORT_WAIT = timedelta(seconds=90)  # such as a rate limit's; the daily cap is not waited for
 
 
@@ -49,10 +49,11 @@ def catch_up(
         queue.known().filter(scope).update(due_at=timezone.now())
     queue.notice_changes()
 
-    steps, failed = backlog(scope, [wave for wave in Wave if wave <= until]), list[int]()
-    for done, failures in enumerate(spread(run_step, steps, ENOUGH_STEPS), 1):
-        failed += failures
-        on_progress(done, len(steps) - done + 1)
+    waves, done, failed = {wave: backlog(scope, wave) for wave in Wave if wave <= until}, 0, list[int]()
+    for wave, steps in waves.items():
+        for failures in run_steps(steps, wave):
+            done, failed = done + 1, failed + failures
+            on_progress(done, sum(map(len, waves.values())) - done + 1)
 
     # What is only waiting out a limit or a failure is run too. The LLM's jobs wait for reasons of their own.
     while True:
@@ -65,26 +66,29 @@ def catch_up(
             time.sleep(0.2)
 
 
-def backlog(scope: Q, waves: Iterable[Wave]) -> list[Step]:
-    """The work that is due, but for the LLM's, as steps that may be run side by side. The most wanted is first."""
+def backlog(scope: Q, wave: Wave) -> list[Step]:
+    """A wave's work on whatever has a job due, newest first, as steps that may be run side by side."""
     due = queue.waiting(("quick", "slow")).filter(scope)
     newest = Session.objects.filter(id__in=due.values("session")).order_by("-ended_at").values_list("id", "project")
     homes = dict(newest)
     projects = list(dict.fromkeys([*homes.values(), *due.exclude(project=None).values_list("project", flat=True)]))
-    sessions, steps = list(homes), list[Step]()
-    for wave in waves if projects else ():
-        stages = [stage for stage in STAGES.values() if stage.wave == wave and stage.lane != "llm"]
-        of_projects = [stage.name for stage in stages if stage.per_project]
-        if wave == Wave.MEMORIES:  # one step, since projects share the suggestions that hold everywhere
-            steps.append((of_projects, Q(project__in=projects)))
-        elif of_projects:
-            steps += [(of_projects, Q(project=pk)) for pk in projects]
-        if of_sessions := [stage.name for stage in stages if not stage.per_project]:
-            steps += [(of_sessions, Q(session__in=sessions[at : at + STEP])) for at in range(0, len(sessions), STEP)]
-    return steps
+    stages = [stage for stage in STAGES.values() if stage.wave == wave and stage.lane != "llm"]
+    of_projects = [stage.name for stage in stages if stage.per_project]
+    of_sessions, sessions = [stage.name for stage in stages if not stage.per_project], list(homes)
+    if wave == Wave.MEMORIES:  # one step, since projects share the suggestions that hold everywhere
+        return [(of_projects, Q(project__in=projects))] if projects else []
+    return [
+        *((of_projects, Q(project=pk)) for pk in projects if of_projects),
+        *((of_sessions, Q(session__in=sessions[at : at + STEP])) for at in range(0, len(sessions), STEP)),
+    ]
 
 
-def run_step(step: Step) -> list[int]:
+def run_steps(steps: Sequence[Step], wave: Wave) -> Iterator[list[int]]:
+    """Yields the ids of each step's failed jobs. Nobody waits for the last wave, so it leaves a core free."""
+    return spread(_run_step, steps, ENOUGH_STEPS, spare=int(wave == Wave.THE_REST))
+
+
+def _run_step(step: Step) -> list[int]:
     """Run the jobs of a step that are still due and free. Returns the ids of those that failed."""
     (stages, targets), failed = step, []
     for name in stages:

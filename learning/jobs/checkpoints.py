@@ -38,17 +38,18 @@ class Pass:
 def begin(session: Session, stage: str) -> Pass:
     """Take up the stage's checkpoint, unless something before it has changed. A run that is cut short leaves none."""
     this = Pass()
+    if session.user_messages + session.tool_calls < LONG and not session.shares_history:  # only a fork was ever longer
+        return this
     if last := Checkpoint.objects.filter(session=session, stage=stage).first():
         drop(session, stage)
         if last.basis == _basis(session, last.start, last.newest) and _is_clean_break(session, last.start):
             this = Pass(last.start, last.state)
-    if this.start or session.user_messages + session.tool_calls >= LONG:
-        ids = session.events.order_by("-id").values_list("id", flat=True)
-        start = ids.filter(kind=Kind.PROMPT, author=Author.PERSON, agent="", inherited=False).first() or 0
-        start, newest = start if start > this.start and _is_clean_break(session, start) else this.start, ids.first()
-        if start and newest:
-            basis = _basis(session, start, newest)
-            this.following = Checkpoint(session=session, stage=stage, start=start, newest=newest, basis=basis)
+    ids = session.events.order_by("-id").values_list("id", flat=True)
+    start = ids.filter(kind=Kind.PROMPT, author=Author.PERSON, agent="", inherited=False).first() or 0
+    start, newest = start if start > this.start and _is_clean_break(session, start) else this.start, ids.first()
+    if start and newest:
+        basis = _basis(session, start, newest)
+        this.following = Checkpoint(session=session, stage=stage, start=start, newest=newest, basis=basis)
     return this
 
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import datetime, timedelta
 from uuid import uuid4
 
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -138,20 +138,22 @@ def run(job: Job) -> bool:
         if job.version and job.version.split()[0] != stage.code_version:
             stage.reset(job.session or job.project)
         urgent = stage.run(job.session or job.project)
+        rests_until = connection.ops.adapt_datetimefield_value(timezone.now() + stage.at_most_every)
+        with transaction.atomic():
+            if _update(_DONE, stage.version, rests_until, job.wanted, rests_until, job.pk, job.holder):
+                _request_followers(stage, job, urgent)
     except RetryAt as later:
         ours.update(**released, due_at=later.when, attempts=0, error="")
-        return True
     except Exception as error:
         if not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
+        if isinstance(error, IntegrityError) and job.attempts == 1:  # its project was merged into another meanwhile
+            ours.update(**released, due_at=timezone.now())
+            return True
         cause = f"{type(error).__name__}: {error}"[:1000]
         if ours.update(**released, due_at=timezone.now() + back_off(job.attempts), error=cause):
             logger.exception("Job %s failed", job)
         return False
-    rests_until = connection.ops.adapt_datetimefield_value(timezone.now() + stage.at_most_every)
-    with transaction.atomic():
-        if _update(_DONE, stage.version, rests_until, job.wanted, rests_until, job.pk, job.holder):
-            _request_followers(stage, job, urgent)
     return True
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from learning.models.search import ChunkKind
+from learning.text.words import terms_of
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.turns import Turn
 
@@ -30,6 +31,8 @@ def chunks_of(turns: Sequence[Turn], limit: int) -> list[TextChunk]:
     said = [turn for turn in turns if turn.replies or turn.typed]
     chunks = []
     for turn in said[-MAX_TURNS:]:
+        if turn is not said[0] and turn is not said[-1] and _is_routine(turn):
+            continue
         sides = (_asked(turn, limit), _answered(turn, limit))
         if parts := tuple(side for side in sides if side):
             text, size = "\n".join(part.text for part in parts), sum(part.tokens for part in parts)
@@ -40,6 +43,11 @@ def chunks_of(turns: Sequence[Turn], limit: int) -> list[TextChunk]:
         text = f"GOAL: {goal.text if goal else ''}\nRESULT: {result.text if result else ''}"
         chunks.append(TextChunk(ChunkKind.SUMMARY, ends[0].uuid, text, sum(end.tokens for end in ends), ends))
     return chunks
+
+
+def _is_routine(turn: Turn) -> bool:
+    """Whether its prompt, such as "yes, commit and push", names no subject."""
+    return not turn.prompt or len(terms_of(turn.prompt.text[:300]).distinctive) < 3
 
 
 def _asked(turn: Turn, limit: int) -> TextChunk | None:

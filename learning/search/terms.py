@@ -27,7 +27,7 @@ Span = tuple[int, int]
 
 
 def index_terms(text: str) -> set[str]:
-    return {term for token in set(_TOKEN.findall(text)) for term, _ in _analyse(token)}
+    return set().union(*map(_terms_of_word, set(text.split())))
 
 
 def located(text: str) -> Iterator[tuple[str, Span]]:
@@ -50,7 +50,12 @@ def stem(word: str) -> str:
     return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
 
 
-@lru_cache(maxsize=32_768)
+@lru_cache(maxsize=16_384)
+def _terms_of_word(word: str) -> tuple[str, ...]:
+    return tuple(term for token in _TOKEN.findall(word) for term, _ in _analyse(token))
+
+
+@lru_cache(maxsize=16_384)
 def _analyse(token: str) -> list[tuple[str, Span]]:
     """A token's terms: an identifier and its parts; of unspaced text, each pair of characters and each Han one."""
     if _UNSPACED_RUN.match(token):

@@ -8,6 +8,7 @@ from learning import tasks
 from learning.jobs import queue
 from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import Wave
+from learning.merging import merge_projects
 from learning.models.jobs import Job
 from learning.models.quality import Quality
 from learning.models.search import Passage
@@ -15,6 +16,7 @@ from learning.models.summaries import Summary
 from learning.reports import health
 from learning.search import stage as search_stage
 from learning.summaries import stage
+from sessions_app.models import Project
 from sessions_app.transcripts.writer import Transcript
 
 
@@ -62,6 +64,17 @@ def test_a_history_is_learned_in_waves_but_a_live_session_at_once(keep):
     assert history[:4] == [("summary", old), ("search", old), ("summary", older), ("search", older)]
     assert order.index(("embeddings", live)) < order.index(history[0])
     assert order.index(("observations", older)) < order.index(("embeddings", old))
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("name", ["summary", "feedback"])
+def test_a_job_whose_project_is_merged_meanwhile_runs_again_at_once(keep, name):
+    session, other = keep(*(Transcript(f"/home/dev/{folder}").user("Go").reply() for folder in "ab"), learn=False)
+    queue.notice_changes()
+    job = queue.claim(queue.waiting(["quick", "slow"]).filter(stage=name, session=session))
+    merge_projects(other.project, Project.objects.get(id=job.session.project.pk))
+    assert queue.run(job) and not Job.objects.exclude(holder="", error="").exists()
+    assert catch_up() == [] and session.work.get().project == other.project
 
 
 def test_setup_can_leave_the_last_wave_to_the_server(keep):
