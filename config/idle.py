@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -71,7 +72,7 @@ def unload_when_idle() -> None:
 
     while True:
         time.sleep(WEB_IDLE_SECONDS / 20)
-        model = embeddings.embedder()
+        model = embeddings.embedder() if "onnxruntime" in sys.modules else None  # even looking for it takes 3 MB
         if isinstance(model, embeddings.LocalEmbedder) and model.unload(WEB_IDLE_SECONDS):
             trim()
 

@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import waitress
@@ -18,6 +19,7 @@ from django.urls import get_resolver
 from config import idle, supervisor
 from sessions_app.installation import deferred, local_server
 
+THREADS = 8
 LAST_REQUEST_SECONDS = 150  # longer than a client waits
 
 
@@ -44,10 +46,10 @@ def run_web(listener: socket.socket, pipe: int | None = None) -> None:
     threading.Thread(target=idle.unload_when_idle, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     proxy: dict[str, Any] = {"trusted_proxy": "*", "trusted_proxy_headers": "x-forwarded-proto x-forwarded-for"}
-    server = waitress.create_server(
+    server: Any = waitress.create_server(
         application,
         sockets=[listener],
-        threads=8,
+        threads=0,
         connection_limit=500,
         asyncore_use_poll=True,
         max_request_body_size=2 * MAX_UNPACKED,  # below this, the API's own limits give the clearer answer
@@ -55,6 +57,9 @@ def run_web(listener: socket.socket, pipe: int | None = None) -> None:
         clear_untrusted_proxy_headers=settings.BEHIND_PROXY,
         **(proxy if settings.BEHIND_PROXY else {}),
     )
+    # Waitress's own threads take turns, and each must first open the database. This starts one only if all are busy.
+    threads = ThreadPoolExecutor(THREADS, "request")
+    server.add_task = lambda channel: threads.submit(channel.service)
     if pipe:
         signal.signal(supervisor.STAND_DOWN, lambda *_: threading.Thread(target=_stand_down, args=[server]).start())
         os.write(pipe, supervisor.READY)

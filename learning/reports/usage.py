@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import Case, Count, F, IntegerField, Min, Sum, TextField, When
@@ -115,12 +116,13 @@ def dollars(amount: float) -> str:
 
 
 def _tokens(row: dict[str, Any]) -> Tokens:
-    cost, cached = _cost(row), row["all_cached_tokens"]
+    cost, cached = _cost(**row), row["all_cached_tokens"]
     fresh, unpriced_requests = max(row["all_input_tokens"] - cached, 0), row["requests"] if cost is None else 0
     return Tokens(row["requests"], fresh, cached, row["all_output_tokens"], cost, unpriced_requests)
 
 
-def _cost(row: dict[str, Any]) -> float | None:
+@lru_cache(4096)  # past days do not change
+def _cost(**row: Any) -> float | None:
     """Price a group of like requests as that many of their mean, at that day's prices."""
     import genai_prices  # half a second and 25 MB, which a server that is never asked should not pay
 
