@@ -21,6 +21,7 @@ from sessions_app.models import Project, Session
 Progress = Callable[[int, int], None]  # steps done, steps left
 Step = tuple[list[str], Q]  # stages, in order, and the sessions or projects to run them on
 STEP = 8  # sessions
+NEWEST = 60  # sessions, which are summarised ahead of their wave
 ENOUGH_STEPS = 12  # to be worth starting other processes
 SHORT_WAIT = timedelta(seconds=90)  # such as a rate limit's; the daily cap is not waited for
 
@@ -78,6 +79,7 @@ def backlog(scope: Q, wave: Wave) -> list[Step]:
     if wave == Wave.MEMORIES:  # one step, since projects share the suggestions that hold everywhere
         return [(of_projects, Q(project__in=projects))] if projects else []
     return [
+        *([(["summary"], Q(session__in=sessions[:NEWEST]))] if wave == Wave.WORDS and sessions else ()),
         *((of_projects, Q(project=pk)) for pk in projects if of_projects),
         *((of_sessions, Q(session__in=sessions[at : at + STEP])) for at in range(0, len(sessions), STEP)),
     ]

@@ -14,7 +14,7 @@ LANES = {"quick": 1, "slow": 1, "llm": 3}
 class Wave(IntEnum):
     """A history is learned a wave at a time, so that what people wait for comes first."""
 
-    WORDS = 0  # enough to search and to brief
+    WORDS = 0  # enough to search, and the newest summaries, to brief from
     TURNS = 1
     MEMORIES = 2
     THE_REST = 3
@@ -64,7 +64,7 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("summary", "learning.summaries.stage", "quick"),
+        Stage("summary", "learning.summaries.stage", "quick", wave=Wave.TURNS),
         Stage("search", "learning.search.stage", "quick"),
         Stage("feedback", "learning.feedback.stage", wave=Wave.TURNS),
         Stage("observations", "learning.memories.extract.stage", wave=Wave.TURNS, after=("feedback",), embeds=True),

@@ -1,8 +1,10 @@
 """Keeping a session's passages and files in step with its events. Only what changed is worked on."""
 
 from collections.abc import Sequence
+from itertools import chain
 
-from django.db import transaction
+import orjson
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from learning.jobs import checkpoints
@@ -15,6 +17,7 @@ from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 
 VERSION = 2
 _BATCH = 500  # rows in one write
+_INSERT = 'INSERT INTO learning_passage (session_id, "key", weight, role, uuid, text, terms, starts) VALUES'
 
 
 def run(session: Session) -> None:
@@ -51,23 +54,20 @@ def _index_passages(session: Session, stored: QuerySet[Passage], excerpts: Seque
     for pk, key in stored.values_list("id", "key"):
         if not missing.pop(key, None):
             stale.append(pk)
-    new = [
-        Passage(
-            session=session,
-            key=key,
-            weight=passages.WEIGHTS[excerpt.role],
-            role=excerpt.role,
-            uuid=excerpt.uuid,
-            text=excerpt.text,
-            starts=excerpt.starts,
-            terms=" ".join(sorted(index_terms(excerpt.text))),
-        )
-        for key, excerpt in missing.items()
-    ]
+    new = [_row(session, key, excerpt) for key, excerpt in missing.items()]
     for start in range(0, max(len(new), len(stale)), _BATCH):
-        with transaction.atomic():
-            Passage.objects.filter(id__in=stale[start : start + _BATCH]).delete()
-            Passage.objects.bulk_create(new[start : start + _BATCH])
+        with transaction.atomic(), connection.cursor() as cursor:
+            if gone := stale[start : start + _BATCH]:
+                Passage.objects.filter(id__in=gone).delete()
+            if rows := new[start : start + _BATCH]:  # in one statement, after which SQLite's index flushes
+                values = ", ".join(["(%s, %s, %s, %s, %s, %s, %s, %s)"] * len(rows))
+                cursor.execute(f"{_INSERT} {values}", list(chain.from_iterable(rows)))
+
+
+def _row(session: Session, key: int, excerpt: passages.Excerpt) -> tuple[int | float | str, ...]:
+    role, terms = excerpt.role, " ".join(sorted(index_terms(excerpt.text)))
+    starts = orjson.dumps(excerpt.starts).decode()
+    return session.pk, key, passages.WEIGHTS[role], role.value, excerpt.uuid, excerpt.text, terms, starts
 
 
 def _index_files(session: Session, events: Sequence[Event], whole: bool) -> None:

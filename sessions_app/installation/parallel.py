@@ -54,6 +54,14 @@ def _start(databases: dict[str, Any], collecting: tuple[int, int, int]) -> None:
     """Set a new process up like its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent, which then ends the pool
     os.nice(2)  # hooks wait for the web process, and nobody for this one
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(*collecting)
     settings.DATABASES = databases
     django.setup()
+
+
+def _end_with_parent() -> None:
+    """A process whose parent was killed would otherwise go on through the steps that were sent ahead."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -43,6 +43,8 @@ class Command(base.Command):
         with progress_bar("Learning") as show:
             clean_stored()
             tidy_projects(self.user)
+            if not rebuild:
+                catch_up(chosen, on_progress=show, llm=False, until=Wave.WORDS)  # it needs no download
             downloads.fetch_missing()
             failed = catch_up(chosen, rebuild, show, llm=not llm, until=options.get("until", Wave.THE_REST))
         if llm and not failed:
