@@ -128,7 +128,7 @@ class Installation:
         with DIRECT.open(request, timeout=60) as response:
             return json.load(response)
 
-    def hook(self, event, cwd, session_id="a-new-session", **fields):
+    def hook(self, event, cwd, /, session_id="a-new-session", **fields):
         """Runs the installed hook as Claude Code does, and returns what it printed."""
         hooks = json.loads((self.home / ".claude/settings.json").read_text())["hooks"]
         given = {"hook_event_name": event, "cwd": str(cwd), "session_id": session_id} | fields
