@@ -14,7 +14,6 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from learning.cleaning import clean_stored
-from learning.encoders import downloads
 from learning.jobs import clock, queue
 from learning.jobs.catch_up import ENOUGH_STEPS, backlog, run_steps
 from learning.jobs.stages import LANES, Wave
@@ -92,6 +91,8 @@ def prepare() -> None:
             with _during(_downloading):  # or a first history would be learned by words, and then all over again
                 with _during(_cleaning):  # or a secret could be indexed again just before it is redacted
                     clean_stored()
+                from learning.encoders import downloads  # only now, since an idle worker should not hold NumPy
+
                 downloads.fetch_missing()
             clock.shorten_waits()  # a command may have run by a fast clock, and left no heartbeat
             queue.notice_upgrades()

@@ -1,20 +1,13 @@
 """Memories as the review page, the briefing and the exports show them."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 
 from django.db.models import Case, Prefetch, Q, QuerySet, When
-from django.db.models.functions import Coalesce
-from django.utils import timezone
 
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from learning.text.formatting import one_line
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import with_shared
-
-RECENT = timedelta(days=30)
-WELL_SUPPORTED = 3  # sessions
-MAX_SAID = 12
 
 
 def for_review(user: User, project: Project | None = None, status: str | None = None) -> MemoryQuerySet:
@@ -52,32 +45,6 @@ def evidence_for(user: User, memory: Memory) -> QuerySet[Evidence]:
 def with_evidence(user: User, memories: MemoryQuerySet) -> MemoryQuerySet:
     """Makes each memory's `evidence.all()` what `user` may see, in one query for them all."""
     return memories.prefetch_related(Prefetch("evidence", _visible_evidence(user)))
-
-
-def for_briefing(user: User, project: Project, branch: str) -> tuple[list[Memory], list[Memory]]:
-    """Of the recent suggestions: the best of those that are well supported, and the latest other decisions that hold
-    on `branch`."""
-    supported = Q(session_count__gte=WELL_SUPPORTED, replaces=None)
-    decided = Q(project=project, kind=Memory.Kind.DECISION, branch__in=(branch, ""))
-    found = list(_recent_suggestions(user, project).filter(supported | decided))
-    decisions = [memory for memory in found if memory.session_count < WELL_SUPPORTED]
-    decisions.sort(key=lambda memory: memory.last_seen_at or memory.created_at, reverse=True)
-    return [memory for memory in found if memory.session_count >= WELL_SUPPORTED][:10], decisions[:10]
-
-
-def said_outright(user: User, project: Project) -> list[Memory]:
-    """The recent suggestions that the person stated as rules, latest first."""
-    return list(_recent_suggestions(user, project).filter(outright=True).order_by("-last_said", "-id")[:MAX_SAID])
-
-
-def _recent_suggestions(user: User, project: Project) -> MemoryQuerySet:
-    """Those of the project's last 30 days of work, but for any that a later one contradicts."""
-    now = timezone.now()
-    last_work = Session.objects.filter(project=project, ended_at__lte=now).order_by("-ended_at")
-    since = (last_work.values_list("ended_at", flat=True).first() or now) - RECENT
-    waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED)
-    recent = waiting.alias(last_said=Coalesce("last_seen_at", "created_at")).filter(last_said__gte=since)
-    return recent.exclude(replacements__status=Memory.Status.SUGGESTED)
 
 
 def as_markdown(memories: Iterable[Memory]) -> str:

@@ -19,6 +19,8 @@ from sessions_app.installation.parallel import spread
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.projects import local_place
 
+ENOUGH_FILES = 100  # to be worth starting other processes
+
 
 @dataclass
 class Scan:
@@ -87,7 +89,7 @@ def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
         wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
     report.total = len(wanted)
-    for one in spread(_import_file, wanted, enough=100):
+    for one in spread(_import_file, wanted, ENOUGH_FILES):
         report.done += 1
         report.sessions += one.sessions
         report.events += one.events

@@ -42,10 +42,9 @@ def empty_records(work):
     with installation.serving() as server:
         headers = {"X-Agents-Token": installation.token, "Content-Encoding": "gzip"}
         headers["Content-Type"] = "application/x-ndjson"
+        upload = urllib.request.Request(f"{installation.url}/api/agents/ingest?session=s", body, headers)
         try:
-            status = DIRECT.open(
-                urllib.request.Request(f"{installation.url}/api/agents/ingest?session=s", body, headers)
-            ).status
+            status = DIRECT.open(upload).status
         except urllib.error.HTTPError as error:
             status = error.code
         peak = max(map(peak_megabytes, psutil.Process(server.pid).children()))

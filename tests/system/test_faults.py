@@ -12,7 +12,7 @@ import pytest
 from sessions_app.client import shipper
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client.state import State
-from sessions_app.installation.parallel import WORTHWHILE
+from sessions_app.ingest.scanner import ENOUGH_FILES
 from tests import services
 from tests.installation import Installation, eventually, needs
 from tests.system.history import assert_whole, history, learned
@@ -65,13 +65,15 @@ def test_killing_web_worker_and_supervisor_during_import_and_learning(installati
 
 
 def test_killing_the_import_command(installation):
-    transcripts = history(WORTHWHILE + 20, turns=2)
+    transcripts = history(ENOUGH_FILES + 20, turns=2)
     for transcript in transcripts:
         transcript.save(installation.folder)
     installation.run("export", "sessions")
     with installation.process("import") as process:
         eventually(lambda: installation.export("sessions"))
+        helpers = psutil.Process(process.pid).children()
         process.kill()
+        eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in helpers))
     installation.run("import")
     assert_whole(installation.export("sessions"), transcripts)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import log
 from typing import Any
 
-from learning.memories.observations import Observation
+from learning.memories.observations import DECISION, Observation
 from learning.memories.suggest.draft import Draft
 from learning.models.feedback import Feedback
 from learning.models.llm import Reading
@@ -12,6 +12,7 @@ from sessions_app.models import Project
 
 SCORES = {"clear": 1.6, "likely": 1.0, "maybe": 0.6}
 SESSIONS_NEEDED = {"clear": 1, "likely": 2, "maybe": 3}
+DECISION_BONUS = 0.6  # of all findings, decisions are the likeliest to be kept
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Topic:
 
     @property
     def is_suggested(self) -> bool:
-        return self.sessions >= SESSIONS_NEEDED[self.latest.certainty] or bool(memory_of(self.latest.topic))
+        """A fact or principle is seldom said twice, and a rule that most sessions need should not have to be."""
+        latest = self.latest
+        once_is_enough = latest.certainty == "likely" and (latest.kind == DECISION or latest.top_tier)
+        return once_is_enough or self.sessions >= SESSIONS_NEEDED[latest.certainty] or bool(memory_of(latest.topic))
 
 
 def topic_of(memory_id: int) -> str:
@@ -76,13 +80,13 @@ def topics_in(project: Project) -> list[Topic]:
 
 
 def reader_drafts(project: Project) -> list[Draft]:
-    """Best first. What was only perhaps a rule is left out until it comes up in a second session."""
+    """What the reader is unsure of is left out until it recurs."""
     return [
         Draft(
             topic.members,
             topic.latest.kind,
             topic.latest.text,
-            topic.score,
+            topic.score + DECISION_BONUS * (topic.latest.kind == DECISION),
             topic.latest.top_tier,
             topic.latest.everywhere,
             outright=topic.latest.certainty == "clear",

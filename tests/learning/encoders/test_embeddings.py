@@ -86,3 +86,9 @@ def test_a_folder_that_holds_no_embedder_is_explained(settings, user, name):
     settings.EMBEDDING_MODEL = name
     embeddings.fetch_model()
     assert any("no embedding model" in problem.text for problem in health.problems(user))
+
+
+def test_texts_embedded_together_come_back_in_order_and_nearly_as_alone(embedder):
+    texts = [f"Step {number}: " + "round the invoice totals " * (number % 5) for number in range(20)]
+    alike = embedder.embed(texts) @ embedder.embed(texts, exact=False).T
+    assert alike.diagonal().min() > 0.98 and alike.argmax(axis=1).tolist() == list(range(20))

@@ -2,6 +2,7 @@ import pytest
 
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
+from learning.guards.implied import implied_guards
 from learning.guards.proposals import propose_guard
 from learning.guards.reads import client_copy
 from learning.models.guards import Guard
@@ -43,6 +44,10 @@ def memory(keep, user):
 def test_a_rule_gets_the_guard_it_implies(memory, text, expected):
     guard = propose_guard(memory(text))
     assert (guard and f"{guard.kind} {guard.pattern}") == expected
+
+
+def test_a_pronoun_is_no_command():
+    assert list(implied_guards("The script is slow, so never run it.")) == []
 
 
 def test_a_pitfall_gets_a_guard_only_on_what_mostly_fails(memory):

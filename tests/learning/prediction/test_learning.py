@@ -1,7 +1,7 @@
 import pytest
 
 from learning.forgetting import forget_session
-from learning.models.prediction import FileHistory
+from learning.models.prediction import FileHistory, FileScore
 from learning.prediction import stage
 from learning.prediction.history import History
 from learning.prediction.reads import accuracy, confident_files, hot_files, likely_files, predict
@@ -38,6 +38,13 @@ def history_of(project):
 
 def hot(project):
     return {file.path for file in hot_files(project)}
+
+
+def test_of_a_long_history_every_file_is_counted_and_only_the_last_steps_are_scored(learn, monkeypatch):
+    monkeypatch.setattr(stage, "PREDICTED", len(ROUND))
+    project = learn(visit("old/a.py", "old/b.py", hours_ago=50), visit(*ROUND, hours_ago=30))
+    assert hot(project) == {"old/a.py", "old/b.py", *ROUND}
+    assert FileScore.objects.get(method="ranker").steps == len(ROUND) - 1
 
 
 def test_a_habit_is_learned_and_served(learn, api):

@@ -66,6 +66,16 @@ def test_only_what_was_said_is_embedded_in_four_kinds(keep):
     ]
 
 
+def test_a_routine_turn_in_the_middle_of_a_session_is_not_embedded(keep):
+    prompts = ["Go on", "yes, commit and push", "Round the invoice totals to cents", "Thanks"]
+    transcript = Transcript()
+    for prompt in prompts:
+        transcript.user(prompt).reply()
+    [session] = keep(transcript, learn=False)
+    found = chunks.chunks_of(split_turns(storage.timeline(session)), 32)
+    assert [chunk.text for chunk in found if chunk.kind == "user"] == [prompts[0], *prompts[2:]]
+
+
 def test_the_end_of_a_long_session_and_the_start_of_a_long_turn_are_kept(keep, monkeypatch):
     monkeypatch.setattr(chunks, "MAX_TURNS", 1)
     [session] = keep(Transcript().user("First").reply().user("Start " + "word " * 500 + "end"), learn=False)
@@ -89,6 +99,16 @@ def test_a_new_turn_costs_only_its_own_work(letters, index):
     index(transcript.user("Test it").reply("It passes"))
     assert model.texts == ["It passes", "Test it"]
     assert before < set(Passage.objects.values_list("id", flat=True))
+
+
+def test_a_long_session_is_embedded_from_its_ends_alone(letters, index, monkeypatch):
+    model, transcript = letters(), Transcript()
+    for module in (chunks, embedding_stage):
+        monkeypatch.setattr(module, "MAX_TURNS", 2)
+    for number in range(9):
+        transcript.user(f"Round invoice totals {number}")
+    index(transcript)
+    assert model.texts == [f"Round invoice totals {number}" for number in (0, 7, 8)]
 
 
 def test_a_session_indexed_as_it_grows_ends_as_if_indexed_whole(letters, index):

@@ -97,6 +97,13 @@ def test_a_later_batch_adds_turns_and_a_likely_rule_is_suggested_once_it_recurs(
     assert (Memory.objects.get().text, Memory.objects.get().session_count) == (DRAFT, 2)
 
 
+@pytest.mark.parametrize("more", [{"kind": "decision"}, {"top_tier": True}])
+def test_a_likely_decision_or_rule_for_most_sessions_need_not_recur(read, more):
+    likely = {"quote": "as a draft", "text": DRAFT, "certainty": "likely"}
+    read(said("push it as a draft"), answer=finds(likely | more))
+    assert texts() == [DRAFT]
+
+
 @pytest.mark.parametrize("approved", [False, True])
 def test_a_later_turn_overturns_a_suggestion_and_is_shown_beside_a_rule(read, approved):
     read(said("push it as a draft", days_ago=3), answer=finds({"quote": "as a draft", "text": DRAFT}))

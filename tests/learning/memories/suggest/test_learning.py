@@ -4,12 +4,13 @@ import pytest
 
 from learning.feedback.labels import relabel
 from learning.jobs.catch_up import catch_up
-from learning.memories import curation, reads
+from learning.memories import curation
 from learning.memories.candidates import list_candidates
 from learning.memories.extract import observing
 from learning.memories.extract import stage as extract_stage
 from learning.memories.suggest import stage
 from learning.models.memories import Memory
+from learning.serving.briefing.suggestions import recent_suggestions, well_supported
 from sessions_app.transcripts.writer import Transcript
 from tests.learning.memories.conftest import said, texts
 
@@ -31,14 +32,14 @@ def habit(keep, either_way):
 def test_a_repeated_clause_is_suggested_and_a_routine_order_is_not(habit, user):
     assert (habit.text, habit.status, habit.tier, habit.session_count) == (HABIT, "suggested", "anchors", 3)
     assert habit.first_seen_at < habit.last_seen_at
-    assert reads.for_briefing(user, habit.project, "main")[0] == [habit]
+    assert well_supported(recent_suggestions(user, habit.project), "main") == [habit]
 
 
 def test_a_habit_not_seen_in_the_last_30_days_of_work_leaves_the_briefing(keep, user):
     old = keep(*(said(HABIT, days_ago=days) for days in (50, 51, 52)))
-    assert len(reads.for_briefing(user, old[0].project, "main")[0]) == 1
+    assert len(well_supported(recent_suggestions(user, old[0].project), "main")) == 1
     keep(said())
-    assert reads.for_briefing(user, old[0].project, "main")[0] == []
+    assert well_supported(recent_suggestions(user, old[0].project), "main") == []
 
 
 def test_a_stated_rule_is_suggested_at_once(keep, either_way):
