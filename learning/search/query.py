@@ -111,7 +111,8 @@ def _within_repository(text: str, sessions: QuerySet[Session]) -> str:
 
 def _saying(phrase: str) -> QuerySet[Passage]:
     longest = sorted(index_terms(phrase), key=lambda term: (-len(term), term))[:3]
-    return Passage.objects.filter(*map(text_index.holding, longest), text__iregex=phrase_pattern(phrase))
+    passages = Passage.objects.filter(text_index.holding(*longest)) if longest else Passage.objects.all()
+    return passages.filter(text__iregex=phrase_pattern(phrase))
 
 
 def _best_passages(ranked: Sequence[Ranked], query: Query, words: Words) -> dict[int, Passage]:

@@ -50,21 +50,23 @@ def rank(query: Query, words: Words, sessions: QuerySet[Session], exact: set[int
     """Every session that matches, best first. `exact` are those that have the query word for word."""
     candidates = set(heapq.nlargest(CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
     nearest = _nearest_chunks(query.text, sessions, candidates)
-    ranked = []
-    for pk in words.scores.keys() | nearest.keys():
-        cosine, uuid = nearest.get(pk, (0, ""))
-        if pk in words.scores or cosine >= MIN_COSINE:
-            ranked.append(Ranked(pk, words.scores.get(pk, 0) + max(cosine, 0) + WORD_FOR_WORD * (pk in exact), uuid))
-    ranked.sort(key=lambda one: (one.score, one.session_id), reverse=True)
+    scores = dict(words.scores)
+    for pk, (cosine, _) in nearest.items():
+        if pk in scores or cosine >= MIN_COSINE:
+            scores[pk] = scores.get(pk, 0) + max(cosine, 0)
+    for pk in exact & scores.keys():
+        scores[pk] += WORD_FOR_WORD
     # Without meaning to even scores out, a weak match may be the only one with the word wanted.
-    least = MIN_SHARE * ranked[0].score if ranked and nearest else 0
-    return [one for one in ranked if one.score >= least or one.session_id in words.complete]
+    least = MIN_SHARE * max(scores.values(), default=0) if nearest else 0
+    listed = [(score, pk) for pk, score in scores.items() if score >= least or pk in words.complete]
+    return [Ranked(pk, score, nearest.get(pk, (0, ""))[1]) for score, pk in sorted(listed, reverse=True)]
 
 
 def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
     """Score `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
     sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
     usual = sum(sizes.values()) / max(len(sizes), 1)
+    halves = {pk: SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * size / usual) for pk, size in sizes.items()}
     rarities, scores, held = {}, defaultdict[int, float](float), Counter[int]()
     for term in query.terms:
         counts, spaced = text_index.weights(term, sizes), f" {term} "
@@ -73,8 +75,7 @@ def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
         rarities[spaced] = rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
         held.update(counts.keys())
         for pk, count in counts.items():
-            half = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / usual)
-            scores[pk] += rarity * count / (count + half)
+            scores[pk] += rarity * count / (count + halves[pk])
     total = sum(rarities.values())
     return Words(
         {term: one / total for term, one in rarities.items()},

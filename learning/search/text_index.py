@@ -6,31 +6,39 @@ The database fills and empties it as passages come and go (see the `search_index
 
 from collections.abc import Collection
 
+import numpy as np
 from django.db import connection
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
 _FTS5 = "SELECT rowid FROM learning_passage_index(%s)"
 _TSVECTOR = "lexemes @@ %s::tsquery"
-_WEIGHTS = "SELECT session_id, SUM(weight) FROM learning_passage {} GROUP BY session_id"
+_WEIGHTS = f"SELECT session_id, SUM(weight) FROM learning_passage WHERE {_TSVECTOR} GROUP BY session_id"
+# Left to itself SQLite reads the long rows, and it groups more slowly than NumPy does.
+_SESSIONS_AND_WEIGHTS = """
+SELECT GROUP_CONCAT(session_id), GROUP_CONCAT(CAST(weight * 100 AS INTEGER))
+FROM learning_passage_index(%s) AS found CROSS JOIN learning_passage INDEXED BY passage_weights ON id = found.rowid
+"""
 
 
-def holding(term: str) -> Q:
-    """A filter for the passages with `term`."""
+def holding(*terms: str) -> Q:
+    """A filter for the passages with all of `terms`."""
     if connection.vendor == "postgresql":
-        return Q(RawSQL(_TSVECTOR, [_query(term)], BooleanField()))
-    return Q(id__in=RawSQL(_FTS5, [_query(term)]))
+        return Q(RawSQL(_TSVECTOR, [" & ".join(map(_query, terms))], BooleanField()))
+    return Q(id__in=RawSQL(_FTS5, [" AND ".join(map(_query, terms))]))
 
 
 def weights(term: str, sessions: Collection[int], prefix: bool = False) -> dict[int, float]:
     """For each of `sessions` that has `term`, the summed weight of the passages with it."""
-    if connection.vendor == "postgresql":
-        where = f"WHERE {_TSVECTOR}"
-    else:  # left to itself, SQLite reads the long rows
-        where = f"INDEXED BY passage_weights WHERE id IN ({_FTS5})"
     with connection.cursor() as cursor:
-        cursor.execute(_WEIGHTS.format(where), [_query(term, prefix)])
-        return {pk: weight for pk, weight in cursor.fetchall() if pk in sessions}
+        if connection.vendor == "postgresql":
+            cursor.execute(_WEIGHTS, [_query(term, prefix)])
+            return {pk: weight for pk, weight in cursor.fetchall() if pk in sessions}
+        cursor.execute(_SESSIONS_AND_WEIGHTS, [_query(term, prefix)])
+        ids, hundredths = (np.fromstring(listed or "", np.int64, sep=",") for listed in cursor.fetchone())
+    sums = np.bincount(ids, hundredths / 100)
+    found = np.flatnonzero(sums)
+    return {pk: weight for pk, weight in zip(found.tolist(), sums[found].tolist(), strict=True) if pk in sessions}
 
 
 def purge() -> None:
