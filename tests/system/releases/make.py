@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from dataclasses import asdict
 from pathlib import Path
 
 import django
@@ -14,8 +15,12 @@ from django.conf import settings  # noqa: E402
 from learning.feedback.labels import relabel  # noqa: E402
 from learning.guards.description import Description  # noqa: E402
 from learning.guards.editing import set_guard  # noqa: E402
+from learning.jobs import checkpoints  # noqa: E402
 from learning.jobs.catch_up import catch_up  # noqa: E402
 from learning.memories.curation import remember  # noqa: E402
+from learning.memories.reader.findings import Finding  # noqa: E402
+from learning.memories.undo import recorded  # noqa: E402
+from learning.models.llm import Reading  # noqa: E402
 from learning.quality.labels import set_label  # noqa: E402
 from sessions_app.accounts.tokens import local_user  # noqa: E402
 from sessions_app.client.pieces import Piece  # noqa: E402
@@ -26,6 +31,7 @@ from sessions_app.projects import Place  # noqa: E402
 from sessions_app.transcripts.writer import Transcript  # noqa: E402
 
 database.ensure_migrated()
+checkpoints.LONG = 0
 for hours_ago in (50, 20):
     transcript = Transcript(hours_ago=hours_ago).user("Add a cart").bash("pip install rich").user("No, use uv")
     transcript.edit("cart.py").reply()
@@ -35,6 +41,11 @@ catch_up()
 first = Session.objects.earliest("started_at")
 set_label(first, "great")
 relabel(first, first.events.get(text="No, use uv").uuid, {"decision"})
-set_guard(remember(first.owner, first.project, "Use uv."), Description(commands=("pip install",)), "block")
+rule = remember(first.owner, first.project, "Use uv.")
+with recorded(first.owner, [rule]):
+    set_guard(rule, Description(commands=("pip install",), unless=("pip install -e",)), "block")
+asked = first.events.get(text="Add a cart")
+finding = asdict(Finding("cart", "The shop has one cart for each visitor.", "decision", "maybe", quote="Add a cart"))
+Reading.objects.create(session=first, uuid=asked.uuid, timestamp=asked.timestamp, kinds=[], findings=[finding])
 backups.back_up(saved := settings.DATA_DIR / "saved")
 Path(__file__).with_name(f"{settings.VERSION}.sqlite3.gz").write_bytes(gzip.compress(saved.read_bytes()))
