@@ -55,6 +55,7 @@ def drop_memories(state: State, ids: list[int]) -> None:
 
 
 def drop_all(state: State) -> None:
+    """Remove every saved text for the model: briefings, remedies, and what is held for a next prompt."""
     state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))
 
 

@@ -99,4 +99,4 @@ class Server:
 def drop_copies(state: State) -> None:
     """Remove this machine's copies of a server's rules, guards and remedies."""
     briefings.drop_all(state)
-    state.remove(*state.names("guards"), *state.names("remedies"))
+    state.remove(*state.names("guards"))

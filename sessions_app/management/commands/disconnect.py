@@ -1,3 +1,5 @@
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -34,5 +36,8 @@ class Command(base.PlainCommand):
             state = local_state()
             state.remove(CONNECTION, "fault", *state.names("queue"))
             drop_copies(state)
+            for folder in Path(state.folder).glob("*/"):
+                with suppress(OSError):  # it still holds something, such as how far each file was sent
+                    folder.rmdir()
         if faults:
             raise CommandError("\n".join(faults))

@@ -1,8 +1,10 @@
 import json
+import os
 
 import pytest
 from django.core.management import CommandError
 
+from sessions_app.installation.client_state import local_state
 from sessions_app.models import Device
 
 THEIRS = {"model": "opus", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say doné"}]}]}}
@@ -27,6 +29,15 @@ def test_connect_merges_can_be_repeated_and_is_undone(command, file, home):
     command("disconnect")
     assert (json.loads(file.read_text()), json.loads(mcp.read_text())) == (THEIRS, {"theme": "dark"})
     assert not list((home / ".claude/commands").iterdir())
+
+
+def test_disconnect_removes_the_folders_of_copies_and_no_other(command):
+    command("connect")
+    state, folders = local_state(), ("briefings", "remedies", "guards", "held", "queue", "cursors")
+    for folder in folders:
+        state.cache(f"{folder}/shop", {"text": "Use uv."})
+    command("disconnect")
+    assert [folder for folder in folders if os.path.exists(state.path(folder))] == ["cursors"]
 
 
 def test_a_users_own_slash_commands_and_skills_are_left_alone(command, home):
