@@ -104,7 +104,9 @@ def summarise(description: Description, result: Result) -> str:
 
 def describe_backtest(guard: Guard) -> str:
     """The summary, then a line for each example."""
-    lines = (f"  {day(one.timestamp):>11}  {one.verdict:<10}  {one.subject}" for one in examples(guard))
+    shown = examples(guard)
+    width = max((len(VERDICTS[one.verdict]) for one in shown), default=0)
+    lines = (f"  {day(one.timestamp):>11}  {VERDICTS[one.verdict]:<{width}}  {one.subject}" for one in shown)
     return "\n".join([summary(guard), *lines])
 
 

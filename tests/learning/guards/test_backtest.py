@@ -34,6 +34,7 @@ def test_a_backtest_says_what_became_of_each_match(memory):
         "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 ran without complaint."
     )
     assert [line[-1] for line in lines[1:]] == list("dcba")
+    assert "  drew a correction      pip install" in lines[1] and "  ran without complaint  pip install" in lines[-1]
 
 
 def test_editing_a_guard_backtests_it_again(memory):
