@@ -32,7 +32,7 @@ from sessions_app.models import Project, User
 _CLAUDE_CODE = re.compile(r"claude-code/(\d{1,9})\.(\d{1,9})\.(\d{1,9})\S* \((?!sdk)")
 ASKS_SINCE = (2, 1, 199)  # the first Claude Code that honours `requiresUserInteraction`
 VERDICTS = ("approve", "dismiss", "retire")
-HOW_TO_REVIEW = "The user can decide on the dashboard's Review page, or with `toldonce memories`."
+HOW_TO_REVIEW = "The user can decide on the dashboard's Review page, or with `toldonce review`."
 
 
 def _quote() -> serializers.CharField:
@@ -217,7 +217,8 @@ def _suggest(user: User, given: Json, change: Change, obstacle: str) -> str:
     if change.old and change.typed and change.old.status == Memory.Status.ACTIVE:
         Memory.objects.filter(id=change.old.pk).update(taken_back_at=timezone.now())
     if not given["rule"]:
-        return f"It is not retired, since {obstacle}. {HOW_TO_REVIEW}"
+        label = change.old.label if change.old else "ID"
+        return f"It is not retired, since {obstacle}. The user can run `toldonce memories retire {label}`."
     memory = curation.suggest(user, change.scope, given["rule"], Memory.Origin.AGENT)
     if memory.status != Memory.Status.SUGGESTED:
         return f"{memory.label} already says that, and is {memory.status}. Nothing was changed, since {obstacle}."

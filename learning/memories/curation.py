@@ -170,7 +170,7 @@ def suggest(
             waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin__in=Memory.BY_LEARNING)
             if waiting.count() >= MAX_WAITING:
                 raise ValueError(
-                    f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce memories`."
+                    f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`."
                 )
             memory = Memory.objects.create(owner=user, project=project, score=BY_MODEL, **fields)
         cite(memory, cited)

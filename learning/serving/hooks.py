@@ -124,7 +124,7 @@ def _act_on(caller: Caller, prompt: Prompt) -> Answer:
         return Answer(*typed_commands.suggestions(caller.user, caller.project, typed))
     if not prompt.by_person:
         return Answer()
-    return Answer(*typed_commands.take_back(caller.user, caller.project, words, caller.review_with))
+    return Answer(*typed_commands.take_back(caller.user, caller.project, words, caller.provider))
 
 
 def _record(caller: Caller, memory_ids: Iterable[int], via: str) -> None:

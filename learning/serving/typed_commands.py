@@ -13,6 +13,7 @@ from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, one_line
 from learning.text.similarity import opposed, same_meaning
 from learning.text.words import terms_of
+from sessions_app.client.agents import CLAUDE_CODE
 from sessions_app.installation.deferred import defer
 from sessions_app.models import Project, User
 
@@ -81,7 +82,7 @@ def suggestions(user: User, project: Project | None, typed: str) -> Reply:
     return fence(f'The `quote` for review_suggestions is "{one_line(typed)}".', notes=listing) if lines else "", notice
 
 
-def take_back(user: User, project: Project | None, words: str, review_with: str) -> Reply:
+def take_back(user: User, project: Project | None, words: str, provider: str) -> Reply:
     """If the words ask to forget a rule, mark it for review and have the agent offer to retire it."""
     if not (subject := _taken_back(words[:2000])):
         return "", ""
@@ -93,7 +94,9 @@ def take_back(user: User, project: Project | None, words: str, review_with: str)
         f"The user may be taking back the rule “{rule.label}: {rule.text}”. "
         "If so, the toldonce tool `remember` retires it, given that as `replaces`."
     )
-    notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or with {review_with}."
+    # Only Claude Code has /suggestions, and `toldonce review` shows no rules.
+    command = "/suggestions" if provider == CLAUDE_CODE else f"`toldonce memories retire {rule.label}`"
+    notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or with {command}."
     return fence(context), notice
 
 

@@ -113,6 +113,15 @@ def test_a_shared_projects_rules_need_a_sign_in(user, other_user, agent, live):
     assert statuses() == ["active", "suggested", "active"]
 
 
+def test_a_call_that_changes_no_rule_names_the_command_that_would(user, agent, live, monkeypatch):
+    old, unsaid = curation.remember(user, None, "Never push to main."), "tests are optional here"
+    answer = agent.call("remember", replaces=f"{old.label}: {old.text}", quote=unsaid)
+    assert f"`toldonce memories retire {old.label}`" in answer
+    assert "`toldonce review`" in agent.call("remember", rule=RULE, quote=unsaid, project="shop")
+    monkeypatch.setattr(curation, "MAX_WAITING", 1)
+    assert "`toldonce review`" in agent.call("suggest_memory", fails=True, text="Be brief.", project="shop")
+
+
 def test_a_rule_is_retired_only_under_its_own_words(user, agent, live):
     old = curation.remember(user, None, "Never push to main.")
     assert old.text in agent.call("remember", fails=True, replaces=f"{old.label}: Use npm.", quote=QUOTE)

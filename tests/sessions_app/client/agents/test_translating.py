@@ -219,6 +219,14 @@ def test_the_notice_names_no_command_that_the_agent_lacks(session, user):
     assert "to review with `toldonce review`" in session.fire("SessionStart", source="startup")["systemMessage"]
 
 
+def test_a_rule_taken_back_is_given_the_command_that_retires_it(home, shop, command):
+    command("remember", "Use uv.")
+    label = Memory.objects.get().label
+    (codex := Codex(home, shop)).start()
+    answer = codex.fire("UserPromptSubmit", prompt="forget the rule about uv")
+    assert f"`toldonce memories retire {label}`" in answer["systemMessage"]
+
+
 def test_a_codex_session_without_a_transcript_is_still_guarded(home, shop, command):
     command("remember", "Use uv.", "--command", "pip install", "--mode", "block")
     codex = Codex(home, shop)
