@@ -24,6 +24,16 @@ def test_the_guide_names_the_pythons_that_it_installs_on():
     assert f"Python {allowed[0]} to {allowed[-1]}" in (ROOT / "docs/guide.md").read_text()
 
 
+def test_every_direct_dependency_is_pinned_to_a_version_that_the_project_allows():
+    def applying(lines):
+        return [one for one in map(Requirement, lines) if not one.marker or one.marker.evaluate()]
+
+    pins = {one.name: one.specifier for one in applying((ROOT / "requirements.txt").read_text().splitlines())}
+    for wanted in applying(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]):
+        (pin,) = pins[wanted.name]
+        assert pin.operator == "==" and pin.version in wanted.specifier, wanted
+
+
 @pytest.mark.parametrize("machine", ["x86_64", "arm64"])
 def test_each_mac_gets_one_onnxruntime_that_the_project_allows(machine):
     def applying(lines):
