@@ -57,13 +57,23 @@ def add_json(parser: CommandParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for a program")
 
 
+def add_scope(parser: CommandParser) -> None:
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
+    scope.add_argument("--all-projects", action="store_true", help="instead of the current folder's")
+
+
+def add_days(parser: CommandParser) -> None:
+    parser.add_argument("--since", type=past_day, metavar="DAY", help=DAY_HELP)
+    parser.add_argument("--until", type=past_day, metavar="DAY", help="the last day that counts")
+
+
 def add_session_filters(parser: CommandParser, limit: int) -> None:
     """One flag for each field of `search.Filters`, and --limit."""
     parser.add_argument("--project", metavar="SLUG", help="only this project; . is the current folder's")
     parser.add_argument("--provider", "--agent", metavar="NAME", help="only this agent's: claude, codex or gemini")
     parser.add_argument("--branch", metavar="NAME", help="only sessions that worked on this branch")
-    parser.add_argument("--since", type=past_day, metavar="DAY", help=DAY_HELP)
-    parser.add_argument("--until", type=past_day, metavar="DAY", help="the last day that counts")
+    add_days(parser)
     parser.add_argument("--file", metavar="PATH", help="part of the path of a file that was read or changed")
     parser.add_argument("--label", choices=QualityAnchor.Label.values, help="only sessions labelled so")
     parser.add_argument("--min-quality", type=share, metavar="0..1", help="the lowest quality score")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from django.core.management import CommandError, CommandParser
 
 from learning.management import everyday
+from learning.management.arguments import add_scope
 from learning.memories import undo
 from learning.models.memories import Memory
 from sessions_app.models import Project
@@ -14,9 +15,7 @@ from sessions_app.models import Project
 
 class Command(everyday.Command):
     def add_arguments(self, parser: CommandParser) -> None:
-        scope = parser.add_mutually_exclusive_group()
-        scope.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
-        scope.add_argument("--all-projects", action="store_true", help="instead of the current folder's")
+        add_scope(parser)
         parser.add_argument("--seen", action="append", default=[], help=SUPPRESS)  # `review` sends a Memory.stamp
 
     def scope(self, project: str | None, all_projects: bool) -> Project | None:

@@ -18,7 +18,7 @@ from learning.serving.recall import relevant
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line
 from sessions_app.api.serializers import Serializer
-from sessions_app.models import Session, User
+from sessions_app.models import Project, Session, User
 
 MAX_MEMORIES = 30
 
@@ -98,11 +98,16 @@ def recall_memories(user: User, given: Json) -> str:
     return "\n".join([fence("\n".join(lines), "Rules the user approved:") if lines else "No memories.", *notes])
 
 
+def _project_and_session(user: User, given: Json) -> tuple[Project | None, Session | None]:
+    """The session that the arguments name, with its project; or else only the project that they name."""
+    session = Session.objects.find(user, given["session"]) if given["session"] else None
+    return session.project if session else project_of(user, given, required=True), session
+
+
 def list_candidates(user: User, given: Json) -> str:
     """Suggestions that wait for the user's review, with the words they came from. They are not rules.
     `suggest_memory` with `rewords` gives one clearer wording."""
-    session = Session.objects.find(user, given["session"]) if given["session"] else None
-    project = session.project if session else project_of(user, given, required=True)
+    project, session = _project_and_session(user, given)
     return candidates.list_candidates(user, project, session)
 
 
@@ -123,8 +128,7 @@ def read_turns(user: User, given: Json) -> str:
     Call it with no `answer` for the instructions and the first batch. Each answer returns the next batch."""
     from learning.memories.reader import in_session  # with pydantic, which an idle server need not hold
 
-    session = Session.objects.find(user, given["session"]) if given["session"] else None
-    project = session.project if session else project_of(user, given, required=True)
+    project, session = _project_and_session(user, given)
     if not project or project.owner_id != user.pk:
         raise ValueError("Only a project's owner may have its turns read.")
     sessions = project.sessions.filter(id=session.pk) if session else project.sessions.all()

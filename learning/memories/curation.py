@@ -25,7 +25,7 @@ from sessions_app.transcripts.redaction import redact
 
 MAX_TEXT = 500
 MAX_WAITING = 200  # suggestions by agents and models that one owner has not reviewed
-BY_HAND, BY_MODEL = 2.0, 1.3  # scores, on the scale of drafts.py
+BY_HAND, BY_MODEL = 2.0, 1.3  # scores, on the scale of `Draft.score`
 Status, Origin = Memory.Status, Memory.Origin
 _STRONGEST_IN_A_MERGE = ("score", "peak_frustration", "outright", "guard_removed")
 
@@ -169,9 +169,7 @@ def suggest(
         else:
             waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin__in=Memory.BY_LEARNING)
             if waiting.count() >= MAX_WAITING:
-                raise ValueError(
-                    f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`."
-                )
+                raise ValueError(f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`.")
             memory = Memory.objects.create(owner=user, project=project, score=BY_MODEL, **fields)
         cite(memory, cited)
     if memory.status == Status.SUGGESTED:

@@ -3,6 +3,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator
+from datetime import datetime
 
 from django.db import models
 from django.db.models import Count, Max, Min, Q
@@ -125,6 +126,10 @@ class Memory(models.Model):
     def derived(self) -> bool:
         """Nobody has touched it, so learning may reword it or take it back."""
         return self.status == self.Status.SUGGESTED and self.origin in self.BY_LEARNING and not self.curated
+
+    @property
+    def last_said_at(self) -> datetime:
+        return self.last_seen_at or self.created_at
 
     @property
     def is_taken_back(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -86,9 +86,9 @@ def hot_files(project: Project, limit: int = 10) -> list[HotFile]:
     return [HotFile(**row | {"last_at": datetime.fromisoformat(row["last_at"])}) for row in rows[:limit]]
 
 
-def accuracy(projects: Iterable[Project], since: date = date.min) -> Accuracy | None:
+def accuracy(projects: Iterable[Project]) -> Accuracy | None:
     """How well the next file was named, each step before it was learned from. None if there has been no step."""
-    scores = FileScore.objects.filter(project__in=projects, day__gte=since)
+    scores = FileScore.objects.filter(project__in=projects)
     return accuracy_of(scores.values("method").annotate(**SUMS))
 
 

@@ -1,5 +1,6 @@
 """Which agents on this machine to connect."""
 
+from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from sessions_app.client.agents import CLAUDE_CODE
@@ -10,6 +11,12 @@ from sessions_app.installation.installer import Installer
 from sessions_app.installation.settings_files import Unusable
 
 INSTALLERS: dict[str, Installer] = {one.provider: one for one in (ClaudeCode(), Codex(), Gemini())}
+
+
+def add_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent", action="append", choices=list(INSTALLERS), help="only this agent; it can be repeated"
+    )
 
 
 def installed() -> list[Installer]:

@@ -35,9 +35,7 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; the reader then stays off")
         parser.add_argument("--port", type=int, help="by default the one last used, or the next that is free")
-        parser.add_argument(
-            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
-        )
+        agents.add_flag(parser)
 
     def handle(self, yes: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
         if url := base.team_server():

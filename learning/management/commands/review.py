@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from learning.management import everyday, keys
+from learning.management.arguments import add_scope
 from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.management import base
@@ -21,9 +22,7 @@ class Command(base.PlainCommand):
     examples = ("review", "review --all-projects")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        scope = parser.add_mutually_exclusive_group()
-        scope.add_argument("--project", metavar="SLUG", help="instead of the current folder's")
-        scope.add_argument("--all-projects", action="store_true", help="instead of the current folder's")
+        add_scope(parser)
         base.add_database_flags(parser)
 
     def handle(self, project: str | None, all_projects: bool, user: str | None, local: bool, **options: Any) -> None:

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 from rich.table import Table
 
 from learning.management import everyday
-from learning.management.arguments import DAY_HELP, past_day
+from learning.management.arguments import add_days
 from learning.reports import usage
 from learning.text.formatting import compact, listed, one_line
 from sessions_app.client.agents import PROVIDERS
@@ -19,8 +19,7 @@ class Command(everyday.Command):
         parser.add_argument("--by", choices=usage.GROUPINGS, default="day", help="what each row is; by default a day")
         parser.add_argument("--project", metavar="SLUG", help="only this project; `.` is the current folder's")
         parser.add_argument("--agent", choices=PROVIDERS, default="", help="only this agent's sessions")
-        parser.add_argument("--since", type=past_day, metavar="DAY", help=DAY_HELP)
-        parser.add_argument("--until", type=past_day, metavar="DAY", help="the last day that counts")
+        add_days(parser)
         parser.add_argument("--json", action="store_true", help="exact figures, for a program")
 
     def handle(self, by: str, project: str | None, agent: str, **options: Any) -> None:

@@ -5,7 +5,7 @@ from math import exp
 from pathlib import Path
 
 from learning.encoders.linear import Group, grams, hashed, letter_runs, load
-from learning.memories.extract.statements import is_order, statements
+from learning.memories.extract.statements import is_order
 from learning.text.vocabulary import PRACTICE
 from learning.text.words import terms_of, words
 
@@ -72,11 +72,6 @@ _NUMBERED = re.compile(  # "option 2", "an issue for 3"
     r"(?i)\b(option|step|phase|task|item|point|pr) (\d+|[a-c])\b|#\d|\b(do|with|and|fix|for) \d\b(?![.\w]| \w{3,}s\b)"
     r"|(?-i: [A-C],)"
 )
-
-
-def stated_rules(text: str) -> list[str]:
-    """The rules that one typed prompt states outright, each whole, in the words in which it will be suggested."""
-    return [one for one in statements(text) if is_outright(one, rule_score(one), text)]
 
 
 def is_outright(statement: str, score: float, turn: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 
 from django.db import transaction
 
@@ -58,17 +57,13 @@ def show_conflicts(owner_id: int, project: Project | None) -> None:
         earlier = [
             other
             for other in suggestions.near(memory.text, SAME, agreeing=False)
-            if _last_said(other) < _last_said(memory) and opposed(terms_of(other.text), terms_of(memory.text))
+            if other.last_said_at < memory.last_said_at and opposed(terms_of(other.text), terms_of(memory.text))
         ]
         overturned = [rule for rule in active if rule.pk == memory.replaces_id and memory.origin == Memory.Origin.LLM]
         old = next(iter(overturned + rules.near(memory.text, SAME_SUBJECT, agreeing=False) + earlier), None)
         score = max([memory.score, *(other.score + 0.001 for other in earlier)])
         if (memory.replaces_id, memory.score) != (old and old.pk, score):
             waiting.filter(id=memory.pk).update(replaces=old, score=score)
-
-
-def _last_said(memory: Memory) -> datetime:
-    return memory.last_seen_at or memory.created_at
 
 
 def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:

@@ -19,7 +19,7 @@ def heading(label: str, work: BranchWork, now: datetime) -> str:
     return f"{label}{': ' if name else ''}{name} (session {work.sid[:8]}, {when})"
 
 
-def details(work: BranchWork, git: GitNow | None, now: datetime) -> Iterator[Ranked]:
+def details(work: BranchWork, git: GitNow | None) -> Iterator[Ranked]:
     """The lines about the leading work, each with its rank. `git` is given if this worktree is on its branch."""
     facts = work.facts
     if facts.asked:

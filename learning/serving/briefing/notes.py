@@ -47,8 +47,7 @@ def choose_notes(works: list[BranchWork], start: Start) -> Notes:
         # Away from its branch a new task is likelier, and then breadth is worth more than detail.
         demotion = 3 if label.startswith("Latest") else 0
         items += [
-            Item(heading, line, rank + demotion * (rank > Rank.OUTCOME))
-            for rank, line in lines.details(lead, git, start.now)
+            Item(heading, line, rank + demotion * (rank > Rank.OUTCOME)) for rank, line in lines.details(lead, git)
         ]
         if lead.facts.cut_short:
             items.append(Item(heading, "It stopped before the last turn was finished.", Rank.CONTEXT))

@@ -10,7 +10,7 @@ from learning.models.summaries import Work
 from learning.serving.briefing.history import drop_settled_facts, load_work
 from learning.serving.briefing.lines import loose_ends
 from learning.serving.briefing.start import GitNow
-from sessions_app.models import Project, User
+from sessions_app.models import User
 
 
 @dataclass
@@ -19,10 +19,9 @@ class Unfinished:
     lines: list[str]
 
 
-def unfinished_work(user: User, project: Project | None = None, since: datetime | None = None) -> list[Unfinished]:
+def unfinished_work(user: User, since: datetime | None = None) -> list[Unfinished]:
     """The user's own, newest first, from their latest 200 pieces of work."""
     rows = Work.objects.filter(project__owner=user).order_by("-ended_at")
-    rows = rows.filter(project=project) if project else rows
     rows = (rows.filter(ended_at__gte=since) if since else rows)[:200]
     work, now = {one.pk: one for one in rows.select_related("session", "project")}, timezone.now()
     works = sorted((s for s in load_work(rows, now) if s.id in work), key=lambda s: work[s.id].project_id)

@@ -1,6 +1,6 @@
 """The suggestions that a briefing may quote. They are read in one query, since a session's start waits for it."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
@@ -20,13 +20,13 @@ def recent_suggestions(user: User, project: Project) -> list[Memory]:
     since = (last_work.values_list("ended_at", flat=True).first() or now) - RECENT
     quotable = Q(outright=True) | Q(session_count__gte=WELL_SUPPORTED) | Q(kind=Memory.Kind.DECISION)
     waiting = Memory.objects.in_scope(user, project).filter(quotable, status=Memory.Status.SUGGESTED)
-    return [one for one in waiting.exclude(replacements__status=Memory.Status.SUGGESTED) if _last_said(one) >= since]
+    return [one for one in waiting.exclude(replacements__status=Memory.Status.SUGGESTED) if one.last_said_at >= since]
 
 
 def said_outright(recent: list[Memory]) -> list[Memory]:
     """Those that the person stated as rules, latest first."""
     said = [one for one in recent if one.outright]
-    return sorted(said, key=lambda one: (_last_said(one), one.pk), reverse=True)[:MAX_SAID]
+    return sorted(said, key=lambda one: (one.last_said_at, one.pk), reverse=True)[:MAX_SAID]
 
 
 def well_supported(recent: list[Memory], branch: str) -> list[Memory]:
@@ -38,12 +38,8 @@ def well_supported(recent: list[Memory], branch: str) -> list[Memory]:
 def decisions_on(recent: list[Memory], branch: str) -> list[Memory]:
     """The project's latest decisions that hold on `branch`, but for those that recur."""
     holding = [one for one in recent if _holds_on(one, branch) and one.session_count < WELL_SUPPORTED]
-    return sorted(holding, key=_last_said, reverse=True)[:10]
+    return sorted(holding, key=lambda one: one.last_said_at, reverse=True)[:10]
 
 
 def _holds_on(memory: Memory, branch: str) -> bool:
     return memory.kind == Memory.Kind.DECISION and bool(memory.project_id) and memory.branch in (branch, "")
-
-
-def _last_said(memory: Memory) -> datetime:
-    return memory.last_seen_at or memory.created_at

@@ -29,9 +29,7 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
-        parser.add_argument(
-            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
-        )
+        agents.add_flag(parser)
 
     def handle(self, url: str | None, token: str | None, agent: list[str] | None, **options: Any) -> None:
         if bool(url) != bool(token):

@@ -17,9 +17,7 @@ class Command(base.PlainCommand):
     examples = ("disconnect", "disconnect --agent gemini")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "--agent", action="append", choices=list(agents.INSTALLERS), help="only this agent; it can be repeated"
-        )
+        agents.add_flag(parser)
 
     def handle(self, agent: list[str] | None, **options: Any) -> None:
         chosen, faults = agents.sound(agents.named(agent) if agent else agents.installed())

@@ -3,8 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from learning.memories.extract.practices import PRACTICES, practices_in
-from learning.memories.extract.rules import stated_rules
+from learning.memories.extract.rules import is_outright, rule_score
 from learning.memories.extract.statements import MAX_READ, statements
+
+
+def stated_rules(turn):
+    return [one for one in statements(turn) if is_outright(one, rule_score(one), turn)]
 
 
 @pytest.mark.parametrize(

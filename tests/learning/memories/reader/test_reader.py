@@ -246,7 +246,7 @@ def test_learn_waits_for_the_reader_and_says_what_it_spent(llm, keep, command):
 
 @pytest.fixture
 def claude_installed(tmp_path, monkeypatch, no_embedder):
-    """Only its name is looked for. tests/system/test_agent_as_llm.py runs the real one."""
+    """Only its name is looked for. tests/system/test_claude_code.py runs the real one."""
     (program := tmp_path / "bin/claude").parent.mkdir()
     program.touch(0o700)
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.defpath}")
