@@ -37,6 +37,9 @@ def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
     checked = "has one failure" if "failing" in plan else "passes"
     details = f"- The change is in `{file}`.\n- `{plan['test']}` **{checked}**."
     session.reply(f"{plan['done']}\n\n{details}", tokens=4000 + 1300 * (number % 5))
+    if question := plan.get("untested"):
+        session.user(question).edit(tests, "});", f'  it("{plan["title"].lower()}", check);\n}});')
+        session.bash(plan["test"], plan["passed"]).reply(f"I added one to `{tests}`, and it passes.")
     if not (todo or "failing" in plan):
         session.user(THANKS[number % len(THANKS)]).commit(plan["title"]).reply(f"{plan['done']} It is committed.")
     return session
