@@ -93,8 +93,8 @@ def _nearest_chunks(text: str, sessions: QuerySet[Session], candidates: set[int]
     except Exception:  # an endpoint that is down, in any of its ways
         logger.exception("Searching by words alone, as the query could not be embedded")
         return {}
-    means = SessionVector.objects.filter(session__in=sessions, kind=ChunkKind.COMBINED, model=model.name)
-    wanted = candidates | {pk for pk, _ in vector_index.nearest(means, vector, CANDIDATES)}
+    means = SessionVector.objects.filter(kind=ChunkKind.COMBINED, model=model.name)
+    wanted = candidates | {pk for pk, _ in vector_index.nearest(means, sessions, vector, CANDIDATES)}
     chunks = ChunkVector.objects.filter(session__in=wanted, model=model.name).values_list("vector", "session", "uuid")
     best: dict[int, tuple[float, str]] = {}
     for cosine, (_, pk, uuid) in vector_index.cosines(chunks, vector, HALF):

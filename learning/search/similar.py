@@ -19,10 +19,10 @@ class Similar:
 
 def similar_sessions(user: User, session: Session, limit: int) -> list[Similar]:
     """The most alike first. There are none without an embedding model."""
-    rows = SessionVector.objects.filter(kind=ChunkKind.COMBINED, session__in=Session.objects.visible_to(user))
-    if not (own := rows.filter(session=session).first()):
+    rows, visible = SessionVector.objects.filter(kind=ChunkKind.COMBINED), Session.objects.visible_to(user)
+    if not (own := rows.filter(session=session, session__in=visible).first()):
         return []
-    others = rows.filter(model=own.model).exclude(session=session)
-    near = dict(vector_index.nearest(others, unpack([own.vector], FULL)[0], limit))
+    others, vector = visible.exclude(id=session.pk), unpack([own.vector], FULL)[0]
+    near = dict(vector_index.nearest(rows.filter(model=own.model), others, vector, limit))
     found = listed_sessions(user).in_bulk(near)
     return [Similar(found[pk], cosine) for pk, cosine in near.items() if cosine >= MIN_SIMILARITY and pk in found]

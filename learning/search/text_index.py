@@ -11,14 +11,12 @@ from django.db import connection
 from django.db.models import BooleanField, Q
 from django.db.models.expressions import RawSQL
 
+from learning.search import passage_table
+
 _FTS5 = "SELECT rowid FROM learning_passage_index(%s)"
 _TSVECTOR = "lexemes @@ %s::tsquery"
 _WEIGHTS = f"SELECT session_id, SUM(weight) FROM learning_passage WHERE {_TSVECTOR} GROUP BY session_id"
-# Left to itself SQLite reads the long rows, and it groups more slowly than NumPy does.
-_SESSIONS_AND_WEIGHTS = """
-SELECT GROUP_CONCAT(session_id), GROUP_CONCAT(CAST(weight * 100 AS INTEGER))
-FROM learning_passage_index(%s) AS found CROSS JOIN learning_passage INDEXED BY passage_weights ON id = found.rowid
-"""
+_FOUND = "SELECT GROUP_CONCAT(rowid) FROM learning_passage_index(%s)"
 
 
 def holding(*terms: str) -> Q:
@@ -34,9 +32,9 @@ def weights(term: str, sessions: Collection[int], prefix: bool = False) -> dict[
         if connection.vendor == "postgresql":
             cursor.execute(_WEIGHTS, [_query(term, prefix)])
             return {pk: weight for pk, weight in cursor.fetchall() if pk in sessions}
-        cursor.execute(_SESSIONS_AND_WEIGHTS, [_query(term, prefix)])
-        ids, hundredths = (np.fromstring(listed or "", np.int64, sep=",") for listed in cursor.fetchone())
-    sums = np.bincount(ids, hundredths / 100)
+        ids = passage_table.numbers(cursor.execute(_FOUND, [_query(term, prefix)]).fetchone()[0])
+    table = passage_table.current(int(ids.max(initial=0)) + 1)
+    sums = np.bincount(table.sessions[ids], table.hundredths[ids] / 100)
     found = np.flatnonzero(sums)
     return {pk: weight for pk, weight in zip(found.tolist(), sums[found].tolist(), strict=True) if pk in sessions}
 

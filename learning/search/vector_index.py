@@ -7,12 +7,14 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import connection, transaction
-from django.db.models import FloatField, QuerySet
+from django.db.models import FloatField, IntegerField, QuerySet
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Cast
 
 from learning.encoders.embeddings import Vectors
 from learning.encoders.vectors import FULL, Precision, unpack
 from learning.models.search import SessionVector
+from sessions_app.models import Session
 
 MAX_INDEXED = 4000  # dimensions that pgvector can index; longer vectors are scanned
 _BATCH = 512
@@ -26,10 +28,15 @@ def cosines(rows: QuerySet[Any, Row], vector: Vectors, precision: Precision = FU
         yield from zip((unpack((row[0] for row in batch), precision) @ vector).tolist(), batch, strict=True)
 
 
-def nearest(rows: QuerySet[SessionVector], vector: Vectors, limit: int) -> list[tuple[int, float]]:
-    """The session ids and cosines of the nearest of `rows`, which are all of the model that made `vector`."""
-    find = _nearest_by_index if connection.vendor == "postgresql" else _nearest_by_scan
-    return find(rows, vector, limit)
+def nearest(
+    rows: QuerySet[SessionVector], sessions: QuerySet[Session], vector: Vectors, limit: int
+) -> list[tuple[int, float]]:
+    """The ids and cosines of the nearest of `sessions`, by `rows`, which are all of the model that made `vector`."""
+    if connection.vendor == "postgresql":
+        return _nearest_by_index(rows.filter(session__in=sessions), vector, limit)
+    # The cast keeps SQLite off the index of sessions: reading the vectors in their stored order is twice as fast.
+    in_order = rows.alias(number=Cast("session", IntegerField())).filter(number__in=sessions.values("id"))
+    return _nearest_by_scan(in_order, vector, limit)
 
 
 def ensure_index(dimensions: int) -> None:

@@ -1,5 +1,6 @@
 """Comparing short texts. Every comparison knows negation, and takes embeddings where the caller has them."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from math import log2
@@ -106,14 +107,16 @@ class SimilarityIndex(Generic[T]):
     def __init__(self) -> None:
         self.values: list[T] = []
         self._terms: list[Terms] = []
-        self._by_word: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        self._by_word = defaultdict[str, tuple["array[int]", "array[float]"]](lambda: (array("q"), array("d")))
         self._vectors: Vectors = np.zeros((0, 0), np.float32)
         self._embedded: list[bool] = []
 
     def add(self, text: str, vector: Vectors | None, value: T) -> None:
         at, terms = len(self.values), terms_of(text)
         for word, weight in terms.weights.items():
-            self._by_word[word].append((at, weight))
+            lines, weights = self._by_word[word]
+            lines.append(at)
+            weights.append(weight)
         if vector is not None:
             if at >= len(self._vectors):
                 grown = np.zeros((2 * at + 16, len(vector)), np.float32)
@@ -128,8 +131,9 @@ class SimilarityIndex(Generic[T]):
         """To each line, in the order added."""
         words, terms = np.zeros(len(self.values), np.float32), terms_of(text)
         for word, weight in terms.weights.items():
-            for at, other in self._by_word.get(word, ()):
-                words[at] += weight * other
+            if word in self._by_word:
+                lines, weights = map(np.array, self._by_word[word])
+                words[lines] += weight * weights
         if vector is None or not len(self._vectors):
             return words
         meaning = np.zeros_like(words)
@@ -141,7 +145,8 @@ class SimilarityIndex(Generic[T]):
     ) -> list[tuple[T, float]]:
         """The closest first. If `agreeing`, without those that say the opposite or name another thing."""
         likeness, terms = self.likeness(text, vector), terms_of(text)
-        found = sorted(np.flatnonzero(likeness >= least).tolist(), key=lambda at: -likeness[at])[:50]
+        alike = np.flatnonzero(likeness >= least)
+        found = alike[np.argsort(-likeness[alike], kind="stable")[:50]].tolist()
         return [
             (self.values[at], float(likeness[at]))
             for at in found

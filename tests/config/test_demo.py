@@ -12,7 +12,7 @@ def test_the_demo_uses_nothing_of_the_users_and_leaves_nothing_behind(installati
     installation.env |= {"TMPDIR": str(scratch), "TOLDONCE_DATABASE_URL": database, "HF_HOME": str(tmp_path / "none")}
     with installation.process("demo", "--port", installation.port) as demo:
         eventually(lambda: demo.poll() is not None or installation.healthy())
-        assert re.search(r"23 new sessions.*[6-9] suggest.*/sign-in/link", installation.output, re.S)
+        assert re.search(r"23 sessions left [6-9] suggest.*/sign-in/link", installation.output, re.S)
         assert not list(scratch.rglob(own.name))
     assert demo.returncode == 0
     assert list(scratch.iterdir()) == []

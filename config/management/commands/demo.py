@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from config.management.commands import serve
 from config.supervisor import SUPERVISED, exit_with_supervisor, launcher
 from learning.demo.curation import curate
 from learning.demo.history import transcripts
+from learning.models.memories import Memory
+from learning.text.formatting import counted
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
 from sessions_app.installation import local_server
@@ -38,8 +41,10 @@ class Command(serve.Command):
         history = list(transcripts())
         for plan, transcript in history:
             transcript.save(default_folder() / plan["project"])
-        call_command("import", stdout=self.stdout, stderr=self.stderr)
+        call_command("import", stdout=StringIO(), stderr=self.stderr)  # its hints would lead to the real data
         curate(local_user(), history)
+        waiting = Memory.objects.filter(status=Memory.Status.SUGGESTED).count()
+        self._say(f"{counted(len(history), 'session')} left {counted(waiting, 'suggestion')} to decide on.")
         super().handle(HOST, port)
 
     def _greet(self) -> None:

@@ -33,9 +33,9 @@ def said_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -
 
 def candidates(here: Sequence[Observation]) -> Iterator[Candidate]:
     """Each wording that could be suggested, with its evidence."""
-    statements = Statements(here)
+    statements, sessions = Statements(here), len({one.session_id for one in here})
     for source in {one.text: one for one in sorted(here, key=lambda one: one.outright) if one.weight}.values():
-        if needed := judge.sessions_needed(source):
+        if (needed := judge.sessions_needed(source)) and needed <= sessions:
             members = list({source, *statements.supporting(source)})
             if count_sessions(members) >= needed:
                 yield Candidate(source, members, judge.chance(source, members))

@@ -172,6 +172,7 @@ def test_only_own_and_shared_sessions_are_found(keep, user, other_user):
 
 def test_more_results_take_no_more_queries(no_embedder, keep, user):
     keep(*(about("Fix the feed") for _ in range(4)))
+    search(user, "feed", Filters(), 1)  # the first also reads the passages' weights
     counts = set()
     for limit in (1, 4):
         with CaptureQueriesContext(connection) as queries:

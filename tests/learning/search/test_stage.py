@@ -9,6 +9,7 @@ from learning.models.search import ChunkVector, Passage, SessionVector
 from learning.search import chunks, embedding_stage, passages, stage, text_index, vector_index
 from learning.search.similar import similar_sessions
 from sessions_app.ingest import storage
+from sessions_app.models import Session
 from sessions_app.transcripts.turns import split_turns
 from sessions_app.transcripts.writer import Transcript
 
@@ -134,6 +135,16 @@ def test_long_text_is_split_between_words(keep):
     assert " ".join(texts).split() == ["word"] * 900 and max(map(len, texts)) <= passages.SIZE
 
 
+def test_weights_follow_passages_that_come_and_go_between_searches(no_embedder, index):
+    first, second = index(growing := Transcript().user("pelican"), Transcript().user("heron").reply("pelican"))
+    both = {first.pk, second.pk}
+    assert text_index.weights("pelican", both) == {first.pk: 2, second.pk: 1}
+    index(growing.reply("a pelican again"))
+    assert text_index.weights("pelican", both) == {first.pk: 3, second.pk: 1}
+    stage.reset(first)
+    assert text_index.weights("pelican", both) == {second.pk: 1}
+
+
 def test_inherited_history_is_indexed_once(no_embedder, index):
     original, fork = Transcript().user("Feed the pelican").reply(), Transcript(hours_ago=1)
     fork.records = [record | {"sessionId": fork.id} for record in original.records]
@@ -180,7 +191,7 @@ def test_postgresql_can_answer_from_its_indexes(letters, index):
     model = letters()
     index(Transcript().user("Add a cart"))
     with CaptureQueriesContext(connection) as queries:
-        vector_index.nearest(SessionVector.objects.all(), model.embed(["cart"])[0], 5)
+        vector_index.nearest(SessionVector.objects.all(), Session.objects.all(), model.embed(["cart"])[0], 5)
     [asked] = [query["sql"] for query in queries if "<#>" in query["sql"]]
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off")
