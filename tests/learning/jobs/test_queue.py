@@ -61,7 +61,7 @@ def test_a_history_is_learned_in_waves_but_a_live_session_at_once(keep):
         order.append((job.stage, job.session))
         assert queue.run(job)
     history = [(stage, session) for stage, session in order if session in (old, older)]
-    assert history[:4] == [("summary", old), ("search", old), ("summary", older), ("search", older)]
+    assert history[:4] == [("search", old), ("search", older), ("summary", old), ("feedback", old)]
     assert order.index(("embeddings", live)) < order.index(history[0])
     assert order.index(("observations", older)) < order.index(("embeddings", old))
 
