@@ -87,7 +87,7 @@ def backlog(scope: Q, wave: Wave) -> list[Step]:
 
 def run_steps(steps: Sequence[Step], wave: Wave) -> Iterator[list[int]]:
     """Yields the ids of each step's failed jobs. Nobody waits for the last wave, so it leaves a core free."""
-    return spread(_run_step, steps, ENOUGH_STEPS, spare=int(wave == Wave.THE_REST))
+    return spread(_run_step, steps, ENOUGH_STEPS, extra=-1 if wave == Wave.THE_REST else 0)
 
 
 def _run_step(step: Step) -> list[int]:

@@ -89,7 +89,7 @@ def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
         wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
     report.total = len(wanted)
-    for one in spread(_import_file, wanted, ENOUGH_FILES):
+    for one in spread(_import_file, wanted, ENOUGH_FILES, extra=1):  # one is mostly waiting for its turn to write
         report.done += 1
         report.sessions += one.sessions
         report.events += one.events

@@ -22,13 +22,13 @@ MAX_PROCESSES = 6  # each may hold the embedding model, and more would only queu
 CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")  # a container's: "150000 100000" is 1.5 cores, "max 100000" no limit
 
 
-def spread(step: Callable[[Item], Result], items: Sequence[Item], enough: int, spare: int = 0) -> Iterator[Result]:
-    """`step` of each item, started in order, on all but `spare` cores. Another process must be able to import it.
+def spread(step: Callable[[Item], Result], items: Sequence[Item], enough: int, extra: int = 0) -> Iterator[Result]:
+    """`step` of each item, started in order, in a process for each core and `extra` more. It must be importable.
 
     It goes one by one with fewer than `enough` items, while another process is using the cores, and inside a
     transaction, which others cannot see.
     """
-    processes = min(usable_cores() - spare, MAX_PROCESSES)
+    processes = min(cores + extra, MAX_PROCESSES) if (cores := usable_cores()) > 1 else 1
     is_worthwhile = len(items) >= enough and processes > 1 and not connection.in_atomic_block
     if not is_worthwhile or not (lock := take_lock(settings.DATA_DIR / "cores.lock")):
         yield from map(step, items)
