@@ -7,6 +7,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,10 +39,15 @@ def spread(step: Callable[[Item], Result], items: Sequence[Item], enough: int, e
     may_fork = sys.platform == "linux" and threading.active_count() == 1
     connections.close_all()
     context = multiprocessing.get_context("fork" if may_fork else "spawn")
-    with lock, context.Pool(processes, _start, (settings.DATABASES, gc.get_threshold())) as pool:
-        yield from pool.imap_unordered(step, items)
-        pool.close()
-        pool.join()
+    pool = ProcessPoolExecutor(processes, context, _start, (settings.DATABASES, gc.get_threshold()))
+    try:
+        for done in as_completed([pool.submit(step, item) for item in items]):
+            yield done.result()
+    except BrokenProcessPool as error:
+        raise OSError("A helper process was killed, perhaps for lack of memory. Run this again to go on.") from error
+    finally:
+        with lock:
+            pool.shutdown(cancel_futures=True)
 
 
 def usable_cores() -> int:
@@ -52,7 +59,7 @@ def usable_cores() -> int:
 
 def _start(databases: dict[str, Any], collecting: tuple[int, int, int]) -> None:
     """Set a new process up like its parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent, which then ends the pool
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
     os.nice(2)  # hooks wait for the web process, and nobody for this one
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.set_threshold(*collecting)
@@ -61,7 +68,7 @@ def _start(databases: dict[str, Any], collecting: tuple[int, int, int]) -> None:
 
 
 def _end_with_parent() -> None:
-    """A process whose parent was killed would otherwise go on through the steps that were sent ahead."""
+    """A process whose parent was killed would otherwise wait for steps for ever."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

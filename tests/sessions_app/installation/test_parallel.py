@@ -8,7 +8,7 @@ import pytest
 
 from learning.management.progress import progress_bar
 from sessions_app.installation import parallel
-from sessions_app.installation.local_server import take_lock
+from sessions_app.installation.local_server import is_locked, take_lock
 from sessions_app.models import User
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Linux's own files")
@@ -44,6 +44,13 @@ def test_other_processes_work_on_the_same_database_without_a_fork_beside_a_threa
     finally:
         other.cancel()
     assert seen == {("SpawnProcess", user.username)}
+
+
+def test_a_helper_that_is_killed_is_reported_and_not_waited_for(monkeypatch, settings):
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    with pytest.raises(OSError, match="helper process was killed"):
+        list(parallel.spread(os._exit, [1, 1], enough=2))
+    assert not is_locked(settings.DATA_DIR / "cores.lock")
 
 
 def test_it_goes_one_by_one_while_another_process_has_the_cores(monkeypatch, settings):
