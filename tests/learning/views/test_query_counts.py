@@ -25,6 +25,7 @@ def test_query_counts_stay_flat_as_lists_grow(signed_in, keep, user):
     few = counts()
     for number, folder in enumerate(["shop", "blog", "api"]):
         furnish(keep, user, f"more{number}", folder)
+    counts()  # and search's, of the new passages
     assert counts() == few
 
 
