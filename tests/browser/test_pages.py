@@ -43,7 +43,7 @@ def test_review_by_keyboard(page):
 
 
 def test_merging_removes_the_other_card_and_undo_brings_it_back(page, suggest):
-    suggest("Amounts are whole pennies.", "Money is never a float.", kind="decision")
+    suggest("Money is kept as whole pennies.", "Money is never a float.", kind="decision")
     page.goto("/review?kind=decision")
     card(page, "whole pennies").focus()
     page.keyboard.press("m")
