@@ -62,14 +62,14 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     briefings.save(local_state(), "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>")
     local_state().cache("guards/shop", {"guards": [{"text": f"Pay with {SECRET}.", "pattern": "pay"}]})
     assert tables_with(SECRET) >= {"Chunk", "Event", "Passage", "Summary", "Memory", "ModelReply"}
-    events = list(session.events.values_list("id", "key"))
+    events = dict(session.events.values_list("id", "key"))
 
     command("learn")
 
     assert tables_with(SECRET[10:20]) == set()
     assert not Passage.objects.filter(text_index.holding(SECRET)).exists()
     assert Passage.objects.filter(text_index.holding("checkout")).exists()
-    assert list(session.events.values_list("id", "key")) == events
+    assert dict(session.events.values_list("id", "key")) == events
     assert Memory.objects.filter(id=rule.pk, status="active", text=f"Pay with {MARK}.").exists()
     assert f"Pay with {MARK}." in briefings.saved(local_state(), "/home/dev/shop", history=True)[0]
     assert local_state().cached("guards/shop") == {"guards": [{"text": f"Pay with {MARK}.", "pattern": "pay"}]}
@@ -86,12 +86,12 @@ def test_only_the_secret_changes(keep_unredacted, user):
     plain, transcript = Transcript().user("Add a cart"), Transcript().user("Read it").bash("cat settings", key)
     untouched, session = keep_unredacted(plain, transcript)
     rule = curation.remember(user, session.project, "Never use insecure postgres settings.")
-    passages = list(Passage.objects.filter(session=untouched).values())
+    passages = list(Passage.objects.filter(session=untouched).order_by("id").values())
     cleaning.clean_stored()
     wanted = transcript.data().replace(f"django-insecure-{SECRET}".encode(), MARK.encode())
     assert lines.read_lines(b"".join(archive.transcript(session))).records == lines.read_lines(wanted).records
     assert b"".join(archive.transcript(untouched)) == plain.data()
-    assert list(Passage.objects.filter(session=untouched).values()) == passages
+    assert list(Passage.objects.filter(session=untouched).order_by("id").values()) == passages
     assert Memory.objects.get(id=rule.pk).text == "Never use insecure postgres settings."
 
 

@@ -116,7 +116,7 @@ def test_the_archive_rebuilds_events_in_place(keep):
 def stored():
     rows = [*Event.objects.order_by("id").values(), *Session.objects.values(), *Source.objects.values()]
     rows = [{name: value for name, value in row.items() if name not in ("id", "session_id")} for row in rows]
-    return rows, list(archive.transcript(Session.objects.get())), list(SkippedLine.objects.values_list("line"))
+    return rows, list(archive.transcript(Session.objects.get())), sorted(SkippedLine.objects.values_list("line"))
 
 
 @pytest.mark.parametrize("seed", range(12))
