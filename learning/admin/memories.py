@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.html import format_html
@@ -126,7 +126,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     def scope(self, memory: Memory) -> str:
         return str(memory.project or "everywhere")
 
-    @admin.display(description="Guard", ordering="guard__mode")
+    @admin.display(description="Guard", ordering=F("guard__mode").asc(nulls_last=True))
     def guarded(self, memory: Memory) -> str:
         return memory.guard.mode if hasattr(memory, "guard") else "-"
 

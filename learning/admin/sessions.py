@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from django.contrib import admin
-from django.db.models import Prefetch, QuerySet
+from django.db.models import F, Prefetch, QuerySet
 from django.http import HttpRequest
 
 from learning.admin.base import OwnedAdmin, for_each, session_link
@@ -82,7 +82,7 @@ class SessionAdmin(OwnedAdmin[Session]):
     def label(self, session: Session) -> str:
         return session.quality_anchor.label if hasattr(session, "quality_anchor") else "–"
 
-    @admin.display(description="Quality", ordering="quality__score")
+    @admin.display(description="Quality", ordering=F("quality__score").asc(nulls_first=True))
     def score(self, session: Session) -> str:
         return percent(session.quality.score if hasattr(session, "quality") else None)
 

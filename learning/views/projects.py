@@ -1,7 +1,7 @@
 """Projects: what the next session is told, and mapping, merging, ignoring, sharing and forgetting them."""
 
 from django.contrib import messages
-from django.db.models import Count, Max, Q, Sum
+from django.db.models import Count, F, Max, Q, Sum
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -31,6 +31,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
     rows = Project.objects.visible_to(user).select_related("owner")
     size = Count("sessions", filter=Q(sessions__in=Session.objects.with_content()))  # as the list of sessions has it
     rows = rows.annotate(size=size, last=Max("sessions__ended_at"), tokens=Sum("sessions__output_tokens"))
+    rows = rows.order_by(F("last").desc(nulls_last=True), "slug")
     memories = Memory.objects.visible_to(user).order_by().values("project")
     counts = memories.annotate(
         active=Count("id", filter=Q(status=Memory.Status.ACTIVE)),
@@ -38,7 +39,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
     )
     by_project = {row["project"]: row for row in counts}
     context = {
-        "rows": [(project, by_project.get(project.pk, {})) for project in rows.order_by("-last")],
+        "rows": [(project, by_project.get(project.pk, {})) for project in rows],
         # The list is this machine's, and so its first user's.
         "ignored": ignoring.entries(local_state()) if user == local_user() else None,
         "ignored_elsewhere": ignored_elsewhere(user),

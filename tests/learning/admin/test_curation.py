@@ -4,9 +4,11 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
+from learning.memories import curation
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from sessions_app.models import User
+from sessions_app.transcripts.writer import Transcript
 from tests.learning.views.furniture import furnish
 
 
@@ -31,6 +33,21 @@ def act(signed_in):
 def test_memories_are_curated_in_bulk(act, things, action, field, value):
     assert "done for 2 memories" in act(action, things.suggestion, things.rule).text
     assert set(Memory.objects.values_list(field, flat=True)) == {value}
+
+
+def sorted_by(client, listing, column):
+    return list(client.get(listing, {"o": column}).context["cl"].result_list)
+
+
+def test_a_session_with_no_quality_sorts_below_the_others(signed_in, keep, things):
+    [unscored] = keep(Transcript().user("Go"), learn=False)
+    assert sorted_by(signed_in, "/admin/sessions_app/session/", "5") == [unscored, things.session]
+    assert sorted_by(signed_in, "/admin/sessions_app/session/", "-5") == [things.session, unscored]
+
+
+def test_a_memory_with_no_guard_sorts_after_the_others(signed_in, user, things):
+    unguarded = curation.remember(user, things.project, "Keep answers short.")
+    assert sorted_by(signed_in, "/admin/learning/memory/", "7") == [things.rule, things.suggestion, unguarded]
 
 
 def test_merging_asks_and_keeps_the_active_memory_with_all_the_evidence(act, signed_in, things):

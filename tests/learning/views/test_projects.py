@@ -21,6 +21,15 @@ def test_every_page_works_with_nothing_kept(signed_in):
     assert "toldonce connect" in crawl(signed_in, "/", "/admin/")["/"]
 
 
+def test_projects_are_listed_by_their_last_session_and_those_with_none_come_last(signed_in, keep, user):
+    for slug in ("wiki", "docs"):
+        Project.objects.create(owner=user, slug=slug)
+    for slug, hours_ago in (("blog", 9), ("shop", 2)):
+        keep(Transcript(f"/home/dev/{slug}", hours_ago=hours_ago).user("Go"), learn=False)
+    listed = [project.slug for project, _ in signed_in.get("/projects").context["rows"]]
+    assert listed == ["shop", "blog", "docs", "wiki"]
+
+
 def test_the_page_shows_the_very_briefing(signed_in, user, things, time_machine):
     time_machine.move_to(timezone.now(), tick=False)
     user.time_zone = "Asia/Tokyo"  # the hook's briefing is in the server's zone
