@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Max, Q
 from django.utils import timezone
 
 from sessions_app.client import agents, tools
@@ -49,6 +49,10 @@ class Device(models.Model):
 class ProjectQuerySet(models.QuerySet["Project"]):
     def visible_to(self, user: User) -> ProjectQuerySet:
         return self.filter(Q(owner=user) | Q(id__in=shared_with(user)))
+
+    def latest_first(self) -> ProjectQuerySet:
+        """Ordered by `last`, the end of each project's latest session. Those with no session come last."""
+        return self.annotate(last=Max("sessions__ended_at")).order_by(F("last").desc(nulls_last=True), "slug")
 
 
 class Project(models.Model):

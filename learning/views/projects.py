@@ -1,7 +1,7 @@
 """Projects: what the next session is told, and mapping, merging, ignoring, sharing and forgetting them."""
 
 from django.contrib import messages
-from django.db.models import Count, F, Max, Q, Sum
+from django.db.models import Count, Max, Q, Sum
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -28,10 +28,9 @@ from sessions_app.projects.moving import plan_mapping
 
 @view("GET")
 def index(request: HttpRequest, user: User) -> HttpResponse:
-    rows = Project.objects.visible_to(user).select_related("owner")
+    rows = Project.objects.visible_to(user).latest_first().select_related("owner")
     size = Count("sessions", filter=Q(sessions__in=Session.objects.with_content()))  # as the list of sessions has it
-    rows = rows.annotate(size=size, last=Max("sessions__ended_at"), tokens=Sum("sessions__output_tokens"))
-    rows = rows.order_by(F("last").desc(nulls_last=True), "slug")
+    rows = rows.annotate(size=size, tokens=Sum("sessions__output_tokens"))
     memories = Memory.objects.visible_to(user).order_by().values("project")
     counts = memories.annotate(
         active=Count("id", filter=Q(status=Memory.Status.ACTIVE)),

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
-from django.db.models import F, Max
 from rich.console import Console
 
 from sessions_app.accounts.tokens import device_for, local_user
@@ -121,8 +120,8 @@ class Command(PlainCommand):
 
     def _known_projects(self, wanted: str) -> str:
         """Names the user's projects, first those like `wanted` and then the latest worked on."""
-        projects = Project.objects.visible_to(self.user).alias(last=Max("sessions__ended_at"))
-        if not (slugs := list(projects.order_by(F("last").desc(nulls_last=True)).values_list("slug", flat=True))):
+        projects = Project.objects.visible_to(self.user).latest_first()
+        if not (slugs := list(projects.values_list("slug", flat=True))):
             return "There is no project so far; `toldonce import` reads your history."
         named = list(dict.fromkeys(get_close_matches(os.path.basename(wanted), slugs) + slugs))[:PROJECTS_NAMED]
         more = f" and {len(slugs) - len(named)} more (`toldonce projects`)" if len(slugs) > len(named) else ""
