@@ -6,6 +6,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.db import IntegrityError
@@ -20,6 +22,8 @@ from sessions_app.transcripts.events import Kind
 
 BATCH, MOST_COMMITS = 25, 100
 _ASK_A_REMOTE = {"git push", "git pull", "git fetch", "git remote"}
+# No other command shows anything or changes folder, so the rest are not loaded.
+_MAY_TELL = reduce(or_, (Q(tool_input__command__icontains=word) for word in ("git", " create", "cd ", "pushd ")))
 _COLUMNS = ("kind", "text", "detail", "tool_name", "tool_input", "tool_output")
 _CD = re.compile(r"""\b(?:cd|pushd) +("[^"\n]*"|'[^'\n]*'|[^\s;&|)]+)""")  # cd ../docs, pushd "my shop"
 # `To github.com:acme/shop.git`, `From https://github.com/acme/shop`, `origin  git@github.com:acme/shop.git (fetch)`
@@ -40,9 +44,9 @@ def read_sightings(sessions: QuerySet[Session]) -> None:
     for start in range(0, len(due), BATCH):
         batch = due[start : start + BATCH]
         events = Event.objects.main().filter(session__in=[pk for pk, _, _ in batch])
-        of_interest = (events.commands() | events.filter(kind=Kind.PULL_REQUEST)).order_by("session", "id")
+        of_interest = events.commands().filter(_MAY_TELL) | events.filter(kind=Kind.PULL_REQUEST)
         by_session = defaultdict(list)
-        for event in of_interest.values_list("session", *_COLUMNS, named=True):
+        for event in of_interest.order_by("session", "id").values_list("session", *_COLUMNS, named=True):
             by_session[event.session].append(event)
         rows = [Sightings(session_id=pk, tool_calls=calls, **_read(cwd, by_session[pk])) for pk, cwd, calls in batch]
         fields = ["tool_calls", "remotes", "unsure_remotes", "commits"]

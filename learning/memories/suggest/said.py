@@ -33,12 +33,14 @@ def said_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -
 
 def candidates(here: Sequence[Observation]) -> Iterator[Candidate]:
     """Each wording that could be suggested, with its evidence."""
-    statements, sessions = Statements(here), len({one.session_id for one in here})
-    for source in {one.text: one for one in sorted(here, key=lambda one: one.outright) if one.weight}.values():
-        if (needed := judge.sessions_needed(source)) and needed <= sessions:
-            members = list({source, *statements.supporting(source)})
-            if count_sessions(members) >= needed:
-                yield Candidate(source, members, judge.chance(source, members))
+    sessions = len({one.session_id for one in here})
+    wordings = {one.text: one for one in sorted(here, key=lambda one: one.outright) if one.weight}.values()
+    sources = {one: needed for one in wordings if (needed := judge.sessions_needed(one)) and needed <= sessions}
+    statements = Statements(here if sources else ())
+    for source, needed in sources.items():
+        members = list({source, *statements.supporting(source)})
+        if count_sessions(members) >= needed:
+            yield Candidate(source, members, judge.chance(source, members))
 
 
 def _is_worthy(one: Candidate) -> bool:

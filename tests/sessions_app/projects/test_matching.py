@@ -23,6 +23,10 @@ def linked(cwd, before="ls"):
     return session.add("pr-link", prUrl="https://example.com/acme/shop/pull/7", prNumber=7, prRepository="acme/shop")
 
 
+def opened(cwd):
+    return Transcript(cwd).user("Go").bash("gh pr create --fill", "https://example.com/acme/shop/pull/7")
+
+
 def plain(cwd, branch="main"):
     return Transcript(cwd, branch).user("Go")
 
@@ -32,6 +36,8 @@ def plain(cwd, branch="main"):
     [
         pytest.param([pushed("/a/shop"), pushed("/b/second")], 1, 0, id="pushed to one remote"),
         pytest.param([pushed("/a/shop"), linked("/b/issue-57")], 1, 0, id="a pull request"),
+        pytest.param([pushed("/a/shop"), opened("/b/issue-57")], 1, 0, id="a pull request opened by a command"),
+        pytest.param([pushed("/a/shop"), linked("/b/notes", "pushd ../x")], 2, 1, id="a pull request after pushd"),
         pytest.param([pushed("/a/shop"), linked("/b/notes", "cd ../x")], 2, 1, id="a pull request made elsewhere"),
         pytest.param([pushed("/a/shop"), pushed("/b/notes", before="cd /a/shop")], 2, 1, id="a push made elsewhere"),
         pytest.param([plain("/a/shop"), plain("/a/worktrees/shop/issue-57")], 1, 0, id="named as a worktree"),
