@@ -13,14 +13,14 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from learning.cleaning import clean_stored
 from learning.jobs import clock, queue
 from learning.jobs.catch_up import ENOUGH_STEPS, backlog, run_steps
 from learning.jobs.stages import LANES, Wave
 from learning.memories.typed import drop_old_words
-from learning.merging import join_strays, tidy_projects
 from learning.models.jobs import Job
 from learning.reports.digest.delivery import deliver_due
+from learning.upkeep.cleaning import clean_stored
+from learning.upkeep.merging import join_strays, tidy_projects
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
 from sessions_app.models import Heartbeat, User

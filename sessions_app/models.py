@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import F, Max, Q
 from django.utils import timezone
 
-from sessions_app.client import agents, tools
+from sessions_app.common import agents, tools
 from sessions_app.transcripts import redaction
 from sessions_app.transcripts.events import Author, Kind
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from sessions_app.client import agents
+from sessions_app.common import agents
 from sessions_app.models import Session
 
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-MIGRATE = "import django; django.setup(); from sessions_app.installation import database; database.ensure_migrated()"
+MIGRATE = "import django; django.setup(); from sessions_app.database import migrating; migrating.ensure_migrated()"
 
 
 def copy_migrated(target):

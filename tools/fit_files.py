@@ -21,7 +21,7 @@ from learning.prediction.features import Moment, candidates
 from learning.prediction.history import History
 from learning.prediction.ranker import WEIGHTS_FILE, Array, Ranker, Weights, best
 from learning.prediction.scoring import baselines
-from sessions_app.client.repository import resolve
+from sessions_app.common.repository import resolve
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.lines import read_lines
 from sessions_app.transcripts.parser import parse

@@ -12,6 +12,7 @@ from django.utils.html import format_html
 
 from learning.text.formatting import counted
 from learning.views.base import turn_url
+from sessions_app.common.errors import UserError
 from sessions_app.models import User
 
 M = TypeVar("M", bound=Model)
@@ -71,7 +72,7 @@ class ReadOnlyInline(admin.TabularInline[M, Any]):
 
 
 def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callable[..., None]:
-    """An action that calls `do` on each chosen row. A ValueError leaves that row as it was, and is shown."""
+    """An action that calls `do` on each chosen row. A UserError leaves that row as it was, and is shown."""
 
     @admin.action(description=description)
     def action(model_admin: admin.ModelAdmin[Any], request: HttpRequest, rows: QuerySet[Any]) -> None:
@@ -80,7 +81,7 @@ def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callab
             try:
                 do(row)
                 done += 1
-            except ValueError as error:
+            except UserError as error:
                 messages.error(request, str(error))
         nouns = str(model_admin.opts.verbose_name), str(model_admin.opts.verbose_name_plural)
         messages.success(request, f"{description}: done for {counted(done, *nouns)}.")

@@ -24,6 +24,7 @@ from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
 from learning.views.base import report, seen_stamps
+from sessions_app.common.errors import UserError
 
 GUARD_FIELDS = (*FIELDS, "guard_mode")
 
@@ -52,7 +53,7 @@ class MemoryForm(GuardForm, forms.ModelForm[Memory]):
         try:
             if description := Description.from_dict(self.cleaned_data):
                 description.checked()
-        except ValueError as error:
+        except UserError as error:
             raise forms.ValidationError(str(error)) from None
 
 
@@ -75,7 +76,7 @@ def curating(name: str, description: str, do: Callable[[Memory], object]) -> Cal
     def action(model_admin: admin.ModelAdmin[Memory], request: HttpRequest, memories: QuerySet[Memory]) -> None:
         try:
             record, changed = act_on_each(user_of(request), list(memories), do, seen_stamps(request))
-        except ValueError as error:
+        except UserError as error:
             messages.error(request, str(error))
             return
         if changed:
@@ -176,7 +177,7 @@ def _save(request: HttpRequest, pk: int, form: MemoryForm) -> None:
                 set_guard(memory, description, given["guard_mode"])
             elif changed & set(FIELDS):
                 remove_guard(memory)
-        except ValueError as error:
+        except UserError as error:
             messages.error(request, str(error))
     if record.pk:
         report(request, f"{memory.label} is saved.", record)

@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from learning.models.feedback import Feedback
 from sessions_app.api.auth import SignedIn, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
+from sessions_app.common.errors import UserError
 from sessions_app.models import Session, User
 from sessions_app.projects import named_project
 
@@ -86,7 +87,7 @@ def label(request: Request, sid: str, uuid: str) -> Response:
         raise PermissionDenied("Only a session's owner may relabel its turns.")
     try:
         relabel(session, uuid, set(kinds))
-    except ValueError as error:
+    except UserError as error:
         raise serializers.ValidationError(str(error)) from error
     rows = list(_visible(user).filter(session=session, uuid=uuid))
     return Response(FeedbackList({"feedback": rows, "total": len(rows)}).data)

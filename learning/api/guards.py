@@ -20,7 +20,8 @@ from learning.models.memories import Memory
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import Serializer, optional_text, route
-from sessions_app.client.guarding import MAX_HITS, MAX_SUBJECT
+from sessions_app.client.guards.enforcing import MAX_HITS, MAX_SUBJECT
+from sessions_app.common.errors import UserError
 from sessions_app.projects import named_project
 
 
@@ -142,7 +143,7 @@ def guard(request: Request, id: int) -> Response:
     setting = GuardSetting.checked(request.data)
     try:
         stored = set_guard(memory, _described(setting), setting["mode"])
-    except ValueError as error:
+    except UserError as error:
         raise serializers.ValidationError({"pattern": str(error)}) from None
     counts = {name: stored.backtest[name] for name in COUNTS}
     shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored)}

@@ -19,8 +19,8 @@ from learning.serving import hooks, remedies
 from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
-from sessions_app.client.agents import claude_hooks
-from sessions_app.client.tools import APPROVAL_TOOLS
+from sessions_app.client.adapters import claude_hooks
+from sessions_app.common.tools import APPROVAL_TOOLS
 from sessions_app.models import CLAUDE_CODE, Session
 
 

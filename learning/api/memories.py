@@ -18,6 +18,7 @@ from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import named_project
 
@@ -149,7 +150,7 @@ def _project(user: User, name: str | None) -> Project | None:
 def _as_bad_request() -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except UserError as error:
         raise serializers.ValidationError(str(error)) from None
 
 

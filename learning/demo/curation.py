@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from learning.demo.history import RULE, Plan
+from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
@@ -14,7 +15,6 @@ from learning.models.memories import Memory
 from learning.quality.labels import set_label
 from sessions_app.accounts.tokens import create_token
 from sessions_app.models import Session, User
-from sessions_app.transcripts.writer import Transcript
 
 
 def curate(user: User, history: Iterable[tuple[Plan, Transcript]]) -> None:

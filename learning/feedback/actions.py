@@ -10,7 +10,7 @@ from learning.text.formatting import one_line
 from learning.text.sentences import sentences
 from learning.text.vocabulary import STOP_WORDS
 from learning.text.words import words
-from sessions_app.client.shell import commands
+from sessions_app.common.shell.commands import commands
 from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.turns import Turn
 

@@ -5,6 +5,7 @@ from django.db.models import Q
 from learning.feedback import stage
 from learning.jobs import queue
 from learning.models.feedback import Feedback, FeedbackLabel
+from sessions_app.common.errors import UserError
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind
 
@@ -12,7 +13,7 @@ from sessions_app.transcripts.events import Author, Kind
 def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
     """Say what one turn is; no kinds means that it is no feedback. Its rows change at once, and memories follow.
 
-    Raises `Event.DoesNotExist` for a turn that the session lacks, and `ValueError` for kinds that it cannot have.
+    Raises `Event.DoesNotExist` for a turn that the session lacks, and `UserError` for kinds that it cannot have.
     """
     said = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(kind=Kind.REPLY)
     own = (
@@ -27,7 +28,7 @@ def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
         raise Event.DoesNotExist(f"Session {session} has no turn or reply of its own with the uuid {uuid!r}.")
     possible = Feedback.Kind.values if event.author == Author.PERSON else [Feedback.Kind.DECISION.value]
     if not kinds.issubset(possible):
-        raise ValueError(f"What the {event.author} said can only be labelled: {', '.join(possible)}.")
+        raise UserError(f"What the {event.author} said can only be labelled: {', '.join(possible)}.")
     FeedbackLabel.objects.update_or_create(session=session, uuid=uuid, defaults={"kinds": sorted(kinds)})
     stage.judge_again(session, uuid, event.pk)
     queue.request("feedback", [session], now=True)

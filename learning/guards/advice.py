@@ -2,7 +2,7 @@
 
 import re
 
-from sessions_app.client.shell_runners import RUNNERS, runner_name
+from sessions_app.common.shell.runners import RUNNERS, runner_name
 
 # Splits "Never run pytest, use uv run" at the comma, and "manage.py" nowhere.
 _CLAUSE_END = re.compile(

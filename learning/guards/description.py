@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Self
 
 from learning.models.guards import Guard
-from sessions_app.client.judging import runs
-from sessions_app.client.matcher import program_of
-from sessions_app.client.repository import relative_path
-from sessions_app.client.shell_syntax import simple_commands
+from sessions_app.common.errors import UserError
+from sessions_app.common.guards.judge import runs
+from sessions_app.common.guards.matcher import program_of
+from sessions_app.common.repository import relative_path
+from sessions_app.common.shell.syntax import simple_commands
 from sessions_app.transcripts.redaction import redact
 
 MAX_PATTERN = 500
@@ -33,20 +34,20 @@ class Description:
     def from_dict(cls, given: object) -> Self:
         """Take the fields of a mapping, each a text or a list of texts. Other keys are passed over."""
         if not isinstance(given, dict):
-            raise ValueError(f"A guard is an object with some of {', '.join(FIELDS)}.")
+            raise UserError(f"A guard is an object with some of {', '.join(FIELDS)}.")
         found = {}
         for name in FIELDS:
             value = given.get(name) or []
             values = [value] if isinstance(value, str) else value
             if not isinstance(values, list | tuple) or not all(isinstance(one, str) for one in values):
-                raise ValueError(f"A guard's `{name}` is a list of texts.")
+                raise UserError(f"A guard's `{name}` is a list of texts.")
             found[name] = tuple(values)
         return cls(**found)
 
     @classmethod
     def single(cls, kind: str, pattern: str) -> Self:
         if kind not in FIELD_OF_KIND:
-            raise ValueError(f"A guard's kind is one of {', '.join(FIELD_OF_KIND)}.")
+            raise UserError(f"A guard's kind is one of {', '.join(FIELD_OF_KIND)}.")
         return cls(**{FIELD_OF_KIND[kind]: (pattern,)})
 
     @classmethod
@@ -93,10 +94,10 @@ class Description:
         return replace(self, **{name: tuple(dict.fromkeys(values)) for name, values in both.items()})
 
     def checked(self) -> Self:
-        """The description as it is stored. Raises ValueError if it could never trip, since it would fail in silence."""
+        """The description as it is stored. Raises UserError if it could never trip, since it would fail in silence."""
         tidy = replace(self, **{name: _entries(name, getattr(self, name)) for name in FIELDS})
         if reason := tidy._contradiction():
-            raise ValueError(reason)
+            raise UserError(reason)
         return tidy
 
     def _contradiction(self) -> str:
@@ -123,12 +124,12 @@ FIELDS = tuple(field.name for field in fields(Description))
 
 def _entries(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
     if len(patterns) > MAX_PATTERNS:
-        raise ValueError(f"A guard's `{name}` holds at most {MAX_PATTERNS} patterns.")
+        raise UserError(f"A guard's `{name}` holds at most {MAX_PATTERNS} patterns.")
     for pattern in patterns:
         if not pattern.strip() or len(pattern) > MAX_PATTERN or not pattern.replace("\t", "").isprintable():
-            raise ValueError(f"A pattern is one line of 1 to {MAX_PATTERN} characters.")
+            raise UserError(f"A pattern is one line of 1 to {MAX_PATTERN} characters.")
         if redact(pattern) != pattern:
-            raise ValueError("That pattern holds what looks like a secret, and secrets are never stored.")
+            raise UserError("That pattern holds what looks like a secret, and secrets are never stored.")
     if name not in ("contents", "containing"):  # those are literal text
         patterns = tuple(map({"paths": _glob, "on_branch": _branch}.get(name, _command), patterns))
     return tuple(dict.fromkeys(patterns))
@@ -138,32 +139,32 @@ def _command(pattern: str) -> str:
     words = pattern.split()
     plain = [re.sub(r"(?<=[^|])\|(?=[^|])", "", word) for word in words]  # `a|b` is a choice, not a pipe
     if simple_commands(" ".join(plain)) != [plain]:
-        raise ValueError(
+        raise UserError(
             f"`{pattern}`: a command pattern is one program and the words that follow it, such as `git push --force`, "
             "with no quotes, operators, redirections or variable prefixes."
         )
     if not program_of(pattern) or words[0].startswith("-") or set(words[0]) & set("*?^$[|"):
-        raise ValueError(f"`{pattern}`: a command pattern starts with the name of one program, written out.")
+        raise UserError(f"`{pattern}`: a command pattern starts with the name of one program, written out.")
     if re.search(r"\.[*+]--?\w| \.[*+] -|\w\$$", pattern):  # git push.*--force, git push .* -f, git push$
-        raise ValueError(f"`{pattern}`: a pattern is no regular expression. Other words may come between its own.")
+        raise UserError(f"`{pattern}`: a pattern is no regular expression. Other words may come between its own.")
     return " ".join(words)
 
 
 def _glob(pattern: str) -> str:
     glob = pattern.strip()
     if glob.startswith(("/", "~", "!", "$")) or "\\" in glob or ".." in glob.split("/") or not glob.strip("./"):
-        raise ValueError(f"`{glob}`: a path pattern is relative to the repository, such as `src/gen/**` or `*.lock`.")
+        raise UserError(f"`{glob}`: a path pattern is relative to the repository, such as `src/gen/**` or `*.lock`.")
     if ("{" in glob and "," in glob) or "|" in glob or glob.startswith("^") or glob.endswith("$"):
-        raise ValueError(f"`{glob}`: a path pattern knows only `*`, `?` and `**`. Give several patterns for a choice.")
+        raise UserError(f"`{glob}`: a path pattern knows only `*`, `?` and `**`. Give several patterns for a choice.")
     if not relative_path(f"{glob}/x", "/").startswith(glob.removeprefix("./").partition("/")[0]):
-        raise ValueError(f"`{glob}`: a worktree's files are judged by their paths inside that worktree.")
+        raise UserError(f"`{glob}`: a worktree's files are judged by their paths inside that worktree.")
     return glob
 
 
 def _branch(pattern: str) -> str:
     glob = pattern.strip().removeprefix("refs/heads/")
     if not glob or set(glob) & set(" \t~^:[\\|,{") or glob.startswith(("-", "!")):
-        raise ValueError(f"`{pattern}`: a branch pattern is one name, with `*` and `?`, such as `main` or `release/*`.")
+        raise UserError(f"`{pattern}`: a branch pattern is one name, with `*` and `?`, such as `main` or `release/*`.")
     return glob
 
 

@@ -5,12 +5,13 @@ from learning.guards.description import Description
 from learning.guards.local_copy import refresh_local_copy
 from learning.models.guards import Guard
 from learning.models.memories import Memory
+from sessions_app.common.errors import UserError
 
 
 def set_guard(memory: Memory, description: Description, mode: str) -> Guard:
-    """Backtest a guard and store it in place of the memory's. A ValueError says what is wrong with it."""
+    """Backtest a guard and store it in place of the memory's. A UserError says what is wrong with it."""
     if mode not in Guard.Mode.values:
-        raise ValueError(f"A guard's mode is one of {', '.join(Guard.Mode.values)}.")
+        raise UserError(f"A guard's mode is one of {', '.join(Guard.Mode.values)}.")
     description = description.checked()
     fields = description.as_stored() | {"mode": mode, "backtest": backtest(memory, description), "proposed": False}
     memory.guard = Guard.objects.update_or_create(memory=memory, defaults=fields)[0]

@@ -5,8 +5,9 @@ from django.db import transaction
 from learning.guards.reads import client_copy
 from learning.models.guards import Guard
 from sessions_app.accounts.tokens import device_for
-from sessions_app.client import guard_copy, repository
-from sessions_app.installation.client_state import local_state
+from sessions_app.client.guards import saved_guards
+from sessions_app.client_state import local_state
+from sessions_app.common import repository
 from sessions_app.models import Location
 
 
@@ -20,13 +21,13 @@ def _refresh() -> None:
     if not (token := state.connection().get("token")) or not (device := device_for(token)):
         return
     user = device.owner
-    guard_copy.replace(state, "", client_copy(user, None))
+    saved_guards.replace(state, "", client_copy(user, None))
     guarded = Guard.objects.exclude(mode=Guard.Mode.OFF).values_list("memory__project", "memory__project__remote")
     ids, remotes = {id for id, _ in guarded}, {remote for _, remote in guarded if remote}  # a remote may be shared
     for place in Location.objects.filter(owner=user, machine__in=("", state.machine())).select_related("project"):
         project = place.project
-        if project.pk in ids or project.remote in remotes or guard_copy.has_guards(state, place.address):
+        if project.pk in ids or project.remote in remotes or saved_guards.has_guards(state, place.address):
             guards = [] if project.ignored else client_copy(user, project)
             # A folder's copy is also kept under its clone's stamp, which is read first.
             for key in filter(None, (place.address, repository.clone_stamp(place.address))):
-                guard_copy.replace(state, key, [guard for guard in guards if not guard["everywhere"]])
+                saved_guards.replace(state, key, [guard for guard in guards if not guard["everywhere"]])

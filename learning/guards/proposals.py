@@ -9,7 +9,8 @@ from learning.guards.description import Description
 from learning.guards.implied import Implied, implied_guards
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from sessions_app.client.judging import runs
+from sessions_app.common.errors import UserError
+from sessions_app.common.guards.judge import runs
 
 MAX_READINGS = 8  # each costs a backtest
 # A rule about one of their subcommands must never widen into a guard on all of them.
@@ -38,7 +39,7 @@ def propose_guard(memory: Memory, description: Description | None = None) -> Gua
 def _described(memory: Memory, description: Description) -> dict[str, Any] | None:
     try:
         description = description.checked()
-    except ValueError:
+    except UserError:
         return None
     return description.as_stored() | {"backtest": backtest(memory, description), "from_reader": True}
 
@@ -61,7 +62,7 @@ def _forms(reading: Implied, text: str) -> list[str]:
     """The patterns to try, broadest first, without any that would stop what the rule recommends."""
     try:
         pattern = str(Description.single(reading.kind, reading.pattern).checked().as_stored()["pattern"])
-    except ValueError:
+    except UserError:
         return []
     if reading.kind != Guard.Kind.COMMAND:
         return [pattern]

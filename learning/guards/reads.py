@@ -9,8 +9,8 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.fence import defuse
 from learning.text.formatting import one_line
-from sessions_app.client.shell_runners import RUNNERS
-from sessions_app.client.shell_writes import SIGNS
+from sessions_app.common.shell.runners import RUNNERS
+from sessions_app.common.shell.writes import SIGNS
 from sessions_app.models import Project, User
 
 Record = dict[str, Any]
@@ -46,7 +46,7 @@ def describe(guard: Guard) -> str:
 
 
 def as_judged(description: Description, text: str) -> Record:
-    """The record that `sessions_app.client.judging` takes, for a guard on the rule `text`."""
+    """The record that `sessions_app.common.guards.judge` takes, for a guard on the rule `text`."""
     advised = advised_programs(text, for_paths=False) if description.commands and not description.require else []
     writers = advised_programs(text, for_paths=True) if description.paths else []
     return description.as_dict() | {"advised": advised, "advised_writers": writers}

@@ -8,11 +8,12 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from sessions_app.client import judging, tools
-from sessions_app.client.matcher import program_of
-from sessions_app.client.shell_runners import PACKAGE_MANAGERS
-from sessions_app.client.shell_steps import Surroundings
-from sessions_app.client.shell_writes import SIGNS
+from sessions_app.common import tools
+from sessions_app.common.guards import judge
+from sessions_app.common.guards.matcher import program_of
+from sessions_app.common.shell.runners import PACKAGE_MANAGERS
+from sessions_app.common.shell.steps import Surroundings
+from sessions_app.common.shell.writes import SIGNS
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Kind, Outcome
 
@@ -53,7 +54,7 @@ def replay(guard: Record, sessions: QuerySet[Session]) -> tuple[int, list[Trip]]
             session.take(row)
         session.finish_turn()
         trips, turns = trips + session.trips, turns + session.turns
-    return turns if judging.is_finish_guard(guard) else events.filter(judged).count(), trips
+    return turns if judge.is_finish_guard(guard) else events.filter(judged).count(), trips
 
 
 class _SessionReplay:
@@ -80,23 +81,23 @@ class _SessionReplay:
         line = tools.command_of(row.tool_name, row.tool_input).lower()
         if line and not any(sign in line for sign in self.signs):
             return
-        call = judging.Call(row.tool_name, row.tool_input, self.around)
+        call = judge.Call(row.tool_name, row.tool_input, self.around)
         if row.tool_name in tools.WRITE_TOOLS:
             call.file = f"{self.root}/{row.path}"
-        match = judging.command_match(self.guard, call, self.root, self.progress.get("passed", []))
-        if match := match or judging.file_match(self.guard, call, self.root):
+        match = judge.command_match(self.guard, call, self.root, self.progress.get("passed", []))
+        if match := match or judge.file_match(self.guard, call, self.root):
             subject = call.line if 0 < len(call.line) <= 100 else match.subject
             self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject))
         if self.guard["require"] and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
             before, succeeded = self.progress, row.outcome != Outcome.FAILED
-            self.progress = judging.progress_after(self.guard, call, self.root, succeeded, before | {"edited": False})
+            self.progress = judge.progress_after(self.guard, call, self.root, succeeded, before | {"edited": False})
             if self.progress["edited"]:
                 self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
     def finish_turn(self) -> None:
         if self.last_edit:
             self.turns += 1
-            if judging.missing_at_finish(self.guard, self.progress | {"edited": True}, self.around):
+            if judge.missing_at_finish(self.guard, self.progress | {"edited": True}, self.around):
                 self.trips.append(self.last_edit)
         self.last_edit = None
 

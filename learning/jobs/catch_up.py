@@ -15,8 +15,8 @@ from learning.jobs import queue
 from learning.jobs.stages import LANES, STAGES, Wave
 from learning.models.jobs import Job
 from sessions_app.ingest.uploads import reread
-from sessions_app.installation.parallel import spread
 from sessions_app.models import Project, Session
+from sessions_app.parallel import spread
 
 Progress = Callable[[int, int], None]  # steps done, steps left
 Step = tuple[list[str], Q]  # stages, in order, and the sessions or projects to run them on

@@ -10,12 +10,12 @@ from django.db import transaction
 from learning.jobs import queue
 from learning.llm import agents, server, spend
 from learning.llm.questions import Answer, Completion, NoAnswerInTime, Question, TooLong
-from learning.models.llm import AgentConsent, ModelCall, ModelReply
+from learning.models.llm import AgentConsent, LlmCall, LlmReply
 from learning.text.fence import fence
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.redaction import redact
 
-Outcome = ModelCall.Outcome
+Outcome = LlmCall.Outcome
 SECOND_TRY = 4  # times the usual limit, for an LLM that used it all up on thinking
 MIN_CONTEXT = 1024  # tokens; a server that reports fewer counts only what it had not cached
 
@@ -60,14 +60,12 @@ def room_for(question: Question[Any]) -> int:
     return max(most - tokens.count(question.prompt, tokens.CHAT), 200)
 
 
-def store_reply(
-    llm: Llm, task: str, subject: str, sessions: Iterable[int], content: dict[str, Any] | None
-) -> ModelReply:
+def store_reply(llm: Llm, task: str, subject: str, sessions: Iterable[int], content: dict[str, Any] | None) -> LlmReply:
     """Keep what was bought, so that it is not asked again. It goes when any of `sessions` is forgotten."""
     first, *others = sessions
     with transaction.atomic():
         fields = {"model": llm.name, "content": content}
-        reply = ModelReply.objects.update_or_create(session_id=first, task=task, subject=subject, defaults=fields)[0]
+        reply = LlmReply.objects.update_or_create(session_id=first, task=task, subject=subject, defaults=fields)[0]
         reply.quoted.set(others)
     return reply
 

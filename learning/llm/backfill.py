@@ -5,7 +5,8 @@ from django.utils import timezone
 
 from learning.jobs import queue
 from learning.llm.asking import llm_for
-from learning.models.llm import Enrolment, ModelReply, Reading
+from learning.models.llm import LlmPermit, LlmReply, Reading
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session
 
 NO_LLM = (
@@ -17,18 +18,18 @@ NO_LLM = (
 def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int:
     """Queue `sessions` for the LLM and count them. Only what it refused or garbled before is bought again.
 
-    Raises ValueError if their owner has no LLM.
+    Raises UserError if their owner has no LLM.
     """
     if not all(map(llm_for, sessions.values_list("owner", flat=True).distinct())):
-        raise ValueError(NO_LLM)
+        raise UserError(NO_LLM)
     wanted = sessions.filter(headless=False).with_content()  # type: ignore[attr-defined]
     rows = [
-        Enrolment(session_id=pk, summary=summaries, asked_at=timezone.now())
+        LlmPermit(session_id=pk, summary=summaries, asked_at=timezone.now())
         for pk in wanted.values_list("id", flat=True)
     ]
     changed = ["asked_at", "summary"] if summaries else ["asked_at"]
-    Enrolment.objects.bulk_create(rows, 500, update_conflicts=True, unique_fields=["session"], update_fields=changed)
-    ModelReply.objects.filter(session__in=wanted, content__isnull=True).delete()
+    LlmPermit.objects.bulk_create(rows, 500, update_conflicts=True, unique_fields=["session"], update_fields=changed)
+    LlmReply.objects.filter(session__in=wanted, content__isnull=True).delete()
     Reading.objects.filter(session__in=wanted, kinds__isnull=True).delete()
     queue.request("llm memories", Project.objects.filter(id__in=wanted.values("project")), now=True)
     if summaries:

@@ -8,7 +8,7 @@ from django.db.models import Count, F, Max, Q, Sum
 from django.utils import timezone
 
 from learning.jobs.queue import RetryAt
-from learning.models.llm import ModelCall
+from learning.models.llm import LlmCall
 from sessions_app.models import User
 
 USELESS_REMEDY = (
@@ -16,22 +16,22 @@ USELESS_REMEDY = (
 )
 
 
-def reserve(owner_id: int, llm: str, task: str, input_tokens: int, output_tokens: int) -> ModelCall:
+def reserve(owner_id: int, llm: str, task: str, input_tokens: int, output_tokens: int) -> LlmCall:
     """Book the most that a request can cost, or raise `RetryAt` for tomorrow.
 
     The booking is stored before the day is added up, so requests made at once cannot pass the cap between them.
     """
-    call = ModelCall.objects.create(
+    call = LlmCall.objects.create(
         owner_id=owner_id, task=task, model=llm, input_tokens=input_tokens, output_tokens=output_tokens
     )
-    booked = ModelCall.objects.filter(day=call.day).aggregate(all=Sum(F("input_tokens") + F("output_tokens")))["all"]
+    booked = LlmCall.objects.filter(day=call.day).aggregate(all=Sum(F("input_tokens") + F("output_tokens")))["all"]
     if booked > settings.LLM_DAILY_TOKENS:
         call.delete()
         raise RetryAt(datetime.combine(call.day + timedelta(days=1), time(), timezone.get_current_timezone()))
     return call
 
 
-def record_cost(call: ModelCall, outcome: str, input_tokens: int = 0, output_tokens: int = 0) -> None:
+def record_cost(call: LlmCall, outcome: str, input_tokens: int = 0, output_tokens: int = 0) -> None:
     call.outcome, call.input_tokens, call.output_tokens = outcome, input_tokens, output_tokens
     call.save(update_fields=["outcome", "input_tokens", "output_tokens"])
 
@@ -51,10 +51,10 @@ class DaySpend:
 
 def spend_by_day(user: User, days: int) -> list[DaySpend]:
     """On `user`'s sessions in the last `days` days, today included. Oldest first, without days of no requests."""
-    calls = ModelCall.objects.filter(owner=user, day__gt=timezone.localdate() - timedelta(days=days))
+    calls = LlmCall.objects.filter(owner=user, day__gt=timezone.localdate() - timedelta(days=days))
     totals = calls.values_list("day").annotate(
         requests=Count("id"),
-        failures=Count("id", filter=~Q(outcome=ModelCall.Outcome.OK)),
+        failures=Count("id", filter=~Q(outcome=LlmCall.Outcome.OK)),
         read=Sum("input_tokens"),
         written=Sum("output_tokens"),
     )
@@ -63,7 +63,7 @@ def spend_by_day(user: User, days: int) -> list[DaySpend]:
 
 def recent_failures(user: User) -> int:
     """How many of the user's latest requests in a row were answered with nothing usable, in the last two days."""
-    calls = ModelCall.objects.filter(owner=user, day__gte=timezone.localdate() - timedelta(days=1))
-    answered = calls.exclude(outcome__in=(ModelCall.Outcome.UNANSWERED, ModelCall.Outcome.FAILED))
-    last_good = answered.filter(outcome=ModelCall.Outcome.OK).aggregate(id=Max("id"))["id"]
+    calls = LlmCall.objects.filter(owner=user, day__gte=timezone.localdate() - timedelta(days=1))
+    answered = calls.exclude(outcome__in=(LlmCall.Outcome.UNANSWERED, LlmCall.Outcome.FAILED))
+    last_good = answered.filter(outcome=LlmCall.Outcome.OK).aggregate(id=Max("id"))["id"]
     return answered.filter(id__gt=last_good or 0).count()

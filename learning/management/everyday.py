@@ -17,7 +17,7 @@ from learning.search.filters import Filters
 from learning.serving.briefing.start import GitNow
 from learning.serving.hooks import caller_project
 from sessions_app.client import terminal
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
 from sessions_app.management import base
 from sessions_app.models import Project, User
 from sessions_app.projects import Place, find_project

@@ -25,7 +25,8 @@ from learning.models.serving import TypedWords
 from learning.serving.typed_commands import describe_new_rule
 from learning.text.formatting import listed, one_line
 from sessions_app.api.serializers import Serializer
-from sessions_app.client.tools import OWN_PREFIX
+from sessions_app.common.errors import UserError
+from sessions_app.common.tools import OWN_PREFIX
 from sessions_app.models import Project, User
 
 # A person is at the client unless a program drives it: "claude-code/2.1.358 (cli)", but not "… (sdk-ts)".
@@ -141,7 +142,7 @@ def review_suggestions(user: User, given: Json) -> str:
             _check_words(memory, entry)
     scopes = [memory.project for memories in decided.values() for memory in memories]
     if obstacle := _obstacle(given["client_asks"], typed, scopes):
-        raise ValueError(f"Nothing was changed, since {obstacle}. {HOW_TO_REVIEW}")
+        raise UserError(f"Nothing was changed, since {obstacle}. {HOW_TO_REVIEW}")
     for verdict, memories in decided.items():
         for memory in memories:
             curation.ACTIONS[verdict](memory)
@@ -181,7 +182,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
 
 def _change(user: User, given: Json) -> Change:
     if not given["rule"] and not given["replaces"]:
-        raise ValueError("Give the `rule`, or the one that it `replaces`, or both.")
+        raise UserError("Give the `rule`, or the one that it `replaces`, or both.")
     project = project_of(user, given)
     typed = find_typed(user, given["quote"], project)
     for_project = bool(given["rule"]) and given["scope"] == "project"
@@ -200,7 +201,7 @@ def _decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, li
     decided = {verdict: [_named(user, project, entry) for entry in given[verdict]] for verdict in VERDICTS}
     ids = [memory.pk for memories in decided.values() for memory in memories]
     if not ids or len(set(ids)) < len(ids):
-        raise ValueError(f"Name each memory once, under one of {', '.join(VERDICTS)}.")
+        raise UserError(f"Name each memory once, under one of {', '.join(VERDICTS)}.")
     return typed, decided
 
 
@@ -235,16 +236,14 @@ def _named(user: User, project: Project | None, entry: str) -> Memory:
     standing = Memory.objects.in_scope(user, project).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
     label = re.search(r"\bm(\d{1,9})\b", entry)  # the "m12" of "m12: Use uv."
     if not (memory := label and standing.filter(id=int(label[1])).first()):
-        raise ValueError(
-            f"“{one_line(entry, 60)}” names no rule or suggestion here. `recall_memories` lists the rules."
-        )
+        raise UserError(f"“{one_line(entry, 60)}” names no rule or suggestion here. `recall_memories` lists the rules.")
     return memory
 
 
 def _check_words(memory: Memory, entry: str) -> None:
     """The person agreed to what the dialog showed, so that must be what is stored."""
     if entry.split() != _entry(memory).split():
-        raise ValueError(f"Nothing was changed. Name it with its exact words, for the user to see: {_entry(memory)}")
+        raise UserError(f"Nothing was changed. Name it with its exact words, for the user to see: {_entry(memory)}")
 
 
 def _entry(memory: Memory) -> str:

@@ -10,13 +10,14 @@ from rest_framework import serializers
 
 from sessions_app.api.errors import handle
 from sessions_app.api.serializers import Serializer
+from sessions_app.common.errors import UserError
 from sessions_app.models import User
 
 Json = dict[str, Any]
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")  # the last requires batches
 MAX_BATCH = 50
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
-MISTAKES = (serializers.ValidationError, ObjectDoesNotExist, ValueError)  # in the arguments of a call
+MISTAKES = (serializers.ValidationError, ObjectDoesNotExist, UserError)  # in the arguments of a call
 INSTRUCTIONS = (
     "Toldonce keeps the user's past coding sessions and the rules learned from them. When the user states something "
     "that should outlast this task, or takes a rule back, call `remember` at once: it asks them to confirm. Search "

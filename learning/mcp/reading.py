@@ -4,7 +4,8 @@ from django.db.models import QuerySet
 
 from learning.summaries.reads import with_summary
 from learning.text.formatting import day, one_line
-from sessions_app.client import tools
+from sessions_app.common import tools
+from sessions_app.common.errors import UserError
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind, Outcome
 from sessions_app.transcripts.parser import shorten
@@ -46,7 +47,7 @@ def _shown(session: Session, start: str, detail: bool) -> QuerySet[Event]:
     events, agent = session.events.order_by("id"), ""
     if start:
         if not (first := events.filter(uuid__startswith=start).first()):
-            raise ValueError(f"Session {session.sid} has no turn {start!r}.")
+            raise UserError(f"Session {session.sid} has no turn {start!r}.")
         events, agent = events.filter(id__gte=first.pk), first.agent
     kinds = [Kind.PROMPT, Kind.COMMAND, Kind.REPLY, *([Kind.TOOL] if detail else [])]
     return events.filter(agent=agent, kind__in=kinds).exclude(text="", tool_name="")

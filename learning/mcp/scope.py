@@ -4,6 +4,7 @@ from rest_framework import serializers
 
 from learning.mcp.protocol import Json
 from sessions_app.api.serializers import Serializer
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
 from sessions_app.projects import named_project, project_for_folder
 
@@ -18,10 +19,10 @@ class InProject(Serializer):
 
 
 def project_of(user: User, given: Json, required: bool = False) -> Project | None:
-    """The project that the arguments name. Raises ValueError for an unknown one, or for none if one is `required`."""
+    """The project that the arguments name. Raises UserError for an unknown one, or for none if one is `required`."""
     if not (given["project"] or given["cwd"] or required):
         return None
     if project := named_project(user, given["project"]) or project_for_folder(user, given["cwd"]):
         return project
     known = ", ".join(Project.objects.visible_to(user).values_list("slug", flat=True)[:30])
-    raise ValueError(f"Give the `project` or the `cwd` of a known project. There are: {known or 'none yet'}.")
+    raise UserError(f"Give the `project` or the `cwd` of a known project. There are: {known or 'none yet'}.")

@@ -18,6 +18,7 @@ from learning.serving.recall import relevant
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line
 from sessions_app.api.serializers import Serializer
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 
 MAX_MEMORIES = 30
@@ -130,7 +131,7 @@ def read_turns(user: User, given: Json) -> str:
 
     project, session = _project_and_session(user, given)
     if not project or project.owner_id != user.pk:
-        raise ValueError("Only a project's owner may have its turns read.")
+        raise UserError("Only a project's owner may have its turns read.")
     sessions = project.sessions.filter(id=session.pk) if session else project.sessions.all()
     if "answer" not in given:
         return in_session.offer_batch(project, sessions, with_instructions=True)

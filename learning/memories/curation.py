@@ -1,4 +1,4 @@
-"""What a person does to memories, and how an agent or a model suggests one. Bad input raises ValueError."""
+"""What a person does to memories, and how an agent or a model suggests one. Bad input raises UserError."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,7 +19,8 @@ from learning.models.memories import Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
 from sessions_app.client import briefings
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.transcripts.redaction import redact
 
@@ -97,7 +98,7 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
         return
     plan, memories = plan_merge(keep, others, everywhere), [keep, *others]
     if plan.spans:
-        raise ValueError(
+        raise UserError(
             f"These belong to {' and '.join(map(str, plan.spans))}, and a project would lose its rule. "
             "Merge them into a rule for everywhere, or keep them apart."
         )
@@ -156,20 +157,20 @@ def suggest(
     _check_owned(user.pk, project)
     text, cited = _clean(text), turn_evidence(evidence)
     if any(one.session.owner_id != user.pk for one in cited):
-        raise ValueError("Evidence must come from your own sessions.")
+        raise UserError("Evidence must come from your own sessions.")
     fields = {"text": text, "origin": Origin(origin)} | ({"kind": Memory.Kind(kind)} if kind else {})
     with transaction.atomic():
         if rewords is not None:
             candidate = Memory.objects.filter(id=rewords, owner=user, status=Status.SUGGESTED, curated=False)
             if not candidate.update(**fields):
-                raise ValueError(f"m{rewords} is not a suggestion of yours that a person has left as it was.")
+                raise UserError(f"m{rewords} is not a suggestion of yours that a person has left as it was.")
             memory = Memory.objects.get(id=rewords)
         elif known := _worded(user, project, text):
             memory = known
         else:
             waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin__in=Memory.BY_LEARNING)
             if waiting.count() >= MAX_WAITING:
-                raise ValueError(f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`.")
+                raise UserError(f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`.")
             memory = Memory.objects.create(owner=user, project=project, score=BY_MODEL, **fields)
         cite(memory, cited)
     if memory.status == Status.SUGGESTED:
@@ -253,11 +254,11 @@ def _worded(user: User, project: Project | None, text: str) -> Memory | None:
 
 def _check_owned(owner_id: int, project: Project | None) -> None:
     if project and project.owner_id != owner_id:
-        raise ValueError(f"Only the owner of {project} can add memories to it.")
+        raise UserError(f"Only the owner of {project} can add memories to it.")
 
 
 def _clean(text: str) -> str:
     line = one_line(redact(text.encode(errors="replace").decode()), 2 * MAX_TEXT)
     if not 0 < len(line) <= MAX_TEXT:
-        raise ValueError(f"A memory is one line of 1 to {MAX_TEXT} characters.")
+        raise UserError(f"A memory is one line of 1 to {MAX_TEXT} characters.")
     return line

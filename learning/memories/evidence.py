@@ -6,16 +6,17 @@ from django.db.models import Count, Max, Min
 
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import one_line
+from sessions_app.common.errors import UserError
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 
 
 def turn_evidence(cited: Iterable[tuple[Session, str]]) -> list[Evidence]:
-    """Unsaved evidence for the events named. Raises ValueError for one that its session does not hold."""
+    """Unsaved evidence for the events named. Raises UserError for one that its session does not hold."""
     found = []
     for session, uuid in cited:
         if not (event := next(iter(storage.load(session.events.filter(uuid=uuid).order_by("id")[:1])), None)):
-            raise ValueError(f"Session {session.sid} has no event {uuid!r}.")
+            raise UserError(f"Session {session.sid} has no event {uuid!r}.")
         quote = one_line(event.text or event.subject or event.tool_name)
         found.append(Evidence(session=session, uuid=uuid, quote=quote, timestamp=event.timestamp))
     return found

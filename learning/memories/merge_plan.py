@@ -8,6 +8,7 @@ from functools import reduce
 from learning.guards.description import Description
 from learning.models.guards import Guard
 from learning.models.memories import Memory
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project
 
 Status = Memory.Status
@@ -43,9 +44,9 @@ class MergePlan:
 
 
 def plan_merge(keep: Memory, others: Sequence[Memory], everywhere: bool = False) -> MergePlan:
-    """Raises ValueError if they cannot be one memory."""
+    """Raises UserError if they cannot be one memory."""
     if any(other.owner_id != keep.owner_id for other in others):
-        raise ValueError("Only memories of the same owner can be merged.")
+        raise UserError("Only memories of the same owner can be merged.")
     memories = [keep, *others]
     rules = [memory for memory in memories if memory.status == Status.ACTIVE]
     # A suggestion never widens a rule, and has no project to lose.
@@ -93,7 +94,7 @@ def _joined(guards: list[Guard]) -> Description:
     ]
     if any(len(values) > 1 for values in conditions):
         labels = " and ".join(f"m{guard.memory_id}" for guard in guards)
-        raise ValueError(
+        raise UserError(
             f"The guards of {labels} have different conditions, so one guard cannot do the work of them all. "
             "Give them the same conditions, or remove one, and then merge."
         )

@@ -21,6 +21,7 @@ from learning.models.guards import Guard, GuardHit, Serving
 from learning.models.memories import Evidence, Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import listed
+from sessions_app.common.errors import UserError
 from sessions_app.models import User
 
 KEPT_FOR = timedelta(days=1)
@@ -30,7 +31,7 @@ MODELS: dict[str, type[Model]] = {
 Rows = dict[str, dict[str, Any]]  # by model and then by id, a row's values
 
 
-class OutOfDateError(ValueError):
+class OutOfDateError(UserError):
     def __init__(self, labels: Sequence[str]) -> None:
         has, it = ("has", "it") if len(labels) == 1 else ("have", "them")
         super().__init__(f"{listed(labels, 5)} {has} changed since this page was loaded, so nothing was done to {it}.")
@@ -81,10 +82,10 @@ def act_on_each(
 def undo(owner: User, record_id: int) -> list[int]:
     """Put back what a record holds, and return the ids of the memories that this may have changed."""
     if not (record := Undo.objects.select_for_update().filter(owner=owner, id=record_id).first()):
-        raise ValueError("That has been undone already, or can no longer be.")
+        raise UserError("That has been undone already, or can no longer be.")
     now = _stamps(map(int, record.stamps))
     if changed := [f"m{pk}" for pk, stamp in record.stamps.items() if now.get(pk) != stamp]:
-        raise ValueError(f"That was not undone, because of a later change to {listed(changed, 5)}.")
+        raise UserError(f"That was not undone, because of a later change to {listed(changed, 5)}.")
     for name, model in MODELS.items():
         _put_back(model, record.before.get(name, {}))
     was = record.before.get("Memory", {})
@@ -95,7 +96,7 @@ def undo(owner: User, record_id: int) -> list[int]:
     try:
         connection.check_constraints([MODELS[name]._meta.db_table for name in record.before])
     except IntegrityError:
-        raise ValueError("That can no longer be undone: a project or a session that it needs is gone.") from None
+        raise UserError("That can no longer be undone: a project or a session that it needs is gone.") from None
     for memory in memories:
         recount(memory)
         if {"text", "status", "project_id"} & set(was.get(str(memory.pk), ())):

@@ -23,10 +23,10 @@ class AgentConsent(models.Model):
         return f"{self.user}: {self.agent or 'no'}"
 
 
-class Enrolment(models.Model):
+class LlmPermit(models.Model):
     """A session that may be sent to the model: it was seen while fresh, or a person asked for it."""
 
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="enrolment")
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="llm_permit")
     summary = models.BooleanField(default=True)  # false: only its turns and failures are to be read
     asked_at = models.DateTimeField(null=True, blank=True)  # by a person: what was typed until then is read at once
 
@@ -34,7 +34,7 @@ class Enrolment(models.Model):
         return str(self.session)
 
 
-class ModelCall(models.Model):
+class LlmCall(models.Model):
     """One request and its cost. It holds no text, so it outlives a forgotten session and still counts to the cap."""
 
     class Outcome(models.TextChoices):
@@ -56,7 +56,7 @@ class ModelCall(models.Model):
         return f"{self.task} on {self.day}: {self.outcome}"
 
 
-class ModelReply(models.Model):
+class LlmReply(models.Model):
     """An answer that was paid for, kept so that it is never bought twice."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
@@ -68,7 +68,7 @@ class ModelReply(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        verbose_name_plural = "model replies"
+        verbose_name_plural = "LLM replies"
         constraints = [models.UniqueConstraint(fields=["session", "task", "subject"], name="bought_once")]
 
     def __str__(self) -> str:
@@ -92,10 +92,10 @@ class Reading(models.Model):
         return f"{self.uuid} of {self.session}"
 
 
-class ModelSummary(models.Model):
+class LlmSummary(models.Model):
     """A session's summary in the model's words. It is current while the agent has said nothing more."""
 
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="model_summary")
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="llm_summary")
     assistant_messages = models.IntegerField()
     model = models.CharField(max_length=200)
     title = models.CharField(max_length=200)
@@ -106,7 +106,7 @@ class ModelSummary(models.Model):
     tags = models.JSONField(default=list, blank=True)
 
     class Meta:
-        verbose_name_plural = "model summaries"
+        verbose_name_plural = "LLM summaries"
 
     def __str__(self) -> str:
         return self.title

@@ -43,14 +43,14 @@ class Passage(models.Model):
         return self.text[:80]
 
 
-class Extent(models.Model):
+class IndexedSize(models.Model):
     """How much of a session is indexed. A word counts for less in a long one."""
 
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="extent")
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="indexed_size")
     size = models.FloatField()
 
     def __str__(self) -> str:
-        return f"extent of {self.session}"
+        return f"indexed size of {self.session}"
 
 
 class TouchedFile(models.Model):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from learning.prediction.history import History
 from learning.prediction.paths import join, parts
-from sessions_app.client.repository import relative_path
+from sessions_app.common.repository import relative_path
 
 CUT = "…\n"  # where long output was shortened; a path that comes right after it has lost its start
 GUESS = 0.2  # the certainty of a bare name that is new

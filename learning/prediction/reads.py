@@ -14,7 +14,7 @@ from learning.prediction.features import Moment
 from learning.prediction.history import File, History
 from learning.prediction.predict import Prediction, name_files
 from learning.prediction.stage import VERSION
-from sessions_app.client.repository import relative_path
+from sessions_app.common.repository import relative_path
 from sessions_app.models import Project
 
 CONFIDENT = 0.3

@@ -8,7 +8,7 @@ from learning.models.feedback import Feedback
 from learning.models.quality import Quality, QualityAnchor
 from learning.quality.behaviour import Behaviour, Correction, observe
 from learning.quality.scoring import Anchors, rescore, with_vectors
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.turns import split_turns

@@ -17,8 +17,8 @@ from learning.models.jobs import Job
 from learning.reports import mailing
 from learning.text.formatting import counted, one_line
 from sessions_app.accounts.tokens import local_user
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
-from sessions_app.installation import database
 from sessions_app.models import Device, Heartbeat, Session, SkippedLine, User
 
 STALLED = timedelta(minutes=3)
@@ -83,8 +83,8 @@ def _worker_problems(user: User) -> Iterator[Problem]:
 def _server_problems() -> Iterator[Problem]:
     from learning.encoders import embeddings
 
-    if fault := database.pgvector_fault():
-        yield Problem(fault, database.UPDATE_PGVECTOR)
+    if fault := migrating.pgvector_fault():
+        yield Problem(fault, migrating.UPDATE_PGVECTOR)
     if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
         yield Problem(f"Only {free >> 20} MB is free on the data folder's disk.", "Make room; uploads wait until then.")
     if embeddings.embedder() is None:

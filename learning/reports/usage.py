@@ -11,7 +11,7 @@ from django.db.models import Case, Count, F, IntegerField, Min, Sum, TextField, 
 from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
-from sessions_app.client.agents import name_of
+from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Usage, User
 
 GROUPINGS = ("day", "project", "agent", "model")

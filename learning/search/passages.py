@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 from sessions_app.transcripts.identity import event_key
 

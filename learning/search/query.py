@@ -86,7 +86,7 @@ def find(user: User, text: str, filters: Filters) -> Results:
         exact = set(_saying(query.text).values_list("session", flat=True)) if len(query.terms) >= _LONG else set()
         ranked = rank(query, words, sessions, exact)
     elif not text.strip():
-        newest = sessions.filter(extent__size__gt=0).order_by("-ended_at").values_list("id", flat=True)
+        newest = sessions.filter(indexed_size__size__gt=0).order_by("-ended_at").values_list("id", flat=True)
         ranked = [Ranked(pk, 0, "") for pk in newest]
     return Results(user, query, words, ranked)
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from learning.encoders import embeddings
 from learning.encoders.vectors import HALF
-from learning.models.search import ChunkKind, ChunkVector, Extent, SessionVector
+from learning.models.search import ChunkKind, ChunkVector, IndexedSize, SessionVector
 from learning.search import text_index, vector_index
 from learning.search.parsing import Query
 from sessions_app.models import Session
@@ -64,7 +64,7 @@ def rank(query: Query, words: Words, sessions: QuerySet[Session], exact: set[int
 
 def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
     """Score `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
-    sizes = dict(Extent.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
+    sizes = dict(IndexedSize.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
     usual = sum(sizes.values()) / max(len(sizes), 1)
     halves = {pk: SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * size / usual) for pk, size in sizes.items()}
     rarities, scores, held = {}, defaultdict[int, float](float), Counter[int]()

@@ -8,10 +8,10 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from learning.jobs import checkpoints
-from learning.models.search import Extent, Passage, TouchedFile
+from learning.models.search import IndexedSize, Passage, TouchedFile
 from learning.search import passages
 from learning.search.terms import index_terms
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.models import Session
 from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 
@@ -29,7 +29,7 @@ def run(session: Session) -> None:
         changing.append(passages.Excerpt(passages.Role.TITLE, "", _heading(session)))
     stored = Passage.objects.filter(session=session)
     _index_passages(session, stored.filter(key__in=this.state["keys"]) if this.start else stored, final + changing)
-    Extent(session=session, size=(size + _size(changing)) / passages.SIZE).save()
+    IndexedSize(session=session, size=(size + _size(changing)) / passages.SIZE).save()
     _index_files(session, settled + latest, whole=not this.start)
     this.finish({"size": size, "keys": [excerpt.key for excerpt in changing]})
 

@@ -14,7 +14,7 @@ from learning.serving.rules import LEFT_OUT, Told, told_of
 from learning.text.fence import fence
 from learning.text.formatting import one_line
 from learning.text.similarity import relevant_to
-from sessions_app.installation.deferred import defer
+from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.authorship import classify

@@ -13,8 +13,9 @@ from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, one_line
 from learning.text.similarity import opposed, same_meaning
 from learning.text.words import terms_of
-from sessions_app.client.agents import CLAUDE_CODE
-from sessions_app.installation.deferred import defer
+from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.common.errors import UserError
+from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
 
 Reply = tuple[str, str]
@@ -49,7 +50,7 @@ def remember(user: User, project: Project, arguments: str) -> Reply:
                 return report(f"suggested as {memory.label}, and not yet a rule. {NEEDS_SIGN_IN}")
         else:
             memory = curation.remember(user, scope, text)
-    except ValueError as error:
+    except UserError as error:
         return report(f"nothing was saved. {error}")
     return report(describe_new_rule(user, project, memory))
 

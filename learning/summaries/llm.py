@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from learning.jobs import queue
 from learning.llm.asking import Llm, ask, llm_for, room_for, store_reply
 from learning.llm.questions import Line, Question
-from learning.models.llm import Enrolment, ModelReply, ModelSummary
+from learning.models.llm import LlmPermit, LlmReply, LlmSummary
 from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Session
@@ -45,15 +45,15 @@ def run(session: Session) -> None:
     if session.headless or not (llm := llm_for(session.owner_id)):
         return
     if session.ended_at > timezone.now() - FRESH:
-        Enrolment.objects.update_or_create(session=session, defaults={"summary": True})
+        LlmPermit.objects.update_or_create(session=session, defaults={"summary": True})
         queue.request("llm memories", [session.project])
-    if not session.assistant_messages or not Enrolment.objects.filter(session=session, summary=True).exists():
+    if not session.assistant_messages or not LlmPermit.objects.filter(session=session, summary=True).exists():
         return
     closed = session.closed_at and session.closed_at >= session.ended_at
     if not closed and session.ended_at + IDLE > timezone.now():
         raise queue.RetryAt(session.ended_at + IDLE)
     subject = str(session.assistant_messages)
-    reply = ModelReply.objects.filter(session=session, task=SUMMARY.task, subject=subject).first()
+    reply = LlmReply.objects.filter(session=session, task=SUMMARY.task, subject=subject).first()
     reply = reply or store_reply(llm, SUMMARY.task, subject, [session.pk], _ask(llm, session))
     if reply.content:
         _keep_summary(session, reply.model, SummaryAnswer(**reply.content))
@@ -76,4 +76,4 @@ def _keep_summary(session: Session, llm: str, answer: SummaryAnswer) -> None:
         "bullets": list(dict.fromkeys(one_line(bullet, 300) for bullet in answer.bullets[:6] if bullet)),
         "tags": list(dict.fromkeys(one_line(tag.lower(), 40) for tag in answer.tags[:5] if tag)),
     }
-    ModelSummary.objects.update_or_create(session=session, defaults=fields)
+    LlmSummary.objects.update_or_create(session=session, defaults=fields)

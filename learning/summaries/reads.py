@@ -2,13 +2,13 @@
 
 from django.db.models import Case, F, Q, QuerySet, When
 
-from learning.models.llm import ModelSummary
+from learning.models.llm import LlmSummary
 from sessions_app.models import Session
 
 
-def llm_summary(session: Session) -> ModelSummary | None:
+def llm_summary(session: Session) -> LlmSummary | None:
     """The LLM's summary, unless the session has moved on since."""
-    return ModelSummary.objects.filter(session=session, assistant_messages=session.assistant_messages).first()
+    return LlmSummary.objects.filter(session=session, assistant_messages=session.assistant_messages).first()
 
 
 def with_summary(sessions: QuerySet[Session]) -> QuerySet[Session]:
@@ -16,10 +16,10 @@ def with_summary(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
     A title that the person gave the session stays.
     """
-    current = Q(model_summary__assistant_messages=F("assistant_messages"))
+    current = Q(llm_summary__assistant_messages=F("assistant_messages"))
     return sessions.annotate(
-        summary_title=Case(When(current, custom_title="", then="model_summary__title"), default="summary__title"),
-        summary_text=Case(When(current, then="model_summary__text"), default="summary__text"),
+        summary_title=Case(When(current, custom_title="", then="llm_summary__title"), default="summary__title"),
+        summary_text=Case(When(current, then="llm_summary__text"), default="summary__text"),
     )
 
 

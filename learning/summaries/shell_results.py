@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from learning.summaries.facts import TRUNKS
 from learning.text.formatting import one_line
-from sessions_app.client.shell import commands
+from sessions_app.common.shell.commands import commands
 from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.values import as_dict, as_text
 

@@ -10,7 +10,7 @@ from learning.models.summaries import Summary, Work
 from learning.summaries.branches import MAX_CHOICES, Reader
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, file_names, listed, one_line
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Kind
 

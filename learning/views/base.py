@@ -18,6 +18,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from learning.models.memories import Undo
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
 from sessions_app.projects import named_project
 
@@ -27,7 +28,7 @@ View = Callable[..., HttpResponseBase]
 def view(*methods: str) -> Callable[[View], View]:
     """Calls the view with the signed-in user, in their time zone.
 
-    What it cannot find is a 404. A ValueError in answer to a form is shown on the page that held the form.
+    What it cannot find is a 404. A UserError in answer to a form is shown on the page that held the form.
     """
 
     def decorate(function: View) -> View:
@@ -43,7 +44,7 @@ def view(*methods: str) -> Callable[[View], View]:
                     return function(request, user, **arguments)
             except ObjectDoesNotExist as error:
                 raise Http404 from error
-            except ValueError as error:
+            except UserError as error:
                 if request.method != "POST":
                     raise
                 messages.error(request, str(error))

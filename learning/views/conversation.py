@@ -13,7 +13,7 @@ from learning.text.formatting import listed
 from learning.views import notices
 from learning.views.markup import diff
 from sessions_app import models
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.ingest import storage
 from sessions_app.transcripts import parser
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome

@@ -21,6 +21,7 @@ from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted
 from learning.views.base import back, chosen_project, number, report, seen_stamps, view
 from learning.views.cards import cards
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
 
 PAGE = 20
@@ -77,7 +78,7 @@ def add(request: HttpRequest, user: User) -> HttpResponse:
 def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
     """Dismiss the ticked suggestions, or `all` that the page's filters found."""
     if not (seen := seen_stamps(request, "all" if "all" in request.POST else "ticked")):
-        raise ValueError("Nothing is ticked. Tick the suggestions to dismiss.")
+        raise UserError("Nothing is ticked. Tick the suggestions to dismiss.")
     chosen = Memory.objects.filter(owner=user, id__in=[number(stamp.partition("-")[0]) for stamp in seen])
     waiting = list(chosen.filter(status=Status.SUGGESTED).select_related("guard"))
     record, changed = act_on_each(user, waiting, curation.dismiss, set(seen))
@@ -98,7 +99,7 @@ def undo_action(request: HttpRequest, user: User) -> HttpResponse:
 @view("POST")
 def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
     if not (offer := offer_for(user)):
-        raise ValueError("That offer no longer stands. `toldonce reader` says what reads your sessions.")
+        raise UserError("That offer no longer stands. `toldonce reader` says what reads your sessions.")
     if request.POST.get("answer") != "on":
         decline(user)
         return back(request, "It stays off. `toldonce reader on` turns it on.")

@@ -24,6 +24,7 @@ from learning.text.similarity import word_cosine
 from learning.text.words import terms_of
 from learning.views.base import back, from_htmx, number, report, seen_stamps, view
 from learning.views.cards import Card, cards, next_to_decide
+from sessions_app.common.errors import UserError
 from sessions_app.models import User
 
 PANELS = ("edit", "guard", "merge")
@@ -54,7 +55,7 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
         if action == "undo":
             return _undo(request, user, pk)
         record, context = _act(memory, action, request.POST, seen_stamps(request))
-    except ValueError as refusal:
+    except UserError as refusal:
         if not from_htmx(request):
             raise
         return _answer(request, user, pk, _refused(action, request.POST, refusal), [])
@@ -97,7 +98,7 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
     return record, {"settled": action != "restore", "said": said}
 
 
-def _refused(action: str, given: QueryDict, refusal: ValueError) -> dict[str, Any]:
+def _refused(action: str, given: QueryDict, refusal: UserError) -> dict[str, Any]:
     """How to show the card with the reason. A form stays open with what was typed into it."""
     context: dict[str, Any] = {"error": str(refusal)}
     if action == "edit" and "text" in given:
@@ -157,14 +158,14 @@ def _is_same(guard: Guard, description: Description) -> bool:
     """Whether the guard has these patterns, in any order and however an earlier release spaced them."""
     try:
         old = Description.of(guard).checked().as_dict()
-    except ValueError:
+    except UserError:
         return False
     return all(set(old[name]) == set(patterns) for name, patterns in description.as_dict().items())
 
 
 def _ticked(memory: Memory, given: QueryDict) -> list[Memory]:
     if not (ids := set(map(number, given.getlist("other"))) - {memory.pk}):
-        raise ValueError("Nothing is ticked. Tick the memories that say the same as this one.")
+        raise UserError("Nothing is ticked. Tick the memories that say the same as this one.")
     others = Memory.objects.filter(owner=memory.owner_id).select_related("project", "guard").in_bulk(ids)
     if missing := sorted(ids - others.keys()):
         raise OutOfDateError([f"m{pk}" for pk in missing])
@@ -176,7 +177,7 @@ def _panel(user: User, card: Card, panel: str, given: QueryDict) -> dict[str, An
     if context["panel"] == "preview":
         try:
             context["plan"] = plan_merge(card.memory, _ticked(card.memory, given))
-        except ValueError as refusal:
+        except UserError as refusal:
             context |= {"panel": "merge", "error": str(refusal)}
     if context["panel"] == "edit":
         context |= {"projects": user.projects.all(), "kinds": Memory.Kind.values}

@@ -7,19 +7,21 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from learning import forgetting, merging
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.reads import hot_files
 from learning.search.listing import listed_sessions
 from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted
+from learning.upkeep import forgetting, merging
 from learning.views.base import back, confirm, number, view
 from sessions_app import projects
 from sessions_app.accounts.tokens import local_user
-from sessions_app.client import ignoring, repository
-from sessions_app.client.repository import is_within
-from sessions_app.installation.client_state import local_state
+from sessions_app.client import ignoring
+from sessions_app.client_state import local_state
+from sessions_app.common import repository
+from sessions_app.common.errors import UserError
+from sessions_app.common.repository import is_within
 from sessions_app.models import Membership, Project, Session, User
 from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects
 from sessions_app.projects.matching import find_matches
@@ -88,7 +90,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         return redirect("project", slug)
     try:
         folder = _folder(request.GET)
-    except ValueError as error:
+    except UserError as error:
         messages.error(request, str(error))
         return redirect("project", slug)
     planned = [(move, _rules(move.source)) for move in plan_mapping(project, folder)]
@@ -116,7 +118,7 @@ def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 @view("POST")
 def ignore_folder(request: HttpRequest, user: User) -> HttpResponse:
     if user != local_user():
-        raise ValueError("Run `toldonce ignore` on the machine that has the folder.")
+        raise UserError("Run `toldonce ignore` on the machine that has the folder.")
     state, before, undone = local_state(), listed_projects(), request.POST.get("undo")
     if not undone:
         ignoring.add(state, ignoring.Entry(_folder(request.POST)))
@@ -209,5 +211,5 @@ def _rules(project: Project) -> int:
 def _folder(given: QueryDict) -> str:
     folder = given.get("folder", "").strip().rstrip("/\\")
     if not (folder.startswith("/") or folder[1:2] == ":") or not folder.isprintable() or len(folder) > 600:
-        raise ValueError("Give the folder's whole path, such as /home/me/code/shop.")
+        raise UserError("Give the folder's whole path, such as /home/me/code/shop.")
     return folder

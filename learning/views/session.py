@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 
 from learning.feedback.labels import relabel
-from learning.forgetting import forget_session
 from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
@@ -20,10 +19,11 @@ from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms
 from learning.summaries.reads import llm_summary
+from learning.upkeep.forgetting import forget_session
 from learning.views import conversation
 from learning.views.base import back, confirm, from_htmx, number, turn_url, view
 from sessions_app import resuming
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.ingest import archive, storage
 from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event, Kind

@@ -11,7 +11,7 @@ from learning.search.listing import listed_sessions
 from learning.search.query import find
 from learning.serving.recall import warm_up
 from learning.views.base import view
-from sessions_app.client.agents import name_of
+from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Session, User
 
 PAGE, HITS = 40, 20

@@ -12,7 +12,7 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 
 from sessions_app.accounts.tokens import device_for, local_user
-from sessions_app.installation.deferred import defer
+from sessions_app.database.deferred import defer
 from sessions_app.models import Device, User
 
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from rest_framework.exceptions import APIException, ParseError, UnsupportedMediaType
 from rest_framework.parsers import BaseParser
 
-from sessions_app.client.pieces import MAX_LINES
+from sessions_app.common.pieces import MAX_LINES
 from sessions_app.transcripts.lines import storable
 
 MAX_SENT = 20 << 20

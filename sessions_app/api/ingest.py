@@ -15,15 +15,15 @@ from sessions_app.accounts import rate_limit
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.bodies import JSONParser, LinesParser
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
-from sessions_app.client import files
-from sessions_app.client.agents import CLAUDE_CODE, PROVIDERS
-from sessions_app.client.pieces import MAX_LINES, Piece
-from sessions_app.client.repository import normalise_remote
+from sessions_app.common import transcript_files
+from sessions_app.common.agents import CLAUDE_CODE, PROVIDERS
+from sessions_app.common.pieces import MAX_LINES, Piece
+from sessions_app.common.repository import normalise_remote
 from sessions_app.ingest import uploads
 from sessions_app.models import Device, User
 from sessions_app.projects import Place
 from sessions_app.transcripts.events import Outcome
-from sessions_app.transcripts.generic import ROLES, read_events
+from sessions_app.transcripts.readers.generic import ROLES, read_events
 
 SESSION_ID = r"^[A-Za-z0-9_.:@-]{1,200}$"
 
@@ -124,8 +124,8 @@ def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
 
 
 def _described(data: bytes) -> dict[str, str]:
-    with suppress(files.NotATranscript):
-        if (about := files.describe_stream(BytesIO(data))) and about["session"]:
+    with suppress(transcript_files.NotATranscript):
+        if (about := transcript_files.describe_stream(BytesIO(data))) and about["session"]:
             return about
     raise ParseError("No line has a sessionId, and the `session` parameter is missing.")
 

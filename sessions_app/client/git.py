@@ -6,7 +6,7 @@ import os
 import select
 import time
 
-from sessions_app.client.repository import find_root
+from sessions_app.common.repository import find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

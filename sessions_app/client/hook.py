@@ -6,8 +6,9 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-from sessions_app.client import quick_json, tools
+from sessions_app.client import quick_json
 from sessions_app.client.state import State
+from sessions_app.common import tools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,10 +26,10 @@ def main(data_folder: str, job: str = "", session: str = "") -> None:
         if is_hook:
             _hook(state, job)
         else:
-            from sessions_app.client import events, shipper
+            from sessions_app.client import handlers, shipper
 
             if job == "learn":
-                sys.stdout.buffer.write(f"{events.learn(state, session)}\n".encode(errors="replace"))
+                sys.stdout.buffer.write(f"{handlers.learn(state, session)}\n".encode(errors="replace"))
             else:
                 shipper.run(state)
     except Exception as error:
@@ -49,7 +50,7 @@ def answer(state: State, given: dict[str, Any], provider: str = "") -> dict[str,
     """A hook's output. Another agent's input is translated into Claude Code's, and the output back."""
     if not provider:
         return _answer(state, given, None)
-    from sessions_app.client.agents import hook_adapter
+    from sessions_app.client.adapters import hook_adapter
 
     agent = hook_adapter(provider)
     outputs = [_answer(state, one, agent) for one in agent.read_input(state, given)]
@@ -60,33 +61,33 @@ def _answer(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
     event = given["hook_event_name"]
     if event in ("SessionStart", "SubagentStart") or given.get("tool_name") in tools.CAPTURE_TOOLS:
         return _handle(state, given, agent)
-    from sessions_app.client import guarding
+    from sessions_app.client.guards import enforcing
 
     if event == "PreToolUse":
         _allow(GUARD_DEADLINE)
-        return guarding.check(state, given) or {}
+        return enforcing.check(state, given) or {}
     if event in ("PostToolUse", "PostToolUseFailure"):
-        guarding.call_finished(state, given, succeeded=event == "PostToolUse")
+        enforcing.call_finished(state, given, succeeded=event == "PostToolUse")
         is_failed_command = event == "PostToolUseFailure" and given.get("tool_name") in tools.SHELL_TOOLS
         return _handle(state, given, agent) if is_failed_command else {}
     output = _handle(state, given, agent)
     if event == "UserPromptSubmit":
-        guarding.turn_started(state, given)
+        enforcing.turn_started(state, given)
     elif event == "Stop":
-        output |= guarding.turn_finished(state, given)
+        output |= enforcing.turn_finished(state, given)
     return output
 
 
 def _handle(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
     """The output for all that is not a guard's."""
-    from sessions_app.client import events
-    from sessions_app.client.agents import claude_hooks
+    from sessions_app.client import handlers
+    from sessions_app.client.adapters import claude_hooks
 
     if not agent:
         agent, given = claude_hooks, claude_hooks.read_hook(given)
-    if events.is_waited_for(given, agent):
+    if handlers.is_waited_for(given, agent):
         _allow(WAITED_FOR_DEADLINE)
-    return claude_hooks.write_hook(given["hook_event_name"], events.handle(state, given, agent))
+    return claude_hooks.write_hook(given["hook_event_name"], handlers.handle(state, given, agent))
 
 
 def _allow(seconds: float) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from sessions_app.client import repository
 from sessions_app.client.state import State
+from sessions_app.common import repository
 
 _RETRY_SECONDS = 3600
 

@@ -12,9 +12,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sessions_app.client import quick_json, repository
-from sessions_app.client.repository import is_within
+from sessions_app.client import quick_json
 from sessions_app.client.state import LLM_RUNS, State
+from sessions_app.common import repository
+from sessions_app.common.repository import is_within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

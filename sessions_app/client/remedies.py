@@ -19,7 +19,7 @@ def remedy_for(state: State, root: str, command: str, output: str) -> str:
     """What to tell the model of a command that failed with `output`; nothing unless it failed in a known way."""
     if not (pitfalls := state.cached(_name(root)).get("pitfalls")):
         return ""
-    from sessions_app.client.failure_causes import cause_of
+    from sessions_app.common.failure_causes import cause_of
 
     cause = cause_of(command, output)
     return next((pitfall["text"] for pitfall in pitfalls if pitfall["cause"] == cause), "")

@@ -11,11 +11,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sessions_app.client import files, guarding, ignoring, pieces
-from sessions_app.client.agents import agent
+from sessions_app.client import ignoring
+from sessions_app.client.guards import enforcing
 from sessions_app.client.identity import identify
 from sessions_app.client.server import Refused, Server, Unavailable
 from sessions_app.client.state import State, file_name
+from sessions_app.common import pieces, transcript_files
+from sessions_app.common.agents import agent
 
 ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "entry.py")
 LINGER = 1.5  # the final reply, and the records after it, can reach the file after Stop has fired
@@ -73,8 +75,8 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
 def _describe(path: str) -> dict[str, str]:
     """As `files.describe`, but empty for a file that has nothing to send."""
     try:
-        return (files.describe(path) if os.path.isfile(path) else None) or {}
-    except (OSError, files.NotATranscript):
+        return (transcript_files.describe(path) if os.path.isfile(path) else None) or {}
+    except (OSError, transcript_files.NotATranscript):
         return {}
 
 
@@ -90,7 +92,7 @@ def _ship_batch(state: State, server: Server) -> None:
             if 0 <= time.time() - entry["at"] < LINGER:
                 continue
         state.remove(name)
-    while (pending := guarding.pending_hits(state))[0]:
+    while (pending := enforcing.pending_hits(state))[0]:
         with _reported(state, "A record of guard hits"):
             server.post("guards/hits", {"hits": pending[1]})
         state.remove(*pending[0])

@@ -6,9 +6,10 @@ import os
 import shutil
 import sys
 
-from sessions_app.client import briefings, git, guard_copy, remedies
+from sessions_app.client import briefings, git, remedies
+from sessions_app.client.guards import saved_guards
+from sessions_app.client.guards.own_commands import is_harmless
 from sessions_app.client.identity import identify
-from sessions_app.client.own_commands import is_harmless
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable
 from sessions_app.client.state import State
 
@@ -80,6 +81,6 @@ def _ask(state: State, server: Server, arguments: list[str], seconds: float) -> 
     answer = server.post("commands", body, seconds)
     briefings.drop_memories(state, answer["withdrawn"])
     if "guards" in answer:  # so that a guard applies, or stops applying, at once
-        guard_copy.save(state, body["repository"]["root"], answer["guards"])
+        saved_guards.save(state, body["repository"]["root"], answer["guards"])
         remedies.save(state, body["repository"]["root"], answer["pitfalls"])
     return answer

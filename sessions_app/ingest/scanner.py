@@ -10,13 +10,14 @@ from pathlib import Path
 
 from django.conf import settings
 
-from sessions_app.client import files, ignoring, pieces
-from sessions_app.client.agents import CLAUDE_CODE, CODEX, GEMINI, agent
+from sessions_app.client import ignoring
+from sessions_app.client_state import local_state
+from sessions_app.common import pieces, transcript_files
+from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
-from sessions_app.installation.client_state import local_state
-from sessions_app.installation.local_server import take_lock
-from sessions_app.installation.parallel import spread
+from sessions_app.installers.local_server import take_lock
 from sessions_app.models import Forgotten, Heartbeat, Source, User
+from sessions_app.parallel import spread
 from sessions_app.projects import local_place
 
 ENOUGH_FILES = 100  # to be worth starting other processes
@@ -68,7 +69,7 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
 
 
 def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]) -> Scan:
-    found = {file for path in paths for file in files.find_transcripts(str(path.absolute()))}
+    found = {file for path in paths for file in transcript_files.find_transcripts(str(path.absolute()))}
     finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
     changed = []
     for file in found:
@@ -80,7 +81,7 @@ def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None
     begun, wanted = {path for path, _ in finished}, []
     for _, file, stamp in sorted(changed, reverse=True):
         with _noting_faults(file, report):
-            if (about := files.describe(file)) and (about["provider"], about["session"]) not in forgotten:
+            if (about := transcript_files.describe(file)) and (about["provider"], about["session"]) not in forgotten:
                 place = place_of(about["cwd"])
                 place = replace(place, remote=place.remote or about["remote"])
                 if not ignoring.keeps_out(state, about["session"], file, place.cwd, vars(place)):
@@ -130,7 +131,7 @@ def _noting_faults(path: str, report: Scan) -> Iterator[None]:
         yield
     except FileNotFoundError:
         pass
-    except files.NotATranscript as error:
+    except transcript_files.NotATranscript as error:
         report.problems.append(f"{_name(path)}: {error}")
     except OSError as error:
         report.unreadable.append(f"{_name(path)}: {error.strerror}")

@@ -8,15 +8,16 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from sessions_app.client.pieces import OVERSIZED, Piece
+from sessions_app.common.pieces import OVERSIZED, Piece
 from sessions_app.ingest import archive, storage, totals
 from sessions_app.ingest.locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
 from sessions_app.projects import Place, ensure_project
-from sessions_app.transcripts import parser, readers
+from sessions_app.transcripts import parser
 from sessions_app.transcripts.clock import first_possible, redate
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.readers import by_agent
 from sessions_app.transcripts.values import Record, as_time
 
 EVENTS_SOURCE = "events.jsonl"  # holds what was sent as JSON events, not as an agent's own lines
@@ -68,7 +69,7 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
     skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
     clock, place = _starting_clock(clock, lines.records), origin.place
     parsed = parser.Parsed(origin.sid, place.root, clock or timezone.now(), cwd=place.cwd, state=state)
-    readers.read(origin.provider, lines.records, parsed)
+    by_agent.read(origin.provider, lines.records, parsed)
     rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
 
     with transaction.atomic():
@@ -123,7 +124,7 @@ def _reread_source(session: Session, source: Source) -> None:
         records = read_lines(data).records
         clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
         parsed = parser.Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
-        rows, clock = storage.to_rows(readers.read(session.provider, records, parsed).events), parsed.clock
+        rows, clock = storage.to_rows(by_agent.read(session.provider, records, parsed).events), parsed.clock
         with transaction.atomic():
             lock_history(session.owner)
             store(session, parsed, rows, replace=True)

@@ -13,8 +13,8 @@ from django.db import connection, connections
 from rich.console import Console
 
 from sessions_app.accounts.tokens import device_for, local_user
-from sessions_app.installation import database
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.database import migrating
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import Place, ensure_project, find_project, local_place, named_project
 
@@ -144,7 +144,7 @@ def open_database(local: bool) -> None:
             f"This machine is connected to {url}, and this command cannot be run from here. "
             "Use its dashboard, or run the command on that server. With --local it uses this machine's own database."
         )
-    database.ensure_migrated()
+    migrating.ensure_migrated()
 
 
 def team_server() -> str:
@@ -154,5 +154,5 @@ def team_server() -> str:
         return ""
     if connection.vendor == "sqlite" and not os.path.exists(connection.settings_dict["NAME"]):
         return str(saved["url"])
-    database.ensure_migrated()
+    migrating.ensure_migrated()
     return "" if device_for(saved["token"]) else str(saved["url"])  # an operator may connect to their own server

@@ -9,9 +9,9 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from sessions_app.client.identity import identify
-from sessions_app.client.repository import is_within, normalise_folder
+from sessions_app.client_state import local_state
+from sessions_app.common.repository import is_within, normalise_folder
 from sessions_app.ingest.locks import lock_projects
-from sessions_app.installation.client_state import local_state
 from sessions_app.models import Clone, FormerSlug, Location, Project, User
 
 

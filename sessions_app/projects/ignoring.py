@@ -4,18 +4,20 @@ The list stops this machine from reading or sending. The flag makes the server r
 """
 
 from sessions_app.accounts.tokens import local_user
-from sessions_app.client import ignoring, repository
+from sessions_app.client import ignoring
 from sessions_app.client.ignoring import Entry
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.common import repository
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
 
 
 def set_ignored(project: Project, ignored: bool) -> None:
-    """Start or stop ignoring a project, and no other. Raises ValueError if a folder above it keeps it ignored."""
+    """Start or stop ignoring a project, and no other. Raises UserError if a folder above it keeps it ignored."""
     state, folders = local_state(), _local_folders(project)
     own, above = entries_for(project)
     if not ignored and above:
-        raise ValueError(
+        raise UserError(
             f"{project} stays ignored because all of {above[0].name} is. Stop ignoring that on the Projects page."
         )
     if not ignored and own:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, QuerySet
 
-from sessions_app.client.repository import worktree_home
+from sessions_app.common.repository import worktree_home
 from sessions_app.models import Clone, Location, Project, Session, Sightings, User
 from sessions_app.projects.finding import address_of, folders_up_to, last_part
 

@@ -1,12 +1,13 @@
-"""Moving sessions and locations between projects. `learning.merging` moves what was learned along with them."""
+"""Moving sessions and locations between projects. `learning.upkeep.merging` moves what was learned along with them."""
 
 from dataclasses import dataclass
 
 from django.db import transaction
 
-from sessions_app.client.repository import is_within
+from sessions_app.client_state import local_state
+from sessions_app.common.errors import UserError
+from sessions_app.common.repository import is_within
 from sessions_app.ingest.locks import lock_history
-from sessions_app.installation.client_state import local_state
 from sessions_app.models import FormerSlug, Location, Membership, Project, Session
 from sessions_app.projects.finding import address_of
 from sessions_app.projects.ignoring import set_ignored
@@ -26,7 +27,7 @@ class Move:
 def plan_mapping(project: Project, folder: str) -> list[Move]:
     """What other projects hold in or below `folder`."""
     if not (top := address_of(folder).rstrip("/")):
-        raise ValueError("Name a folder below the root.")
+        raise UserError("Name a folder below the root.")
     moves = []
     for source in project.owner.projects.exclude(id=project.pk).prefetch_related("locations", "clones"):
         folders = [row.address for row in source.locations.all()]
@@ -62,7 +63,7 @@ def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
     If either was ignored, the whole is. With `keep_members`, `target` is shared with those whom `other` was.
     """
     if other.owner_id != target.owner_id or other == target:
-        raise ValueError("Only two different projects of the same owner can be merged.")
+        raise UserError("Only two different projects of the same owner can be merged.")
     with transaction.atomic():
         lock_history(target.owner)
         other.sessions.update(project=target, changed=True)

@@ -2,6 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
+from sessions_app.common.errors import UserError
 from sessions_app.models import Location, Membership, Project, User, shared_with
 
 
@@ -24,5 +25,5 @@ def is_offered(user: User, remote: str) -> bool:
 def invite(project: Project, username: str) -> Membership:
     user = User.objects.filter(username=username, is_active=True).exclude(id=project.owner_id).first()
     if user is None:
-        raise ValueError(f"There is no other user named {username!r}.")
+        raise UserError(f"There is no other user named {username!r}.")
     return Membership.objects.get_or_create(project=project, user=user)[0]

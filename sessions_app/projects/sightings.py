@@ -13,9 +13,9 @@ from typing import Any
 from django.db import IntegrityError
 from django.db.models import F, Q, QuerySet
 
-from sessions_app.client.repository import normalise_remote, worktree_home
-from sessions_app.client.shell import commands
-from sessions_app.client.tools import command_of
+from sessions_app.common.repository import normalise_remote, worktree_home
+from sessions_app.common.shell.commands import commands
+from sessions_app.common.tools import command_of
 from sessions_app.models import CLAUDE_CODE, Event, Session, Sightings
 from sessions_app.projects.finding import address_of, last_part
 from sessions_app.transcripts.events import Kind

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.transcripts.values import blocks_of
 
 

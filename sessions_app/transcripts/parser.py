@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from sessions_app.client import tools
-from sessions_app.client.repository import relative_path
+from sessions_app.common import tools
+from sessions_app.common.repository import relative_path
 from sessions_app.transcripts.authorship import classify, is_scripted, outcome_of, refusal_words
 from sessions_app.transcripts.clock import dated
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.benchmarks.measuring import cost_of, report
 from tests.benchmarks.one_person import new_installation
 from tests.installation import DIRECT

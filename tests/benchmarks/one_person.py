@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import psutil
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.benchmarks.history import make_history
 from tests.benchmarks.measuring import bare_parse, beside_bare_python, cost_of, median_and_p95, megabytes, report, timed
 from tests.installation import Installation, eventually, repository

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.browser.conftest import sign_in_link
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import Installation
 
 

@@ -1,6 +1,6 @@
 import re
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import eventually
 
 

@@ -5,7 +5,7 @@ SCRIPT = """
 import sys, threading, time
 from types import SimpleNamespace
 from celery.signals import task_postrun, task_prerun
-from config import idle
+from config.processes import idle
 
 def run(name, seconds):
     task = {"sender": None, "task_id": name, "task": SimpleNamespace(name=name)}

@@ -8,7 +8,7 @@ import pytest
 from django.core.management import load_command_class
 
 from config import launcher
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.config.test_docs import OURS
 
 

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from config.scheduler import Scheduler
-from config.worker import app
+from config.processes.scheduler import Scheduler
+from config.processes.worker import app
 
 
 @pytest.mark.django_db(transaction=True)

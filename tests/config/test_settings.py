@@ -3,8 +3,8 @@ import plistlib
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from config.autostart import service
 from config.environment import Environment
+from config.processes.autostart import service
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -10,8 +10,8 @@ from django.core.management import CommandError, call_command
 
 from learning.models.llm import AgentConsent
 from sessions_app.client.state import CONNECTION
-from sessions_app.installation import local_server
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.installers import local_server
 from tests.installation import free_port
 from tests.learning.memories.conftest import said
 

@@ -1,6 +1,6 @@
 """A history with known totals, and checking that an installation holds exactly that."""
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import eventually
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import eventually, repository
 from tests.system.claude_code import call, run_claude, scripted_model
 from tests.system.signing_in import Browser

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import eventually, repository
 from tests.system.claude_code import call, open_claude, run_claude
 

@@ -6,9 +6,9 @@ import signal
 import subprocess
 import sys
 
+from learning.demo.transcript_writer import Transcript
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client.state import State
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import eventually, repository
 
 
@@ -135,7 +135,7 @@ def test_a_start_and_a_prompt_import_nothing_slow(installation, home):
         command = [sys.executable, "-I", "-S", "-X", "importtime", ENTRY, installation.data]
         done = subprocess.run(command, input=json.dumps(given), env=installation.env, capture_output=True, text=True)
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert "sessions_app.client.events" in imported and not slow & imported
+        assert "sessions_app.client.handlers" in imported and not slow & imported
         return done.stdout
 
     with installation.serving():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import eventually, repository
 
 

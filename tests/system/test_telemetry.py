@@ -1,4 +1,4 @@
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 
 
 def test_no_library_writes_a_device_id_into_the_home_folder(installation, embedder):

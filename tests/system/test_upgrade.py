@@ -7,7 +7,7 @@ import urllib.request
 
 import pytest
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.installation import DIRECT, Installation, eventually, needs, repository
 from tests.system.releases.installing import RELEASES, ReleasedInstallation, in_git_history
 from tests.system.signing_in import Browser

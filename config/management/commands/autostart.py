@@ -6,8 +6,8 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from config import background
-from config.autostart import NEVER_KEPT, service, shell_settings
+from config.processes import background
+from config.processes.autostart import NEVER_KEPT, service, shell_settings
 from sessions_app.management import base
 
 STILL_ENDING = 5  # launchctl's exit status while the job that `bootout` stopped has not ended

@@ -3,8 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from config.worker import exit_on_signals, run_beat
-from sessions_app.installation import database
+from config.processes.worker import exit_on_signals, run_beat
+from sessions_app.database import migrating
 from sessions_app.management import base
 
 
@@ -14,6 +14,6 @@ class Command(base.PlainCommand):
     def handle(self, **options: Any) -> None:
         if not settings.BROKER_URL:
             raise CommandError("Without TOLDONCE_BROKER_URL there is no worker to reach; each runs its own beat.")
-        database.ensure_migrated()
+        migrating.ensure_migrated()
         exit_on_signals()
         run_beat()

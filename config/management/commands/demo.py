@@ -12,14 +12,14 @@ from django.core.management import CommandParser, call_command
 
 from config.environment import PREFIX
 from config.management.commands import serve
-from config.supervisor import SUPERVISED, exit_with_supervisor, launcher
+from config.processes.supervisor import SUPERVISED, exit_with_supervisor, launcher
 from learning.demo.curation import curate
 from learning.demo.history import transcripts
 from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
-from sessions_app.installation import local_server
+from sessions_app.installers import local_server
 
 MARK = "demo"  # a file in the data folder that says it is the throwaway one
 # Cookies ignore the port: under 127.0.0.1, signing in here would sign the user out of their own Toldonce.

@@ -4,12 +4,13 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from config.supervisor import become_supervisor
-from config.web import listen
+from config.processes.supervisor import become_supervisor
+from config.processes.web import listen
 from sessions_app.accounts.tokens import local_user
+from sessions_app.client_state import local_state
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts, nothing_found
-from sessions_app.installation import database, local_server
-from sessions_app.installation.client_state import local_state
+from sessions_app.installers import local_server
 from sessions_app.management import base
 
 
@@ -28,7 +29,7 @@ class Command(base.PlainCommand):
             raise CommandError(f"Toldonce is already running at {local_server.url()}. `toldonce open` signs you in.")
         # The socket is ours, so requests wait rather than fail while a web process restarts.
         with lock, listen(host, local_server.port() if port is None else port) as listener:
-            database.ensure_migrated()
+            migrating.ensure_migrated()
             local_server.record_address(host, listener.getsockname()[1])
             self.user = local_user()
             self._greet()

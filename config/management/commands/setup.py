@@ -9,16 +9,17 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser, call_command
 from rich.prompt import Confirm
 
-from config import autostart, background
-from config.web import listen
+from config.processes import autostart, background
+from config.processes.web import listen
 from learning.jobs.stages import Wave
 from learning.management.memory_lines import print_memories
 from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app.accounts.tokens import local_user
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import nothing_found
-from sessions_app.installation import agents, database, local_server
+from sessions_app.installers import choosing, local_server
 from sessions_app.management import base
 from sessions_app.models import Session
 
@@ -35,7 +36,7 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; the reader then stays off")
         parser.add_argument("--port", type=int, help="by default the one last used, or the next that is free")
-        agents.add_flag(parser)
+        choosing.add_flag(parser)
 
     def handle(self, yes: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
         if url := base.team_server():
@@ -44,7 +45,7 @@ class Command(base.PlainCommand):
             return
         if not yes:
             self._confirm(agent)
-        database.ensure_migrated()
+        migrating.ensure_migrated()
         self.user, self.faults = local_user(), list[str]()
         self._heading("Starting the server")
         self._start(port)
@@ -60,7 +61,7 @@ class Command(base.PlainCommand):
     def _confirm(self, chosen: list[str] | None) -> None:
         if not sys.stdin.isatty():
             raise CommandError("There is no terminal to ask in. Run `toldonce setup --yes`.")
-        names = listed([one.name for one in (agents.named(chosen) if chosen else agents.installed())], 3)
+        names = listed([one.name for one in (choosing.named(chosen) if chosen else choosing.installed())], 3)
         self.stdout.write(
             "This will:\n"
             f"  - run a server on {HOST}, now and at every login\n"

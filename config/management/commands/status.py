@@ -17,9 +17,9 @@ from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
-from sessions_app.installation import agents, local_server
-from sessions_app.installation.client_state import local_state
-from sessions_app.installation.settings_files import Unusable
+from sessions_app.client_state import local_state
+from sessions_app.installers import choosing, local_server
+from sessions_app.installers.settings_files import Unusable
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
@@ -109,13 +109,13 @@ class Command(base.Command):
 
 def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
     moved = connection.get("local") and connection["url"] != local_server.url()
-    for agent in agents.installed():
+    for agent in choosing.installed():
         try:
             agent.check()
         except Unusable as error:
             yield Problem(str(error), "Fix that, then run `toldonce connect`.")
             continue
-        if not agent.is_connected() and agents.connected():  # the user may have left it out
+        if not agent.is_connected() and choosing.connected():  # the user may have left it out
             yield f"{agent.name} is left out; `toldonce connect --agent {agent.provider}` adds it"
         elif not agent.is_connected():
             yield Problem(f"{agent.name} is not connected ({agent.hooks_file}).", "Run `toldonce connect`.")

@@ -4,9 +4,10 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from config.supervisor import exit_with_supervisor
-from config.web import listen, run_web
-from sessions_app.installation import database, local_server
+from config.processes.supervisor import exit_with_supervisor
+from config.processes.web import listen, run_web
+from sessions_app.database import migrating
+from sessions_app.installers import local_server
 from sessions_app.management import base
 
 
@@ -23,10 +24,10 @@ class Command(base.PlainCommand):
     def handle(self, host: str, port: int, inherited: int | None, pipe: int | None, **options: Any) -> None:
         exit_with_supervisor()
         if inherited:
-            database.ensure_migrated()  # Toldonce may have been upgraded since `serve` began
+            migrating.ensure_migrated()  # Toldonce may have been upgraded since `serve` began
             run_web(socket.socket(fileno=inherited), pipe)
         else:
             listener = listen(host, port)
-            database.ensure_migrated()
+            migrating.ensure_migrated()
             local_server.record_address(host, port)
             run_web(listener)

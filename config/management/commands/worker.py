@@ -4,9 +4,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from config.supervisor import exit_with_supervisor
-from config.worker import run_worker
-from sessions_app.installation import database
+from config.processes.supervisor import exit_with_supervisor
+from config.processes.worker import run_worker
+from sessions_app.database import migrating
 from sessions_app.management import base
 
 
@@ -20,5 +20,5 @@ class Command(base.PlainCommand):
 
     def handle(self, beat: bool, replaces: str, **options: Any) -> None:
         exit_with_supervisor()
-        database.ensure_migrated()
+        migrating.ensure_migrated()
         run_worker(with_beat=beat or not settings.BROKER_URL, replaces=replaces)

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from learning.forgetting import forget_project, forget_session
 from learning.text.formatting import counted
+from learning.upkeep.forgetting import forget_project, forget_session
 from sessions_app.management import base
 from sessions_app.models import Session
 

@@ -13,8 +13,9 @@ from learning.memories.reads import for_review
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted
-from sessions_app.client import judging, tools
-from sessions_app.client.shell_steps import Surroundings
+from sessions_app.common import tools
+from sessions_app.common.guards import judge
+from sessions_app.common.shell.steps import Surroundings
 from sessions_app.models import Project
 
 EFFECTS = {"block": "blocks it", "ask": "asks you first", "warn": "warns the agent", "off": "matches, but is off"}
@@ -71,11 +72,11 @@ class Command(curating.Command):
 
     def _try(self, guards: list[Guard], line: str, as_json: bool) -> None:
         root = self.place.root
-        call = judging.Call(tools.SHELL, {"command": line}, Surroundings(self.place.cwd, root, self.terminal.branch))
+        call = judge.Call(tools.SHELL, {"command": line}, Surroundings(self.place.cwd, root, self.terminal.branch))
         tripped = []
         for guard in guards:
             judged = as_judged(Description.of(guard), guard.memory.text)
-            if match := judging.command_match(judged, call, root) or judging.file_match(judged, call, root):
+            if match := judge.command_match(judged, call, root) or judge.file_match(judged, call, root):
                 tripped.append((guard, match))
         if as_json:
             self.print_json([_row(guard) | {"matched": match.subject} for guard, match in tripped])

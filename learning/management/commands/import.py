@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management import CommandError, CommandParser, call_command
 
 from learning.management.progress import progress_bar
-from learning.merging import tidy_projects
 from learning.text.formatting import counted
+from learning.upkeep.merging import tidy_projects
 from sessions_app.ingest.scanner import local_transcripts, nothing_found, scan
 from sessions_app.management import base
 

@@ -3,7 +3,6 @@ from typing import Any
 from django.core.management import CommandError, CommandParser, call_command
 from django.db.models import Max, QuerySet
 
-from learning.cleaning import clean_stored
 from learning.encoders import downloads
 from learning.jobs.catch_up import catch_up, wait_for_llm
 from learning.jobs.stages import Wave
@@ -12,11 +11,12 @@ from learning.llm.backfill import NO_LLM, request_backfill
 from learning.llm.spend import USELESS_REMEDY
 from learning.management.progress import progress_bar
 from learning.memories.reader.batches import count_unread
-from learning.merging import tidy_projects
 from learning.models.jobs import Job
-from learning.models.llm import ModelCall
+from learning.models.llm import LlmCall
 from learning.models.memories import Memory
 from learning.text.formatting import counted
+from learning.upkeep.cleaning import clean_stored
+from learning.upkeep.merging import tidy_projects
 from sessions_app.management import base
 from sessions_app.models import Session
 
@@ -60,7 +60,7 @@ class Command(base.Command):
 
     def _have_read(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
         """Have the LLM go over `sessions`, learn from its answers, and say what that cost."""
-        calls = ModelCall.objects.filter(owner=self.user)
+        calls = LlmCall.objects.filter(owner=self.user)
         calls = calls.filter(id__gt=calls.aggregate(last=Max("id"))["last"] or 0)
         request_backfill(sessions, summaries)
         stages, total = ["llm memories", *(["llm session"] if summaries else [])], count_unread(sessions)
@@ -74,8 +74,8 @@ class Command(base.Command):
         )
         if not failed and (left := count_unread(sessions)):
             self.stdout.write(f"{counted(left, 'turn')} must wait, for the daily cap or the LLM's own limit.")
-        if useless := sum(call.outcome in (ModelCall.Outcome.INVALID, ModelCall.Outcome.REFUSED) for call in calls):
-            if not any(call.outcome == ModelCall.Outcome.OK for call in calls):
+        if useless := sum(call.outcome in (LlmCall.Outcome.INVALID, LlmCall.Outcome.REFUSED) for call in calls):
+            if not any(call.outcome == LlmCall.Outcome.OK for call in calls):
                 raise CommandError(f"None of its answers could be used. {USELESS_REMEDY}")
             self.stdout.write(f"{counted(useless, 'answer')} could not be used; running this again asks again.")
         return failed

@@ -11,6 +11,7 @@ from learning.memories import curation, reads, undo
 from learning.models.memories import Memory, MemoryQuerySet, Undo
 from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project
 
 DONE = {
@@ -109,7 +110,7 @@ class Command(curating.Command):
             with transaction.atomic():
                 restored = list(Memory.objects.filter(id__in=undo.undo(self.user, record.pk)))
                 self.check_reach(memory.project, *(one.project for one in restored))
-        except ValueError as error:
+        except UserError as error:
             raise CommandError(error) from None
         return [f"Undone. {one.label} is {one.status}: {one.text}" for one in restored]
 

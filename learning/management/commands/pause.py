@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from learning.text.formatting import moment
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
 from sessions_app.management.base import PlainCommand
 
 SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}

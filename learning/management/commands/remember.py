@@ -10,6 +10,7 @@ from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.serving.rules import describe_left_out, rules_left_out
+from sessions_app.common.errors import UserError
 
 
 class Command(everyday.Command):
@@ -44,7 +45,7 @@ class Command(everyday.Command):
                 (Description.of(old).joined(description) if old else description).checked()
             memory = curation.remember(self.user, project, text, tier)
             guard = extend_guard(memory, description, mode) if description else None
-        except ValueError as error:
+        except UserError as error:
             raise CommandError(error) from None
         self.stdout.write(
             f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"

@@ -11,7 +11,7 @@ from learning.management.session_lines import read_command, resume_command, shor
 from learning.search.listing import listed_sessions
 from learning.summaries.reads import title_of
 from learning.text.formatting import counted, day, moment, one_line
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind, Outcome
 

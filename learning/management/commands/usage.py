@@ -8,7 +8,7 @@ from learning.management import everyday
 from learning.management.arguments import add_days
 from learning.reports import usage
 from learning.text.formatting import compact, listed, one_line
-from sessions_app.client.agents import PROVIDERS
+from sessions_app.common.agents import PROVIDERS
 
 
 class Command(everyday.Command):

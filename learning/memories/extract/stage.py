@@ -16,7 +16,7 @@ from learning.memories.suggest.known import attach
 from learning.models.feedback import Feedback
 from learning.models.memories import Bookmark
 from learning.models.memories import Observation as StoredObservation
-from sessions_app.client import tools
+from sessions_app.common import tools
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome

@@ -11,6 +11,7 @@ from learning.memories.reader.batches import Batch, count_unread, next_batch
 from learning.memories.reader.question import READ, ReaderAnswer
 from learning.text.fence import fence
 from learning.text.formatting import counted
+from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session
 
 ROOM = 10_000  # tokens; Claude Code cuts a tool's result at 25,000
@@ -28,17 +29,17 @@ def offer_batch(project: Project, sessions: QuerySet[Session], with_instructions
 
 
 def take_answer(project: Project, sessions: QuerySet[Session], name: str, answer: object) -> str:
-    """Store the answer to the batch called `name`, and say what came of it. Raises ValueError if it cannot be taken."""
+    """Store the answer to the batch called `name`, and say what came of it. Raises UserError if it cannot be taken."""
     # Turns typed since the batch was handed out are not part of it.
     size = name.partition("-")[0]
     batch = next_batch(project, sessions, ROOM, int(size)) if size.isdecimal() and len(size) < 5 else None
     if not batch or _name(batch) != name:
-        raise ValueError("That batch is answered already, or its memories have changed. Call again with no `answer`.")
+        raise UserError("That batch is answered already, or its memories have changed. Call again with no `answer`.")
     try:
         checked = ReaderAnswer.model_validate(answer)
     except ValidationError as error:
         causes = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
-        raise ValueError(f"The answer does not fit the schema. {causes}") from None
+        raise UserError(f"The answer does not fit the schema. {causes}") from None
     kept = store_answer(batch, checked, READER)
     queue.request("memories", [project], now=True)
     given = counted(len(checked.memories), "memory", "memories")

@@ -11,7 +11,7 @@ from learning.llm.asking import Llm, ask, room_for, store_reply
 from learning.llm.questions import Line, Question
 from learning.memories.reader.answers import MAX_TEXT, adds_a_bypass
 from learning.memories.suggest.draft import Draft
-from learning.models.llm import Enrolment, ModelReply
+from learning.models.llm import LlmPermit, LlmReply
 from learning.text.formatting import one_line
 from sessions_app.models import Project
 
@@ -44,7 +44,7 @@ JUDGE = Question(
 def judge_pitfalls(llm: Llm, project: Project, drafts: Sequence[Draft]) -> None:
     """Ask about the drafts that have no verdict yet, and whose sessions may be sent."""
     judged = _verdicts(project, drafts)
-    sendable = set(Enrolment.objects.filter(session__owner=project.owner_id).values_list("session", flat=True))
+    sendable = set(LlmPermit.objects.filter(session__owner=project.owner_id).values_list("session", flat=True))
     new = [one for one in drafts if _subject(one) not in judged and {m.session_id for m in one.members} <= sendable]
     step = max(room_for(JUDGE) // TOKENS_EACH, 1)
     for some in (new[start : start + step] for start in range(0, len(new), step)):
@@ -66,7 +66,7 @@ def with_verdicts(project: Project, drafts: Sequence[Draft]) -> Iterator[Draft]:
 
 
 def _verdicts(project: Project, drafts: Sequence[Draft]) -> dict[str, Verdict | None]:
-    replies = ModelReply.objects.filter(session__owner=project.owner_id, task=JUDGE.task)
+    replies = LlmReply.objects.filter(session__owner=project.owner_id, task=JUDGE.task)
     stored = replies.filter(subject__in=map(_subject, drafts)).values_list("subject", "content")
     return {subject: content and Verdict(**content) for subject, content in stored}
 

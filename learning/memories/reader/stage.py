@@ -13,7 +13,7 @@ from learning.memories.reader.pitfalls import JUDGE, judge_pitfalls
 from learning.memories.reader.question import READ
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.stage import observed
-from learning.models.llm import Enrolment, ModelReply, Reading
+from learning.models.llm import LlmPermit, LlmReply, Reading
 from sessions_app.models import Project
 
 VERSION = 2
@@ -34,10 +34,10 @@ def run(project: Project) -> None:
 
 
 def _read_turns(llm: Llm, project: Project) -> None:
-    sessions, room = project.sessions.filter(enrolment__isnull=False), room_for(READ)
+    sessions, room = project.sessions.filter(llm_permit__isnull=False), room_for(READ)
     while batch := next_batch(project, sessions, room):
         session, oldest = batch.turns[0]
-        asked_for = Enrolment.objects.filter(session=session, asked_at__gte=oldest.timestamp).exists()
+        asked_for = LlmPermit.objects.filter(session=session, asked_at__gte=oldest.timestamp).exists()
         if not asked_for and timezone.now() - GATHER < oldest.timestamp <= timezone.now():
             raise queue.RetryAt(oldest.timestamp + GATHER)
         try:
@@ -50,5 +50,5 @@ def _read_turns(llm: Llm, project: Project) -> None:
 
 
 def _answers(project: Project) -> tuple[int, int]:
-    readings, replies = Reading.objects.filter(session__project=project), ModelReply.objects.filter(task=JUDGE.task)
+    readings, replies = Reading.objects.filter(session__project=project), LlmReply.objects.filter(task=JUDGE.task)
     return readings.count(), replies.count()

@@ -7,7 +7,7 @@ from math import log
 
 from learning.memories.observations import PITFALL, Observation
 from learning.memories.suggest.draft import Draft
-from sessions_app.client.failure_causes import SHELL_QUIRKS
+from sessions_app.common.failure_causes import SHELL_QUIRKS
 
 # Causes whose remedy is always the same, and is not one that a later call shows.
 _ADVICE = {

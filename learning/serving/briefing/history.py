@@ -33,7 +33,7 @@ class BranchWork:
 def load_work(rows: QuerySet[Work], now: datetime) -> list[BranchWork]:
     columns = ["id", "session__sid", "session__root", "branch", "ended_at", "facts", "session__closed_at"]
     columns += ["session__assistant_messages"]
-    columns += ["session__model_summary__assistant_messages", "session__model_summary__text"]
+    columns += ["session__llm_summary__assistant_messages", "session__llm_summary__text"]
     works = []
     for pk, sid, root, branch, ended_at, facts, closed, replies, summarised, summary in rows.values_list(*columns):
         running, current = _is_running(ended_at, closed, now), summary if summarised == replies else ""

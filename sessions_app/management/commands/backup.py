@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from sessions_app.installation import backups
+from sessions_app.database import backups
 from sessions_app.management import base
 
 

@@ -11,11 +11,12 @@ from sessions_app.accounts import tokens
 from sessions_app.client import shipper
 from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
 from sessions_app.client.state import CONNECTION, State
+from sessions_app.client_state import local_state
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
-from sessions_app.installation import agents, database, local_server
-from sessions_app.installation.client_state import local_state
-from sessions_app.installation.installer import Installer
-from sessions_app.installation.settings_files import Unusable
+from sessions_app.installers import choosing, local_server
+from sessions_app.installers.installer import Installer
+from sessions_app.installers.settings_files import Unusable
 from sessions_app.management import base
 
 NEW_TOKEN = "Get a new one (`toldonce token NAME` on the server), then run `toldonce connect --url URL --token -`."
@@ -29,7 +30,7 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
-        agents.add_flag(parser)
+        choosing.add_flag(parser)
 
     def handle(self, url: str | None, token: str | None, agent: list[str] | None, **options: Any) -> None:
         if bool(url) != bool(token):
@@ -37,7 +38,7 @@ class Command(base.PlainCommand):
         state = local_state()
         if cause := state.write_fault():
             raise CommandError(f"Nothing was changed, since nothing can be saved in {state.folder}: {cause}.")
-        chosen, faults = agents.sound(agents.named(agent) if agent else agents.installed())
+        chosen, faults = choosing.sound(choosing.named(agent) if agent else choosing.installed())
         if not chosen:
             raise CommandError("\n".join(["Not connected.", *faults]))
         before, outage = state.connection(), ""
@@ -57,7 +58,7 @@ class Command(base.PlainCommand):
         if connection["token"] != before.get("token") and (before or not connection["local"]):
             drop_copies(state)
         if connection != before:  # the agents that were connected before would be left with the old address or token
-            chosen += [one for one in agents.connected() if one not in chosen]
+            chosen += [one for one in choosing.connected() if one not in chosen]
         for one in chosen:
             try:
                 self._install(one, connection, outage)
@@ -97,7 +98,7 @@ def _has_parent(path: str) -> bool:
 
 
 def _local(before: dict[str, Any]) -> dict[str, Any]:
-    database.ensure_migrated()
+    migrating.ensure_migrated()
     token, mcp_token = before.get("token", ""), before.get("mcp_token", "")
     if not tokens.device_for(token):
         token = tokens.create_token(tokens.local_user(), socket.gethostname())

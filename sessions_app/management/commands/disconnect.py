@@ -6,9 +6,9 @@ from django.core.management import CommandError, CommandParser
 
 from sessions_app.client.server import drop_copies
 from sessions_app.client.state import CONNECTION
-from sessions_app.installation import agents
-from sessions_app.installation.client_state import local_state
-from sessions_app.installation.settings_files import Unusable
+from sessions_app.client_state import local_state
+from sessions_app.installers import choosing
+from sessions_app.installers.settings_files import Unusable
 from sessions_app.management import base
 
 
@@ -17,10 +17,10 @@ class Command(base.PlainCommand):
     examples = ("disconnect", "disconnect --agent gemini")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        agents.add_flag(parser)
+        choosing.add_flag(parser)
 
     def handle(self, agent: list[str] | None, **options: Any) -> None:
-        chosen, faults = agents.sound(agents.named(agent) if agent else agents.installed())
+        chosen, faults = choosing.sound(choosing.named(agent) if agent else choosing.installed())
         for one in chosen:
             try:
                 was_connected = one.is_connected()
@@ -30,7 +30,7 @@ class Command(base.PlainCommand):
                 )
             except Unusable as error:
                 faults.append(f"{one.name} is still connected: {error}")
-        if not agent or not (faults or agents.connected()):  # hooks that could not be removed now do nothing
+        if not agent or not (faults or choosing.connected()):  # hooks that could not be removed now do nothing
             state = local_state()
             state.remove(CONNECTION, "fault", *state.names("queue"))
             drop_copies(state)

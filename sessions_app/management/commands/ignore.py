@@ -6,10 +6,11 @@ from django.core.management import CommandError, CommandParser
 from django.db import connection
 
 from sessions_app.accounts.tokens import local_user
-from sessions_app.client import ignoring, repository
+from sessions_app.client import ignoring
 from sessions_app.client.state import State
-from sessions_app.installation import database
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.common import repository
+from sessions_app.database import migrating
 from sessions_app.management import base
 from sessions_app.projects.ignoring import follow_list, ignored_elsewhere, listed_projects
 
@@ -28,7 +29,7 @@ class Command(base.PlainCommand):
         if path is None and undo:
             raise CommandError("Name the folder to stop ignoring. `toldonce ignore` lists them.")
         if has_projects := _has_projects(state):
-            database.ensure_migrated()
+            migrating.ensure_migrated()
         if path is None:
             others = [f"project {project}" for project in ignored_elsewhere(local_user())] if has_projects else []
             if options["json"]:

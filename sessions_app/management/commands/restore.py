@@ -5,8 +5,9 @@ from django.core.management import CommandError, CommandParser
 from django.db import connection
 
 from sessions_app.client import briefings
-from sessions_app.installation import backups, database, local_server
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.database import backups, migrating
+from sessions_app.installers import local_server
 from sessions_app.management import base
 
 
@@ -33,11 +34,11 @@ class Command(base.PlainCommand):
 
     def _set_aside(self) -> Path | None:
         if connection.vendor != "sqlite":
-            database.ensure_migrated()
-            backups.back_up(kept := database.safety_copy("before-restore"))
+            migrating.ensure_migrated()
+            backups.back_up(kept := migrating.safety_copy("before-restore"))
             return kept
         # Moved without being opened: it may be damaged, or a newer release's.
-        current, kept = Path(connection.settings_dict["NAME"]), database.safety_copy("before-restore")
+        current, kept = Path(connection.settings_dict["NAME"]), migrating.safety_copy("before-restore")
         for suffix in ("", "-wal", "-shm"):
             if (part := Path(f"{current}{suffix}")).exists():
                 part.rename(f"{kept}{suffix}")

@@ -16,7 +16,7 @@ from sessions_app.transcripts.redaction.patterns import MARK, LinearPattern, Spa
 
 __all__ = ["MARK", "VERSION", "map_strings", "redact", "redact_value", "secrets_in", "suspect_spans"]
 
-VERSION = 2  # raising it has what is already stored redacted again: see learning/cleaning.py
+VERSION = 2  # raising it has what is already stored redacted again: see learning/upkeep/cleaning.py
 
 _FINDERS = [(LinearPattern(module.HINT), module.find) for module in (vendors, private_keys, logins)]
 # An escape that JSON does not need, such as \/ or \u0041, could hide any hint. Go's, of & < and >, hide none.

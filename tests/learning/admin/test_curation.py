@@ -4,11 +4,11 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from sessions_app.models import User
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.views.furniture import furnish
 
 

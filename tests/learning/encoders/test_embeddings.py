@@ -5,12 +5,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.encoders import embeddings
 from learning.jobs.catch_up import catch_up
 from learning.models.search import SessionVector
 from learning.reports import health
 from sessions_app.transcripts import tokens
-from sessions_app.transcripts.writer import Transcript
 
 
 class Endpoint(BaseHTTPRequestHandler):

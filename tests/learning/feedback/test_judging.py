@@ -2,12 +2,12 @@
 
 import pytest
 
+from learning.demo.transcript_writer import REFUSAL, Transcript
 from learning.feedback.decisions import reason_in, stated_decision
 from learning.feedback.judging import feedback_in
 from sessions_app.models import Session
 from sessions_app.transcripts.parser import parse
 from sessions_app.transcripts.turns import split_turns
-from sessions_app.transcripts.writer import REFUSAL, Transcript
 
 OPTIONS = """There are two ways to store the basket.
 

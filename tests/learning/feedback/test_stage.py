@@ -1,11 +1,12 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.feedback import judging, stage
 from learning.feedback.labels import relabel
 from learning.jobs.catch_up import catch_up
 from learning.models.feedback import Feedback
 from learning.models.jobs import Job
-from sessions_app.transcripts.writer import Transcript
+from sessions_app.common.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("no_embedder")
 CORRECTION = "no, don't add a dependency for that"
@@ -92,7 +93,7 @@ def test_a_reply_can_be_labelled_a_decision_or_none(keep):
     [session] = keep(transcript)
     relabel(session, transcript.records[1]["uuid"], set())
     relabel(session, transcript.last_uuid, {"decision"})
-    with pytest.raises(ValueError, match="only be labelled: decision"):
+    with pytest.raises(UserError, match="only be labelled: decision"):
         relabel(session, transcript.last_uuid, {"approval"})
     catch_up()
     assert Feedback.objects.get().text == "Backups run nightly."

@@ -1,12 +1,13 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.guards.backtest import describe_backtest, examples
 from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.memories.curation import remember
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
-from sessions_app.transcripts.writer import Transcript
+from sessions_app.common.errors import UserError
 
 
 @pytest.fixture
@@ -84,6 +85,6 @@ def test_a_forgotten_session_leaves_no_example(memory, history):
     ],
 )
 def test_a_guard_that_could_never_work_is_refused(user, kind, pattern, mode):
-    with pytest.raises(ValueError):
+    with pytest.raises(UserError):
         set_guard(remember(user, None, "Use uv."), Description.single(kind, pattern), mode)
     assert not Guard.objects.exists()

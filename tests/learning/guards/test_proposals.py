@@ -1,5 +1,6 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.guards.implied import implied_guards
@@ -7,7 +8,6 @@ from learning.guards.proposals import propose_guard
 from learning.guards.reads import client_copy
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from sessions_app.transcripts.writer import Transcript
 
 
 @pytest.fixture

@@ -2,13 +2,13 @@ import pytest
 from django.conf import settings
 from django.core.management import CommandError
 
+from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories.curation import remember, retire
 from learning.models.guards import Guard, GuardHit
 from sessions_app.client.state import State
 from sessions_app.models import Forgotten
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 
 SETTING = {"kind": "command", "pattern": "pip install", "mode": "block"}

@@ -1,12 +1,12 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs import checkpoints
 from learning.jobs.stages import STAGES
 from learning.models.jobs import Checkpoint
-from learning.models.search import Extent, Passage, TouchedFile
+from learning.models.search import IndexedSize, Passage, TouchedFile
 from learning.models.summaries import Summary, Work
 from sessions_app.ingest import storage
-from sessions_app.transcripts.writer import Transcript
 
 RESUMING = [STAGES["summary"], STAGES["search"]]
 
@@ -41,7 +41,7 @@ def derived():
         (Summary, "session", "title", "text", "files"),
         (Work, "session", "branch", "ended_at", "facts"),
         (Passage, "session", "key", "text"),
-        (Extent, "session", "size"),
+        (IndexedSize, "session", "size"),
         (TouchedFile, "session", "path"),
     ]
     return [list(model.objects.order_by(*columns[:2]).values_list(*columns)) for model, *columns in rows]

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from learning import tasks
+from learning.demo.transcript_writer import Transcript
 from learning.jobs import clock, queue
 from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import LANES
@@ -13,7 +14,6 @@ from learning.models.jobs import Job
 from learning.summaries import stage
 from sessions_app.accounts.sign_in import TRIES_PER_USER
 from sessions_app.models import Device, Heartbeat
-from sessions_app.transcripts.writer import Transcript
 
 DAY = timedelta(days=1)
 

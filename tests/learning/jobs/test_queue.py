@@ -5,10 +5,10 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from learning import tasks
+from learning.demo.transcript_writer import Transcript
 from learning.jobs import queue
 from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import Wave
-from learning.merging import merge_projects
 from learning.models.jobs import Job
 from learning.models.quality import Quality
 from learning.models.search import Passage
@@ -16,8 +16,8 @@ from learning.models.summaries import Summary
 from learning.reports import health
 from learning.search import stage as search_stage
 from learning.summaries import stage
+from learning.upkeep.merging import merge_projects
 from sessions_app.models import Project
-from sessions_app.transcripts.writer import Transcript
 
 
 def claim():

@@ -6,14 +6,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.encoders import openai_client
 from learning.jobs import queue
 from learning.llm.asking import ask, llm_for
 from learning.models.jobs import Job
-from learning.models.llm import ModelCall
+from learning.models.llm import LlmCall
 from learning.reports import health
 from learning.summaries.llm import SUMMARY as QUESTION
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import free_port
 from tests.scripted_llm import SUMMARY, completion
 
@@ -71,7 +71,7 @@ def test_each_kind_of_server_answers_and_its_quirks_are_found_once(llm, user, di
     assert ask(llm_for(user.pk), QUESTION, "User: Add a cart").title == SUMMARY["title"]
     llm.requests.clear()
     assert ask(llm_for(user.pk), QUESTION, "User: Add tax") and len(llm.requests) == 1
-    assert [call.outcome for call in ModelCall.objects.all()] == ["ok", "ok"]
+    assert [call.outcome for call in LlmCall.objects.all()] == ["ok", "ok"]
 
 
 def test_an_llm_that_thinks_past_the_limit_gets_one_larger_try(llm, user):

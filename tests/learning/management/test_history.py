@@ -8,9 +8,9 @@ from datetime import date
 import pytest
 from django.core.management import CommandError
 
+from learning.demo.transcript_writer import Transcript
 from learning.management.arguments import past_day
 from sessions_app.models import Session
-from sessions_app.transcripts.writer import Transcript
 
 
 @pytest.fixture

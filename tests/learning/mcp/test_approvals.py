@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.memories.typed import drop_old_words
@@ -10,7 +11,6 @@ from learning.models.memories import Memory
 from learning.models.serving import TypedWords
 from sessions_app.models import Project
 from sessions_app.projects import Place, ensure_project
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 from tests.learning.mcp.test_tools import Agent
 from tests.learning.serving.live import LiveSession

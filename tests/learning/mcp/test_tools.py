@@ -7,10 +7,10 @@ from django.test import Client
 from mcp import Client as McpClient
 from mcp.client.streamable_http import streamable_http_client
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories.curation import remember
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.transcripts.writer import Transcript
 
 
 class Agent(Client):

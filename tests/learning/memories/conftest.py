@@ -1,7 +1,7 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.memories import Memory
-from sessions_app.transcripts.writer import Transcript
 
 REFUSED = "error: direct deploys are not allowed for this app"
 

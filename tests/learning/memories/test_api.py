@@ -1,10 +1,10 @@
 import pytest
 
 from learning.api.memories import export
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.models import Membership
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.memories.curation import remember
 from learning.memories.instruction_files import mark_written, note_instructions, statements
@@ -8,7 +9,6 @@ from learning.models.memories import Memory
 from learning.text.similarity import already_states
 from learning.text.words import terms_of
 from sessions_app.projects import Place, ensure_project
-from sessions_app.transcripts.writer import Transcript
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,13 @@
 import pytest
 
-from learning.forgetting import forget_session
+from learning.demo.transcript_writer import Transcript
 from learning.models.prediction import FileHistory, FileScore
 from learning.prediction import stage
 from learning.prediction.history import History
 from learning.prediction.reads import accuracy, confident_files, hot_files, likely_files, predict
+from learning.upkeep.forgetting import forget_session
 from sessions_app.ingest import storage
 from sessions_app.models import Project
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 
 ROUND = ("api/orders.py", "db/schema.sql", "web/basket.ts")

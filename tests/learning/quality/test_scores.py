@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from learning.forgetting import forget_session
+from learning.demo.transcript_writer import Transcript
 from learning.models.quality import Quality
 from learning.quality.behaviour import Behaviour, Correction, observe
 from learning.quality.labels import set_label
 from learning.quality.neighbours import VALUES, Point, judge
 from learning.quality.reads import explain, next_to_label
+from learning.upkeep.forgetting import forget_session
 from sessions_app.ingest import storage
 from sessions_app.models import Membership
 from sessions_app.transcripts.turns import split_turns
-from sessions_app.transcripts.writer import Transcript
 
 CALM = Behaviour(turns=6, calls=20)
 ROUGH = Behaviour(turns=6, corrections=4, corrected_turns=4, streak=3, ending=1, frustration=0.9, calls=20)

@@ -5,10 +5,10 @@ from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.reports import health
-from sessions_app.installation import database
+from sessions_app.database import migrating
 from sessions_app.models import Heartbeat
-from sessions_app.transcripts.writer import Transcript
 
 
 def told(user):
@@ -43,4 +43,4 @@ def test_an_old_pgvector_is_reported_and_refused_for_a_new_database(user):
         cursor.execute("UPDATE pg_extension SET extversion = '0.7.4' WHERE extname = 'vector'")
     assert "pgvector 0.7.4, and search needs 0.8 or later" in told(user)
     with pytest.raises(CommandError, match="ALTER EXTENSION vector UPDATE"):
-        database._create_pgvector()
+        migrating._create_pgvector()

@@ -5,12 +5,12 @@ import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.feedback import Feedback
-from learning.models.llm import ModelCall
+from learning.models.llm import LlmCall
 from learning.models.quality import Quality
 from learning.prediction import stage
 from learning.reports.metrics import metrics
-from sessions_app.transcripts.writer import Transcript
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ def test_days_run_without_gaps_to_the_last_work(work, user, api):
     session, _ = work(5), work(3)
     Feedback.objects.create(session=session, uuid="u", kind="correction", timestamp=session.ended_at, confidence=1)
     Quality.objects.create(session=session, score=0.25, doubt=0, behaviour={})
-    ModelCall.objects.create(owner=user, day=date(2030, 3, 23), input_tokens=70, output_tokens=7)
+    LlmCall.objects.create(owner=user, day=date(2030, 3, 23), input_tokens=70, output_tokens=7)
     answer = api.read("metrics")
     shown = ("start", "sessions", "output_tokens", "correction_rate", "quality", "model_tokens")
     assert [tuple(day[name] for name in shown) for day in answer["periods"]] == [

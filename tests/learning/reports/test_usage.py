@@ -5,11 +5,11 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs.queue import notice_upgrades
 from learning.reports import usage
 from sessions_app.ingest.scanner import local_transcripts, scan
 from sessions_app.models import Session, Usage
-from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.ingest.test_import import fork_of
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 

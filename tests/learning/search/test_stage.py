@@ -3,6 +3,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from learning.demo.transcript_writer import Transcript
 from learning.encoders import embeddings
 from learning.encoders.vectors import FULL, unpack
 from learning.models.search import ChunkVector, Passage, SessionVector
@@ -11,7 +12,6 @@ from learning.search.similar import similar_sessions
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.turns import split_turns
-from sessions_app.transcripts.writer import Transcript
 
 
 class Letters:

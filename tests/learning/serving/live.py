@@ -1,6 +1,6 @@
 """A running session, as the hooks' route sees it."""
 
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
 
 
 def place():

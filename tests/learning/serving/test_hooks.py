@@ -2,14 +2,14 @@ from unittest.mock import Mock
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from learning.models.memories import Memory
 from learning.serving import recall
-from sessions_app.installation import deferred
+from sessions_app.database import deferred
 from sessions_app.projects import Place, ensure_project
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 from tests.learning.serving.live import LiveSession, place
 

@@ -1,9 +1,9 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.memories import Memory
 from learning.summaries.choices import choices
 from sessions_app.transcripts.events import Author, Event, Kind
-from sessions_app.transcripts.writer import Transcript
 
 QUESTION = "Which queue should invoices use?"
 

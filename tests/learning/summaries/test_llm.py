@@ -4,19 +4,20 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.encoders import openai_client
-from learning.forgetting import forget_session
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
 from learning.llm.spend import DaySpend, spend_by_day
 from learning.mcp.reading import excerpt
 from learning.memories.reader import stage as reader
 from learning.models.jobs import Job
-from learning.models.llm import ModelCall, ModelReply
+from learning.models.llm import LlmCall, LlmReply
 from learning.serving.briefing.build import build_briefing
 from learning.summaries.reads import llm_summary, with_summary
+from learning.upkeep.forgetting import forget_session
+from sessions_app.common.errors import UserError
 from sessions_app.models import Session
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import free_port
 from tests.scripted_llm import SUMMARY, completion
 
@@ -57,7 +58,7 @@ def test_ambient_variables_turn_nothing_on(llm, keep, settings, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "ambient")
     monkeypatch.setenv("OPENAI_BASE_URL", llm.url)
     keep(cart())
-    with pytest.raises(ValueError, match="TOLDONCE_LLM_MODEL"):
+    with pytest.raises(UserError, match="TOLDONCE_LLM_MODEL"):
         request_backfill(Session.objects.all())
     assert llm.requests == []
 
@@ -139,7 +140,7 @@ def test_a_useless_answer_is_paid_for_once_and_changes_nothing(llm, keep, answer
     [session] = keep(cart())
     catch_up(rebuild=True)
     assert shown_title() == session.summary.title
-    assert ModelCall.objects.get().outcome == outcome
+    assert LlmCall.objects.get().outcome == outcome
     llm.script["summary"] = completion(SUMMARY)
     request_backfill(Session.objects.all())
     catch_up()
@@ -153,7 +154,7 @@ def test_an_answer_is_read_through_a_code_fence_and_cleaned(llm, keep):
         usage=False,
     )
     assert llm_summary(keep(cart())[0]).text == "A cart."
-    call = ModelCall.objects.get()
+    call = LlmCall.objects.get()
     assert call.input_tokens > 100 and call.output_tokens > 10
 
 
@@ -199,7 +200,7 @@ def test_a_rate_limit_is_waited_out(llm, keep):
 def test_the_cap_holds_work_over_to_tomorrow_even_after_forgetting(llm, keep, settings):
     settings.LLM_DAILY_TOKENS = 1200  # room to book one request, and not another once that is paid
     forget_session(keep(cart())[0])
-    assert not ModelReply.objects.exists()
+    assert not LlmReply.objects.exists()
     [session] = keep(cart())
     assert len(llm.asked("summary")) == 1 and job().due_at.date() == timezone.localdate() + timedelta(days=1)
     with time_machine.travel(job().due_at + timedelta(hours=5)):

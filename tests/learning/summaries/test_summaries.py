@@ -1,9 +1,9 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.summaries import Summary
 from learning.summaries import prose
 from learning.summaries.branches import Reader
-from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.transcripts.test_parser import events_of
 
 

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 from django.urls import reverse
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.feedback.labels import relabel
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
@@ -17,7 +18,6 @@ from learning.models.jobs import Job
 from learning.quality.labels import set_label
 from learning.views import urls
 from sessions_app.models import Device, Membership, SkippedLine, User
-from sessions_app.transcripts.writer import Transcript
 
 HTMX = {"HX-Request": "true"}
 

@@ -5,8 +5,8 @@ from html import unescape
 
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.jobs import Job
-from sessions_app.transcripts.writer import Transcript
 
 
 def test_metrics_name_their_days_and_lead_to_earlier_ones(signed_in, keep):

@@ -5,11 +5,11 @@ import re
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation, effectiveness
 from learning.models.guards import GuardHit
 from learning.models.memories import Memory
 from sessions_app.models import Membership
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import repository
 
 pytestmark = pytest.mark.usefixtures("no_embedder")

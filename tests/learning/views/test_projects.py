@@ -4,11 +4,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.jobs import Job
 from learning.serving.briefing.build import build_briefing
 from sessions_app.client.state import State
 from sessions_app.models import Project, Session
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.views.furniture import crawl, furnish
 
 

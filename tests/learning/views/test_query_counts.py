@@ -2,7 +2,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from learning.admin.site import site
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 from tests.learning.views.furniture import furnish
 
 PAGES = "/ /review /memories /memories.md /sessions /sessions?q=build /projects /projects/shop /metrics /status /digest"

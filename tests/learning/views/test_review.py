@@ -5,11 +5,11 @@ from html import unescape
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.models import Heartbeat
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.views.furniture import HTMX, furnish
 
 

@@ -4,11 +4,11 @@ from html import unescape
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.feedback import Feedback
 from learning.quality.labels import set_label
 from learning.views.markup import diff
 from sessions_app.models import Session
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.views.furniture import HTMX
 
 

@@ -4,13 +4,14 @@ import re
 
 import pytest
 
-from learning.forgetting import forget_session
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
-from learning.merging import merge_projects
 from learning.models.guards import Guard, GuardHit, Serving
 from learning.models.memories import Evidence, Memory, Undo
+from learning.upkeep.forgetting import forget_session
+from learning.upkeep.merging import merge_projects
+from sessions_app.common.errors import UserError
 from tests.learning.views.furniture import HTMX, furnish
 
 ADMIN = "/admin/learning/memory/"
@@ -183,7 +184,7 @@ def test_guards_are_joined_only_if_neither_would_catch_less(user, first, second,
         curation.merge(keep, [other])
         assert Description.of(Guard.objects.get()) == Description.from_dict(joined)
     else:
-        with pytest.raises(ValueError, match="different conditions"):
+        with pytest.raises(UserError, match="different conditions"):
             curation.merge(keep, [other])
         assert Guard.objects.count() == 2
 

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from sessions_app.accounts import tokens
 from sessions_app.api.bodies import MAX_SENT, MAX_UNPACKED
 from sessions_app.client import shipper
@@ -13,7 +14,6 @@ from sessions_app.client.server import Server
 from sessions_app.client.state import State
 from sessions_app.ingest import archive
 from sessions_app.models import Device, Event, Session
-from sessions_app.transcripts.writer import Transcript
 from tests.conftest import Api
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 

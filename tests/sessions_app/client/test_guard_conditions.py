@@ -7,7 +7,7 @@ import pytest
 
 from learning.guards.description import Description
 from learning.guards.reads import as_judged
-from sessions_app.client import guard_copy, guarding
+from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
 from tests.installation import git, repository
 
@@ -21,12 +21,12 @@ class Agent:
 
     def guard(self, text="There is a better way.", mode="block", **fields):
         record = as_judged(Description.from_dict(fields).checked(), text)
-        guard_copy.save(
+        saved_guards.save(
             self.state, str(self.shop), [record | {"memory": 1, "mode": mode, "text": text, "everywhere": False}]
         )
 
     def before(self, line, tool="Bash", **more):
-        return guarding.check(self.state, self.given | {"tool_name": tool, "tool_input": {"command": line, **more}})
+        return enforcing.check(self.state, self.given | {"tool_name": tool, "tool_input": {"command": line, **more}})
 
     def decision(self, line, **more):
         return (self.before(line, **more) or {}).get("hookSpecificOutput", {}).get("permissionDecision")
@@ -39,8 +39,8 @@ class Agent:
 
     def call(self, tool, arguments, succeeded=True):
         given = self.given | {"tool_name": tool, "tool_input": arguments}
-        guarding.check(self.state, given)
-        guarding.call_finished(self.state, given, succeeded)
+        enforcing.check(self.state, given)
+        enforcing.call_finished(self.state, given, succeeded)
 
     def run(self, line, succeeded=True, **more):
         self.call("Bash", {"command": line, **more}, succeeded)
@@ -49,7 +49,7 @@ class Agent:
         self.call("Write", {"file_path": str(self.shop / path), "content": "x"}, succeeded)
 
     def finish(self, **more):
-        return guarding.turn_finished(self.state, self.given | more)
+        return enforcing.turn_finished(self.state, self.given | more)
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_a_guard_does_not_stop_the_runner_that_its_rule_recommends(agent, text, 
 
 def test_a_copy_saved_by_the_first_release_looks_into_no_runner(agent, shop):
     saved = {"memory": 1, "kind": "command", "pattern": "pytest", "mode": "block", "text": "?", "everywhere": False}
-    guard_copy.save(agent.state, str(shop), [saved])
+    saved_guards.save(agent.state, str(shop), [saved])
     assert agent.stopped(["pytest", "python -m pytest", "uv run pytest"]) == ["pytest", "python -m pytest"]
 
 
@@ -124,9 +124,9 @@ def test_the_branch_is_the_one_that_the_command_would_run_on(agent, shop, home):
 def test_an_edit_is_stopped_only_on_the_branch(agent, shop):
     agent.guard(paths="**", on_branch="main")
     edit = agent.given | {"tool_name": "Write", "tool_input": {"file_path": f"{shop}/new/a.py"}}
-    assert guarding.check(agent.state, edit)
+    assert enforcing.check(agent.state, edit)
     git(shop, "checkout", "-b", "cart")
-    assert not guarding.check(agent.state, edit)
+    assert not enforcing.check(agent.state, edit)
 
 
 WRITES = [
@@ -220,7 +220,7 @@ def test_a_finish_guard_sends_the_agent_back_once_a_turn(agent):
         agent.edit()
         assert agent.finish() == {}
     assert agent.finish() == {}
-    assert [hit["subject"] for hit in guarding.pending_hits(agent.state)[1]] == ["finishing without make test"] * 2
+    assert [hit["subject"] for hit in enforcing.pending_hits(agent.state)[1]] == ["finishing without make test"] * 2
 
 
 def test_a_finish_guard_lets_a_tested_turn_end(agent):
@@ -235,7 +235,7 @@ def test_a_finish_guard_lets_a_tested_turn_end(agent):
 def test_a_turn_does_not_answer_for_one_that_was_interrupted(agent):
     agent.guard(require="make test")
     agent.edit()
-    guarding.turn_started(agent.state, agent.given)
+    enforcing.turn_started(agent.state, agent.given)
     assert agent.finish() == {}
 
 

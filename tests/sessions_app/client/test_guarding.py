@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import sessions_app
-from sessions_app.client import guard_copy, guarding
+from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
 from tests.installation import git, repository
 
@@ -30,7 +30,7 @@ def shop(home):
 def check(state):
     def check(cwd, tool="Bash", **call):
         given = {"cwd": str(cwd), "session_id": "s1", "tool_use_id": "t1", "tool_name": tool}
-        output = guarding.check(state, given | {"tool_input": call or {"command": "pip install x"}})
+        output = enforcing.check(state, given | {"tool_input": call or {"command": "pip install x"}})
         return output and output["hookSpecificOutput"]
 
     return check
@@ -38,7 +38,7 @@ def check(state):
 
 @pytest.mark.parametrize(("mode", "decision"), [("block", "deny"), ("ask", "ask"), ("warn", None)])
 def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, decision):
-    guard_copy.save(state, str(shop), [guard(mode=mode)])
+    saved_guards.save(state, str(shop), [guard(mode=mode)])
     output = check(shop)
     said = output["permissionDecisionReason" if decision else "additionalContext"]
     assert (output["hookEventName"], output.get("permissionDecision")) == ("PreToolUse", decision)
@@ -47,7 +47,7 @@ def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, dec
 
 
 def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, check):
-    guard_copy.save(state, str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
+    saved_guards.save(state, str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
     output = check(shop)
     assert output["permissionDecision"] == "deny"
     assert "m3" in output["permissionDecisionReason"] and "m1" in output["additionalContext"]
@@ -56,7 +56,7 @@ def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, ch
 def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
     (shop / "src").mkdir()
     git(shop, "worktree", "add", home / "hotfix")
-    guard_copy.save(state, str(shop), [guard()])
+    saved_guards.save(state, str(shop), [guard()])
     assert check(shop / "src") and check(home / "hotfix")
     assert not check(repository(home / "other")) and not check(repository(shop / "nested")) and not check(home)
 
@@ -64,8 +64,8 @@ def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
 def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, check):
     for name in ("notes/drafts", "notes/own"):
         (home / name).mkdir(parents=True)
-    guard_copy.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", kind="path")])
-    guard_copy.save(state, str(home / "notes/own"), [])
+    saved_guards.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", kind="path")])
+    saved_guards.save(state, str(home / "notes/own"), [])
     assert check(home / "notes/drafts") and not check(home / "notes/own")
     assert check(home / "notes", "Write", file_path=f"{home}/notes/drafts/a.md")
 
@@ -73,7 +73,7 @@ def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, c
 def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, check):
     git(shop, "worktree", "add", home / "hotfix")
     other = repository(home / "other")
-    guard_copy.save(state, str(shop), [guard("src/gen/**", kind="path")])
+    saved_guards.save(state, str(shop), [guard("src/gen/**", kind="path")])
     assert check(shop, "Write", file_path=f"{home}/hotfix/src/gen/new/a.py")
     assert check(other, "Edit", file_path=f"{shop}/docs/../src/gen/a.py")
     assert not check(shop, "Write", file_path=f"{other}/src/gen/a.py")
@@ -81,36 +81,36 @@ def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, che
 
 
 def test_a_guard_for_everywhere_acts_and_ends_in_every_project_at_once(state, shop, home, check):
-    guard_copy.save(state, str(shop), [guard(everywhere=True)])
+    saved_guards.save(state, str(shop), [guard(everywhere=True)])
     assert check(shop) and check(home)
-    guard_copy.save(state, str(repository(home / "other")), [])
+    saved_guards.save(state, str(repository(home / "other")), [])
     assert not check(shop)
 
 
 def test_hits_wait_until_they_are_shipped(state, shop, check):
-    guard_copy.save(state, str(shop), [guard()])
+    saved_guards.save(state, str(shop), [guard()])
     check(shop)
     state.save_text("hits/damaged", "?")
-    names, [hit] = guarding.pending_hits(state)
+    names, [hit] = enforcing.pending_hits(state)
     assert (hit["memory"], hit["session"], hit["call_id"], hit["subject"]) == (1, "s1", "t1", "pip install x")
     state.remove(*names)
-    assert guarding.pending_hits(state) == ([], [])
+    assert enforcing.pending_hits(state) == ([], [])
 
 
 def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
-    guard_copy.save(state, str(shop), [guard()])
+    saved_guards.save(state, str(shop), [guard()])
     state.save_text("hits", "a file where the folder should be")
     assert check(shop)["permissionDecision"] == "deny"
 
 
 @pytest.mark.parametrize("line", ["ls | wc", "pip install x > log", "toldonce pause"])
 def test_a_check_imports_nothing_slow(state, shop, line):
-    guard_copy.save(state, str(shop), [guard()])
+    saved_guards.save(state, str(shop), [guard()])
     given = {"cwd": str(shop), "tool_name": "Bash", "tool_input": {"command": line}}
     slow = {"json", "re", "typing", "dataclasses", "contextlib", "subprocess", "collections"}
     script = (
         f"import sys; sys.path.append({str(Path(sessions_app.__file__).parent.parent)!r});"
         "from sessions_app.client import guarding, state;"
-        f"guarding.check(state.State({state.data_folder!r}), {given!r}); print(sorted({slow!r} & set(sys.modules)))"
+        f"enforcing.check(state.State({state.data_folder!r}), {given!r}); print(sorted({slow!r} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).strip() == "[]"

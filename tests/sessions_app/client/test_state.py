@@ -7,10 +7,11 @@ import pytest
 from django.core.management import CommandError
 from django.db import OperationalError
 
-from sessions_app.client import guard_copy, guarding
+from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import CONNECTION
-from sessions_app.installation import database, local_server
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.database import migrating
+from sessions_app.installers import local_server
 
 GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
 SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": True}
@@ -19,7 +20,7 @@ SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": T
 @pytest.fixture
 def state():
     state = local_state()
-    guard_copy.save(state, "", [GUARD])
+    saved_guards.save(state, "", [GUARD])
     state.save_text(CONNECTION, json.dumps(SAVED))
     state.save_text("ignored", "/secret\n")
     state.save_text("paused", "1")
@@ -30,7 +31,7 @@ def state():
 
 def blocks(state):
     given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}, "cwd": "/", "session_id": "s"}
-    return "deny" in json.dumps(guarding.check(state, given))
+    return "deny" in json.dumps(enforcing.check(state, given))
 
 
 @pytest.mark.parametrize("damage", [b"\0" * 18, b"\xff\xfe{"], ids=["zeros", "noise"])
@@ -66,10 +67,10 @@ def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatc
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(os, "replace", full)
-    guard_copy.save(state, "", [GUARD | {"text": "Reworded."}])
+    saved_guards.save(state, "", [GUARD | {"text": "Reworded."}])
     assert blocks(state)
     assert "No space left on device" in command("status")
-    monkeypatch.setattr(database, "ensure_migrated", Mock(side_effect=OperationalError("disk I/O error")))
+    monkeypatch.setattr(migrating, "ensure_migrated", Mock(side_effect=OperationalError("disk I/O error")))
     assert "No space left on device" in command("status") + capsys.readouterr().out
     with pytest.raises(CommandError, match="No space left on device"):
         command("connect")

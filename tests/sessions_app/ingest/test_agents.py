@@ -7,14 +7,14 @@ from hashlib import sha256
 import pytest
 import zstandard
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.models.memories import Memory
-from sessions_app.client import files, pieces
+from sessions_app.common import pieces, transcript_files
 from sessions_app.ingest import archive, uploads
 from sessions_app.ingest.scanner import local_transcripts, scan
 from sessions_app.models import Event, Session, Source, Usage
 from sessions_app.projects import Place
-from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.transcripts.test_codex import PATCH
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 
@@ -144,7 +144,7 @@ def test_any_split_and_a_reread_give_the_same_rows_despite_bad_lines(user, home,
     path = transcript.user("End").save(home)
     path.write_bytes(b"broken\n" + transcript.data().replace(b"\n", b'\n{"torn": "wri', 2))
     origin = uploads.Origin(
-        user, transcript.id, Place(transcript.cwd, transcript.cwd), files.describe(str(path))["provider"]
+        user, transcript.id, Place(transcript.cwd, transcript.cwd), transcript_files.describe(str(path))["provider"]
     )
 
     def upload(size):

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from sessions_app.ingest import uploads
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Event, Session
-from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 
 WRONG = ["0001-01-01T00:00:00Z", "1980-01-01T00:00:00Z", "2999-01-01T00:00:00Z", "9999-12-31T23:59:59Z"]

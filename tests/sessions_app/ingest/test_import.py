@@ -4,12 +4,12 @@ from itertools import permutations
 
 import pytest
 
-from sessions_app.client import pieces
+from learning.demo.transcript_writer import Transcript
+from sessions_app.common import pieces
 from sessions_app.ingest import archive, uploads
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Event, Session, SkippedLine, Source
 from sessions_app.projects import Place
-from sessions_app.transcripts.writer import Transcript
 
 
 def fork_of(parent, hours_later=1):

@@ -1,7 +1,7 @@
+from learning.demo.transcript_writer import Transcript
 from sessions_app.ingest import scanner
-from sessions_app.installation.local_server import take_lock
+from sessions_app.installers.local_server import take_lock
 from sessions_app.models import Heartbeat
-from sessions_app.transcripts.writer import Transcript
 
 
 def test_a_second_scan_waits_for_the_first_and_shows_its_progress(user, settings, tmp_path):

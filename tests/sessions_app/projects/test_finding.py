@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from learning.memories import curation
-from learning.merging import tidy_projects
-from sessions_app.client import guard_copy
+from learning.upkeep.merging import tidy_projects
+from sessions_app.client.guards import saved_guards
 from sessions_app.client.identity import identify
-from sessions_app.client.repository import normalise_remote, relative_path
-from sessions_app.installation.client_state import local_state
+from sessions_app.client_state import local_state
+from sessions_app.common.repository import normalise_remote, relative_path
 from sessions_app.models import Clone, Membership
 from sessions_app.projects import Place, ensure_project
 from tests.conftest import Api
@@ -127,7 +127,7 @@ def test_git_is_asked_for_the_first_commit_once_and_only_when_there_is_time(new_
 def test_the_saved_guards_outlive_a_new_remote_and_a_move_with_no_server(home, new_repository):
     shop, state = new_repository("shop", "dev/shop"), local_state()
     guard = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": False}
-    guard_copy.save(state, str(shop), [guard])
+    saved_guards.save(state, str(shop), [guard])
     git(shop, "remote", "set-url", "origin", "https://example.com/acme/store.git")
-    assert len(guard_copy.guards_at(state, str(shop.rename(home / "store")))) == 1
-    assert guard_copy.guards_at(state, str(new_repository("blog"))) == []
+    assert len(saved_guards.guards_at(state, str(shop.rename(home / "store")))) == 1
+    assert saved_guards.guards_at(state, str(new_repository("blog"))) == []

@@ -5,11 +5,11 @@ import time
 import pytest
 from django.core.management import CommandError
 
-from learning.merging import tidy_projects
+from learning.demo.transcript_writer import Transcript
+from learning.upkeep.merging import tidy_projects
+from sessions_app.client_state import local_state
 from sessions_app.ingest.scanner import scan
-from sessions_app.installation.client_state import local_state
 from sessions_app.models import Location, Session
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import git
 
 

@@ -1,10 +1,10 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from learning.merging import join_strays
+from learning.upkeep.merging import join_strays
 from sessions_app.models import Location, Membership, Project, Session
 from sessions_app.projects.matching import find_matches
-from sessions_app.transcripts.writer import Transcript
 
 
 def pushed(cwd, remote="acme/shop", before=""):

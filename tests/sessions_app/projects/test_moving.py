@@ -1,9 +1,9 @@
 import pytest
 from django.test import Client
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from sessions_app.models import Membership
-from sessions_app.transcripts.writer import Transcript
 from tests.installation import git
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sessions_app.transcripts.writer import Transcript
+from learning.demo.transcript_writer import Transcript
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions_app.transcripts import parser, readers
+from sessions_app.transcripts import parser
+from sessions_app.transcripts.readers import by_agent
 from tests.sessions_app.transcripts.writers import Codex
 
 PATCH = """*** Begin Patch
@@ -27,7 +28,7 @@ PATCH = """*** Begin Patch
 
 def read(transcript):
     parsed = parser.Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
-    return readers.read("codex", transcript.records, parsed)
+    return by_agent.read("codex", transcript.records, parsed)
 
 
 def said(transcript):

@@ -2,13 +2,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions_app.transcripts import parser, readers
+from sessions_app.transcripts import parser
+from sessions_app.transcripts.readers import by_agent
 from tests.sessions_app.transcripts.writers import Gemini
 
 
 def read(transcript):
     parsed = parser.Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
-    return readers.read("gemini", transcript.records, parsed)
+    return by_agent.read("gemini", transcript.records, parsed)
 
 
 def said(transcript):

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from learning.demo.transcript_writer import Transcript
 from sessions_app.ingest import storage
 from sessions_app.transcripts.lines import read_lines
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.parser import parse
 from sessions_app.transcripts.turns import split_turns
-from sessions_app.transcripts.writer import Transcript
 
 CLOCK = datetime(2031, 1, 1, tzinfo=UTC)
 

@@ -1,9 +1,9 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.builder import build_transcript
 from sessions_app.transcripts.tokens import CHAT, EMBEDDING
-from sessions_app.transcripts.writer import Transcript
 from tests.sessions_app.transcripts.test_parser import events_of
 
 TEXT = "Refunds are a cent short. 請求書を送ってください. Round once per order, not per parcel."

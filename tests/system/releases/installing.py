@@ -13,6 +13,7 @@ from tests.installation import Installation, git
 # Version: commit. A package that one of these imports must stay installed for the tests, if only in the `dev` extra.
 RELEASES = {
     "1.0.0": "eecd071",
+    "1.1.0": "665528a",
 }
 CHECKOUT = Path(__file__).parents[3]
 DEPENDENCIES = Path(django.__file__).parents[1]

@@ -12,6 +12,7 @@ django.setup()
 
 from django.conf import settings  # noqa: E402
 
+from learning.demo.transcript_writer import Transcript  # noqa: E402
 from learning.feedback.labels import relabel  # noqa: E402
 from learning.guards.description import Description  # noqa: E402
 from learning.guards.editing import set_guard  # noqa: E402
@@ -23,14 +24,16 @@ from learning.memories.undo import recorded  # noqa: E402
 from learning.models.llm import Reading  # noqa: E402
 from learning.quality.labels import set_label  # noqa: E402
 from sessions_app.accounts.tokens import local_user  # noqa: E402
-from sessions_app.client.pieces import Piece  # noqa: E402
+from sessions_app.common.pieces import Piece  # noqa: E402
+from sessions_app.database import (  # noqa: E402
+    backups,
+    migrating,
+)
 from sessions_app.ingest import uploads  # noqa: E402
-from sessions_app.installation import backups, database  # noqa: E402
 from sessions_app.models import Session  # noqa: E402
 from sessions_app.projects import Place  # noqa: E402
-from sessions_app.transcripts.writer import Transcript  # noqa: E402
 
-database.ensure_migrated()
+migrating.ensure_migrated()
 checkpoints.LONG = 0
 for hours_ago in (50, 20):
     transcript = Transcript(hours_ago=hours_ago).user("Add a cart").bash("pip install rich").user("No, use uv")

@@ -4,7 +4,7 @@ import pytest
 
 from learning.jobs.catch_up import catch_up
 from learning.memories.reader import batches
-from learning.models.llm import ModelCall
+from learning.models.llm import LlmCall
 from sessions_app.accounts.tokens import create_token
 from sessions_app.models import Membership
 from tests.learning.memories.conftest import said, texts
@@ -36,7 +36,7 @@ def test_the_agent_reads_batch_after_batch_with_no_llm_set_up(keep, read_turns, 
     assert "M1 (clear) Open pull" in second and "1> thanks" in second and "Label the turns" not in second
     assert "Every turn is read" in read_turns(batch=name(second), answer={"memories": []})
     catch_up()
-    assert texts(status="suggested") == ["Open pull requests as drafts."] and not ModelCall.objects.exists()
+    assert texts(status="suggested") == ["Open pull requests as drafts."] and not LlmCall.objects.exists()
 
 
 def test_a_turn_typed_meanwhile_spoils_nothing_and_a_wrong_answer_is_explained(keep, read_turns):

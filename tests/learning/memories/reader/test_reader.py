@@ -6,8 +6,8 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.feedback.labels import relabel
-from learning.forgetting import forget_session
 from learning.guards.description import Description
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
@@ -17,8 +17,8 @@ from learning.memories.reader.answers import adds_a_bypass
 from learning.models.feedback import Feedback
 from learning.models.llm import AgentConsent, Reading
 from learning.models.memories import Memory
+from learning.upkeep.forgetting import forget_session
 from sessions_app.models import Session
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.memories.conftest import failed, said, texts
 from tests.scripted_llm import completion
 

@@ -2,6 +2,7 @@ from unittest.mock import patch
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.feedback.labels import relabel
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
@@ -11,7 +12,7 @@ from learning.memories.extract import stage as extract_stage
 from learning.memories.suggest import stage
 from learning.models.memories import Memory
 from learning.serving.briefing.suggestions import recent_suggestions, well_supported
-from sessions_app.transcripts.writer import Transcript
+from sessions_app.common.errors import UserError
 from tests.learning.memories.conftest import said, texts
 
 HABIT = "Write atomic commits."
@@ -78,7 +79,7 @@ def test_an_agents_wording_keeps_the_evidence_and_survives(habit, user):
         ("Make one commit for each change.", "suggested", 3)
     ]
     curation.approve(habit)
-    with pytest.raises(ValueError, match="not a suggestion"):
+    with pytest.raises(UserError, match="not a suggestion"):
         curation.suggest(user, None, "Push straight to main.", "agent", rewords=habit.pk)
 
 

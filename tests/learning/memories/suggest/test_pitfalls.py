@@ -1,9 +1,9 @@
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.models.memories import Memory, Observation
 from sessions_app.models import Project
-from sessions_app.transcripts.writer import Transcript
 from tests.learning.memories.conftest import REFUSED, failed, texts
 
 pytestmark = pytest.mark.usefixtures("no_embedder")

@@ -6,9 +6,9 @@ import pytest
 import time_machine
 from aiosmtpd.controller import Controller
 
+from learning.demo.transcript_writer import Transcript
 from learning.reports.digest import compose
 from learning.summaries import stage
-from sessions_app.transcripts.writer import Transcript
 
 
 class Mailbox(list):

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from learning.models.guards import Serving
 from learning.serving.briefing.build import build_briefing
@@ -13,7 +14,6 @@ from learning.serving.briefing.start import GitNow, Start
 from sessions_app.client import briefings
 from sessions_app.client.state import State
 from sessions_app.transcripts import tokens
-from sessions_app.transcripts.writer import Transcript
 
 
 def unfinished(hours_ago=30, branch="fix/refunds"):

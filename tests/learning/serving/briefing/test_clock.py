@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from learning.demo.transcript_writer import Transcript
 from learning.memories import curation, effectiveness
 from learning.models.guards import Serving
 from learning.serving.briefing.build import build_briefing
-from sessions_app.transcripts.writer import Transcript
 
 pytestmark = pytest.mark.usefixtures("no_embedder")
 

@@ -1,0 +1,1 @@
+"""The web process, the worker, and what starts and supervises them."""

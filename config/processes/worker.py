@@ -1,0 +1,129 @@
+"""Celery: the app, beat's schedule, and running them inside this process."""
+
+import logging
+import os
+import signal
+import ssl
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from celery import Celery
+from celery.beat import Service
+from celery.signals import task_prerun
+from django.conf import settings
+from django.db import Error, close_old_connections, connection
+
+from config.processes import idle
+from config.processes.supervisor import SUPERVISED, launcher
+
+SCHEDULE = {
+    "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
+    "Rescan transcripts": ("learning.tasks.rescan", timedelta(minutes=5)),
+    "Send digests that are due": ("learning.digest.tasks.send_digests", timedelta(minutes=1)),
+    "Fetch the model and redo outdated learning": ("learning.tasks.prepare", timedelta(hours=6)),
+}
+THREADS = 9  # the lanes, and one for each scheduled task
+
+app = Celery("toldonce", broker=settings.BROKER_URL or "memory://localhost/", include=["learning.tasks"])
+app.conf.update(
+    task_ignore_result=True,
+    result_expires=None,
+    worker_enable_remote_control=False,
+    worker_prefetch_multiplier=0,  # a limit stalls the in-memory broker for seconds at a time
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    # A Redis may be shared. On Celery's default names, each application takes the other's tasks and discards them.
+    task_default_queue="toldonce",
+    broker_transport_options={"polling_interval": 0.5, "global_keyprefix": "toldonce:"},
+    timezone=settings.TIME_ZONE,
+)
+if settings.BROKER_URL.startswith("rediss:"):  # Celery would check no certificate; `ssl_` options in the URL still win
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+app.conf["CELERY_DB_REUSE_MAX"] = 10**9  # see `_check_connection`
+app.set_default()  # or tasks started from a pool thread would look for another broker
+
+
+@task_prerun.connect
+def _check_connection(**_: object) -> None:
+    """Reconnect to the database only if the connection is old or broken. Celery would do so for every task."""
+    close_old_connections()
+
+
+def run_worker(with_beat: bool, replaces: str = "") -> None:
+    """`replaces` is the version of the idle worker whose process this one took over."""
+    if not replaces:
+        os.nice(5)  # hooks wait for the web process, and nobody for this one
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
+    if with_beat:
+        threading.Thread(target=_beat_or_exit, daemon=True).start()
+    worker = app.WorkController(
+        pool_cls="threads", concurrency=THREADS, without_gossip=True, without_mingle=True, without_heartbeat=True
+    )
+    exit_on_signals()
+    threading.Thread(target=_start_up, args=[replaces == settings.VERSION], daemon=True).start()
+    try:
+        worker.start()
+    finally:
+        os._exit(1)
+
+
+def exit_on_signals() -> None:
+    """End at once when told to: every job is safe to cut short. A container's first process must say so itself."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+
+
+def run_beat() -> None:
+    from django_celery_beat.models import IntervalSchedule, PeriodicTask
+
+    from config.processes.scheduler import Scheduler
+
+    # Made once, not from Celery's settings, which would undo every edit made in the admin.
+    for name, (task, interval) in SCHEDULE.items():
+        if not PeriodicTask.objects.filter(task=task).exists():
+            seconds = int(interval.total_seconds())
+            every = IntervalSchedule.objects.get_or_create(every=seconds, period=IntervalSchedule.SECONDS)[0]
+            PeriodicTask.objects.create(name=name, task=task, interval=every, expire_seconds=max(seconds, 30))
+    Service(app, scheduler_cls=Scheduler).start()
+
+
+def _start_up(prepared: bool) -> None:
+    """Preparing loads every stage, so a worker that only replaces an idle one leaves it to beat."""
+    from learning import tasks
+
+    wanted = [tasks.rescan] if prepared else [tasks.prepare, tasks.rescan]
+    chores = [threading.Thread(target=chore, daemon=True) for chore in wanted]
+    for chore in chores:
+        chore.start()
+    if os.environ.get(SUPERVISED):
+        _show_progress(chores)
+        if not prepared:
+            idle.note_work()
+        idle.replace_when_idle(launcher("worker", "--beat", "--replaces", settings.VERSION))
+
+
+def _show_progress(chores: Sequence[threading.Thread]) -> None:
+    """Print how far learning has come, until what was there at the start is learned."""
+    from learning.reports import health
+    from sessions_app.accounts.tokens import local_user
+
+    shown, busy = "", True
+    while busy or shown:
+        time.sleep(3)
+        busy = any(chore.is_alive() for chore in chores)
+        with suppress(Error):
+            if (line := health.progress(local_user())) != shown:
+                print(line or "Up to date.", flush=True)
+            shown = line
+        connection.close()
+
+
+def _beat_or_exit() -> None:
+    try:
+        run_beat()
+    except Exception:
+        logging.getLogger(__name__).exception("Beat stopped")
+    os._exit(1)  # the supervisor starts both again

@@ -1,0 +1,1 @@
+"""Enforcing guards beside the agent, without the server."""

@@ -1,0 +1,72 @@
+"""This machine's copy of the guards that are on, so that enforcing them needs no server."""
+
+from __future__ import annotations
+
+import os
+
+from sessions_app.client.state import State, file_name
+from sessions_app.common import repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Record = dict[str, Any]
+
+_LISTS = ("commands", "paths", "contents", "containing", "unless", "on_branch", "require", "advised_writers")
+
+
+def save(state: State, root: str, guards: list[Record]) -> None:
+    """Replace the copy for the repository at `root`, if one is given, and that of the guards for everywhere."""
+    replace(state, "", [guard for guard in guards if guard["everywhere"]])
+    for key in repository.copy_keys(repository.resolve(root)) if root else []:
+        replace(state, key, [guard for guard in guards if not guard["everywhere"]])
+
+
+def replace(state: State, key: str, guards: list[Record]) -> None:
+    """Replace one copy. `key` is one of a repository's `copy_keys`, or empty for everywhere."""
+    if state.cached(_name(key)) != {"guards": guards}:
+        state.cache(_name(key), {"guards": guards})
+
+
+def has_guards(state: State, key: str) -> bool:
+    return bool(state.cached(_name(key)).get("guards"))
+
+
+def guards_at(state: State, folder: str) -> list[tuple[Record, str]]:
+    """The guards that apply in `folder`, each with the root that its paths are relative to."""
+    place = repository.resolve(folder)
+    copies = (state.cached(_name(key)) for key in repository.copy_keys(place))
+    root, copy = place["root"], next(filter(None, copies), {})
+    if not copy and not repository.find_root(folder):  # outside git, the nearest folder that a session began in
+        while not copy and (above := os.path.dirname(folder)) != folder:
+            folder, copy = above, state.cached(_name(above))
+        root = folder if copy else root
+    guards = copy.get("guards", []) + state.cached(_name("")).get("guards", [])
+    outer = _superproject(root)
+    return [(_whole(guard), root) for guard in guards] + (guards_at(state, outer) if outer else [])
+
+
+def _superproject(root: str) -> str:
+    """The top of the repository that has `root` as a submodule, or nothing."""
+    if not (outer := repository.find_root(os.path.dirname(root))) or outer == root:
+        return ""
+    try:
+        with open(os.path.join(outer, ".gitmodules"), encoding="utf-8", errors="replace") as file:
+            paths = [line.partition("=")[2].strip().strip('"') for line in file if line.strip().startswith("path")]
+    except OSError:
+        return ""
+    return outer if os.path.relpath(root, outer) in paths else ""
+
+
+def _whole(guard: Record) -> Record:
+    """Release 1.0.0 wrote one `kind` and `pattern`. Such a guard looks into no runner, as its rule may advise one."""
+    if "kind" not in guard:
+        return guard
+    from sessions_app.common.shell.runners import RUNNERS
+
+    return dict.fromkeys(_LISTS, ()) | guard | {guard["kind"] + "s": [guard["pattern"]], "advised": RUNNERS}
+
+
+def _name(key: str) -> str:
+    return "guards/" + file_name(key)

@@ -1,0 +1,1 @@
+"""Understanding a shell line without running it."""

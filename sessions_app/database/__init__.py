@@ -1,0 +1,1 @@
+"""The database: migrating, backups, locks and deferred writes."""

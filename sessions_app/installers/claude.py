@@ -1,0 +1,52 @@
+"""Claude Code's settings: `settings.json`, `.claude.json` and `commands/`."""
+
+import os
+from pathlib import Path
+
+from django.conf import settings
+
+from sessions_app.common import tools
+from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.installers import slash_commands
+from sessions_app.installers.installer import Installer, Obstacle, hook_group
+from sessions_app.installers.settings_files import Json
+
+GUARDED_TOOLS = (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS)
+TOOLS_BY_EVENT = {
+    "PreToolUse": (*GUARDED_TOOLS, *tools.CAPTURE_TOOLS),
+    "PostToolUse": (*GUARDED_TOOLS, *tools.APPROVAL_TOOLS),
+    "PostToolUseFailure": GUARDED_TOOLS,
+}
+EVENTS = ("SessionStart", "UserPromptSubmit", *TOOLS_BY_EVENT, "SubagentStart", "Stop", "SessionEnd")
+
+
+class ClaudeCode(Installer):
+    provider = CLAUDE_CODE
+
+    @property
+    def home(self) -> Path:
+        return Path(settings.CLAUDE_DIR)
+
+    @property
+    def mcp_file(self) -> Path:
+        return (self.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+
+    def hook_groups(self) -> dict[str, Json]:
+        matchers = {event: "|".join(TOOLS_BY_EVENT.get(event, ())) for event in EVENTS}
+        return {event: hook_group(one, command=self.hook_command(), timeout=5) for event, one in matchers.items()}
+
+    def runner(self, python: str) -> str:
+        """Only status 2 blocks here, so Python can take the shell's place, which saves a process."""
+        return f"exec {python}"
+
+    def commands(self) -> dict[str, str]:
+        front = f"---\n{slash_commands.MARK}\ndisable-model-invocation: true\n"
+        return {name: front + text for name, text in slash_commands.FOR_CLAUDE_CODE.items()}
+
+    def command_file(self, name: str) -> Path:
+        return self.home / "commands" / f"{name}.md"
+
+    def obstacle(self) -> Obstacle | None:
+        if self.read_hooks().get("disableAllHooks"):
+            return Obstacle("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
+        return None

@@ -1,0 +1,51 @@
+"""Gemini's settings: `settings.json`, which may hold comments, and `commands/`."""
+
+from pathlib import Path
+
+from django.conf import settings
+
+from sessions_app.client.adapters.gemini_hooks import SUBAGENT_TOOL
+from sessions_app.common.agents import GEMINI
+from sessions_app.common.tools import part_of
+from sessions_app.installers import slash_commands
+from sessions_app.installers.installer import Installer, Obstacle, hook_group
+from sessions_app.installers.settings_files import Json
+
+HOOK_NAME = "toldonce"
+GUARDED_TOOLS = "run_shell_command|write_file|replace"
+MATCHERS = {
+    "SessionStart": "",
+    "BeforeAgent": "",
+    "BeforeTool": f"^({GUARDED_TOOLS}|{SUBAGENT_TOOL})$",
+    "AfterTool": f"^({GUARDED_TOOLS})$",
+    "AfterAgent": "",
+    "PreCompress": "manual",
+    "SessionEnd": "",
+}
+
+
+class Gemini(Installer):
+    provider = GEMINI
+    allows_comments = True
+
+    @property
+    def home(self) -> Path:
+        return Path(settings.GEMINI_DIR)
+
+    def hook_groups(self) -> dict[str, Json]:
+        hook = {"name": HOOK_NAME, "command": self.hook_command(), "timeout": 5000}  # milliseconds
+        return {event: hook_group(matcher, **hook) for event, matcher in MATCHERS.items()}
+
+    def commands(self) -> dict[str, str]:
+        return {"remember": slash_commands.REMEMBER_IN_GEMINI}
+
+    def command_file(self, name: str) -> Path:
+        return self.home / "commands" / f"{name}.toml"
+
+    def obstacle(self) -> Obstacle | None:
+        options = part_of(self.read_hooks(), "hooksConfig")
+        if options.get("enabled") is False:
+            return Obstacle("Gemini's hooks are all turned off.", "Remove hooksConfig.enabled from its settings.")
+        if HOOK_NAME in (options.get("disabled") or ()):
+            return Obstacle("Toldonce's hooks are turned off in Gemini.", f"Type /hooks enable {HOOK_NAME} in Gemini.")
+        return None

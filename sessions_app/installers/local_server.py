@@ -1,0 +1,114 @@
+"""Where this installation's own server listens, and whether it runs."""
+
+import fcntl
+import json
+import os
+from ipaddress import ip_address
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from sessions_app.client.server import Server, Unavailable
+from sessions_app.client_state import local_state
+
+if TYPE_CHECKING:  # so that this module can be imported before Django is set up
+    from sessions_app.models import User
+
+DEFAULT_PORT = 8653
+
+
+def port() -> int:
+    """The one last served on, which the hooks were given."""
+    return _address()[1]
+
+
+def url() -> str:
+    host = _address()[0]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port()}" if ":" in host else f"http://{host}:{port()}"
+
+
+def _address() -> tuple[str, int]:
+    """The host and port last served on. If their file is damaged, those that the hooks were given, or the default."""
+    try:
+        saved = json.loads((settings.DATA_DIR / "address.json").read_text())
+        return str(saved["host"]), int(saved["port"])
+    except FileNotFoundError:
+        return "127.0.0.1", DEFAULT_PORT
+    except (OSError, ValueError, TypeError, KeyError):
+        connection = local_state().connection()
+        given = urlsplit(connection["url"] if connection.get("local") else "")
+        return given.hostname or "127.0.0.1", given.port or DEFAULT_PORT
+
+
+def record_address(host: str, port: int) -> None:
+    draft = settings.DATA_DIR / f".address.{os.getpid()}"
+    draft.write_text(json.dumps({"host": host, "port": port}))
+    draft.replace(settings.DATA_DIR / "address.json")
+
+
+def sign_in_link(user: "User") -> str:
+    from sesame.utils import get_query_string
+
+    return f"{settings.PUBLIC_URL or url()}/sign-in/link{get_query_string(user)}"
+
+
+def lock_file() -> Path:
+    return Path(settings.DATA_DIR, "serve.lock")
+
+
+def is_locked(path: Path) -> bool:
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def take_lock(path: Path | None = None) -> IO[str] | None:
+    """Lock a file until it is closed, by default the one that `serve` holds. None if another process has it."""
+    file = (path or lock_file()).open("a")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def installation_id() -> str:
+    """What tells this installation's server from another's on the same port. It gives nothing away."""
+    return salted_hmac("installation", settings.DATABASE_URL or str(settings.DATA_DIR)).hexdigest()[:16]
+
+
+def running_version() -> str:
+    """The version of this installation's server, if it answers."""
+    answer = health()
+    if "installation" in answer:
+        is_ours = answer["installation"] == installation_id()
+    else:  # release 1.0.0 does not say
+        is_ours = bool(answer) and is_locked(lock_file())
+    return str(answer.get("version", "")) if is_ours else ""
+
+
+def health() -> dict[str, Any]:
+    """What the server on this installation's port says of itself, whosever it is. Empty if none answers."""
+    try:
+        return Server(url(), "").request("GET", "healthz", None, seconds=3)
+    except Unavailable:
+        return {}
+
+
+def is_running() -> bool:
+    return (settings.DATA_DIR / "address.json").exists() and bool(running_version())

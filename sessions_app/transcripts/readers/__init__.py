@@ -1,0 +1,1 @@
+"""Turning an agent's records into events, with one reader for each agent."""
