@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.api.hooks import Repository
-from learning.guards.reads import copy_for
+from learning.guards.records import copy_for
 from learning.management.everyday import UNLIMITED, Terminal, run_for
 from learning.memories.curation import withdrawn
 from learning.serving import remedies

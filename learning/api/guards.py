@@ -14,7 +14,7 @@ from learning.guards.backtest import COUNTS, examples, summary
 from learning.guards.description import FIELDS, MAX_PATTERN, Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.hits import store_hits
-from learning.guards.reads import client_copy, for_any_client
+from learning.guards.records import client_copy, for_any_client
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayCurate, MayIngest, user_of

@@ -9,7 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.guards.reads import copy_for, for_any_client
+from learning.guards.records import copy_for, for_any_client
 from learning.jobs.catch_up import learn_now
 from learning.mcp.approvals import shown_arguments
 from learning.mcp.protocol import MISTAKES, explain

@@ -10,8 +10,9 @@ from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
-from learning.models.guards import Guard, GuardHit, Serving
+from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
+from learning.models.serving import Serving
 from learning.quality.labels import set_label
 from sessions_app.accounts.tokens import create_token
 from sessions_app.models import Session, User

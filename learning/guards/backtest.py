@@ -8,8 +8,8 @@ from typing import Any
 from django.db.models import QuerySet, Sum
 
 from learning.guards.description import Description
-from learning.guards.reads import as_judged
-from learning.guards.replay import replay
+from learning.guards.past_calls import replay
+from learning.guards.records import as_judged
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Memory

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from learning.guards.reads import client_copy
+from learning.guards.records import client_copy
 from learning.models.guards import Guard
 from sessions_app.accounts.tokens import device_for
 from sessions_app.client.guards import saved_guards

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from learning.guards.backtest import describe_backtest, summary
-from learning.guards.reads import describe
+from learning.guards.records import describe
 from learning.management.layout import hanging
 from learning.memories import effectiveness, reads
 from learning.models.guards import Guard

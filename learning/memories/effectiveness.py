@@ -8,8 +8,9 @@ from datetime import date, datetime, timedelta
 from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from learning.models.guards import GuardHit, Serving
+from learning.models.guards import GuardHit
 from learning.models.memories import Evidence, Memory
+from learning.models.serving import Serving
 from learning.text.formatting import counted
 from sessions_app.models import Project, Session, User
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from learning.jobs import queue
-from learning.models.guards import Instructions
 from learning.models.memories import Memory
+from learning.models.serving import Instructions
 from learning.text.sentences import split_sentences
 from learning.text.similarity import already_states
 from learning.text.words import Terms, terms_of

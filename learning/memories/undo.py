@@ -17,9 +17,9 @@ from django.utils import timezone
 from learning.guards.local_copy import refresh_local_copy
 from learning.memories.curation import withdraw
 from learning.memories.evidence import recount
-from learning.models.guards import Guard, GuardHit, Serving
+from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Evidence, Memory, Undo
-from learning.models.serving import TypedWords
+from learning.models.serving import Serving, TypedWords
 from learning.text.formatting import listed
 from sessions_app.common.errors import UserError
 from sessions_app.models import User

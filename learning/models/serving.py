@@ -21,3 +21,30 @@ class TypedWords(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Serving(models.Model):
+    """A memory was given to a session, which may not have been stored yet."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="servings")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    sid = models.CharField(max_length=200, db_index=True)
+    via = models.CharField(max_length=12)  # briefing, prompt or recall
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"m{self.memory_id} to {self.sid}"
+
+
+class Instructions(models.Model):
+    """A project's instruction files, redacted, as they were when a session last started."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    files = models.JSONField(default=dict)  # text by name
+    own_memory = models.JSONField(default=dict, blank=True)  # by provider, the notes that the agent keeps for itself
+
+    class Meta:
+        verbose_name_plural = "instructions"
+
+    def __str__(self) -> str:
+        return ", ".join(self.files)

@@ -10,8 +10,8 @@ from django.utils import timezone
 from learning.jobs import queue
 from learning.memories.instruction_files import note_instructions
 from learning.memories.typed import note_typed
-from learning.models.guards import Serving
 from learning.models.memories import Memory
+from learning.models.serving import Serving
 from learning.serving import typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start

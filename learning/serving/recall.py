@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from learning.encoders.embeddings import embedder
 from learning.encoders.vectors import embed_cached
-from learning.models.guards import Serving
 from learning.models.memories import Memory
+from learning.models.serving import Serving
 from learning.prediction.reads import confident_files
 from learning.serving.rules import LEFT_OUT, Told, told_of
 from learning.text.fence import fence

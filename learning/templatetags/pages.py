@@ -11,7 +11,7 @@ from django.utils.html import conditional_escape, escape, format_html
 from django.utils.safestring import SafeString
 
 from learning.guards import backtest
-from learning.guards.reads import describe
+from learning.guards.records import describe
 from learning.models.memories import Memory
 from learning.search.query import Hit
 from learning.summaries.reads import title_of

@@ -15,11 +15,11 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import Field, JSONField, Model, QuerySet, TextField
 
 from learning.jobs.stages import STAGES
-from learning.models.guards import Guard, GuardHit, Instructions
+from learning.models.guards import Guard, GuardHit
 from learning.models.llm import LlmReply
 from learning.models.memories import Memory, Undo
 from learning.models.search import Passage
-from learning.models.serving import TypedWords
+from learning.models.serving import Instructions, TypedWords
 from learning.search import text_index
 from sessions_app.client_state import local_state
 from sessions_app.database.migrating import empty_log

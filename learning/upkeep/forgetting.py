@@ -7,10 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from learning.memories.curation import after_forgetting
-from learning.models.guards import GuardHit, Serving
+from learning.models.guards import GuardHit
 from learning.models.llm import LlmReply
 from learning.models.memories import Memory
-from learning.models.serving import TypedWords
+from learning.models.serving import Serving, TypedWords
 from learning.quality.scoring import rescore
 from learning.search import text_index
 from learning.upkeep.merging import relearn

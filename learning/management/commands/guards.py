@@ -5,7 +5,7 @@ from rich.text import Text
 
 from learning.guards.description import Description
 from learning.guards.editing import default_mode, remove_guard, set_guard
-from learning.guards.reads import as_judged, describe
+from learning.guards.records import as_judged, describe
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import INDENT, print_backtest

@@ -5,7 +5,7 @@ from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.guards.implied import implied_guards
 from learning.guards.proposals import propose_guard
-from learning.guards.reads import client_copy
+from learning.guards.records import client_copy
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 

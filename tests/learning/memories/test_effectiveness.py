@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation, effectiveness, reads
-from learning.models.guards import GuardHit, Serving
+from learning.models.guards import GuardHit
 from learning.models.memories import Memory
+from learning.models.serving import Serving
 from tests.learning.memories.conftest import failed, said
 
 pytestmark = pytest.mark.usefixtures("no_embedder")

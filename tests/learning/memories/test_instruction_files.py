@@ -4,8 +4,8 @@ from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.memories.curation import remember
 from learning.memories.instruction_files import mark_written, note_instructions, statements
-from learning.models.guards import Instructions
 from learning.models.memories import Memory
+from learning.models.serving import Instructions
 from learning.text.similarity import already_states
 from learning.text.words import terms_of
 from sessions_app.projects import Place, ensure_project

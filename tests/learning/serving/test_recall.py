@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from learning.memories.curation import remember, suggest
-from learning.models.guards import Serving
 from learning.models.memories import Memory
+from learning.models.serving import Serving
 from learning.serving import recall as module
 from learning.serving.rules import active_rules
 from sessions_app.projects import Place, ensure_project

@@ -9,10 +9,11 @@ from django.db import connection
 from learning import tasks
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from learning.models.guards import Guard, GuardHit, Instructions
+from learning.models.guards import Guard, GuardHit
 from learning.models.llm import LlmReply
 from learning.models.memories import Evidence, Memory
 from learning.models.search import Passage
+from learning.models.serving import Instructions
 from learning.search import text_index
 from learning.upkeep import cleaning
 from sessions_app.client import briefings

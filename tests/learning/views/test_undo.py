@@ -7,8 +7,9 @@ import pytest
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
-from learning.models.guards import Guard, GuardHit, Serving
+from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Evidence, Memory, Undo
+from learning.models.serving import Serving
 from learning.upkeep.forgetting import forget_session
 from learning.upkeep.merging import merge_projects
 from sessions_app.common.errors import UserError

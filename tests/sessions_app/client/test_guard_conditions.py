@@ -6,7 +6,7 @@ import time
 import pytest
 
 from learning.guards.description import Description
-from learning.guards.reads import as_judged
+from learning.guards.records import as_judged
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
 from tests.installation import git, repository

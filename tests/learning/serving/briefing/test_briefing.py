@@ -6,7 +6,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from learning.models.guards import Serving
+from learning.models.serving import Serving
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.layout import utf16_units
 from learning.serving.briefing.reads import unfinished_work

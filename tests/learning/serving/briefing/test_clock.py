@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation, effectiveness
-from learning.models.guards import Serving
+from learning.models.serving import Serving
 from learning.serving.briefing.build import build_briefing
 
 pytestmark = pytest.mark.usefixtures("no_embedder")
