@@ -18,7 +18,7 @@ from learning.models.digest import DigestSchedule
 from learning.text.formatting import counted
 from sessions_app.accounts import tokens
 from sessions_app.models import Device, Location, Project, User
-from sessions_app.projects import set_ignored
+from sessions_app.projects.ignoring import set_ignored
 
 
 class LocationInline(ReadOnlyInline[Location]):

@@ -8,7 +8,7 @@ from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
 from sessions_app.api.auth import user_of
 from sessions_app.api.serializers import Serializer, route
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 
 class BriefingQuery(Serializer):

@@ -17,7 +17,7 @@ from learning.serving.rules import active_rules
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Serializer, route
 from sessions_app.client.terminal import EVERYDAY
-from sessions_app.projects import find_project
+from sessions_app.projects.finding import find_project
 
 
 class CommandLine(Serializer):

@@ -16,7 +16,7 @@ from sessions_app.api.auth import SignedIn, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.common.errors import UserError
 from sessions_app.models import Session, User
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 
 class FeedbackAction(Serializer):

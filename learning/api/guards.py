@@ -22,7 +22,7 @@ from sessions_app.api.errors import Error
 from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.client.guards.enforcing import MAX_HITS, MAX_SUBJECT
 from sessions_app.common.errors import UserError
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 
 def _patterns(**options: Any) -> serializers.ListField:

@@ -20,7 +20,7 @@ from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 ACTION_FOR = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
 MAX_ID = 2**31 - 1

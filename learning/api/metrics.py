@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from learning.reports.metrics import metrics
 from sessions_app.api.auth import user_of
 from sessions_app.api.serializers import Serializer, optional_text, route
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 
 class MetricsQuery(Serializer):

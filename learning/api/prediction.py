@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from learning.prediction.reads import predict
 from sessions_app.api.auth import user_of
 from sessions_app.api.serializers import Serializer, optional_text, route
-from sessions_app.projects import project_for_folder
+from sessions_app.projects.finding import project_for_folder
 
 
 class ContextQuestion(Serializer):

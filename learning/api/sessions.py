@@ -16,7 +16,7 @@ from learning.search.listing import listed_sessions
 from sessions_app.api.auth import user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
 from sessions_app.models import Event, Project, Session, User
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 from sessions_app.transcripts.events import Author, Kind
 
 ROLES = {

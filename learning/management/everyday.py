@@ -20,7 +20,7 @@ from sessions_app.client import terminal
 from sessions_app.client_state import local_state
 from sessions_app.management import base
 from sessions_app.models import Project, User
-from sessions_app.projects import Place, find_project
+from sessions_app.projects.finding import Place, find_project
 
 UNLIMITED = 10_000  # the width of output that goes to a pipe or a file
 

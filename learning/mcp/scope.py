@@ -6,7 +6,7 @@ from learning.mcp.protocol import Json
 from sessions_app.api.serializers import Serializer
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
-from sessions_app.projects import named_project, project_for_folder
+from sessions_app.projects.finding import named_project, project_for_folder
 
 
 def text_argument(meaning: str) -> serializers.CharField:

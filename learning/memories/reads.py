@@ -7,7 +7,7 @@ from django.db.models import Case, Prefetch, Q, QuerySet, When
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from learning.text.formatting import one_line
 from sessions_app.models import Project, Session, User
-from sessions_app.projects import with_shared
+from sessions_app.projects.sharing import with_shared
 
 
 def for_review(user: User, project: Project | None = None, status: str | None = None) -> MemoryQuerySet:

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from learning.text.formatting import counted
 from sessions_app.models import Project, Session, User, shared_with
-from sessions_app.projects import with_shared
+from sessions_app.projects.sharing import with_shared
 
 
 class MemoryQuerySet(models.QuerySet["Memory"]):

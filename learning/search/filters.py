@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from learning.models.search import TouchedFile
 from learning.models.summaries import Work
 from sessions_app.models import Session, User
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from learning.serving.recall import recall, typed_words, warm_up
 from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since
 from sessions_app.database.deferred import defer
 from sessions_app.models import CLAUDE_CODE, Project, Session, User
-from sessions_app.projects import Place, ensure_project, find_project, is_offered, project_for_folder
+from sessions_app.projects.finding import Place, ensure_project, find_project, project_for_folder
+from sessions_app.projects.sharing import is_offered
 
 
 @dataclass

@@ -12,8 +12,8 @@ from learning.models.serving import TypedWords
 from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
-from sessions_app.projects import ensure_project, find_project, local_place, matching, moving
-from sessions_app.projects.finding import create_project
+from sessions_app.projects import matching, moving
+from sessions_app.projects.finding import create_project, ensure_project, find_project, local_place
 from sessions_app.projects.ignoring import follow_list
 from sessions_app.projects.sightings import read_sightings
 

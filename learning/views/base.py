@@ -20,7 +20,7 @@ from django_htmx.middleware import HtmxDetails
 from learning.models.memories import Undo
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
-from sessions_app.projects import named_project
+from sessions_app.projects.finding import named_project
 
 View = Callable[..., HttpResponseBase]
 

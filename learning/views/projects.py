@@ -15,7 +15,6 @@ from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted
 from learning.upkeep import forgetting, merging
 from learning.views.base import back, confirm, number, view
-from sessions_app import projects
 from sessions_app.accounts.tokens import local_user
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
@@ -23,9 +22,11 @@ from sessions_app.common import repository
 from sessions_app.common.errors import UserError
 from sessions_app.common.repository import is_within
 from sessions_app.models import Membership, Project, Session, User
-from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects
+from sessions_app.projects.finding import named_project
+from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects, set_ignored
 from sessions_app.projects.matching import find_matches
 from sessions_app.projects.moving import plan_mapping
+from sessions_app.projects.sharing import invite
 
 
 @view("GET")
@@ -51,7 +52,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("GET")
 def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    if not (project := projects.named_project(user, slug)):
+    if not (project := named_project(user, slug)):
         raise Project.DoesNotExist
     if project.slug != slug:  # it was merged into this one
         return redirect(reverse("project", args=[project.slug], query=request.GET))
@@ -111,7 +112,7 @@ def separate(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 @view("POST")
 def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     stopping = "undo" in request.POST
-    projects.set_ignored(user.projects.get(slug=slug), not stopping)
+    set_ignored(user.projects.get(slug=slug), not stopping)
     return back(request, "Its new sessions are kept. Those made while it was ignored stay out." if stopping else "")
 
 
@@ -171,7 +172,7 @@ def share(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     if "remove" in request.POST:
         project.memberships.filter(id=number(request.POST.get("remove"))).delete()
         return back(request)
-    membership = projects.invite(project, request.POST.get("username", "").strip())
+    membership = invite(project, request.POST.get("username", "").strip())
     return back(request, f"{membership.user} is invited, and can accept on their home page.")
 
 

@@ -21,7 +21,7 @@ from sessions_app.common.pieces import MAX_LINES, Piece
 from sessions_app.common.repository import normalise_remote
 from sessions_app.ingest import uploads
 from sessions_app.models import Device, User
-from sessions_app.projects import Place
+from sessions_app.projects.finding import Place
 from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.readers.generic import ROLES, read_events
 

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 
 from sessions_app.api.errors import Error
-from sessions_app.projects import Place
+from sessions_app.projects.finding import Place
 
 View = TypeVar("View", bound=Callable[..., Any])
 

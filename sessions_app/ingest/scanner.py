@@ -18,7 +18,7 @@ from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_s
 from sessions_app.installers.local_server import take_lock
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import spread
-from sessions_app.projects import local_place
+from sessions_app.projects.finding import local_place
 
 ENOUGH_FILES = 100  # to be worth starting other processes
 

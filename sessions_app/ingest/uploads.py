@@ -12,7 +12,7 @@ from sessions_app.common.pieces import OVERSIZED, Piece
 from sessions_app.ingest import archive, storage, totals
 from sessions_app.ingest.locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts import parser
 from sessions_app.transcripts.clock import first_possible, redate
 from sessions_app.transcripts.events import Event, Kind, Outcome

@@ -16,7 +16,7 @@ from sessions_app.accounts.tokens import device_for, local_user
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
 from sessions_app.models import Project, Session, User
-from sessions_app.projects import Place, ensure_project, find_project, local_place, named_project
+from sessions_app.projects.finding import Place, ensure_project, find_project, local_place, named_project
 
 MISUSE = 2  # the exit status for arguments that cannot be understood
 PROJECTS_NAMED = 10

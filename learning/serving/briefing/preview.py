@@ -3,7 +3,7 @@
 from learning.serving.briefing.build import Briefing, build_briefing
 from learning.serving.briefing.start import Start
 from sessions_app.models import Project, User
-from sessions_app.projects import with_shared
+from sessions_app.projects.sharing import with_shared
 
 
 def preview(user: User, project: Project, branch: str | None) -> Briefing:

@@ -11,7 +11,7 @@ from prompt_toolkit.output import DummyOutput
 from learning.management import keys
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from sessions_app.projects import ensure_project, local_place
+from sessions_app.projects.finding import ensure_project, local_place
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from learning.memories.typed import drop_old_words
 from learning.models.memories import Memory
 from learning.models.serving import TypedWords
 from sessions_app.models import Project
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 from tests.conftest import Api
 from tests.learning.mcp.test_tools import Agent
 from tests.learning.serving.live import LiveSession

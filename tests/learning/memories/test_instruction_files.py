@@ -8,7 +8,7 @@ from learning.models.memories import Memory
 from learning.models.serving import Instructions
 from learning.text.similarity import already_states
 from learning.text.words import terms_of
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from learning.memories import curation
 from learning.models.memories import Memory
 from learning.serving import recall
 from sessions_app.database import deferred
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 from tests.conftest import Api
 from tests.learning.serving.live import LiveSession, place
 

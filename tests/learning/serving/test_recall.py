@@ -7,7 +7,7 @@ from learning.models.memories import Memory
 from learning.models.serving import Serving
 from learning.serving import recall as module
 from learning.serving.rules import active_rules
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts import tokens
 
 RULE, PROMPT = "Invoice totals are rounded half to even.", "Fix the rounding of invoice totals"

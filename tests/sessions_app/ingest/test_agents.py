@@ -14,7 +14,7 @@ from sessions_app.common import pieces, transcript_files
 from sessions_app.ingest import archive, uploads
 from sessions_app.ingest.scanner import local_transcripts, scan
 from sessions_app.models import Event, Session, Source, Usage
-from sessions_app.projects import Place
+from sessions_app.projects.finding import Place
 from tests.sessions_app.transcripts.test_codex import PATCH
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 

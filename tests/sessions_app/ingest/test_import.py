@@ -9,7 +9,7 @@ from sessions_app.common import pieces
 from sessions_app.ingest import archive, uploads
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Event, Session, SkippedLine, Source
-from sessions_app.projects import Place
+from sessions_app.projects.finding import Place
 
 
 def fork_of(parent, hours_later=1):

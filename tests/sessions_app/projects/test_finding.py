@@ -9,7 +9,7 @@ from sessions_app.client.identity import identify
 from sessions_app.client_state import local_state
 from sessions_app.common.repository import normalise_remote, relative_path
 from sessions_app.models import Clone, Membership
-from sessions_app.projects import Place, ensure_project
+from sessions_app.projects.finding import Place, ensure_project
 from tests.conftest import Api
 from tests.installation import git, repository
 

@@ -31,7 +31,7 @@ from sessions_app.database import (  # noqa: E402
 )
 from sessions_app.ingest import uploads  # noqa: E402
 from sessions_app.models import Session  # noqa: E402
-from sessions_app.projects import Place  # noqa: E402
+from sessions_app.projects.finding import Place  # noqa: E402
 
 migrating.ensure_migrated()
 checkpoints.LONG = 0
