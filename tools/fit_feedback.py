@@ -24,9 +24,9 @@ from sklearn.model_selection import GroupKFold
 from learning.encoders.linear import Classifier, Group, Vocabulary
 from learning.feedback.classifier import HEADS, WEIGHTS, Verdict, verdict_of
 from learning.feedback.features import features
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Author, Event, Kind
-from sessions_app.transcripts.lines import read_lines
-from sessions_app.transcripts.parser import parse
+from sessions_app.transcripts.readers.claude import parse
 from sessions_app.transcripts.turns import Turn, split_turns
 
 MADE_UP = "made up"

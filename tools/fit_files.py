@@ -22,9 +22,9 @@ from learning.prediction.history import History
 from learning.prediction.ranker import WEIGHTS_FILE, Array, Ranker, Weights, best
 from learning.prediction.scoring import baselines
 from sessions_app.common.repository import resolve
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.lines import read_lines
-from sessions_app.transcripts.parser import parse
+from sessions_app.transcripts.readers.claude import parse
 
 FOLDS, UNITS, EPOCHS, BATCH = 4, 48, 10, 64
 RATE, DECAY, DROPOUT = 0.01, 0.002, 0.05

@@ -16,7 +16,7 @@ from learning.jobs.stages import STAGES, Stage
 from learning.models.jobs import Job
 from sessions_app.ingest.uploads import reread
 from sessions_app.models import Project, Session
-from sessions_app.transcripts import parser
+from sessions_app.transcripts.parsed import PARSER_VERSION
 
 LEASE = timedelta(minutes=15)
 LIVE = timedelta(hours=1)  # since a session's last event
@@ -88,7 +88,7 @@ def notice_changes() -> None:
 
 def notice_upgrades() -> None:
     """Ask again for whatever older code, or another embedding model, derived."""
-    for session in Session.objects.filter(parser_version__lt=parser.VERSION):
+    for session in Session.objects.filter(parser_version__lt=PARSER_VERSION):
         reread(session)
     for stage in (stage for stage in STAGES.values() if stage.enabled):
         done = Job.objects.filter(stage=stage.name)

@@ -18,8 +18,8 @@ from learning.encoders import openai_client
 from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question
 from learning.text.formatting import one_line
 from sessions_app.client.state import LLM_RUNS
+from sessions_app.transcripts.fields import Record, as_count, as_dict, as_text
 from sessions_app.transcripts.redaction import redact
-from sessions_app.transcripts.values import Record, as_count, as_dict, as_text
 
 NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
 _MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it

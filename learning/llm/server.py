@@ -12,8 +12,8 @@ from learning.encoders.openai_client import configured_client
 from learning.jobs.queue import RetryAt
 from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question, TooLong
 from learning.text.formatting import one_line
+from sessions_app.transcripts.fields import Record, as_count, as_dict, as_text, text_of
 from sessions_app.transcripts.redaction import redact
-from sessions_app.transcripts.values import Record, as_count, as_dict, as_text, text_of
 
 if TYPE_CHECKING:
     from openai import APIStatusError

@@ -8,7 +8,7 @@ from sessions_app.common import tools
 from sessions_app.common.errors import UserError
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Author, Kind, Outcome
-from sessions_app.transcripts.parser import shorten
+from sessions_app.transcripts.parsed import shorten
 
 # In characters. Claude Code cuts a result at 25,000 tokens.
 BRIEF_MESSAGE, BRIEF_PAGE = 400, 5000

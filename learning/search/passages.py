@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sessions_app.common import tools
+from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
-from sessions_app.transcripts.identity import event_key
 
 SIZE = 1000  # characters
 MAX_TEXT = 12_000  # of one event; past this it is a pasted log

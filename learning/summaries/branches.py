@@ -17,8 +17,8 @@ from learning.text.formatting import file_names, one_line
 from learning.text.words import count_words
 from sessions_app.common import tools
 from sessions_app.transcripts.events import Event, Kind, Outcome
+from sessions_app.transcripts.fields import as_dict, as_text
 from sessions_app.transcripts.turns import Turn, split_turns
-from sessions_app.transcripts.values import as_dict, as_text
 
 MAX_CHOICES = 3
 # "@docs/plans/cart.md"

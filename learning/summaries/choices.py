@@ -6,7 +6,7 @@ from learning.text.formatting import one_line
 from learning.text.sentences import split_sentences
 from learning.text.words import ANSWER, terms_of
 from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.values import as_dict
+from sessions_app.transcripts.fields import as_dict
 
 MAX_CHOICE = 220  # characters
 # Questions about what to do next, or about what happened, settle nothing: "Ready to proceed?"

@@ -8,7 +8,7 @@ from learning.summaries.facts import TRUNKS
 from learning.text.formatting import one_line
 from sessions_app.common.shell.commands import commands
 from sessions_app.transcripts.events import Event, Outcome
-from sessions_app.transcripts.values import as_dict, as_text
+from sessions_app.transcripts.fields import as_dict, as_text
 
 _OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")
 # "[main 9d41c7e] Add a cart"

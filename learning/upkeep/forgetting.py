@@ -18,7 +18,7 @@ from sessions_app.client.erasing import erase
 from sessions_app.client_state import local_state
 from sessions_app.database.migrating import empty_log
 from sessions_app.ingest import totals
-from sessions_app.ingest.locks import lock_history
+from sessions_app.ingest.transaction_locks import lock_history
 from sessions_app.models import Forgotten, Project, Session, Source, User
 
 

@@ -15,9 +15,9 @@ from learning.views.markup import diff
 from sessions_app import models
 from sessions_app.common import tools
 from sessions_app.ingest import storage
-from sessions_app.transcripts import parser
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
-from sessions_app.transcripts.values import as_dict, blocks_of
+from sessions_app.transcripts.fields import as_dict, blocks_of
+from sessions_app.transcripts.parsed import MAX_INPUT, was_shortened
 
 MAX_EVENTS = 120
 MAX_TEXT = 30_000  # characters; rendering Markdown is what takes the time
@@ -135,12 +135,12 @@ def is_shortened(event: Event) -> bool:
     edited = [text for edit in event.edits for text in edit]
     output = "" if edited and event.outcome == Outcome.OK else event.tool_output
     given = (value for value in (*event.tool_input.values(), *edited) if isinstance(value, str))
-    return any(map(parser.is_shortened, (event.text, output))) or any(len(one) == parser.MAX_INPUT for one in given)
+    return any(map(was_shortened, (event.text, output))) or any(len(one) == MAX_INPUT for one in given)
 
 
 def _whole_lines(text: str) -> str:
     """`text` without the line in which it was cut off, if it was."""
-    return (text.rpartition("\n")[0] or text) if len(text) == parser.MAX_INPUT else text
+    return (text.rpartition("\n")[0] or text) if len(text) == MAX_INPUT else text
 
 
 def _is_folded(event: Event) -> bool:

@@ -10,7 +10,7 @@ from rest_framework.exceptions import APIException, ParseError, UnsupportedMedia
 from rest_framework.parsers import BaseParser
 
 from sessions_app.common.pieces import MAX_LINES
-from sessions_app.transcripts.lines import storable
+from sessions_app.transcripts.decoding import storable
 
 MAX_SENT = 20 << 20
 MAX_UNPACKED = 32 << 20

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from sessions_app import models
 from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.parser import Usage
+from sessions_app.transcripts.parsed import Usage
 
 Row = tuple[Any, ...]
 _FIELDS = [field.name for field in fields(Event)]

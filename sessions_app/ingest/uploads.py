@@ -10,15 +10,15 @@ from django.utils import timezone
 
 from sessions_app.common.pieces import OVERSIZED, Piece
 from sessions_app.ingest import archive, storage, totals
-from sessions_app.ingest.locks import lock_history
+from sessions_app.ingest.transaction_locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
 from sessions_app.projects.finding import Place, ensure_project
-from sessions_app.transcripts import parser
-from sessions_app.transcripts.clock import first_possible, redate
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event, Kind, Outcome
-from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.fields import Record, as_time
+from sessions_app.transcripts.parsed import PARSER_VERSION, Parsed
 from sessions_app.transcripts.readers import by_agent
-from sessions_app.transcripts.values import Record, as_time
+from sessions_app.transcripts.timestamps import first_possible, redate
 
 EVENTS_SOURCE = "events.jsonl"  # holds what was sent as JSON events, not as an agent's own lines
 MAX_REPORTED = 100  # skipped lines per piece; a file that is no transcript has nothing else
@@ -68,7 +68,7 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
     lines = read_lines(piece.data, first_line)
     skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
     clock, place = _starting_clock(clock, lines.records), origin.place
-    parsed = parser.Parsed(origin.sid, place.root, clock or timezone.now(), cwd=place.cwd, state=state)
+    parsed = Parsed(origin.sid, place.root, clock or timezone.now(), cwd=place.cwd, state=state)
     by_agent.read(origin.provider, lines.records, parsed)
     rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
 
@@ -102,7 +102,7 @@ def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event],
         if new:
             source = Source.objects.get_or_create(session=session, path=EVENTS_SOURCE)[0]
             Chunk.objects.create(source=source, generation=0, data=archive.pack(list(new.values())))
-        inserted = store(session, parser.Parsed(origin.sid, session.root, started_at), rows)
+        inserted = store(session, Parsed(origin.sid, session.root, started_at), rows)
     return Receipt(origin.sid, created, inserted, len(rows) - inserted)
 
 
@@ -113,7 +113,7 @@ def reread(session: Session) -> None:
             _redate(session)
         else:
             _reread_source(session, source)
-    Session.objects.filter(id=session.pk).update(parser_version=parser.VERSION)
+    Session.objects.filter(id=session.pk).update(parser_version=PARSER_VERSION)
 
 
 def _reread_source(session: Session, source: Source) -> None:
@@ -123,7 +123,7 @@ def _reread_source(session: Session, source: Source) -> None:
             clock, state, current = None, {}, generation
         records = read_lines(data).records
         clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
-        parsed = parser.Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
+        parsed = Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
         rows, clock = storage.to_rows(by_agent.read(session.provider, records, parsed).events), parsed.clock
         with transaction.atomic():
             lock_history(session.owner)
@@ -168,12 +168,12 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
         root=place.root or place.cwd,
         started_at=started_at,
         ended_at=started_at,
-        parser_version=parser.VERSION,
+        parser_version=PARSER_VERSION,
     )
     return session, True
 
 
-def store(session: Session, parsed: parser.Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
+def store(session: Session, parsed: Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
     newest = storage.newest_id()
     inserted = storage.insert(session, rows, replace)
     storage.insert_usage(session, parsed.usage.values())

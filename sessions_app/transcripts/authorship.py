@@ -3,7 +3,7 @@
 import re
 
 from sessions_app.transcripts.events import Author, Kind, Outcome
-from sessions_app.transcripts.values import Record, as_dict, as_text
+from sessions_app.transcripts.fields import Record, as_dict, as_text
 
 _MACHINE = re.compile(
     r"<(task-notification|local-command-|teammate-message|bash-std|bash-notification|agent-|scheduled-task"

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from sessions_app.common import tools
-from sessions_app.transcripts.values import blocks_of
+from sessions_app.transcripts.fields import blocks_of
 
 
 class Author(StrEnum):

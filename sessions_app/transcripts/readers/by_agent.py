@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI
-from sessions_app.transcripts import parser
-from sessions_app.transcripts.readers import codex, gemini
-from sessions_app.transcripts.values import Record
+from sessions_app.transcripts.fields import Record
+from sessions_app.transcripts.parsed import Parsed
+from sessions_app.transcripts.readers import claude, codex, gemini
 
-_READERS = {CLAUDE_CODE: parser.read, CODEX: codex.read, GEMINI: gemini.read}
+_READERS = {CLAUDE_CODE: claude.read, CODEX: codex.read, GEMINI: gemini.read}
 
 
-def read(provider: str, records: Sequence[Record], parsed: parser.Parsed) -> parser.Parsed:
+def read(provider: str, records: Sequence[Record], parsed: Parsed) -> Parsed:
     """Add what one run of an agent's records holds to `parsed`, and return it."""
     _READERS[provider](records, parsed)
     return parsed

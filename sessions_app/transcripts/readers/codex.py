@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from sessions_app.common import tools
 from sessions_app.common.agents import codex
+from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import Author, Event, Kind
-from sessions_app.transcripts.identity import event_key
+from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parser import Parsed, Usage
+from sessions_app.transcripts.parsed import Parsed, Usage
 from sessions_app.transcripts.readers.codex_calls import Calls
-from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from sessions_app.common import tools
 from sessions_app.common.agents import codex
 from sessions_app.transcripts.branches import branch_in, may_name_branch
+from sessions_app.transcripts.decoding import as_object
+from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import PART, Author, Event, Kind, Outcome
-from sessions_app.transcripts.identity import event_key
-from sessions_app.transcripts.lines import as_object
-from sessions_app.transcripts.parser import Parsed, Result, shorten_input
+from sessions_app.transcripts.fields import Record, as_dict, as_name, as_text, blocks_of
+from sessions_app.transcripts.parsed import Parsed, Result, shorten_input
 from sessions_app.transcripts.readers.codex_output import HOOK_DENIAL, Output, calls_in_script, exited, read_output
-from sessions_app.transcripts.values import Record, as_dict, as_name, as_text, blocks_of
 
 _SCRIPT = "exec"
 _MAX_OPEN = 100  # calls that wait for a result; a client that was killed leaves some for good

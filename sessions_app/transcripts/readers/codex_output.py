@@ -4,10 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 
+from sessions_app.transcripts.decoding import as_object, storable
 from sessions_app.transcripts.events import Outcome
-from sessions_app.transcripts.lines import as_object, storable
+from sessions_app.transcripts.fields import Record, as_dict, as_text, blocks_of
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.values import Record, as_dict, as_text, blocks_of
 
 HOOK_DENIAL = "blocked by PreToolUse hook"
 

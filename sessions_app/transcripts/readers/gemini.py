@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from sessions_app.common import tools
 from sessions_app.common.agents import gemini
 from sessions_app.transcripts.branches import branch_in, may_name_branch
+from sessions_app.transcripts.decoding import as_object
+from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
-from sessions_app.transcripts.identity import event_key
-from sessions_app.transcripts.lines import as_object
+from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parser import Parsed, Result, Usage
-from sessions_app.transcripts.values import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
+from sessions_app.transcripts.parsed import Parsed, Result, Usage
 
 _OWN_SHELL_LINE = re.compile(r"I ran the following shell command:\s*```\w*\n(.*?)\n```", re.DOTALL)  # …```sh\nls\n```
 _MACHINE = re.compile(r"System: |Please continue\.$|I ran the following shell command:|Toldonce guard")  # System: …

@@ -6,13 +6,13 @@ from typing import Any
 import orjson
 
 from sessions_app.common.repository import relative_path
-from sessions_app.transcripts import parser
-from sessions_app.transcripts.clock import redate
+from sessions_app.transcripts.decoding import storable
+from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
-from sessions_app.transcripts.identity import event_key
-from sessions_app.transcripts.lines import storable
 from sessions_app.transcripts.noise import strip_noise
+from sessions_app.transcripts.parsed import MAX_TEXT, Result, shorten, shorten_input
 from sessions_app.transcripts.redaction import redact_value
+from sessions_app.transcripts.timestamps import redate
 
 ROLES = {
     "user": (Kind.PROMPT, Author.PERSON),
@@ -45,12 +45,12 @@ def _event(record: dict[str, Any], line: bytes, given: dict[str, Any]) -> Event:
     key = event_key(given["provider"], given["id"], line)
     kind, author = ROLES["tool" if record["tool_name"] else record["role"]]
     event = Event(kind, author, record["timestamp"], f"{key % 2**64:016x}", branch=given["git_branch"] or "", key=key)
-    event.text = parser.shorten(strip_noise(record["content_text"] or ""), parser.MAX_TEXT)
+    event.text = shorten(strip_noise(record["content_text"] or ""), MAX_TEXT)
     event.message_id = event.uuid
     if kind == Kind.TOOL:
-        event.tool_name, event.tool_input = record["tool_name"] or "", parser.shorten_input(record["tool_input_json"])
+        event.tool_name, event.tool_input = record["tool_name"] or "", shorten_input(record["tool_input_json"])
         outcome = Outcome(record.get("tool_outcome", Outcome.OK))
-        parser.Result(strip_noise(record["tool_output_text"] or ""), outcome, {}).apply(event)
+        Result(strip_noise(record["tool_output_text"] or ""), outcome, {}).apply(event)
         if event.tool_name in FILE_TOOLS:
             event.path = relative_path(event.subject, given["cwd"] or "")
     return event

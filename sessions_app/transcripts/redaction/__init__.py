@@ -10,9 +10,9 @@ from functools import cache
 from typing import Any
 
 from sessions_app.transcripts.redaction import assignments, colours, logins, private_keys, vendors
-from sessions_app.transcripts.redaction.judging import is_secret
 from sessions_app.transcripts.redaction.names import expected_of
 from sessions_app.transcripts.redaction.patterns import MARK, LinearPattern, Span
+from sessions_app.transcripts.redaction.secrecy import is_secret
 
 __all__ = ["MARK", "VERSION", "map_strings", "redact", "redact_value", "secrets_in", "suspect_spans"]
 

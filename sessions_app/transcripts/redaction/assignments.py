@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from sessions_app.transcripts.redaction.judging import MAX_JUDGED, Expected, is_secret
 from sessions_app.transcripts.redaction.names import KEY_STEM, PASSWORD_STEM, SECRET_STEM, expected_of
 from sessions_app.transcripts.redaction.patterns import NEWLINE, QUOTE, SPACE, LinearPattern, Span, matched
-from sessions_app.transcripts.redaction.values import read_value
+from sessions_app.transcripts.redaction.secrecy import MAX_JUDGED, Expected, is_secret
+from sessions_app.transcripts.redaction.value_spans import read_value
 
 _GREATER = r"(?:>|\\u003e)"  # Go's JSON escapes it
 # A line break and the next indent, with a diff's + or the number that the Read tool adds.

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from sessions_app.transcripts.redaction.judging import Expected, is_login_password, is_secret
 from sessions_app.transcripts.redaction.patterns import QUOTE, LinearPattern, Span
-from sessions_app.transcripts.redaction.values import read_value
+from sessions_app.transcripts.redaction.secrecy import Expected, is_login_password, is_secret
+from sessions_app.transcripts.redaction.value_spans import read_value
 
 # Programs, and what stands just before the password that each is given.
 _FLAGS = {

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from sessions_app.transcripts.redaction.judging import Expected
+from sessions_app.transcripts.redaction.secrecy import Expected
 
 # A name that may mean a secret holds one of these.
 PASSWORD_STEM = r"(?:[Pp]ass|[A-Z_]PASS|(?i:pass(?:w(?:or)?d|phrase|code)|pwd?))"  # not a test's PASS

@@ -6,7 +6,7 @@ from learning.demo.transcript_writer import REFUSAL, Transcript
 from learning.feedback.decisions import reason_in, stated_decision
 from learning.feedback.judging import feedback_in
 from sessions_app.models import Session
-from sessions_app.transcripts.parser import parse
+from sessions_app.transcripts.readers.claude import parse
 from sessions_app.transcripts.turns import split_turns
 
 OPTIONS = """There are two ways to store the basket.

@@ -20,7 +20,7 @@ from sessions_app.client import briefings
 from sessions_app.client_state import local_state
 from sessions_app.ingest import archive
 from sessions_app.models import Chunk, Session
-from sessions_app.transcripts import lines
+from sessions_app.transcripts import decoding
 from sessions_app.transcripts.redaction import MARK
 
 SECRET = "".join(random.Random(3).choices(string.ascii_lowercase + string.digits, k=32))
@@ -32,7 +32,7 @@ def keep_unredacted(keep, monkeypatch):
 
     def keep_unredacted(*transcripts):
         with monkeypatch.context() as patch:
-            patch.setattr(lines, "suspect_spans", lambda data: [])
+            patch.setattr(decoding, "suspect_spans", lambda data: [])
             sessions = keep(*transcripts)
         Session.objects.update(redaction_version=1)
         return sessions
@@ -91,7 +91,7 @@ def test_only_the_secret_changes(keep_unredacted, user):
     passages = list(Passage.objects.filter(session=untouched).order_by("id").values())
     cleaning.clean_stored()
     wanted = transcript.data().replace(f"django-insecure-{SECRET}".encode(), MARK.encode())
-    assert lines.read_lines(b"".join(archive.transcript(session))).records == lines.read_lines(wanted).records
+    assert decoding.read_lines(b"".join(archive.transcript(session))).records == decoding.read_lines(wanted).records
     assert b"".join(archive.transcript(untouched)) == plain.data()
     assert list(Passage.objects.filter(session=untouched).order_by("id").values()) == passages
     assert Memory.objects.get(id=rule.pk).text == "Never use insecure postgres settings."

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions_app.transcripts import parser
+from sessions_app.transcripts.parsed import Parsed, Usage
 from sessions_app.transcripts.readers import by_agent
 from tests.sessions_app.transcripts.writers import Codex
 
@@ -27,7 +27,7 @@ PATCH = """*** Begin Patch
 
 
 def read(transcript):
-    parsed = parser.Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
+    parsed = Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
     return by_agent.read("codex", transcript.records, parsed)
 
 
@@ -170,7 +170,7 @@ def test_a_repeated_count_of_tokens_is_one_request():
     codex = Codex().user("Hi").note("token_count", info=None).reply(cached=60)
     codex.records.append(codex.records[-1])
     usage = [used for _, used in read(codex.tokens(written=5)).usage.values()]
-    assert usage == [parser.Usage("gpt-5", 100, 10, 60), parser.Usage("gpt-5", 100, 5)]
+    assert usage == [Usage("gpt-5", 100, 10, 60), Usage("gpt-5", 100, 5)]
 
 
 @pytest.mark.parametrize("ends_at", ["ordinal", "turn", "second"])

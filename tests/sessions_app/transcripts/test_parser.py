@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from learning.demo.transcript_writer import Transcript
 from sessions_app.ingest import storage
-from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parser import parse
+from sessions_app.transcripts.readers.claude import parse
 from sessions_app.transcripts.turns import split_turns
 
 CLOCK = datetime(2031, 1, 1, tzinfo=UTC)

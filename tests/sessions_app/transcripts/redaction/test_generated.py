@@ -6,7 +6,7 @@ import string
 
 import pytest
 
-from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.redaction import MARK, redact
 from tests.sessions_app.transcripts.redaction import made_up
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from sessions_app.transcripts.lines import read_lines
+from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.redaction import MARK, redact
 
 ALPHANUMERIC = string.ascii_letters + string.digits

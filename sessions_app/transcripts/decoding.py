@@ -12,8 +12,8 @@ import orjson
 
 from sessions_app.common.pieces import OVERSIZED
 from sessions_app.common.transcript_files import MAX_LINE
+from sessions_app.transcripts.fields import Record, as_dict
 from sessions_app.transcripts.redaction import redact, redact_value, suspect_spans
-from sessions_app.transcripts.values import Record, as_dict
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type|timestamp|id)"\s*:')
