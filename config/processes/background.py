@@ -10,7 +10,7 @@ from django.conf import settings
 
 from config.processes.autostart import environment, log_file
 from config.processes.supervisor import launcher
-from sessions_app.installers.local_server import is_locked
+from sessions_app.database.locks import is_locked
 
 
 def start() -> subprocess.Popen[bytes]:

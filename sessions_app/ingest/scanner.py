@@ -14,8 +14,8 @@ from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import pieces, transcript_files
 from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI, agent
+from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
-from sessions_app.installers.local_server import take_lock
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import spread
 from sessions_app.projects.finding import local_place

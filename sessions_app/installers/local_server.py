@@ -1,11 +1,10 @@
 """Where this installation's own server listens, and whether it runs."""
 
-import fcntl
 import json
 import os
 from ipaddress import ip_address
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -21,7 +20,7 @@ DEFAULT_PORT = 8653
 
 
 def port() -> int:
-    """The one last served on, which the hooks were given."""
+    """Returns the port that the server last used, which is the one that the hooks were given."""
     return _address()[1]
 
 
@@ -32,7 +31,7 @@ def url() -> str:
 
 
 def _address() -> tuple[str, int]:
-    """The host and port last served on. If their file is damaged, those that the hooks were given, or the default."""
+    """Returns the host and port that the server last used. If their file is damaged, the hooks' address stands in."""
     try:
         saved = json.loads((settings.DATA_DIR / "address.json").read_text())
         return str(saved["host"]), int(saved["port"])
@@ -57,27 +56,8 @@ def sign_in_link(user: "User") -> str:
 
 
 def lock_file() -> Path:
+    """Returns the file that `serve` keeps locked while it runs."""
     return Path(settings.DATA_DIR, "serve.lock")
-
-
-def is_locked(path: Path) -> bool:
-    with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
-def take_lock(path: Path | None = None) -> IO[str] | None:
-    """Lock a file until it is closed, by default the one that `serve` holds. None if another process has it."""
-    file = (path or lock_file()).open("a")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        return None
-    return file
 
 
 def is_loopback(host: str) -> bool:
@@ -88,22 +68,19 @@ def is_loopback(host: str) -> bool:
 
 
 def installation_id() -> str:
-    """What tells this installation's server from another's on the same port. It gives nothing away."""
+    """Returns an id, safe to show, that tells this installation's server from another on the same port."""
     return salted_hmac("installation", settings.DATABASE_URL or str(settings.DATA_DIR)).hexdigest()[:16]
 
 
 def running_version() -> str:
-    """The version of this installation's server, if it answers."""
+    """Returns the version of this installation's server, or "" if it does not answer."""
     answer = health()
-    if "installation" in answer:
-        is_ours = answer["installation"] == installation_id()
-    else:  # release 1.0.0 does not say
-        is_ours = bool(answer) and is_locked(lock_file())
+    is_ours = answer.get("installation") == installation_id()
     return str(answer.get("version", "")) if is_ours else ""
 
 
 def health() -> dict[str, Any]:
-    """What the server on this installation's port says of itself, whosever it is. Empty if none answers."""
+    """Returns the health report of any Toldonce on this installation's port, or {} if none answers."""
     try:
         return Server(url(), "").request("GET", "healthz", None, seconds=3)
     except Unavailable:

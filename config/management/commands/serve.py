@@ -8,7 +8,7 @@ from config.processes.supervisor import become_supervisor
 from config.processes.web import listen
 from sessions_app.accounts.tokens import local_user
 from sessions_app.client_state import local_state
-from sessions_app.database import migrating
+from sessions_app.database import locks, migrating
 from sessions_app.ingest.scanner import local_transcripts, nothing_found
 from sessions_app.installers import local_server
 from sessions_app.management import base
@@ -25,7 +25,7 @@ class Command(base.PlainCommand):
         )
 
     def handle(self, host: str, port: int | None, **options: Any) -> None:
-        if not (lock := local_server.take_lock()):
+        if not (lock := locks.take_lock(local_server.lock_file())):
             raise CommandError(f"Toldonce is already running at {local_server.url()}. `toldonce open` signs you in.")
         # The socket is ours, so requests wait rather than fail while a web process restarts.
         with lock, listen(host, local_server.port() if port is None else port) as listener:

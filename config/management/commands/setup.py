@@ -17,7 +17,7 @@ from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app.accounts.tokens import local_user
-from sessions_app.database import migrating
+from sessions_app.database import locks, migrating
 from sessions_app.ingest.scanner import nothing_found
 from sessions_app.installers import choosing, local_server
 from sessions_app.management import base
@@ -92,7 +92,7 @@ class Command(base.PlainCommand):
             self.stdout.write(f"It is running already, at {local_server.url()}.")
             return
         background.stop()
-        in_use = local_server.is_locked(local_server.lock_file())
+        in_use = locks.is_locked(local_server.lock_file())
         if not in_use:
             local_server.record_address(HOST, _free_port(port))
         elif port not in (None, local_server.port()):

@@ -6,7 +6,7 @@ from django.db import connection
 
 from sessions_app.client import briefings
 from sessions_app.client_state import local_state
-from sessions_app.database import backups, migrating
+from sessions_app.database import backups, locks, migrating
 from sessions_app.installers import local_server
 from sessions_app.management import base
 
@@ -21,7 +21,7 @@ class Command(base.PlainCommand):
     def handle(self, file: Path, **options: Any) -> None:
         if not file.is_file():
             raise CommandError(f"No such file: {file}")
-        if not (lock := local_server.take_lock()):
+        if not (lock := locks.take_lock(local_server.lock_file())):
             raise CommandError("Toldonce is running. Stop it, then restore.")
         with lock, backups.staged(file) as replace:
             if kept := self._set_aside():
