@@ -17,8 +17,8 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from config.processes import idle, supervisor
+from sessions_app import local_server
 from sessions_app.database import deferred
-from sessions_app.installers import local_server
 
 THREADS = 8
 LAST_REQUEST_SECONDS = 150  # longer than a client waits

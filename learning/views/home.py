@@ -19,9 +19,9 @@ from learning.serving.briefing.reads import unfinished_work
 from learning.views.base import view
 from learning.views.cards import next_to_decide
 from learning.views.metrics import repeats_chart
+from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
-from sessions_app.installers import local_server
 from sessions_app.models import Session, User
 
 

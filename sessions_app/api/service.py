@@ -4,7 +4,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from sessions_app.installers.local_server import installation_id
+from sessions_app.local_server import installation_id
 
 
 @login_not_required

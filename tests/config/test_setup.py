@@ -9,9 +9,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from learning.models.llm import AgentConsent
+from sessions_app import local_server
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
-from sessions_app.installers import local_server
 from tests.installation import free_port
 from tests.learning.memories.conftest import said
 

@@ -17,9 +17,9 @@ from learning.demo.curation import curate
 from learning.demo.history import transcripts
 from learning.models.memories import Memory
 from learning.text.formatting import counted
+from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
-from sessions_app.installers import local_server
 
 MARK = "demo"  # a file in the data folder that says it is the throwaway one
 # Cookies ignore the port: under 127.0.0.1, signing in here would sign the user out of their own Toldonce.

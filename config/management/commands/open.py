@@ -2,7 +2,7 @@ import sys
 import webbrowser
 from typing import Any
 
-from sessions_app.installers import local_server
+from sessions_app import local_server
 from sessions_app.management import base
 
 

@@ -16,10 +16,11 @@ from learning.management.memory_lines import print_memories
 from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
+from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.database import locks, migrating
 from sessions_app.ingest.scanner import nothing_found
-from sessions_app.installers import choosing, local_server
+from sessions_app.installers import choosing
 from sessions_app.management import base
 from sessions_app.models import Session
 

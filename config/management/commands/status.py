@@ -15,10 +15,11 @@ from learning.reports import health, mailing
 from learning.reports.health import Problem
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
+from sessions_app import local_server
 from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
 from sessions_app.client_state import local_state
-from sessions_app.installers import choosing, local_server
+from sessions_app.installers import choosing
 from sessions_app.installers.settings_files import Unusable
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN

@@ -6,8 +6,8 @@ from django.core.management import CommandParser
 
 from config.processes.supervisor import exit_with_supervisor
 from config.processes.web import listen, run_web
+from sessions_app import local_server
 from sessions_app.database import migrating
-from sessions_app.installers import local_server
 from sessions_app.management import base
 
 

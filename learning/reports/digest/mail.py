@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from learning.reports.digest.compose import Digest
 from learning.text.formatting import day, one_line
-from sessions_app.installers import local_server
+from sessions_app import local_server
 
 _BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # in text that has been escaped, and never across a tag
 _CODE = r'<code style="font:.92em ui-monospace,Menlo,Consolas,monospace">\1</code>'

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from django.core.management import CommandError, CommandParser, call_command
 
+from sessions_app import local_server
 from sessions_app.accounts import tokens
 from sessions_app.client import shipper
 from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
@@ -14,7 +15,7 @@ from sessions_app.client.state import CONNECTION, State
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
-from sessions_app.installers import choosing, local_server
+from sessions_app.installers import choosing
 from sessions_app.installers.installer import Installer
 from sessions_app.installers.settings_files import Unusable
 from sessions_app.management import base

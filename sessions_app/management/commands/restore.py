@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
+from sessions_app import local_server
 from sessions_app.client import briefings
 from sessions_app.client_state import local_state
 from sessions_app.database import backups, locks, migrating
-from sessions_app.installers import local_server
 from sessions_app.management import base
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from sessions_app.accounts.sign_in import TRIES_PER_USER
-from sessions_app.installers.local_server import sign_in_link
+from sessions_app.local_server import sign_in_link
 
 
 def test_a_link_works_once(client, user):

@@ -7,11 +7,11 @@ import pytest
 from django.core.management import CommandError
 from django.db import OperationalError
 
+from sessions_app import local_server
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
-from sessions_app.installers import local_server
 
 GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
 SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": True}

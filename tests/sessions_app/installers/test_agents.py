@@ -40,7 +40,7 @@ THEIR_GROUP = {"hooks": [{"type": "command", "command": "audit"}]}
 @pytest.fixture(autouse=True)
 def programs(tmp_path, monkeypatch):
     """The only folder on the PATH."""
-    monkeypatch.setattr("sessions_app.installers.local_server.running_version", lambda: "")
+    monkeypatch.setattr("sessions_app.local_server.running_version", lambda: "")
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     (tmp_path / "bin").mkdir()
     return tmp_path / "bin"

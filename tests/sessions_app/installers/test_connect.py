@@ -91,7 +91,7 @@ def test_a_wrong_token_installs_nothing(command, file, live_server):
 
 
 def test_status_notices_stale_hooks_and_an_old_server(command, file, monkeypatch):
-    monkeypatch.setattr("sessions_app.installers.local_server.running_version", lambda: "")
+    monkeypatch.setattr("sessions_app.local_server.running_version", lambda: "")
     assert "not connected" in command("status")
     command("connect")
     assert "Claude Code is connected" in command("status")
@@ -100,5 +100,5 @@ def test_status_notices_stale_hooks_and_an_old_server(command, file, monkeypatch
     command("connect")
     assert "/old/" not in file.read_text()
     command("disconnect")
-    monkeypatch.setattr("sessions_app.installers.local_server.running_version", lambda: "0.1")
+    monkeypatch.setattr("sessions_app.local_server.running_version", lambda: "0.1")
     assert "An old server, version 0.1" in command("status")

@@ -39,7 +39,7 @@ def blocks(hook):
 
 @pytest.fixture(autouse=True)
 def laptop(live_server, command, user, hook, blocks, monkeypatch):
-    monkeypatch.setattr("sessions_app.installers.local_server.running_version", lambda: "")
+    monkeypatch.setattr("sessions_app.local_server.running_version", lambda: "")
     set_guard(curation.remember(user, None, "Use uv, never pip."), Description(commands=("pip install",)), "block")
     command("connect", "--url", live_server.url, "--token", tokens.create_token(user, "laptop"))
     assert "never pip" in hook("SessionStart") and blocks()
