@@ -14,6 +14,7 @@ api: list[URLPattern | URLResolver] = [
     path("openapi.json", SpectacularJSONAPIView.as_view()),
     re_path("", service.no_such_route),
 ]
+handler500 = service.server_error
 urlpatterns = [
     path("healthz", service.healthz),
     path("api/agents/", include(api)),

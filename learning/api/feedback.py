@@ -14,7 +14,6 @@ from rest_framework.response import Response
 from learning.models.feedback import Feedback
 from sessions_app.api.auth import SignedIn, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
-from sessions_app.common.errors import UserError
 from sessions_app.models import Session, User
 from sessions_app.projects.finding import named_project
 
@@ -85,10 +84,7 @@ def label(request: Request, sid: str, uuid: str) -> Response:
     session = Session.objects.find(user, sid)
     if session.owner_id != user.pk:
         raise PermissionDenied("Only a session's owner may relabel its turns.")
-    try:
-        relabel(session, uuid, set(kinds))
-    except UserError as error:
-        raise serializers.ValidationError(str(error)) from error
+    relabel(session, uuid, set(kinds))
     rows = list(_visible(user).filter(session=session, uuid=uuid))
     return Response(FeedbackList({"feedback": rows, "total": len(rows)}).data)
 

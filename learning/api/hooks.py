@@ -12,12 +12,12 @@ from rest_framework.response import Response
 from learning.guards.records import copy_for, for_any_client
 from learning.jobs.catch_up import learn_now
 from learning.mcp.approvals import shown_arguments
-from learning.mcp.protocol import MISTAKES, explain
 from learning.memories.candidates import list_candidates
 from learning.memories.curation import withdrawn
 from learning.serving import hooks, remedies
 from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
+from sessions_app.api.errors import BAD_INPUT, explain
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
 from sessions_app.client.adapters import claude_hooks
 from sessions_app.common.tools import APPROVAL_TOOLS
@@ -130,7 +130,7 @@ def _answer(caller: hooks.Caller, given: dict[str, Any], repository: dict[str, A
         case "PreToolUse" if given["tool_name"] in APPROVAL_TOOLS:
             try:
                 shown = shown_arguments(caller.user, caller.project, given["tool_name"], given["tool_input"])
-            except MISTAKES as mistake:
+            except BAD_INPUT as mistake:
                 return hooks.Answer(refusal=f"Toldonce: {explain(mistake)}")
             return hooks.Answer(arguments=shown)
         case "SubagentStart":

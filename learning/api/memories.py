@@ -1,7 +1,6 @@
 """Listing, suggesting and curating memories."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -18,7 +17,6 @@ from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import Page, Serializer, optional_text, route
-from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import named_project
 
@@ -112,7 +110,7 @@ def memory(request: Request, id: int) -> Response:
     """Approve, dismiss, edit, move or merge into one of your memories."""
     user, change = user_of(request), MemoryChange.checked(request.data)
     own = Memory.objects.filter(owner=user)
-    with _as_bad_request(), transaction.atomic():
+    with transaction.atomic():
         found = own.get(id=id)
         merged = own.filter(id__in=change.get("merge", ()))
         check_reach(request, found.project, _project(user, change.get("project")), *(one.project for one in merged))
@@ -131,8 +129,7 @@ def memory(request: Request, id: int) -> Response:
 def _suggest(user: User, given: dict[str, Any]) -> Response:
     cited = [(Session.objects.find(user, one["session"]), one["uuid"]) for one in given.get("evidence", ())]
     project, origin = _project(user, given["project"]), Memory.Origin.AGENT
-    with _as_bad_request():
-        made = curation.suggest(user, project, given["text"], origin, given.get("kind"), cited, given.get("rewords"))
+    made = curation.suggest(user, project, given["text"], origin, given.get("kind"), cited, given.get("rewords"))
     return _row(user, made)
 
 
@@ -144,14 +141,6 @@ def _project(user: User, name: str | None) -> Project | None:
     if name and not (project := named_project(user, name)):
         raise Project.DoesNotExist(f"There is no project named {name!r}.")
     return project if name else None
-
-
-@contextmanager
-def _as_bad_request() -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise serializers.ValidationError(str(error)) from None
 
 
 urlpatterns = [path("memories", memories), path("memories/<int:id>", memory)]

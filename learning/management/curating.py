@@ -10,7 +10,6 @@ from learning.management import everyday
 from learning.management.arguments import add_scope
 from learning.memories import undo
 from learning.models.memories import Memory
-from sessions_app.common.errors import UserError
 from sessions_app.models import Project
 
 
@@ -36,7 +35,7 @@ class Command(everyday.Command):
     def changing(
         self, memories: Sequence[Memory], seen: Sequence[str], replaced: Sequence[Memory] = ()
     ) -> Iterator[None]:
-        """Around a change, which `memories undo` can then take back. A UserError becomes the command's error."""
+        """Around a change, which `memories undo` can then take back."""
         self.check_reach(*(memory.project for memory in [*memories, *replaced]))
         try:
             undo.check_seen(memories, seen)
@@ -44,5 +43,3 @@ class Command(everyday.Command):
                 yield
         except undo.OutOfDateError:
             raise CommandError("It has changed since it was shown, so nothing was done to it.") from None
-        except UserError as error:
-            raise CommandError(error) from None

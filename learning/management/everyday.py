@@ -63,6 +63,13 @@ class Command(base.Command):
     def terminal(self) -> Terminal:
         return Terminal.of(terminal.describe(local_state(), self.__module__.rpartition(".")[2]))
 
+    def parse(self, arguments: list[str]) -> dict[str, Any]:
+        try:
+            " ".join(arguments).encode()
+        except UnicodeEncodeError:  # no database can store or look up such text
+            raise CommandError("An argument is not UTF-8 text.", returncode=base.MISUSE) from None
+        return super().parse(arguments)
+
     def find_user(self, name: str | None, local: bool) -> User:
         if not self.token_user:
             return super().find_user(name, local)

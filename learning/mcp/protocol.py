@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ObjectDoesNotExist
 from rest_framework import serializers
 
-from sessions_app.api.errors import handle
+from sessions_app.api.errors import BAD_INPUT, explain
 from sessions_app.api.serializers import Serializer
-from sessions_app.common.errors import UserError
 from sessions_app.models import User
 
 Json = dict[str, Any]
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26")  # the last requires batches
 MAX_BATCH = 50
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32700, -32600, -32601, -32602
-MISTAKES = (serializers.ValidationError, ObjectDoesNotExist, UserError)  # in the arguments of a call
 INSTRUCTIONS = (
     "Toldonce keeps the user's past coding sessions and the rules learned from them. When the user states something "
     "that should outlast this task, or takes a rule back, call `remember` at once: it asks them to confirm. Search "
@@ -81,12 +78,6 @@ def error(id: int | str | None, code: int, message: str) -> Json:
     return {"jsonrpc": "2.0", **({} if id is None else {"id": id}), "error": {"code": code, "message": message}}
 
 
-def explain(mistake: Exception) -> str:
-    """What to tell the agent of one of the `MISTAKES`."""
-    explained = handle(mistake, {})
-    return str(explained.data["detail"] if explained else mistake)
-
-
 def _greeting(version: object) -> Json:
     return {
         "protocolVersion": version if version in VERSIONS else VERSIONS[0],
@@ -100,7 +91,7 @@ def _call(tool: Tool, user: User, arguments: object, client_asks: bool) -> Json:
     """A mistake in the arguments is a result, so that the agent reads it and can try again."""
     try:
         text, failed = tool.run(user, tool.arguments.checked(arguments) | {"client_asks": client_asks}), False
-    except MISTAKES as mistake:
+    except BAD_INPUT as mistake:
         text, failed = explain(mistake), True
     return {"content": [{"type": "text", "text": text}], "isError": failed}
 

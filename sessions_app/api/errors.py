@@ -1,7 +1,8 @@
-"""Every error is `{"detail": "the cause"}`."""
+"""Turns exceptions into answers. Every error is `{"detail": "the cause"}`."""
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
@@ -9,27 +10,42 @@ from django.db import InterfaceError, OperationalError
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from sessions_app.common.errors import UserError
+
+BAD_INPUT = (UserError, serializers.ValidationError, ObjectDoesNotExist)  # the errors that a caller can correct
+MAX_CAUSES = 10
+
+logger = logging.getLogger(__name__)
+
 
 class Error(serializers.Serializer[Any]):
     detail = serializers.CharField()
 
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
-    from rest_framework.views import exception_handler  # which loads this module
+    """Returns the answer to an expected error. For any other it returns None, so Django logs it and answers 500."""
+    from rest_framework.views import exception_handler  # imported late, since that module imports this one
 
-    if isinstance(error, ObjectDoesNotExist):
-        return Response({"detail": str(error)}, 404)
+    if isinstance(error, BAD_INPUT):
+        status = 404 if isinstance(error, ObjectDoesNotExist) else 400
+        return Response({"detail": explain(error)}, status)
     if isinstance(error, OperationalError | InterfaceError):
-        logging.getLogger(__name__).error("The database could not be used: %s", error)
-        detail = f"The database could not be used, and nothing was stored: {str(error).partition(chr(10))[0]}"
+        logger.error("The database could not be used: %s", error)
+        cause = str(error).partition("\n")[0]
+        detail = f"The database could not be used, and nothing was stored: {cause}"
         return Response({"detail": detail}, 503, headers={"Retry-After": "5"})
-    response = exception_handler(error, context)
-    if response is not None and isinstance(error, serializers.ValidationError):
-        response.data = {"detail": " ".join(list(_causes(error.detail))[:10])}
-    return response
+    return exception_handler(error, context)
+
+
+def explain(error: Exception) -> str:
+    """Returns what to tell the caller about one of the `BAD_INPUT` errors."""
+    if isinstance(error, serializers.ValidationError):
+        return " ".join(islice(_causes(error.detail), MAX_CAUSES))
+    return str(error)
 
 
 def _causes(detail: Any, field: str = "") -> Iterator[str]:
+    """Yields each message of a serializer's nested errors after its field's path, as in `events[2].role: …`."""
     if isinstance(detail, dict):
         for name, inner in detail.items():
             yield from _causes(inner, field if name == "non_field_errors" else f"{field}.{name}".lstrip("."))

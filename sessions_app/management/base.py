@@ -2,10 +2,12 @@
 
 import json
 import os
-from argparse import SUPPRESS
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
@@ -14,13 +16,14 @@ from rich.console import Console
 
 from sessions_app.accounts.tokens import device_for, local_user
 from sessions_app.client_state import local_state
+from sessions_app.common.errors import UserError
 from sessions_app.database import migrating
 from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import Place, ensure_project, find_project, local_place, named_project
 
 MISUSE = 2  # the exit status for arguments that cannot be understood
 PROJECTS_NAMED = 10
-_DJANGO_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
+DJANGO_FLAGS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
 
 
 class Parser(CommandParser):
@@ -42,13 +45,12 @@ class PlainCommand(BaseCommand):
 
     examples: tuple[str, ...] = ()  # for --help, each without the leading `toldonce`
     requires_system_checks: list[str] = []
+    suppressed_base_arguments = DJANGO_FLAGS  # they work, but --help leaves them out
+    output: TextIO  # the stream under `self.stdout`, which adds no line ends
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
-        djangos = super().create_parser(prog_name, subcommand, add_help=False)
-        for action in djangos._actions:
-            if action.dest in _DJANGO_OPTIONS:
-                action.help = SUPPRESS
-        parser = Parser(prog=f"toldonce {subcommand}", description=self.help, parents=[djangos])
+        django_parser = super().create_parser(prog_name, subcommand, add_help=False)
+        parser = Parser(prog=f"toldonce {subcommand}", description=self.help, parents=[django_parser])
         parser.examples = self.examples or (subcommand,)
         return parser
 
@@ -64,6 +66,11 @@ class PlainCommand(BaseCommand):
         self.execute(**self.parse(argv[1:]))
         connections.close_all()  # not after a failure, when an unfinished query still needs its connection
 
+    def execute(self, *args: Any, **options: Any) -> Any:
+        self.output = options.get("stdout") or sys.stdout
+        with user_errors_in_one_line():
+            return super().execute(*args, **options)
+
     def print_json(self, value: object) -> None:
         self.stdout.write(json.dumps(value, cls=DjangoJSONEncoder, indent=2, ensure_ascii=False))
 
@@ -73,7 +80,7 @@ class PlainCommand(BaseCommand):
 
     def console_with(self, **options: Any) -> Console:
         """Markup is off, since most of what is printed comes from transcripts."""
-        return Console(file=self.stdout._out, markup=False, highlight=False, emoji=False, soft_wrap=True, **options)  # type: ignore[arg-type]
+        return Console(file=self.output, markup=False, highlight=False, emoji=False, soft_wrap=True, **options)
 
 
 class Command(PlainCommand):
@@ -87,7 +94,8 @@ class Command(PlainCommand):
         return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        self.user = self.find_user(options.get("user"), options.get("local", False))
+        with user_errors_in_one_line():
+            self.user = self.find_user(options.get("user"), options.get("local", False))
         return super().execute(*args, **options)
 
     def find_user(self, name: str | None, local: bool) -> User:
@@ -126,6 +134,15 @@ class Command(PlainCommand):
         named = list(dict.fromkeys(get_close_matches(os.path.basename(wanted), slugs) + slugs))[:PROJECTS_NAMED]
         more = f" and {len(slugs) - len(named)} more (`toldonce projects`)" if len(slugs) > len(named) else ""
         return f"Your projects: {', '.join(named)}{more}."
+
+
+@contextmanager
+def user_errors_in_one_line() -> Iterator[None]:
+    """Turns a UserError into a CommandError, which is printed as one line. Other exceptions keep their traceback."""
+    try:
+        yield
+    except UserError as error:
+        raise CommandError(error) from error
 
 
 def add_database_flags(parser: CommandParser) -> None:

@@ -35,6 +35,6 @@ class Command(base.Command):
         if joined := tidy_projects(self.user):
             self.stdout.write(f"Joined {counted(joined, 'worktree or clone', 'worktrees and clones')} to the rest.")
         if not no_learn:
-            call_command("learn", local=True, stdout=self.stdout, stderr=self.stderr)
+            call_command("learn", local=True, user=self.user.username, stdout=self.output, stderr=self.stderr)
         if report.unreadable:
             raise CommandError("Could not read " + "; ".join(report.unreadable))

@@ -11,7 +11,6 @@ from learning.memories import curation, reads, undo
 from learning.models.memories import Memory, MemoryQuerySet, Undo
 from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
-from sessions_app.common.errors import UserError
 from sessions_app.models import Project
 
 DONE = {
@@ -106,12 +105,9 @@ class Command(curating.Command):
         """Take back the last change to `memory`, with all else that it changed. Returns how each now stands."""
         if not (record := Undo.objects.filter(owner=self.user, stamps__has_key=str(memory.pk)).order_by("id").last()):
             raise CommandError(f"There is no change to {memory.label} that can be undone.")
-        try:
-            with transaction.atomic():
-                restored = list(Memory.objects.filter(id__in=undo.undo(self.user, record.pk)))
-                self.check_reach(memory.project, *(one.project for one in restored))
-        except UserError as error:
-            raise CommandError(error) from None
+        with transaction.atomic():
+            restored = list(Memory.objects.filter(id__in=undo.undo(self.user, record.pk)))
+            self.check_reach(memory.project, *(one.project for one in restored))
         return [f"Undone. {one.label} is {one.status}: {one.text}" for one in restored]
 
     def _list(self, project: Project | None, options: dict[str, Any]) -> None:

@@ -10,7 +10,6 @@ from learning.memories import curation
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.serving.rules import describe_left_out, rules_left_out
-from sessions_app.common.errors import UserError
 
 
 class Command(everyday.Command):
@@ -38,15 +37,12 @@ class Command(everyday.Command):
         project = None if everywhere else self.project(create=True)
         self.check_reach(project)
         tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
-        try:
-            if description:  # before anything is stored
-                same = Memory.objects.filter(owner=self.user, project=project, text__iexact=text.strip())
-                old = Guard.objects.filter(memory__in=same, proposed=False).first()
-                (Description.of(old).joined(description) if old else description).checked()
-            memory = curation.remember(self.user, project, text, tier)
-            guard = extend_guard(memory, description, mode) if description else None
-        except UserError as error:
-            raise CommandError(error) from None
+        if description:  # before anything is stored
+            same = Memory.objects.filter(owner=self.user, project=project, text__iexact=text.strip())
+            old = Guard.objects.filter(memory__in=same, proposed=False).first()
+            (Description.of(old).joined(description) if old else description).checked()
+        memory = curation.remember(self.user, project, text, tier)
+        guard = extend_guard(memory, description, mode) if description else None
         self.stdout.write(
             f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
         )
