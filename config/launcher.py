@@ -8,6 +8,7 @@ from config.data_folder import data_folder
 from sessions_app.client import terminal
 from sessions_app.client.server import Unavailable
 from sessions_app.client.state import State
+from sessions_app.common.errors import UserError
 
 COMMANDS = {
     "Get started": {
@@ -101,15 +102,12 @@ def _run_here(arguments: list[str]) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
     gc.set_threshold(20_000)  # parsing makes many objects and no cycles
     import django
-    from django.conf import settings
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import CommandError, execute_from_command_line, get_commands
     from django.db import OperationalError
 
     try:
-        if not settings.DATABASE_URL:  # read here, since Django would hide a bad setting behind "Unknown command"
-            sys.modules["psycopg"] = None  # type: ignore[assignment]  # DRF would load its 10 MB in every process
-        django.setup()
+        django.setup()  # left to itself, Django would hide a bad setting behind "Unknown command"
         if arguments[0] not in get_commands():  # Django's own, such as `shell`, work but are never offered
             return _fail(_no_such_command(arguments[0]))
         if arguments[0] in ("createsuperuser", "changepassword") and not {"-h", "--help"} & set(arguments):
@@ -121,7 +119,7 @@ def _run_here(arguments: list[str]) -> int:
         if "--traceback" in arguments:
             raise
         return _fail(error, error.returncode)
-    except ImproperlyConfigured as error:
+    except (ImproperlyConfigured, UserError) as error:
         return _fail(error)
     except OperationalError as error:
         return _fail(f"the database could not be used: {error}")

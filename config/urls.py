@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
-from django.urls.resolvers import RoutePattern
 from drf_spectacular.views import SpectacularJSONAPIView
 
+from learning.admin.site import site as admin_site
 from sessions_app.api import devices, ingest, service
 
 SUBJECTS = ("sessions", "briefing", "hooks", "feedback", "memories", "guards", "search", "prediction", "metrics")
@@ -19,5 +19,7 @@ urlpatterns = [
     path("healthz", service.healthz),
     path("api/agents/", include(api)),
     path("", include("learning.api.mcp")),
-    URLResolver(RoutePattern(""), "config.page_urls"),  # unlike `include`, this loads them only for the first page
+    path("", include("sessions_app.accounts.sign_in")),
+    path("", include("learning.views.urls")),
+    path("admin/", admin_site.urls),
 ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from config.processes.supervisor import launcher
+from config.processes.supervisor import toldonce_command
 from config.settings import env
 
 LABEL = "toldonce"
@@ -55,7 +55,7 @@ def log_file() -> Path:
 
 def service(platform: str) -> Service:
     """Returns what to install."""
-    command = launcher("serve")
+    command = toldonce_command("serve")
     if platform == "darwin":
         file, domain = Path.home() / f"Library/LaunchAgents/{LABEL}.plist", f"gui/{os.getuid()}"
         log = str(log_file())

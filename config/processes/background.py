@@ -9,7 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from config.processes.autostart import environment, log_file
-from config.processes.supervisor import launcher
+from config.processes.supervisor import toldonce_command
 from sessions_app.database.locks import is_locked
 
 
@@ -18,7 +18,7 @@ def start() -> subprocess.Popen[bytes]:
     with _pid_file().open("w") as pid_file, log_file().open("ab") as log:
         fcntl.flock(pid_file, fcntl.LOCK_EX)
         server = subprocess.Popen(
-            launcher("serve"),
+            toldonce_command("serve"),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

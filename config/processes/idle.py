@@ -2,82 +2,63 @@
 
 import ctypes
 import os
-import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from celery.signals import task_postrun, task_prerun
-from django.core.signals import request_started
 
-IDLE_SECONDS = 120
-WEB_IDLE_SECONDS = 600  # longer than most turns, since the prompt that finds no embedder is matched by words alone
-_changing = threading.Lock()
-_running: set[str] = set()
-_worked_at: float | None = None
+WORKER_IDLE_SECONDS = 120
+EMBEDDER_IDLE_SECONDS = 600  # longer than most turns, since a prompt that finds no embedder is matched by words alone
+LEARNING_TASK = "learning.tasks.work"  # the task that loads models, and so makes a worker large
 
 
-@task_prerun.connect
-def _started(task_id: str, **_: object) -> None:
-    with _changing:
-        _running.add(task_id)
+class WorkerActivity:
+    """Follows this worker's tasks, to end the process once it has learned something and then gone idle."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: set[str] = set()
+        self._learned_at: float | None = None
+        task_prerun.connect(self._task_started, weak=False)
+        task_postrun.connect(self._task_finished, weak=False)
+
+    def is_idle(self) -> bool:
+        if self._running or self._learned_at is None:
+            return False
+        return time.monotonic() - self._learned_at > WORKER_IDLE_SECONDS
+
+    def exit_when_idle(self) -> NoReturn:
+        """Ends the process between tasks. The supervisor starts a new worker, which holds no model."""
+        while True:
+            time.sleep(WORKER_IDLE_SECONDS / 20)
+            with self._lock:
+                if self.is_idle():
+                    os._exit(0)
+
+    def _task_started(self, task_id: str, **_: object) -> None:
+        with self._lock:
+            self._running.add(task_id)
+
+    def _task_finished(self, task_id: str, task: Any, **_: object) -> None:
+        with self._lock:
+            self._running.discard(task_id)
+            if task.name == LEARNING_TASK:
+                self._learned_at = time.monotonic()
 
 
-@task_postrun.connect
-def _finished(task_id: str, task: Any, **_: object) -> None:
-    with _changing:
-        _running.discard(task_id)
-        if task.name in ("learning.tasks.work", "learning.tasks.prepare"):
-            note_work()
-
-
-def note_work() -> None:
-    """Note that this worker has loaded more than waiting for work takes."""
-    global _worked_at
-    _worked_at = time.monotonic()
-
-
-def replace_when_idle(command: list[str]) -> None:
-    """Run `command` in this worker's place once it has worked and gone idle, which frees some 200 MB."""
-    while True:
-        time.sleep(IDLE_SECONDS / 20)
-        with _changing:
-            if _worked_at and not _running and time.monotonic() - _worked_at > IDLE_SECONDS:
-                os.execv(command[0], command)
-
-
-def when_unvisited(act: Callable[[], object]) -> None:
-    """Call `act` once, when this web process has had requests and then none for a while. Health checks do not count."""
-    visited_at = float("inf")
-
-    def note_visit(environ: dict[str, Any], **_: object) -> None:
-        nonlocal visited_at
-        if environ["PATH_INFO"] != "/healthz":
-            visited_at = time.monotonic()
-
-    def wait() -> None:
-        while time.monotonic() - visited_at < WEB_IDLE_SECONDS:
-            time.sleep(WEB_IDLE_SECONDS / 100)
-        act()
-
-    request_started.connect(note_visit, weak=False)
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def unload_when_idle() -> None:
-    """Drop the embedder whenever it goes unused. This is for a web process that is still visited, or unsupervised."""
-    from learning.encoders import embeddings
+def unload_embedder_when_idle() -> NoReturn:
+    """Frees the embedding model whenever it goes unused. The next search loads it again."""
+    from learning.encoders import embeddings  # here, since a worker should load NumPy only when it has work
 
     while True:
-        time.sleep(WEB_IDLE_SECONDS / 20)
-        model = embeddings.embedder() if "onnxruntime" in sys.modules else None  # even looking for it takes 3 MB
-        if isinstance(model, embeddings.LocalEmbedder) and model.unload(WEB_IDLE_SECONDS):
-            trim()
+        time.sleep(EMBEDDER_IDLE_SECONDS / 20)
+        embedder = embeddings.embedder()
+        if isinstance(embedder, embeddings.LocalEmbedder) and embedder.unload(EMBEDDER_IDLE_SECONDS):
+            _return_freed_memory()
 
 
-def trim() -> None:
-    """Give freed memory back to the system."""
-    with suppress(AttributeError):  # only glibc has this, or needs it
+def _return_freed_memory() -> None:
+    with suppress(AttributeError):  # only glibc has this function, and only glibc holds on to freed memory
         ctypes.CDLL(None).malloc_trim(0)

@@ -7,7 +7,7 @@ from django_celery_beat.schedulers import DatabaseScheduler
 
 
 class Scheduler(DatabaseScheduler):  # type: ignore[misc]
-    sync_every = 60  # seconds; less than an idle worker lives, or the next would run a task of the last again
+    sync_every = 60  # seconds; saved before an idle worker ends, or its successor would repeat a task
 
     def tick(self, *args: Any, **options: Any) -> float:
         """Send one task that is due. After the clock is set back, beat would send none until it had caught up."""

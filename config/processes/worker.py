@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import Error, close_old_connections, connection
 
 from config.processes import idle
-from config.processes.supervisor import SUPERVISED, launcher
+from config.processes.supervisor import SUPERVISED
 
 SCHEDULE = {
     "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
@@ -35,7 +35,7 @@ app.conf.update(
     worker_prefetch_multiplier=0,  # a limit stalls the in-memory broker for seconds at a time
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    # A Redis may be shared. On Celery's default names, each application takes the other's tasks and discards them.
+    # Applications that share a Redis under Celery's default names take each other's tasks and discard them.
     task_default_queue="toldonce",
     broker_transport_options={"polling_interval": 0.5, "global_keyprefix": "toldonce:"},
     timezone=settings.TIME_ZONE,
@@ -48,14 +48,12 @@ app.set_default()  # or tasks started from a pool thread would look for another 
 
 @task_prerun.connect
 def _check_connection(**_: object) -> None:
-    """Reconnect to the database only if the connection is old or broken. Celery would do so for every task."""
+    """Reconnects to the database only if the connection is old or broken. Celery would do so for every task."""
     close_old_connections()
 
 
-def run_worker(with_beat: bool, replaces: str = "") -> None:
-    """`replaces` is the version of the idle worker whose process this one took over."""
-    if not replaces:
-        os.nice(5)  # hooks wait for the web process, and nobody for this one
+def run_worker(with_beat: bool) -> None:
+    os.nice(5)  # hooks wait for the web process, but nobody waits for this one
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page
     if with_beat:
         threading.Thread(target=_beat_or_exit, daemon=True).start()
@@ -63,7 +61,7 @@ def run_worker(with_beat: bool, replaces: str = "") -> None:
         pool_cls="threads", concurrency=THREADS, without_gossip=True, without_mingle=True, without_heartbeat=True
     )
     exit_on_signals()
-    threading.Thread(target=_start_up, args=[replaces == settings.VERSION], daemon=True).start()
+    threading.Thread(target=_start_up, args=[idle.WorkerActivity()], daemon=True).start()
     try:
         worker.start()
     finally:
@@ -71,7 +69,10 @@ def run_worker(with_beat: bool, replaces: str = "") -> None:
 
 
 def exit_on_signals() -> None:
-    """End at once when told to: every job is safe to cut short. A container's first process must say so itself."""
+    """Makes SIGTERM and SIGINT end the process at once, since every job is safe to cut short.
+
+    The first process of a container ignores these signals unless it has a handler for them.
+    """
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))
 
@@ -81,7 +82,7 @@ def run_beat() -> None:
 
     from config.processes.scheduler import Scheduler
 
-    # Made once, not from Celery's settings, which would undo every edit made in the admin.
+    # The rows are made only once. A schedule in Celery's settings would undo every edit made in the admin.
     for name, (task, interval) in SCHEDULE.items():
         if not PeriodicTask.objects.filter(task=task).exists():
             seconds = int(interval.total_seconds())
@@ -90,32 +91,31 @@ def run_beat() -> None:
     Service(app, scheduler_cls=Scheduler).start()
 
 
-def _start_up(prepared: bool) -> None:
-    """Preparing loads every stage, so a worker that only replaces an idle one leaves it to beat."""
+def _start_up(activity: idle.WorkerActivity) -> None:
+    """Runs the tasks that must not wait for their turn in the schedule. A supervised worker then ends when idle."""
     from learning import tasks
 
-    wanted = [tasks.rescan] if prepared else [tasks.prepare, tasks.rescan]
-    chores = [threading.Thread(target=chore, daemon=True) for chore in wanted]
+    chores = [threading.Thread(target=chore, daemon=True) for chore in (tasks.prepare, tasks.rescan)]
     for chore in chores:
         chore.start()
     if os.environ.get(SUPERVISED):
         _show_progress(chores)
-        if not prepared:
-            idle.note_work()
-        idle.replace_when_idle(launcher("worker", "--beat", "--replaces", settings.VERSION))
+        activity.exit_when_idle()
 
 
 def _show_progress(chores: Sequence[threading.Thread]) -> None:
-    """Print how far learning has come, until what was there at the start is learned."""
+    """Prints how far learning has come, until the chores have ended and nothing is left to learn."""
     from learning.reports import health
     from sessions_app.accounts.tokens import local_user
 
-    shown, busy = "", True
+    shown = ""
+    busy = True
     while busy or shown:
         time.sleep(3)
         busy = any(chore.is_alive() for chore in chores)
         with suppress(Error):
-            if (line := health.progress(local_user())) != shown:
+            line = health.progress(local_user())
+            if line != shown:
                 print(line or "Up to date.", flush=True)
             shown = line
         connection.close()

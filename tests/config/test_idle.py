@@ -1,39 +1,24 @@
-import subprocess
-import sys
-
-SCRIPT = """
-import sys, threading, time
 from types import SimpleNamespace
+
 from celery.signals import task_postrun, task_prerun
+
 from config.processes import idle
-
-def run(name, seconds):
-    task = {"sender": None, "task_id": name, "task": SimpleNamespace(name=name)}
-    task_prerun.send(**task)
-    time.sleep(seconds)
-    print("finished", name, flush=True)
-    task_postrun.send(**task)
-
-idle.IDLE_SECONDS = 0.1
-run("learning.tasks.dispatch", 0)
-successor = [sys.executable, "-c", "print('replaced')"]
-threading.Thread(target=idle.replace_when_idle, args=[successor], daemon=True).start()
-time.sleep(0.3)
-threading.Timer(0.1, run, ["learning.tasks.work", 0]).start()
-run("digest", 0.5)
-time.sleep(120)
-print("never ended")
-"""
+from learning import tasks
 
 
-def test_a_worker_is_replaced_only_after_it_has_learned_and_never_amid_a_task():
-    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
-    assert done.stdout.endswith("finished digest\nreplaced\n")
+def announce(signal, task):
+    signal.send(sender=None, task_id=task.name, task=SimpleNamespace(name=task.name))
 
 
-def test_a_web_process_that_nobody_has_visited_holds_no_page_and_no_reader(installation):
-    script = (
-        "import sys; from config import web; web._load_rest_framework(); import config.urls;"
-        "print(sorted({'requests', 'pydantic', 'learning.views', 'learning.admin'} & set(sys.modules)))"
-    )
-    assert installation.run("shell", "--no-imports", "-v0", "-c", script).strip() == "[]"
+def test_a_worker_is_idle_only_after_it_has_learned_and_never_amid_a_task(monkeypatch, db):
+    monkeypatch.setattr(task_prerun, "receivers", [])
+    monkeypatch.setattr(task_postrun, "receivers", [])
+    activity = idle.WorkerActivity()
+    monkeypatch.setattr(idle, "WORKER_IDLE_SECONDS", -1)
+    announce(task_postrun, tasks.dispatch)
+    assert not activity.is_idle()
+    announce(task_prerun, tasks.rescan)
+    announce(task_postrun, tasks.work)
+    assert not activity.is_idle()
+    announce(task_postrun, tasks.rescan)
+    assert activity.is_idle()

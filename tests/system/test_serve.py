@@ -27,33 +27,24 @@ def test_serve_imports_learns_refuses_a_second_and_leaves_nothing_behind(install
     assert "Traceback" not in installation.output
 
 
-def test_idle_processes_are_replaced_and_every_request_is_answered(installation, home):
+def test_an_idle_worker_ends_and_the_next_one_goes_on_learning(installation, home):
     (home / "sitecustomize.py").write_text(
-        "import sys\nif {'web', 'worker'} & set(sys.argv):\n"
-        "    from config import idle\n    idle.IDLE_SECONDS = idle.WEB_IDLE_SECONDS = 1\n"
+        "import sys\nif 'worker' in sys.argv:\n"
+        "    from config.processes import idle\n    idle.WORKER_IDLE_SECONDS = 1\n"
     )
     installation.env["PYTHONPATH"] = str(home)
+    Transcript().user("Add a search page to the shop").reply().save(installation.folder)
     with installation.serving() as server:
 
-        def running(word):
+        def workers():
             with suppress(psutil.Error):
-                return [child for child in psutil.Process(server.pid).children() if word in child.cmdline()]
+                return [child for child in psutil.Process(server.pid).children() if "worker" in child.cmdline()]
 
-        (old,) = eventually(lambda: running("web"))
-        with socket.create_connection(("127.0.0.1", installation.port)) as slow:
-            slow.sendall(b"GET /healthz HTTP/1.0\r\nHost: localhost\r\n")
-            installation.api("sessions")
-            eventually(lambda: len(running("web") or ()) == 2)
-            assert installation.healthy()
-            slow.sendall(b"\r\n")
-            assert b" 200 " in slow.recv(100)
-        while old.is_running():
-            assert installation.healthy()
-
-        eventually(lambda: running("--replaces"))
+        (first,) = eventually(workers)
+        eventually(lambda: not first.is_running())
         Transcript().user("Add a cart to the shop").reply().save(installation.folder)
         installation.run("import", "--no-learn")
-        eventually(lambda: [row for row in installation.api("sessions")["sessions"] if row["summary"]])
+        eventually(lambda: sum(bool(row["summary"]) for row in installation.api("sessions")["sessions"]) == 2)
     assert "Traceback" not in installation.output and "restarting" not in installation.output
 
 

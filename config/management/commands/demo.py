@@ -12,7 +12,7 @@ from django.core.management import CommandParser, call_command
 
 from config.environment import PREFIX
 from config.management.commands import serve
-from config.processes.supervisor import SUPERVISED, exit_with_supervisor, launcher
+from config.processes.supervisor import SUPERVISED, exit_with_supervisor, toldonce_command
 from learning.demo.curation import curate
 from learning.demo.history import transcripts
 from learning.models.memories import Memory
@@ -62,7 +62,7 @@ def _run_apart(port: int) -> int:
         env |= {"TOLDONCE_OFFLINE": str(settings.OFFLINE), "TOLDONCE_TIME_ZONE": settings.TIME_ZONE}
         if not settings.EMBEDDING_URL:
             env["TOLDONCE_EMBEDDING_MODEL"] = settings.EMBEDDING_MODEL
-        with subprocess.Popen(launcher("demo", "--port", str(port)), stdin=subprocess.PIPE, env=env) as child:
+        with subprocess.Popen(toldonce_command("demo", "--port", str(port)), stdin=subprocess.PIPE, env=env) as child:
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 signal.signal(number, lambda *_: child.terminate())
             return max(child.wait(), 0)

@@ -18,14 +18,13 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=local_server.DEFAULT_PORT)
-        parser.add_argument("--socket", dest="inherited", type=int, help=SUPPRESS)
-        parser.add_argument("--pipe", type=int, help=SUPPRESS)  # to the supervisor
+        parser.add_argument("--socket", dest="inherited", type=int, help=SUPPRESS)  # from the supervisor
 
-    def handle(self, host: str, port: int, inherited: int | None, pipe: int | None, **options: Any) -> None:
+    def handle(self, host: str, port: int, inherited: int | None, **options: Any) -> None:
         exit_with_supervisor()
         if inherited:
             migrating.ensure_migrated()  # Toldonce may have been upgraded since `serve` began
-            run_web(socket.socket(fileno=inherited), pipe)
+            run_web(socket.socket(fileno=inherited))
         else:
             listener = listen(host, port)
             migrating.ensure_migrated()

@@ -1,4 +1,3 @@
-from argparse import SUPPRESS
 from typing import Any
 
 from django.conf import settings
@@ -15,10 +14,9 @@ class Command(base.PlainCommand):
     examples = ("worker --beat",)
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--beat", action="store_true", help="run beat inside it, as it always is without Redis")
-        parser.add_argument("--replaces", default="", help=SUPPRESS)
+        parser.add_argument("--beat", action="store_true", help="also run the scheduler; without Redis it always does")
 
-    def handle(self, beat: bool, replaces: str, **options: Any) -> None:
+    def handle(self, beat: bool, **options: Any) -> None:
         exit_with_supervisor()
         migrating.ensure_migrated()
-        run_worker(with_beat=beat or not settings.BROKER_URL, replaces=replaces)
+        run_worker(with_beat=beat or not settings.BROKER_URL)
