@@ -19,7 +19,8 @@ from learning.serving.briefing.start import GitNow, Start
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.errors import BAD_INPUT, explain
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
-from sessions_app.client.adapters import claude_hooks
+from sessions_app.client.adapters.shared import encode_in_claude_format
+from sessions_app.client.answer import HookAnswer
 from sessions_app.common.tools import APPROVAL_TOOLS
 from sessions_app.models import CLAUDE_CODE, Session
 
@@ -99,8 +100,8 @@ def hook(request: Request) -> Response:
     given = _HOOK_INPUT.run_validation(request.data)
     (caller, repository), neutral = _caller(request, given), "provider" in given
     if caller.project and caller.project.ignored:
-        said = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
-        return Response({"context": said, "notice": said} if neutral else {})
+        why = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
+        return Response({"context": why, "notice": why} if neutral else {})
     # The agent can read the MCP token, so what comes with it is never taken for a person's words.
     given["by_person"] &= getattr(request.auth, "may_ingest", True)
     answer = _answer(caller, given, repository)
@@ -110,7 +111,8 @@ def hook(request: Request) -> Response:
         in_doubt = list(set(given["cached_memories"]) - {rule.pk for rule in caller.rules})
         copies["withdrawn"] = withdrawn(caller.user, in_doubt) if in_doubt else []
     if not neutral:
-        output = claude_hooks.write_hook(given["hook_event_name"], vars(answer))
+        said = HookAnswer(answer.context, answer.notice, answer.refusal or "", arguments=answer.arguments)
+        output = encode_in_claude_format(given["hook_event_name"], said)
         return Response(output | ({"toldonce": copies} if copies else {}))
     if copies:
         copies["pitfalls"] = remedies.client_copy(caller.user, caller.project, caller.rules)
@@ -142,8 +144,6 @@ def _answer(caller: hooks.Caller, given: dict[str, Any], repository: dict[str, A
 
 def _start(given: dict[str, Any], repository: dict[str, Any]) -> Start:
     files = given.get("instructions")
-    if files and "provider" not in given:  # a client of release 1.0.0 sends more than Claude Code loads
-        files = claude_hooks.loaded_part(files, falls_back=True)
     return Start(
         given["session_id"],
         repository["root"],

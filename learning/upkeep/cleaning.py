@@ -136,7 +136,7 @@ def _scrub_client_files(scrubber: Scrubber) -> None:
     """Scrub this machine's saved briefings, and the rules in its copies of the guards."""
     state = local_state()
     for name in (*state.names("briefings"), *state.names("guards"), *state.names("remedies")):
-        saved = state.cached(name)
+        saved = state.load(name)
         clean = redaction.map_strings(saved, lambda text, key: scrubber.scrub(text, "") if key == "text" else text)
         if clean != saved:
-            state.cache(name, clean)
+            state.save(name, clean)

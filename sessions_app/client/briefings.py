@@ -12,12 +12,12 @@ _KEPT_DAYS = 60
 
 
 def save(state: State, root: str, text: str) -> None:
-    state.cache(f"briefings/{file_name(root)}", {"text": text, "at": time.time()})
+    state.save(f"briefings/{file_name(root)}", {"text": text, "at": time.time()})
 
 
 def saved(state: State, root: str, history: bool) -> tuple[str, str]:
     """The text, marked as old, and its date. Without `history`, only the rules."""
-    cached = state.cached(f"briefings/{file_name(root)}")
+    cached = state.load(f"briefings/{file_name(root)}")
     opening, _, rest = cached.get("text", "").partition("\n")
     if not history and "<notes>" in rest:
         rest = rest.partition("<notes>")[0] + "</toldonce>"
@@ -31,7 +31,7 @@ def memory_ids(state: State) -> list[int]:
     """The memories that any saved briefing quotes. Briefings of worktrees long unused are dropped."""
     found: set[int] = set()
     for name in state.names("briefings"):
-        cached = state.cached(name)
+        cached = state.load(name)
         if time.time() - cached.get("at", 0) > _KEPT_DAYS * 86400:
             state.remove(name)
         else:
@@ -47,11 +47,11 @@ def drop_memories(state: State, ids: list[int]) -> None:
 
     remedies.drop_memories(state, ids)
     for name in state.names("briefings"):
-        if cached := state.cached(name):
+        if cached := state.load(name):
             lines = cached["text"].split("\n")
             kept = [line for line in lines if _cited(line) not in ids]
             if kept != lines:
-                state.cache(name, cached | {"text": re.sub(_EMPTY_SECTION, "", "\n".join(kept))})
+                state.save(name, cached | {"text": re.sub(_EMPTY_SECTION, "", "\n".join(kept))})
 
 
 def drop_all(state: State) -> None:

@@ -12,16 +12,16 @@ def erase(state: State, sessions: set[str], transcripts: set[str], memories: set
     state.remove("fault", *(f"cursors/{file_name(path)}" for path in transcripts))
     state.remove(*(f"{folder}/{file_name(session)}" for session in sessions for folder in ("progress", "told")))
     for name in state.names("progress"):
-        progress = state.cached(name)
-        if memories & progress.get("guards", {}).keys():
-            others = {memory: one for memory, one in progress["guards"].items() if memory not in memories}
-            state.cache(name, progress | {"guards": others})
+        progress = state.load(name)
+        if memories & set(map(int, progress.get("guards", {}))):
+            others = {memory: one for memory, one in progress["guards"].items() if int(memory) not in memories}
+            state.save(name, progress | {"guards": others})
     for name in (*state.names("hits"), *state.names("queue"), *state.names("cleared")):
-        record = state.cached(name)
+        record = state.load(name)
         if record.get("session") in sessions or record.get("memory") in memories or record.get("path") in transcripts:
             state.remove(name)
     for name in state.names("guards"):
-        copy = state.cached(name)
+        copy = state.load(name)
         kept = [guard for guard in copy.get("guards", []) if guard["memory"] not in memories]
         if kept != copy.get("guards", []):
-            state.cache(name, copy | {"guards": kept})
+            state.save(name, copy | {"guards": kept})

@@ -1,96 +1,81 @@
-"""Reading a hook's input and handing it on. Every tool call pays for what is imported here."""
+"""Reading a hook's input, handing it on, and printing the answer. Every tool call pays for what is imported here."""
 
-from __future__ import annotations
-
-import _signal  # type: ignore[import-not-found]
+import json
 import os
+import signal
 import sys
+from contextlib import suppress
 
-from sessions_app.client import quick_json
+from sessions_app.client.adapters import hook_adapter
+from sessions_app.client.answer import HookAnswer, combine
+from sessions_app.client.guards import enforcing
+from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from sessions_app.common.agents import CLAUDE_CODE
 
 GUARD_DEADLINE = 0.5
 DEADLINE = 1.1  # SessionEnd is killed, with a warning to the user, at 1.5 seconds
 WAITED_FOR_DEADLINE = 4.5  # when the person is waiting for the answer; hooks are installed with a limit of 5
 
 
-def main(data_folder: str, job: str = "", session: str = "") -> None:
-    """`job` is `ship`, `learn`, or the agent whose hook this is. Claude Code's hooks name none."""
-    state, is_hook = State(data_folder), job not in ("ship", "learn")
+def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
+    """Does `job`, which is `ship` or the agent whose hook this is. A failure is saved for `status` to report."""
+    state = State(data_folder)
     try:
-        if is_hook:
-            _hook(state, job)
+        if job == "ship":
+            from sessions_app.client import shipper
+
+            shipper.run(state)
         else:
-            from sessions_app.client import handlers, shipper
-
-            if job == "learn":
-                sys.stdout.buffer.write(f"{handlers.learn(state, session)}\n".encode(errors="replace"))
-            else:
-                shipper.run(state)
+            _run_hook(state, job)
     except Exception as error:
-        try:
-            state.save_text("fault", f"{'A hook' if is_hook else job} failed with {type(error).__name__}: {error}")
-        except OSError:  # the disk is full, which `status` reports
-            return
+        what = "The shipper" if job == "ship" else "A hook"
+        with suppress(OSError):  # the disk is full, which `status` reports too
+            state.save_text("fault", f"{what} failed with {type(error).__name__}: {error}")
 
 
-def _hook(state: State, provider: str) -> None:
-    _allow(DEADLINE)
-    given = quick_json.loads(sys.stdin.buffer.read().decode(errors="replace"))
-    if output := answer(state, given, provider):
-        print(quick_json.dumps(output))
+def answer(state: State, inputs: list[HookInput]) -> HookAnswer:
+    """Returns one answer to all the events that a hook's input stands for."""
+    return combine([_answer_one(state, given) for given in inputs])
 
 
-def answer(state: State, given: dict[str, Any], provider: str = "") -> dict[str, Any]:
-    """A hook's output. Another agent's input is translated into Claude Code's, and the output back."""
-    if not provider:
-        return _answer(state, given, None)
-    from sessions_app.client.adapters import hook_adapter
+def _run_hook(state: State, provider: str) -> None:
+    _exit_after(DEADLINE)
+    adapter = hook_adapter(provider)
+    payload = json.loads(sys.stdin.buffer.read().decode(errors="replace"), strict=False)
+    inputs = adapter.decode(state, payload)
+    if any(given.is_waited_for for given in inputs):
+        _exit_after(WAITED_FOR_DEADLINE)
+    elif any(map(_is_guarded_call, inputs)):
+        _exit_after(GUARD_DEADLINE)
+    if output := adapter.encode(state, payload, answer(state, inputs)):
+        print(json.dumps(output))
 
-    agent = hook_adapter(provider)
-    outputs = [_answer(state, one, agent) for one in agent.read_input(state, given)]
-    return dict(agent.write_output(state, given, outputs))
 
+def _answer_one(state: State, given: HookInput) -> HookAnswer:
+    if _is_guarded_call(given):
+        return enforcing.check(state, given)
+    if given.event in ("PostToolUse", "PostToolUseFailure") and given.tool not in tools.CAPTURE_TOOLS:
+        succeeded = given.event == "PostToolUse"
+        enforcing.call_finished(state, given, succeeded)
+        if succeeded or given.tool not in tools.SHELL_TOOLS:
+            return HookAnswer()
+    from sessions_app.client import handlers  # too slow an import for every tool call
 
-def _answer(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
-    event = given["hook_event_name"]
-    if event in ("SessionStart", "SubagentStart") or given.get("tool_name") in tools.CAPTURE_TOOLS:
-        return _handle(state, given, agent)
-    from sessions_app.client.guards import enforcing
-
-    if event == "PreToolUse":
-        _allow(GUARD_DEADLINE)
-        return enforcing.check(state, given) or {}
-    if event in ("PostToolUse", "PostToolUseFailure"):
-        enforcing.call_finished(state, given, succeeded=event == "PostToolUse")
-        is_failed_command = event == "PostToolUseFailure" and given.get("tool_name") in tools.SHELL_TOOLS
-        return _handle(state, given, agent) if is_failed_command else {}
-    output = _handle(state, given, agent)
-    if event == "UserPromptSubmit":
+    answers = [handlers.handle(state, given)]
+    if given.event == "UserPromptSubmit":
         enforcing.turn_started(state, given)
-    elif event == "Stop":
-        output |= enforcing.turn_finished(state, given)
-    return output
+    elif given.event == "Stop":
+        answers.append(enforcing.turn_finished(state, given))
+    return combine(answers)
 
 
-def _handle(state: State, given: dict[str, Any], agent: Any) -> dict[str, Any]:
-    """The output for all that is not a guard's."""
-    from sessions_app.client import handlers
-    from sessions_app.client.adapters import claude_hooks
-
-    if not agent:
-        agent, given = claude_hooks, claude_hooks.read_hook(given)
-    if handlers.is_waited_for(given, agent):
-        _allow(WAITED_FOR_DEADLINE)
-    return claude_hooks.write_hook(given["hook_event_name"], handlers.handle(state, given, agent))
+def _is_guarded_call(given: HookInput) -> bool:
+    return given.event == "PreToolUse" and given.tool not in tools.CAPTURE_TOOLS
 
 
-def _allow(seconds: float) -> None:
-    """End the hook, silently, if it is still running after this long."""
-    _signal.signal(_signal.SIGALRM, lambda *_: os._exit(0))
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+def _exit_after(seconds: float) -> None:
+    """Ends the hook, silently, if it is still running after this long."""
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, seconds)

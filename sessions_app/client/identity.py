@@ -27,7 +27,7 @@ def identify(state: State, cwd: str, seconds: float = 10) -> dict[str, str]:
 
 
 def _first_commit(state: State, main: str, clone: str, seconds: float) -> str:
-    known = state.cached(name := f"clones/{clone}")
+    known = state.load(name := f"clones/{clone}")
     if known.get("commit") or not seconds or 0 <= time.time() - known.get("timed_out_at", 0) < _RETRY_SECONDS:
         return str(known.get("commit", ""))
     if any(os.path.exists(os.path.join(main, path)) for path in (".git/shallow", "shallow")):
@@ -39,9 +39,9 @@ def _first_commit(state: State, main: str, clone: str, seconds: float) -> str:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=True)
     except subprocess.TimeoutExpired:
         if seconds >= 1:  # a hook's short wait must not put off the shipper's longer one
-            state.cache(name, {"timed_out_at": time.time()})
+            state.save(name, {"timed_out_at": time.time()})
         return ""
     except (OSError, subprocess.CalledProcessError):  # no git, or no commit yet
         return ""
-    state.cache(name, {"commit": (commit := done.stdout.decode().strip()[:64])})
+    state.save(name, {"commit": (commit := done.stdout.decode().strip()[:64])})
     return commit

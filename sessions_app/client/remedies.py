@@ -11,13 +11,13 @@ if TYPE_CHECKING:
 
 def save(state: State, root: str, pitfalls: list[dict[str, Any]]) -> None:
     """Each has its `memory` id, its `cause`, and the fenced `text` to give the model."""
-    if state.cached(name := _name(root)).get("pitfalls", []) != pitfalls:
-        state.cache(name, {"pitfalls": pitfalls})
+    if state.load(name := _name(root)).get("pitfalls", []) != pitfalls:
+        state.save(name, {"pitfalls": pitfalls})
 
 
 def remedy_for(state: State, root: str, command: str, output: str) -> str:
     """What to tell the model of a command that failed with `output`; nothing unless it failed in a known way."""
-    if not (pitfalls := state.cached(_name(root)).get("pitfalls")):
+    if not (pitfalls := state.load(_name(root)).get("pitfalls")):
         return ""
     from sessions_app.common.failure_causes import cause_of
 
@@ -27,9 +27,9 @@ def remedy_for(state: State, root: str, command: str, output: str) -> str:
 
 def drop_memories(state: State, ids: list[int]) -> None:
     for name in state.names("remedies"):
-        pitfalls = state.cached(name).get("pitfalls", [])
+        pitfalls = state.load(name).get("pitfalls", [])
         if any(pitfall["memory"] in ids for pitfall in pitfalls):
-            state.cache(name, {"pitfalls": [pitfall for pitfall in pitfalls if pitfall["memory"] not in ids]})
+            state.save(name, {"pitfalls": [pitfall for pitfall in pitfalls if pitfall["memory"] not in ids]})
 
 
 def _name(root: str) -> str:

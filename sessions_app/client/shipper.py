@@ -27,7 +27,7 @@ LONGEST_WAIT = 300
 def enqueue(state: State, transcript: str, ended: bool = False, when: float = 0) -> None:
     """The entry stays until its session is sent, so an outage only delays it. The latest `when` goes first."""
     name = f"queue/{when or time.time():017.6f}-{os.urandom(4).hex()}"
-    state.cache(name, {"path": transcript, "ended": ended, "at": when or time.time()})
+    state.save(name, {"path": transcript, "ended": ended, "at": when or time.time()})
 
 
 def start(state: State) -> None:
@@ -63,7 +63,7 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
         return ""
     for path in (transcript, *agent(about["provider"]).companions(transcript)):
         try:
-            cursor, stamp = state.cached(f"cursors/{file_name(path)}"), pieces.stamp(path)
+            cursor, stamp = state.load(f"cursors/{file_name(path)}"), pieces.stamp(path)
             due = cursor.get("stamp") != stamp and not cursor.get("unwanted")
             if due and _describe(path).get("session") == about["session"]:
                 _ship_file(state, server, path, about | place | {"machine": state.machine(), "source": path}, stamp)
@@ -83,7 +83,7 @@ def _describe(path: str) -> dict[str, str]:
 def _ship_batch(state: State, server: Server) -> None:
     names = state.names("queue")[:-21:-1]
     for name in names:
-        if entry := state.cached(name):
+        if entry := state.load(name):
             with _reported(state, entry["path"]):
                 session = ship_session(state, server, entry["path"])
                 if session and entry["ended"]:
@@ -113,7 +113,7 @@ def _reported(state: State, what: str) -> Iterator[None]:
 
 def _ship_file(state: State, server: Server, path: str, about: dict[str, str], stamp: str) -> None:
     name = f"cursors/{file_name(path)}"
-    cursor = {"offset": 0, "fingerprint": 0} | state.cached(name)
+    cursor = {"offset": 0, "fingerprint": 0} | state.load(name)
     for _ in range(1000):
         try:
             for piece in pieces.read_pieces(path, cursor["offset"], cursor["fingerprint"]):
@@ -123,8 +123,8 @@ def _ship_file(state: State, server: Server, path: str, about: dict[str, str], s
                     query["skip_to"], query["skip_fingerprint"] = piece.skip
                 server.upload(about | query, gzip.compress(piece.data, compresslevel=3))
                 cursor = {"offset": piece.end, "fingerprint": piece.end_fingerprint}
-                state.cache(name, cursor)
-            return state.cache(name, {**cursor, "stamp": stamp})
+                state.save(name, cursor)
+            return state.save(name, {**cursor, "stamp": stamp})
         except Refused as error:
             if error.status == 409:  # the importer or another shipper got there first
                 cursor = {field: error.answer[field] for field in ("offset", "fingerprint")}
@@ -132,7 +132,7 @@ def _ship_file(state: State, server: Server, path: str, about: dict[str, str], s
                 time.sleep(min(error.retry_after, LONGEST_WAIT))
             elif error.status == 410:
                 ignoring.keep_out(state, about["session"])  # cursors do not outlive `connect`
-                return state.cache(name, {"unwanted": True})
+                return state.save(name, {"unwanted": True})
             else:
                 raise
     raise Unavailable(f"the server keeps turning {path} away")

@@ -1,27 +1,34 @@
-"""The client's small files, kept in `client/` in the data folder."""
+"""The client's small files, kept in `client/` in the data folder. Each holds either text or one JSON object."""
 
-from __future__ import annotations
-
-import marshal
+import hashlib
+import json
 import os
 import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, TypedDict, cast
 
-from sessions_app.client import quick_json
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from sessions_app.common.files import write_atomically
 
 CONNECTION = "connection.json"
 LLM_RUNS = "llm-runs"  # in the data folder: where an agent is run as our LLM. Its sessions are never kept.
-# Losing one of these would turn guards off or let ignored sessions in, so each is flushed to disk and has a spare.
+DAY = 86400
+# Losing one of these would turn guards off or let ignored sessions in, so they are flushed to disk.
 _VITAL = ("guards/", CONNECTION, "machine", "ignored")
-_LONGEST_PAUSE = 10_000 * 86400  # `pause` takes four digits of days
+_LONGEST_PAUSE = 10_000 * DAY  # `pause` takes four digits of days
+
+
+class Connection(TypedDict, total=False):
+    """What `connect` saved. It has every key, or none if this machine is not connected."""
+
+    url: str
+    token: str
+    mcp_token: str
+    local: bool  # whether the server is this machine's own
 
 
 class State:
-    """Values by name. Caches use `marshal`, which needs no import."""
+    """Reads and writes the files by name, such as `paused` or `queue/1`. A missing or damaged file reads as empty."""
 
     def __init__(self, data_folder: str | os.PathLike[str]) -> None:
         self.data_folder = os.fspath(data_folder)
@@ -31,52 +38,72 @@ class State:
         return os.path.join(self.folder, name)
 
     def text(self, name: str) -> str:
-        return str(self._load(name, _as_text) or "")
+        try:
+            with open(self.path(name), encoding="utf-8-sig") as file:
+                text = file.read()
+        except (OSError, ValueError):
+            return ""
+        return "" if "\0" in text else text  # a power cut can leave a file full of zeros
 
     def save_text(self, name: str, text: str) -> None:
         self._write(name, text.replace("\0", "").encode(errors="replace"))
 
-    def cached(self, name: str) -> dict[str, Any]:
-        value = self._load(name, marshal.loads)
-        return value if isinstance(value, dict) else {}
-
-    def cache(self, name: str, value: dict[str, Any]) -> None:
-        """On a full disk the old value stays and the hook carries on; `status` reports the disk."""
+    def load(self, name: str) -> Any:
+        """Returns the JSON object in a file, or an empty one. The module that saves it declares its type."""
         try:
-            self._write(name, marshal.dumps(value, 4))
-        except OSError:
-            return
+            record = json.loads(self.text(name))
+        except ValueError:
+            return {}
+        return record if isinstance(record, dict) else {}
+
+    def load_all(self, folder: str) -> dict[str, Any]:
+        """Returns the JSON objects in a folder, by name."""
+        return {name: record for name in self.names(folder) if (record := self.load(name))}
+
+    def save(self, name: str, record: Mapping[str, object]) -> None:
+        """Saves a JSON object. On a full disk the old one stays and the hook carries on; `status` reports the disk."""
+        with suppress(OSError):
+            self._write(name, json.dumps(record).encode())
 
     def names(self, folder: str) -> list[str]:
+        """Returns the names of the files in a folder, in order."""
         found = os.listdir(self.path(folder)) if os.path.isdir(self.path(folder)) else []
         return [f"{folder}/{name}" for name in sorted(found) if not name.startswith(".")]
 
     def remove(self, *names: str) -> None:
-        for path in (path for name in names for path in self._copies(name)):
-            try:  # noqa: SIM105 - contextlib is too slow an import for a hook
-                os.remove(path)
-            except FileNotFoundError:
-                pass
+        for name in names:
+            with suppress(FileNotFoundError):
+                os.remove(self.path(name))
 
-    def connection(self) -> dict[str, Any]:
-        """The `url`, `token` and `mcp_token` that `connect` saved, and whether the server is `local`. Empty if none."""
-        saved = self._load(CONNECTION, quick_json.loads)
-        return saved if isinstance(saved, dict) and {"url", "token", "mcp_token", "local"} <= saved.keys() else {}
+    def remove_older(self, folder: str, days: int) -> None:
+        """Removes the files in a folder that have not been written for this many days."""
+        for name in self.names(folder):
+            with suppress(FileNotFoundError):  # another hook removed it first
+                if os.path.getmtime(self.path(name)) < time.time() - days * DAY:
+                    self.remove(name)
+
+    def connection(self) -> Connection:
+        saved = self.load(CONNECTION)
+        return cast(Connection, saved if saved.keys() >= Connection.__optional_keys__ else {})
 
     def machine(self) -> str:
-        """A random name for this machine. Host names change with the network."""
+        """Returns a random name for this machine, since host names change with the network."""
         if not self.text("machine"):
-            damaged = os.path.exists(self.path("machine"))
-            self._write("machine", os.urandom(8).hex().encode(), replace=damaged)
+            is_damaged = os.path.exists(self.path("machine"))
+            # Of two hooks that make up a name at the same moment, the first wins.
+            self._write("machine", os.urandom(8).hex().encode(), overwrite=is_damaged)
         return self.text("machine")
 
     def paused_until(self) -> float:
-        """When the pause ends, or 0 if there is none."""
-        until = self._load("paused", float) or 0
+        """Returns when the pause ends, or 0 if there is none."""
+        try:
+            until = float(self.text("paused"))
+        except ValueError:
+            return 0
         return until if time.time() < until < time.time() + _LONGEST_PAUSE else 0
 
     def ignored(self) -> list[str]:
-        """Folders and remotes that are kept out."""
+        """Returns the folders and remotes that are kept out."""
         return [line for line in self.text("ignored").splitlines() if line]
 
     def ignores(self, cwd: str, repository: dict[str, str]) -> bool:
@@ -88,17 +115,15 @@ class State:
         return bool(found)
 
     def damaged(self) -> list[str]:
-        """The names of the vital files that cannot be read, and have no spare that can."""
-        readers: dict[str, Callable[[bytes], Any]] = {CONNECTION: quick_json.loads, "ignored": _as_text}
-        readers |= dict.fromkeys(self.names("guards"), marshal.loads)
-        return [
-            name
-            for name, parse in readers.items()
-            if os.path.exists(self.path(name)) and self._load(name, parse) is None
-        ]
+        """Returns the names of the vital files that are there but cannot be read."""
+        records = [name for name in (CONNECTION, *self.names("guards")) if os.path.exists(self.path(name))]
+        damaged = [name for name in records if not self.load(name)]
+        if os.path.exists(self.path("ignored")) and os.path.getsize(self.path("ignored")) and not self.text("ignored"):
+            damaged.append("ignored")
+        return damaged
 
     def write_fault(self) -> str:
-        """Why nothing can be saved here, such as a full disk; empty if it can."""
+        """Returns why nothing can be saved here, such as a full disk, or nothing if saving works."""
         try:
             self._write("probe", bytes(4096))
             self.remove("probe")
@@ -106,47 +131,11 @@ class State:
             return error.strerror or str(error)
         return ""
 
-    def _copies(self, name: str) -> list[str]:
-        folder, base = os.path.split(path := self.path(name))
-        return [path, os.path.join(folder, f".{base}.spare")] if name.startswith(_VITAL) else [path]
-
-    def _load(self, name: str, parse: Callable[[bytes], Any]) -> Any:
-        """The file's value, or its spare's if it is damaged. None if it is missing, or neither can be read."""
-        for path in self._copies(name):
-            try:
-                with open(path, "rb") as file:
-                    return parse(file.read())
-            except FileNotFoundError:
-                break
-            except (OSError, EOFError, ValueError, TypeError):
-                continue
-        return None
-
-    def _write(self, name: str, data: bytes, replace: bool = True) -> None:
-        folder = os.path.dirname(self.path(name))
-        os.makedirs(folder, 0o700, exist_ok=True)
-        for path in self._copies(name):
-            draft = os.path.join(folder, f".{os.urandom(6).hex()}")
-            try:
-                with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                    file.write(data)
-                    if name.startswith(_VITAL):
-                        file.flush()
-                        os.fsync(file.fileno())
-                (os.replace if replace else os.link)(draft, path)
-            except FileExistsError:
-                return
-            finally:
-                self.remove(draft)
-
-
-def _as_text(data: bytes) -> str:
-    if b"\0" in data:
-        raise ValueError("Zeros, as a power cut leaves them.")
-    return data.decode().removeprefix("\ufeff")
+    def _write(self, name: str, data: bytes, overwrite: bool = True) -> None:
+        os.makedirs(os.path.dirname(self.path(name)), 0o700, exist_ok=True)
+        write_atomically(self.path(name), data, flush=name.startswith(_VITAL), overwrite=overwrite)
 
 
 def file_name(key: str) -> str:
-    """A short, safe file name for any key."""
-    number = int.from_bytes(key.encode(errors="replace")) % (2**127 - 2**63 - 25)
-    return f"{number:x}"
+    """Returns a short, safe file name for any key."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]

@@ -6,9 +6,10 @@ from django.utils import timezone
 from learning.memories import curation
 from learning.reports.digest import mail
 from learning.reports.digest.compose import compose
-from sessions_app.client.guards import enforcing, saved_guards
+from sessions_app.client.guards import saved_guards
 from sessions_app.client.state import State
 from sessions_app.models import Membership, Project
+from tests.hooks import before_call
 from tests.installation import repository
 from tests.learning.mcp.test_tools import Agent
 from tests.learning.views.furniture import furnish
@@ -73,7 +74,7 @@ def test_a_member_gets_the_rules_and_guards_but_no_private_evidence(api, keep, u
     clone, state = repository(tmp_path / "clone", f"https://{REMOTE}.git"), State(tmp_path / "laptop")
     saved_guards.save(state, str(clone), output["toldonce"]["guards"])
     write = {"tool_name": "Write", "cwd": str(clone), "tool_input": {"file_path": "a.py", "content": "common"}}
-    assert enforcing.check(state, write)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert before_call(state, write)["hookSpecificOutput"]["permissionDecision"] == "deny"
 
     answers = "".join(everything_reached(api, user, shared))
     assert SECRET not in answers and private.session.sid not in answers and "Suggested common" not in answers

@@ -1,135 +1,105 @@
-"""What the hooks must know about Claude Code. For the other agents, see `translating`.
+"""The adapter for Claude Code."""
 
-A hook's input is handled in Claude Code's spelling, as tools are. Its answer is neutral: see `events.handle`.
-Text is read without `re`, which is too slow an import for a hook.
-"""
-
-from __future__ import annotations
-
+import json
 import os
+import re
+from contextlib import suppress
+from fnmatch import fnmatch
 
-from sessions_app.client import instruction_files, quick_json
-from sessions_app.common.agents import CLAUDE_CODE, COMMAND_PREFIX
+from sessions_app.client import instruction_files
+from sessions_app.client.adapters import Payload, shared
+from sessions_app.client.answer import HookAnswer
+from sessions_app.client.hook_input import HookInput
+from sessions_app.client.state import State
+from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.agents.claude import home
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
-
-PROVIDER = CLAUDE_CODE
 READS_AGENTS_MD_SINCE = (2, 1, 277)
-MEMORY_LINES, MEMORY_BYTES = 200, 25_000  # of MEMORY.md, that a session starts with
-_AGENTS_MD_IMPORTS = ("@AGENTS.md", "@./AGENTS.md", "@../AGENTS.md")
-_MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+MEMORY_INDEX = "memory/MEMORY.md"
+MEMORY_LINES = 200  # a session starts with only this much of the index
+MEMORY_BYTES = 25_000
+_CLAUDE_MD_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_SCOPED = r"---[ \t]*\n(?:(?!---).*\n)*?paths[ \t]*:"  # front matter with "paths: [src/**]"
+_COMMENT = r"(?s)<!--.*?(?:-->|\Z)"  # "<!-- for people only -->"
+_AGENTS_MD_IMPORT = r"(?<!\S)@(?:\.\.?/)?AGENTS\.md\b"  # "@AGENTS.md", "@../AGENTS.md"
+_VERSION = r"claude-code_(\d+)-(\d+)-(\d+)"  # "claude-code_2-1-358_harness"
 
 
-def read_hook(given: Json) -> Json:
-    """Adds the folder that the session was `launched_in`, whether it is `scripted`, and the prompts it `scheduled`."""
-    scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk") or bool(given.get("agent_id"))
-    scheduled = [cron.get("prompt") for cron in given.get("session_crons") or ()]
-    if given["hook_event_name"] == "PreToolUse":
-        scheduled.append(given["tool_input"].get("prompt"))
-    return given | {
-        "launched_in": os.environ.get("CLAUDE_PROJECT_DIR") or given["cwd"],
-        "scripted": scripted,
-        "scheduled": [prompt for prompt in scheduled if isinstance(prompt, str)],
-    }
+def decode(state: State, payload: Payload) -> list[HookInput]:
+    given = shared.decode_common_fields(CLAUDE_CODE, payload)
+    scheduled = [cron.get("prompt") for cron in payload.get("session_crons") or ()]
+    if given.event == "PreToolUse":
+        scheduled.append(given.arguments.get("prompt"))
+    return [
+        given._replace(
+            launched_in=os.environ.get("CLAUDE_PROJECT_DIR", ""),
+            command=shared.slash_command(given.prompt, ("remember", "suggestions"), _command_file),
+            scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk") or bool(payload.get("agent_id")),
+            scheduled=tuple(prompt for prompt in scheduled if isinstance(prompt, str)),
+        )
+    ]
 
 
-def command_name(name: str) -> str:
-    """What the user types for one of our slash commands, without the slash."""
-    renamed = COMMAND_PREFIX + name
-    return renamed if os.path.isfile(os.path.join(home(), "commands", f"{renamed}.md")) else name
-
-
-def write_hook(event: str, answer: Json) -> Json:
-    """The hook's output for a neutral answer."""
-    names = {"context": "additionalContext", "arguments": "updatedInput"}
-    specific = {theirs: answer[ours] for ours, theirs in names.items() if answer.get(ours)}
-    if answer.get("refusal"):
-        specific |= {"permissionDecision": "deny", "permissionDecisionReason": answer["refusal"]}
-    output: Json = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
-    return output | ({"systemMessage": answer["notice"]} if answer.get("notice") else {})
+def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
+    return shared.encode_in_claude_format(payload["hook_event_name"], answer)
 
 
 def instructions(root: str, transcript: str) -> dict[str, str]:
-    """The text, by name, of the files that a session is sure to start with. Those of `~/` apply to every project."""
-    config, settings = home(), _settings(root)
-    paths = {"~/.claude/CLAUDE.md": os.path.join(config, "CLAUDE.md")}
-    if root:
-        paths |= {name: os.path.join(root, name) for name in (*_MEMORY_FILES, "AGENTS.md")}
-        paths |= instruction_files.markdown_in(os.path.join(root, ".claude/rules"), ".claude/rules")
-    paths |= instruction_files.markdown_in(os.path.join(config, "rules"), "~/.claude/rules")
-    if excluded := [glob for one in settings for glob in one.get("claudeMdExcludes") or ()]:
-        from fnmatch import fnmatch
-
-        paths = {name: path for name, path in paths.items() if not any(fnmatch(path, str(glob)) for glob in excluded)}
-    forgetful = any(one.get("autoMemoryEnabled") is False for one in settings)
-    if transcript and not forgetful and os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "0") in ("", "0"):
-        paths["memory/MEMORY.md"] = os.path.join(os.path.dirname(transcript), "memory/MEMORY.md")
-    return loaded_part(instruction_files.read(paths), _falls_back_on_agents_md(root))
-
-
-def loaded_part(files: dict[str, str], falls_back: bool) -> dict[str, str]:
-    """What Claude Code loads of `files`. AGENTS.md counts if it is imported, or if Claude Code `falls_back` on it."""
-    files = {name: _without_comments(text) for name, text in files.items() if not _is_scoped(text)}
-    own = [files[name] for name in _MEMORY_FILES if name in files]
-    if (own or not falls_back) and not any(map(_imports_agents_md, own)):
+    """Only the text that Claude Code is sure to load counts: no comments, and no rules for certain paths only."""
+    files = instruction_files.read(_instruction_paths(root, transcript))
+    files = {name: re.sub(_COMMENT, "", text) for name, text in files.items() if not re.match(_SCOPED, text)}
+    claude_md = [files[name] for name in _CLAUDE_MD_FILES if name in files]
+    is_imported = any(re.search(_AGENTS_MD_IMPORT, text) for text in claude_md)
+    if not is_imported and (claude_md or not _falls_back_on_agents_md(root)):
         files.pop("AGENTS.md", None)
-    if index := files.get("memory/MEMORY.md"):
-        start = index.encode(errors="replace")[:MEMORY_BYTES].decode(errors="ignore")
-        files["memory/MEMORY.md"] = "\n".join(start.split("\n")[:MEMORY_LINES])
+    if MEMORY_INDEX in files:
+        start = files[MEMORY_INDEX].encode(errors="replace")[:MEMORY_BYTES].decode(errors="ignore")
+        files[MEMORY_INDEX] = "\n".join(start.split("\n")[:MEMORY_LINES])
     return files
 
 
 def own_memory(transcript: str) -> dict[str, str]:
-    """The text, by name, of what the agent has noted for itself about the project."""
     folder = os.path.join(os.path.dirname(transcript), "memory")
     return instruction_files.read(instruction_files.markdown_in(folder, "memory")) if transcript else {}
 
 
-def _is_scoped(text: str) -> bool:
-    """Whether it has front matter with such as "paths: [src/**]"."""
-    first, _, rest = text.partition("\n")
-    lines = f"\n{rest}".partition("\n---")[0].split("\n") if first.rstrip(" \t") == "---" else []
-    return any(":" in line and line.partition(":")[0].rstrip(" \t") == "paths" for line in lines)
+def _command_file(name: str) -> str:
+    return os.path.join(home(), "commands", f"{name}.md")
 
 
-def _without_comments(text: str) -> str:
-    """Without such as "<!-- for people only -->". One that is never closed runs to the end."""
-    kept = []
-    while text:
-        before, _, rest = text.partition("<!--")
-        kept.append(before)
-        text = rest.partition("-->")[2]
-    return "".join(kept)
-
-
-def _imports_agents_md(text: str) -> bool:
-    words = (word for word in text.split() if word.startswith(_AGENTS_MD_IMPORTS))
-    return any(not word.partition(".md")[2][:1].replace("_", "a").isalnum() for word in words)
+def _instruction_paths(root: str, transcript: str) -> dict[str, str]:
+    """Returns the paths, by name, of the instruction files that the settings do not turn off."""
+    paths = {"~/.claude/CLAUDE.md": os.path.join(home(), "CLAUDE.md")}
+    if root:
+        paths |= {name: os.path.join(root, name) for name in (*_CLAUDE_MD_FILES, "AGENTS.md")}
+        paths |= instruction_files.markdown_in(os.path.join(root, ".claude/rules"), ".claude/rules")
+    paths |= instruction_files.markdown_in(os.path.join(home(), "rules"), "~/.claude/rules")
+    all_settings = _settings(root)
+    excluded = [str(glob) for settings in all_settings for glob in settings.get("claudeMdExcludes") or ()]
+    paths = {name: path for name, path in paths.items() if not any(fnmatch(path, glob) for glob in excluded)}
+    off_in_settings = any(settings.get("autoMemoryEnabled") is False for settings in all_settings)
+    off_in_environment = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "") not in ("", "0")
+    if transcript and not off_in_settings and not off_in_environment:
+        paths[MEMORY_INDEX] = os.path.join(os.path.dirname(transcript), MEMORY_INDEX)
+    return paths
 
 
 def _falls_back_on_agents_md(root: str) -> bool:
-    name, _, rest = os.environ.get("AI_AGENT", "").partition("_")  # "claude-code_2-1-358_…"
-    version = tuple(int(part) for part in rest.partition("_")[0].split("-")[:3] if part.isdecimal())
-    if name == "claude-code" and len(version) == 3 and version < READS_AGENTS_MD_SINCE:
+    """Whether Claude Code reads AGENTS.md unasked: it is new enough, and no CLAUDE.md is in or above `root`."""
+    version = re.match(_VERSION, os.environ.get("AI_AGENT", ""))
+    if version and tuple(map(int, version.groups())) < READS_AGENTS_MD_SINCE:
         return False
     parts = root.split("/")
-    folders = ["/".join(parts[: at + 1]) for at, part in enumerate(parts) if part]
-    found = (os.path.join(folder, name) for folder in folders for name in _MEMORY_FILES)
-    return not any(os.path.isfile(path) and os.path.dirname(path) != home() for path in found)
+    folders = ["/".join(parts[: index + 1]) for index, part in enumerate(parts) if part]
+    paths = (os.path.join(folder, name) for folder in folders for name in _CLAUDE_MD_FILES)
+    return not any(os.path.isfile(path) and os.path.dirname(path) != home() for path in paths)
 
 
-def _settings(root: str) -> list[Json]:
+def _settings(root: str) -> list[Payload]:
+    """Returns the user's and the project's settings, leaving out a file that cannot be read."""
     found = []
     in_project = (os.path.join(root, ".claude", name) for name in ("settings.json", "settings.local.json"))
     for path in filter(os.path.isfile, (os.path.join(home(), "settings.json"), *in_project)):
-        try:
-            with open(path, "rb") as file:
-                found.append(dict(quick_json.loads(file.read())))
-        except (OSError, ValueError, TypeError):
-            continue
+        with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
+            found.append(dict(json.load(file)))
     return found

@@ -1,80 +1,75 @@
-"""What the hooks must know about Gemini. `translating` lists the names."""
-
-from __future__ import annotations
+"""The adapter for Gemini CLI."""
 
 import json
 import os
 import time
+from typing import Any, TypedDict
 
 from sessions_app.client import instruction_files
-from sessions_app.client.adapters import translating
-from sessions_app.client.adapters.translating import in_claude_spelling
+from sessions_app.client.adapters import Payload, shared
+from sessions_app.client.answer import HookAnswer
+from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State, file_name
 from sessions_app.common import tools
 from sessions_app.common.agents import GEMINI, gemini
 from sessions_app.common.commented_json import without_comments
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
-
-PROVIDER = GEMINI
 SUBAGENT_TOOL = "invoke_agent"
-TYPED_SECONDS = 30  # at most, between a line being typed and its hook
-KEPT_SECONDS = 7 * 86400  # the files of a session that never said that it ended
+TYPED_SECONDS = 30  # the longest time between a line being typed and its hook
+KEPT_DAYS = 7  # for the files of a session that never reported its end
 _UNFINISHED = ("Command was ", "Command moved to background")  # "Command was cancelled by user…"
 
 
-def read_input(state: State, given: Json) -> list[Json]:
-    event = given["hook_event_name"]
-    if event == "BeforeAgent":
-        return _read_prompt(state, given)
-    if event == "BeforeTool" and given["tool_name"] == SUBAGENT_TOOL:
-        return [in_claude_spelling(given, "SubagentStart", tool_name=tools.SUBAGENT)]
-    if event in ("BeforeTool", "AfterTool"):
-        ((name, call),) = gemini.calls(given["tool_name"], given.get("tool_input"), given["cwd"])
-        event, error = ("PreToolUse", "") if event == "BeforeTool" else _ending(name, given.get("tool_response"))
-        return [in_claude_spelling(given, event, tool_name=name, tool_input=call, error=error)]
-    if event == "PreCompress":  # installed for `/compress` only: `auto` fires before every request
-        return [in_claude_spelling(given, "SessionStart", source="compact")]
-    if event == "SessionEnd":
-        _forget_session(state, given)
-    return [in_claude_spelling(given, "Stop" if event == "AfterAgent" else event)]
+class HeldContext(TypedDict):
+    """Text for the model from a hook whose context Gemini drops. It goes with the next call result or prompt."""
+
+    session: str
+    text: str
 
 
-def write_output(state: State, given: Json, outputs: list[Json]) -> Json:
-    """Without a person at it, Gemini ends the whole run at a hook's `ask`, silently."""
-    event = given["hook_event_name"]
-    answer = translating.combined(outputs, can_ask=bool(state.text(_attended(given))))
-    if reason := answer["refusal"] or answer["send_back"]:
-        return {"decision": "deny", "reason": reason}
-    context, specific = answer["context"], dict[str, object]()
-    if event == "BeforeTool" and given["tool_name"] == SUBAGENT_TOOL:
-        task = tools.text_of(given["tool_input"], "prompt")
-        specific = {"tool_input": given["tool_input"] | {"prompt": f"{task}\n\n{context}"}} if context else {}
-    elif event in ("BeforeTool", "PreCompress") or given.get("source") == "clear":
-        _hold(state, given, context)  # Gemini would drop it, so it goes with the call's result or the next prompt
-    elif event in ("SessionStart", "BeforeAgent", "AfterTool"):
-        context = "\n".join(filter(None, (*_release(state, given), context)))
-        specific = {"additionalContext": context} if context else {}
-    output: Json = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
-    if answer["question"]:
-        return output | {"decision": "ask", "reason": answer["question"], "systemMessage": answer["question"]}
-    return output | ({"systemMessage": answer["notice"]} if answer["notice"] else {})
+def decode(state: State, payload: Payload) -> list[HookInput]:
+    given = shared.decode_common_fields(GEMINI, payload)
+    match given.event:
+        case "BeforeAgent":
+            return _decode_prompt(state, given)
+        case "BeforeTool" if given.tool == SUBAGENT_TOOL:
+            return [given._replace(event="SubagentStart", tool=tools.SUBAGENT)]
+        case "BeforeTool" | "AfterTool":
+            ((tool, arguments),) = gemini.calls(given.tool, given.arguments, given.cwd)
+            call = given._replace(tool=tool, arguments=arguments)
+            if given.event == "BeforeTool":
+                return [call._replace(event="PreToolUse")]
+            error = _error_of(tool, payload.get("tool_response"))
+            return [call._replace(event="PostToolUseFailure" if error else "PostToolUse", error=error)]
+        case "PreCompress":  # installed for `/compress` only, since `auto` fires before every request
+            return [given._replace(event="SessionStart", source="compact")]
+        case "AfterAgent":
+            return [given._replace(event="Stop")]
+        case "SessionEnd":
+            _remove_session_files(state, given.session)
+    return [given]
 
 
-def command_name(name: str) -> str | None:
-    return translating.installed_name(name, lambda name: os.path.join(gemini.home(), "commands", f"{name}.toml"))
+def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
+    given = shared.decode_common_fields(GEMINI, payload)
+    if not state.text(_attended_file(given.session)):  # with nobody to ask, Gemini silently ends the whole run
+        answer = answer.without_question()
+    if answer.refusal or answer.send_back:
+        return {"decision": "deny", "reason": answer.refusal or answer.send_back}
+    specific = _deliver_context(state, given, answer.context)
+    output: Payload = {"hookSpecificOutput": {"hookEventName": given.event, **specific}} if specific else {}
+    if answer.question:
+        return output | {"decision": "ask", "reason": answer.question, "systemMessage": answer.question}
+    return output | ({"systemMessage": answer.notice} if answer.notice else {})
 
 
 def instructions(root: str, transcript: str) -> dict[str, str]:
-    """GEMINI.md, or the files that `context.fileName` lists in its place."""
-    names: Any = "GEMINI.md"
+    """Gemini reads GEMINI.md, or the files that its setting `context.fileName` lists instead."""
+    setting: object = "GEMINI.md"
     for folder in (gemini.home(), os.path.join(root, ".gemini")):
-        names = tools.part_of(_json_in(os.path.join(folder, "settings.json")), "context").get("fileName") or names
-    names = [str(name) for name in names] if isinstance(names, list) else [str(names)]
+        settings = _read_json(os.path.join(folder, "settings.json"))
+        setting = tools.part_of(settings, "context").get("fileName") or setting
+    names = [str(name) for name in setting] if isinstance(setting, list) else [str(setting)]
     paths = {f"~/.gemini/{name}": os.path.join(gemini.home(), name) for name in names}
     return instruction_files.read(paths | {name: os.path.join(root, name) for name in names if root})
 
@@ -83,69 +78,87 @@ def own_memory(transcript: str) -> dict[str, str]:
     return {}
 
 
-def _read_prompt(state: State, given: Json) -> list[Json]:
-    sent = given.get("prompt", "").rpartition("</hook_context>")[2].strip()
+def _command_file(name: str) -> str:
+    return os.path.join(gemini.home(), "commands", f"{name}.toml")
+
+
+def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
+    sent = given.prompt.rpartition("</hook_context>")[2].strip()
     if sent.startswith("Toldonce guard"):  # a guard sent the agent back, and the turn goes on
         return []
-    if typed := _typed_line(given, sent):
-        state.save_text(_attended(given), "1")
+    typed = _typed_line(given, sent)
+    if typed:
+        state.save_text(_attended_file(given.session), "1")
     else:
-        state.remove(_attended(given))
-    return [in_claude_spelling(given, "UserPromptSubmit", prompt=typed or sent, scripted=not typed)]
+        state.remove(_attended_file(given.session))
+    prompt = typed or sent
+    command = shared.slash_command(prompt, ("remember",), _command_file)
+    return [given._replace(event="UserPromptSubmit", prompt=prompt, command=command, scripted=not typed)]
 
 
-def _typed_line(given: Json, sent: str) -> str:
-    """What the person typed, before commands and files were expanded into what is `sent`. Empty in a headless run.
+def _typed_line(given: HookInput, sent: str) -> str:
+    """Returns what the person typed, before Gemini expanded commands and files into `sent`. Empty in a headless run.
 
     Only the interactive client keeps `logs.json`. After `/clear` its entries still name the session before.
     """
-    log = os.path.join(os.path.dirname(os.path.dirname(given.get("transcript_path") or "")), "logs.json")
+    log = os.path.join(os.path.dirname(os.path.dirname(given.transcript)), "logs.json")
     if not os.path.isabs(log) or not os.path.isfile(log) or time.time() - os.path.getmtime(log) > TYPED_SECONDS:
         return ""
-    entries = _json_in(log)
+    entries = _read_json(log)
     last = entries[-1] if entries and isinstance(entries, list) else {}
     line = tools.text_of(last, "message")
     is_this_prompt = sent == line or sent.startswith(f"{line}\n") or sent.endswith(f"\n{line}")
-    return line if is_this_prompt or tools.text_of(last, "sessionId") == given["session_id"] else ""
+    return line if is_this_prompt or tools.text_of(last, "sessionId") == given.session else ""
 
 
-def _ending(tool: str, response: object) -> tuple[str, str]:
-    """The event for a call that has ended, and its error."""
+def _error_of(tool: str, response: object) -> str:
+    """Returns the error of a call that has ended, or nothing if it succeeded."""
     error = tools.text_of(tools.part_of(response, "error"), "message")
-    if tool == tools.SHELL and not error:
-        code, printed = gemini.command_result(result := gemini.unwrapped(tools.text_of(response, "llmContent")))
-        if code:
-            error = f"Exit code {code}\n{printed}"
-        elif result.startswith(_UNFINISHED):
-            error = result
-    return "PostToolUseFailure" if error else "PostToolUse", error
+    if error or tool != tools.SHELL:
+        return error
+    result = gemini.unwrapped(tools.text_of(response, "llmContent"))
+    code, output = gemini.command_result(result)
+    if code:
+        return f"Exit code {code}\n{output}"
+    return result if result.startswith(_UNFINISHED) else ""
 
 
-def _hold(state: State, given: Json, context: str) -> None:
-    if context:
-        state.cache(f"held/{time.time_ns()}", {"session": given["session_id"], "text": context})
+def _deliver_context(state: State, given: HookInput, context: str) -> Payload:
+    """Returns the output fields that give `context` to the model. If this hook has none, it is held for a later one."""
+    if given.event == "BeforeTool" and given.tool == SUBAGENT_TOOL:
+        task = tools.text_of(given.arguments, "prompt")
+        return {"tool_input": given.arguments | {"prompt": f"{task}\n\n{context}"}} if context else {}
+    if given.event in ("BeforeTool", "PreCompress") or given.source == "clear":
+        if context:
+            state.save(f"held/{time.time_ns()}", HeldContext(session=given.session, text=context))
+    elif given.event in ("SessionStart", "BeforeAgent", "AfterTool"):
+        texts = [*_take_held_context(state, given.session), context]
+        if any(texts):
+            return {"additionalContext": "\n".join(filter(None, texts))}
+    return {}
 
 
-def _release(state: State, given: Json) -> list[str]:
-    """Remove and return what is held for the session."""
-    held = {name: state.cached(name) for name in state.names("held")}
-    texts = {name: one["text"] for name, one in held.items() if one.get("session") == given["session_id"]}
+def _take_held_context(state: State, session: str) -> list[str]:
+    """Removes and returns the texts that are held for a session."""
+    held: dict[str, HeldContext] = state.load_all("held")
+    texts = {name: record["text"] for name, record in held.items() if record["session"] == session}
     state.remove(*texts)
     return list(texts.values())
 
 
-def _attended(given: Json) -> str:
-    """The file which says that a person typed the session's last prompt."""
-    return f"attended/{file_name(given['session_id'])}"
+def _attended_file(session: str) -> str:
+    """Returns the name of the file that exists while a session's last prompt was typed by a person."""
+    return f"attended/{file_name(session)}"
 
 
-def _forget_session(state: State, given: Json) -> None:
-    _release(state, given)
-    names, long_ago = [*state.names("held"), *state.names("attended")], time.time() - KEPT_SECONDS
-    state.remove(_attended(given), *(name for name in names if os.path.getmtime(state.path(name)) < long_ago))
+def _remove_session_files(state: State, session: str) -> None:
+    _take_held_context(state, session)
+    state.remove(_attended_file(session))
+    state.remove_older("held", KEPT_DAYS)
+    state.remove_older("attended", KEPT_DAYS)
 
 
-def _json_in(path: str) -> Any:
+def _read_json(path: str) -> Any:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read()

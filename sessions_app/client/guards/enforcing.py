@@ -9,7 +9,9 @@ from __future__ import annotations
 import os
 import time
 
+from sessions_app.client.answer import HookAnswer
 from sessions_app.client.guards.saved_guards import guards_at
+from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State, file_name
 from sessions_app.common import repository, tools
 from sessions_app.common.guards import judge
@@ -24,13 +26,13 @@ if TYPE_CHECKING:
 MAX_HITS = 200  # in one request
 MAX_SUBJECT = 4000
 MAX_FILES = 100  # of those that one line changes, so that `rm *` in a huge folder stays within the hook's deadline
-PROGRESS_KEPT = 14 * 86400
+PROGRESS_KEPT_DAYS = 14
 
 
-def check(state: State, given: Record) -> Record | None:
-    """The hook's output before a call, or None to say nothing. It never answers `allow`."""
+def check(state: State, given: HookInput) -> HookAnswer:
+    """The answer before a call."""
     if not (call := _call(given)):
-        return None
+        return HookAnswer()
     said = _messages(state, given, call) if not state.paused_until() else []
     if "toldonce" in call.line:
         from sessions_app.client.guards.own_commands import needs_consent
@@ -38,50 +40,43 @@ def check(state: State, given: Record) -> Record | None:
         if command := needs_consent(call.steps):
             said.append(("ask", f"Toldonce guard: `{command}` is for you to decide, and the agent wants to run it."))
     by_mode = {mode: "\n".join(text for one, text in said if one == mode) for mode in ("block", "ask", "warn")}
-    answer = {"additionalContext": by_mode["warn"]} if by_mode["warn"] else {}
-    if reason := by_mode["block"] or by_mode["ask"]:
-        answer |= {"permissionDecision": "deny" if by_mode["block"] else "ask", "permissionDecisionReason": reason}
-    if not answer:
-        return None
-    shown = {"systemMessage": by_mode["warn"]} if by_mode["warn"] else {}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **answer}, **shown}
+    return HookAnswer(by_mode["warn"], by_mode["warn"], refusal=by_mode["block"], question=by_mode["ask"])
 
 
-def call_finished(state: State, given: Record, succeeded: bool) -> None:
+def call_finished(state: State, given: HookInput, succeeded: bool) -> None:
     """Note an edit, or the success of a required command."""
     if (call := _call(given)) and (guards := _requiring(state, call)):
-        session = state.cached(_session_name(given))
+        session = state.load(_session_name(given))
         _advance(state, given, session if session.get("reported") else {"reported": True}, guards, call, succeeded)
 
 
-def turn_started(state: State, given: Record) -> None:
+def turn_started(state: State, given: HookInput) -> None:
     """Forget the last turn, which may have been interrupted before it finished."""
-    if session := state.cached(_session_name(given)):
+    if session := state.load(_session_name(given)):
         _end_turn(state, given, session, sent_back=False)
 
 
-def turn_finished(state: State, given: Record) -> Record:
-    """The hook's output when the agent wants to finish. It sends the agent back at most once a turn."""
-    if not (session := state.cached(_session_name(given))):
-        return {}
+def turn_finished(state: State, given: HookInput) -> HookAnswer:
+    """The answer when the agent wants to finish. It sends the agent back at most once a turn."""
+    if not (session := state.load(_session_name(given))):
+        return HookAnswer()
     from sessions_app.client.guards.messages import about_finish
 
-    around, said = _Disk(given.get("cwd") or ""), {"warn": list[str](), "block": list[str]()}
-    if not (given.get("stop_hook_active") or session.get("sent_back") or state.paused_until()):
+    around, said = _Disk(given.cwd), {"warn": list[str](), "block": list[str]()}
+    if not (given.was_sent_back or session.get("sent_back") or state.paused_until()):
         for guard in {guard["memory"]: guard for guard, _ in guards_at(state, around.cwd)}.values():
             if missing := judge.missing_at_finish(guard, _progress(session, guard), around):
                 mode = "warn" if guard["mode"] == "warn" else "block"  # there is no call to ask about
                 said[mode].append(about_finish(guard, missing))
                 _record(state, guard | {"mode": mode}, given, f"finishing without {', '.join(missing)}")
     _end_turn(state, given, session, sent_back=bool(said["block"]))
-    output = {"decision": "block", "reason": "\n".join(said["block"])} if said["block"] else {}
-    return output | ({"systemMessage": "\n".join(said["warn"])} if said["warn"] else {})
+    return HookAnswer(notice="\n".join(said["warn"]), send_back="\n".join(said["block"]))
 
 
 def pending_hits(state: State) -> tuple[list[str], list[Record]]:
     """The oldest hits not yet shipped, and the names to remove once they are."""
     names = state.names("hits")[:MAX_HITS]
-    return names, [hit for name in names if (hit := state.cached(name))]
+    return names, [hit for name in names if (hit := state.load(name))]
 
 
 class _Disk(Surroundings):
@@ -105,15 +100,15 @@ class _Disk(Surroundings):
         return glob.glob(path)[:MAX_FILES]
 
 
-def _call(given: Record) -> judge.Call | None:
-    if (tool := given.get("tool_name")) not in (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS):
+def _call(given: HookInput) -> judge.Call | None:
+    if given.tool not in (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS):
         return None
-    return judge.Call(str(tool), given.get("tool_input") or {}, _Disk(given.get("cwd") or ""))
+    return judge.Call(given.tool, given.arguments, _Disk(given.cwd))
 
 
-def _messages(state: State, given: Record, call: judge.Call) -> list[tuple[str, str]]:
+def _messages(state: State, given: HookInput, call: judge.Call) -> list[tuple[str, str]]:
     """The mode and message of each guard that trips. Their hits are recorded."""
-    session, tripped = state.cached(_session_name(given)), {}
+    session, tripped = state.load(_session_name(given)), {}
     for guard, root in guards_at(state, call.around.cwd) if call.steps else []:
         if match := judge.command_match(guard, call, root, _progress(session, guard).get("passed", [])):
             tripped[guard["memory"]] = guard, match
@@ -143,39 +138,38 @@ def _requiring(state: State, call: judge.Call) -> list[tuple[Record, str]]:
 
 
 def _progress(session: Record, guard: Record) -> Record:
-    return dict(session.get("guards", {}).get(guard["memory"], {}))
+    return dict(session.get("guards", {}).get(str(guard["memory"]), {}))
 
 
 def _advance(
-    state: State, given: Record, session: Record, guards: list[tuple[Record, str]], call: judge.Call, succeeded: bool
+    state: State, given: HookInput, session: Record, guards: list[tuple[Record, str]], call: judge.Call, succeeded: bool
 ) -> None:
     if guards:
         after = {
-            guard["memory"]: judge.progress_after(guard, call, root, succeeded, _progress(session, guard))
+            str(guard["memory"]): judge.progress_after(guard, call, root, succeeded, _progress(session, guard))
             for guard, root in guards
         }
-        state.cache(_session_name(given), session | {"guards": session.get("guards", {}) | after})
+        state.save(_session_name(given), session | {"guards": session.get("guards", {}) | after})
 
 
-def _end_turn(state: State, given: Record, session: Record, sent_back: bool) -> None:
+def _end_turn(state: State, given: HookInput, session: Record, sent_back: bool) -> None:
     guards = {memory: progress | {"edited": False} for memory, progress in session["guards"].items()}
-    state.cache(_session_name(given), session | {"guards": guards, "sent_back": sent_back})
-    old = time.time() - PROGRESS_KEPT
-    state.remove(*[name for name in state.names("progress") if os.path.getmtime(state.path(name)) < old])
+    state.save(_session_name(given), session | {"guards": guards, "sent_back": sent_back})
+    state.remove_older("progress", PROGRESS_KEPT_DAYS)
 
 
-def _session_name(given: Record) -> str:
-    return "progress/" + file_name(str(given.get("session_id")))
+def _session_name(given: HookInput) -> str:
+    return "progress/" + file_name(given.session)
 
 
-def _record(state: State, guard: Record, given: Record, subject: str) -> None:
+def _record(state: State, guard: Record, given: HookInput, subject: str) -> None:
     name = f"{time.time_ns()}-{os.urandom(4).hex()}"
     hit = {
         "memory": guard["memory"],
         "mode": guard["mode"],
-        "session": str(given.get("session_id") or "unknown")[:200],
-        "call_id": str(given.get("tool_use_id") or name)[:200],
+        "session": (given.session or "unknown")[:200],
+        "call_id": (given.call_id or name)[:200],
         "subject": subject[:MAX_SUBJECT],
         "at": time.time(),
     }
-    state.cache(f"hits/{name}", hit)
+    state.save(f"hits/{name}", hit)

@@ -15,10 +15,10 @@ from learning.memories import curation
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client.guards import enforcing
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
+from tests.hooks import before_call
 from tests.installation import repository
 
 COMMIT = Description(commands=("git commit",), on_branch=("main",), require=("ruff check", "mypy"))
@@ -144,7 +144,7 @@ def test_a_change_on_this_machine_acts_at_once_with_no_server(
         with django_capture_on_commit_callbacks(execute=True):
             command(*arguments)
         given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}}
-        return [bool(enforcing.check(local_state(), given | {"cwd": str(cwd)})) for cwd in (shop, home)]
+        return [bool(before_call(local_state(), given | {"cwd": str(cwd)})) for cwd in (shop, home)]
 
     assert blocks_after("remember", "Use uv.", "--command", "pip install", "--mode", "block") == [True, False]
     label = Memory.objects.get().label

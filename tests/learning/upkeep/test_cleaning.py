@@ -62,7 +62,7 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     GuardHit.objects.create(memory=rule, user=user, sid=session.sid, call_id="1", subject=f"pay {SECRET[:20]}")
     LlmReply.objects.create(session=session, task="summary", subject="1", content={"text": [f"Key {SECRET}"]})
     briefings.save(local_state(), "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>")
-    local_state().cache("guards/shop", {"guards": [{"text": f"Pay with {SECRET}.", "pattern": "pay"}]})
+    local_state().save("guards/shop", {"guards": [{"text": f"Pay with {SECRET}.", "pattern": "pay"}]})
     assert tables_with(SECRET) >= {"Chunk", "Event", "Passage", "Summary", "Memory", "LlmReply"}
     events = dict(session.events.values_list("id", "key"))
 
@@ -74,7 +74,7 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     assert dict(session.events.values_list("id", "key")) == events
     assert Memory.objects.filter(id=rule.pk, status="active", text=f"Pay with {MARK}.").exists()
     assert f"Pay with {MARK}." in briefings.saved(local_state(), "/home/dev/shop", history=True)[0]
-    assert local_state().cached("guards/shop") == {"guards": [{"text": f"Pay with {MARK}.", "pattern": "pay"}]}
+    assert local_state().load("guards/shop") == {"guards": [{"text": f"Pay with {MARK}.", "pattern": "pay"}]}
 
 
 def test_the_worker_cleans_when_it_starts(keep_unredacted):

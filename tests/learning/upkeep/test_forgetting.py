@@ -3,11 +3,12 @@ from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.upkeep.merging import merge_projects
 from sessions_app.client import briefings, shipper
-from sessions_app.client.guards import enforcing, saved_guards
+from sessions_app.client.guards import saved_guards
 from sessions_app.client_state import local_state
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Project, Session
+from tests.hooks import before_call
 from tests.sessions_app.ingest.test_import import fork_of
 
 
@@ -49,7 +50,7 @@ def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep
         saved_guards.save(state, session.cwd, [guard | {"everywhere": False}])
         briefings.save(state, session.cwd, rule.text)
         call = {"tool_name": "Bash", "tool_input": {"command": f"mail {word}"}}
-        assert enforcing.check(state, call | {"cwd": session.cwd, "session_id": session.sid})
+        assert before_call(state, call | {"cwd": session.cwd, "session_id": session.sid})
     shipper.enqueue(state, shop.sources.get().path)
     command("forget", "--project", "shop")
     left = b"".join(file.read_bytes() for file in (settings.DATA_DIR / "client").rglob("*") if file.is_file())

@@ -9,6 +9,7 @@ from learning.guards.description import Description
 from learning.guards.records import as_judged
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
+from tests.hooks import before_call, hook_output
 from tests.installation import git, repository
 
 
@@ -26,7 +27,7 @@ class Agent:
         )
 
     def before(self, line, tool="Bash", **more):
-        return enforcing.check(self.state, self.given | {"tool_name": tool, "tool_input": {"command": line, **more}})
+        return before_call(self.state, self.given | {"tool_name": tool, "tool_input": {"command": line, **more}})
 
     def decision(self, line, **more):
         return (self.before(line, **more) or {}).get("hookSpecificOutput", {}).get("permissionDecision")
@@ -39,8 +40,8 @@ class Agent:
 
     def call(self, tool, arguments, succeeded=True):
         given = self.given | {"tool_name": tool, "tool_input": arguments}
-        enforcing.check(self.state, given)
-        enforcing.call_finished(self.state, given, succeeded)
+        before_call(self.state, given)
+        hook_output(self.state, given | {"hook_event_name": "PostToolUse" if succeeded else "PostToolUseFailure"})
 
     def run(self, line, succeeded=True, **more):
         self.call("Bash", {"command": line, **more}, succeeded)
@@ -49,7 +50,7 @@ class Agent:
         self.call("Write", {"file_path": str(self.shop / path), "content": "x"}, succeeded)
 
     def finish(self, **more):
-        return enforcing.turn_finished(self.state, self.given | more)
+        return hook_output(self.state, self.given | more | {"hook_event_name": "Stop"})
 
 
 @pytest.fixture
@@ -124,9 +125,9 @@ def test_the_branch_is_the_one_that_the_command_would_run_on(agent, shop, home):
 def test_an_edit_is_stopped_only_on_the_branch(agent, shop):
     agent.guard(paths="**", on_branch="main")
     edit = agent.given | {"tool_name": "Write", "tool_input": {"file_path": f"{shop}/new/a.py"}}
-    assert enforcing.check(agent.state, edit)
+    assert before_call(agent.state, edit)
     git(shop, "checkout", "-b", "cart")
-    assert not enforcing.check(agent.state, edit)
+    assert not before_call(agent.state, edit)
 
 
 WRITES = [
@@ -235,7 +236,7 @@ def test_a_finish_guard_lets_a_tested_turn_end(agent):
 def test_a_turn_does_not_answer_for_one_that_was_interrupted(agent):
     agent.guard(require="make test")
     agent.edit()
-    enforcing.turn_started(agent.state, agent.given)
+    hook_output(agent.state, agent.given | {"hook_event_name": "UserPromptSubmit"})
     assert agent.finish() == {}
 
 
@@ -247,7 +248,7 @@ def test_a_finish_guard_that_warns_tells_only_the_person(agent):
 
 def test_what_is_kept_of_old_sessions_is_removed(agent):
     agent.guard(require="make test")
-    agent.state.cache("progress/old", {"guards": {}})
+    agent.state.save("progress/old", {"guards": {}})
     os.utime(agent.state.path("progress/old"), (0, 0))
     agent.edit()
     agent.finish()

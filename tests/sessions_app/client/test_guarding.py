@@ -1,12 +1,8 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-import sessions_app
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
+from tests.hooks import before_call
 from tests.installation import git, repository
 
 
@@ -30,7 +26,7 @@ def shop(home):
 def check(state):
     def check(cwd, tool="Bash", **call):
         given = {"cwd": str(cwd), "session_id": "s1", "tool_use_id": "t1", "tool_name": tool}
-        output = enforcing.check(state, given | {"tool_input": call or {"command": "pip install x"}})
+        output = before_call(state, given | {"tool_input": call or {"command": "pip install x"}})
         return output and output["hookSpecificOutput"]
 
     return check
@@ -101,16 +97,3 @@ def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
     saved_guards.save(state, str(shop), [guard()])
     state.save_text("hits", "a file where the folder should be")
     assert check(shop)["permissionDecision"] == "deny"
-
-
-@pytest.mark.parametrize("line", ["ls | wc", "pip install x > log", "toldonce pause"])
-def test_a_check_imports_nothing_slow(state, shop, line):
-    saved_guards.save(state, str(shop), [guard()])
-    given = {"cwd": str(shop), "tool_name": "Bash", "tool_input": {"command": line}}
-    slow = {"json", "re", "typing", "dataclasses", "contextlib", "subprocess", "collections"}
-    script = (
-        f"import sys; sys.path.append({str(Path(sessions_app.__file__).parent.parent)!r});"
-        "from sessions_app.client import guarding, state;"
-        f"enforcing.check(state.State({state.data_folder!r}), {given!r}); print(sorted({slow!r} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True).strip() == "[]"

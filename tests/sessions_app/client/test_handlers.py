@@ -5,10 +5,11 @@ import pytest
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
 from sessions_app.client import handlers, shipper
-from sessions_app.client.adapters import claude_hooks
+from sessions_app.client.answer import HookAnswer
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.common.failure_causes import cause_of
+from tests.hooks import hook_answer
 from tests.installation import free_port
 
 NOT_FOUND = "Exit code 127\nbash: yarn: command not found"
@@ -26,7 +27,7 @@ def fire(command, user, home, live_server, monkeypatch, no_embedder):
 
     def fire(event, **fields):
         given = {"hook_event_name": event, "session_id": "s", "cwd": str(home / "shop"), "transcript_path": "/no.jsonl"}
-        return handlers.handle(local_state(), claude_hooks.read_hook(given | fields), claude_hooks)
+        return hook_answer(local_state(), given | fields)
 
     return fire
 
@@ -61,18 +62,18 @@ def test_a_users_own_remember_is_not_taken_for_ours(fire, command, home):
 
 def test_remember_says_why_it_did_nothing(fire, command, live_server):
     lose_the_server(live_server)
-    assert "not answering" in fire("UserPromptSubmit", prompt="/remember Use uv.")["notice"]
-    assert fire("UserPromptSubmit", prompt="Add a cart") == {}
+    assert "not answering" in fire("UserPromptSubmit", prompt="/remember Use uv.").notice
+    assert fire("UserPromptSubmit", prompt="Add a cart") == HookAnswer()
     command("pause")
-    assert "did not go through: it is paused" in fire("UserPromptSubmit", prompt="/remember Use uv.")["notice"]
+    assert "did not go through: it is paused" in fire("UserPromptSubmit", prompt="/remember Use uv.").notice
 
 
 def test_a_session_that_started_without_the_server_gets_the_rules_once_it_is_back(fire, command, live_server):
     command("remember", "Use uv.", "--everywhere")
     bring_back = lose_the_server(live_server)
-    assert fire("SessionStart", source="startup")["context"] == ""
+    assert fire("SessionStart", source="startup").context == ""
     bring_back()
-    assert ["Use uv." in fire("UserPromptSubmit", prompt="carry on")["context"] for _ in "12"] == [True, False]
+    assert ["Use uv." in fire("UserPromptSubmit", prompt="carry on").context for _ in "12"] == [True, False]
 
 
 def test_a_known_failure_is_answered_with_no_server_until_it_is_dismissed(fire, command, user, live_server):
@@ -81,7 +82,7 @@ def test_a_known_failure_is_answered_with_no_server_until_it_is_dismissed(fire, 
     lose_the_server(live_server)
 
     def told(line, error):
-        return fire("PostToolUseFailure", tool_name="Bash", tool_input={"command": line}, error=error)["context"]
+        return fire("PostToolUseFailure", tool_name="Bash", tool_input={"command": line}, error=error).context
 
     assert told("pytest", "Exit code 1\n1 failed") == ""
     assert "Use pnpm." in told("yarn test", NOT_FOUND).partition("<notes>")[2]

@@ -8,10 +8,11 @@ from django.core.management import CommandError
 from django.db import OperationalError
 
 from sessions_app import local_server
-from sessions_app.client.guards import enforcing, saved_guards
+from sessions_app.client.guards import saved_guards
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
+from tests.hooks import before_call
 
 GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
 SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": True}
@@ -31,25 +32,13 @@ def state():
 
 def blocks(state):
     given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}, "cwd": "/", "session_id": "s"}
-    return "deny" in json.dumps(enforcing.check(state, given))
+    return "deny" in json.dumps(before_call(state, given))
 
 
 @pytest.mark.parametrize("damage", [b"\0" * 18, b"\xff\xfe{"], ids=["zeros", "noise"])
-def test_damaged_files_change_nothing(state, settings, command, damage):
-    machine = state.machine()
-    for file in [*(settings.DATA_DIR / "client").rglob("[!.]*"), settings.DATA_DIR / "address.json"]:
-        if file.is_file():
-            file.write_bytes(damage)
-    assert blocks(state)
-    assert (state.machine(), state.connection(), state.ignored()) == (machine, SAVED, ["/secret"])
-    assert local_server.url() == SAVED["url"]
-    assert "is damaged" not in command("status")
-    assert "Connected" in command("connect")
-
-
-def test_what_is_damaged_along_with_its_spare_is_reported(state, settings, command):
+def test_damaged_files_are_reported_and_connecting_repairs_them(state, settings, command, damage):
     for file in filter(os.path.isfile, (settings.DATA_DIR / "client").rglob("*")):
-        file.write_bytes(b"\0" * 18)
+        file.write_bytes(damage)
     said = command("status")
     assert all(f"{what} is damaged" in said for what in ("The ignore list", "The saved connection", "A copy of guards"))
     assert "Connected" in command("connect")

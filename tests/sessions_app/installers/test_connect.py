@@ -35,7 +35,7 @@ def test_disconnect_removes_the_folders_of_copies_and_no_other(command):
     command("connect")
     state, folders = local_state(), ("briefings", "remedies", "guards", "held", "queue", "cursors")
     for folder in folders:
-        state.cache(f"{folder}/shop", {"text": "Use uv."})
+        state.save(f"{folder}/shop", {"text": "Use uv."})
     command("disconnect")
     assert [folder for folder in folders if os.path.exists(state.path(folder))] == ["cursors"]
 

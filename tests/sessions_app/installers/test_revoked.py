@@ -11,11 +11,10 @@ from learning.guards.editing import set_guard
 from learning.memories import curation
 from sessions_app.accounts import tokens
 from sessions_app.client import handlers, shipper
-from sessions_app.client.adapters import claude_hooks
-from sessions_app.client.guards import enforcing
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.models import Device
+from tests.hooks import before_call, hook_output
 from tests.installation import free_port
 
 
@@ -26,8 +25,8 @@ def hook(home, monkeypatch):
     def hook(event, **fields):
         given = {"hook_event_name": event, "cwd": str(home), "session_id": "s1", "source": "startup"} | fields
         if event == "PreToolUse":
-            return json.dumps(enforcing.check(local_state(), given))
-        return json.dumps(handlers.handle(local_state(), claude_hooks.read_hook(given), claude_hooks))
+            return json.dumps(before_call(local_state(), given))
+        return json.dumps(hook_output(local_state(), given))
 
     return hook
 

@@ -7,10 +7,11 @@ import pytest
 
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import handlers, hook, shipper
+from sessions_app.client import handlers, shipper
 from sessions_app.client.guards import enforcing
 from sessions_app.client_state import local_state
 from sessions_app.common.failure_causes import cause_of
+from tests.hooks import hook_output
 from tests.installation import repository
 
 
@@ -22,7 +23,7 @@ class Session:
 
     def fire(self, event, **fields):
         given = {"session_id": self.id, "cwd": str(self.shop), "transcript_path": str(self.transcript)}
-        return hook.answer(local_state(), given | {"hook_event_name": event} | fields, self.PROVIDER)
+        return hook_output(local_state(), given | {"hook_event_name": event} | fields, self.PROVIDER)
 
     def start(self, source="startup"):
         return context(self.fire("SessionStart", source=source))
@@ -101,7 +102,6 @@ def context(output):
 
 @pytest.fixture
 def shop(command, user, home, live_server, monkeypatch, no_embedder):
-    monkeypatch.setattr(hook, "_allow", lambda seconds: None)
     monkeypatch.setattr(handlers, "LEAST_WAIT", 600)
     monkeypatch.setattr(shipper, "start", lambda state: None)
     monkeypatch.chdir(shop := repository(home / "shop"))

@@ -1,0 +1,61 @@
+"""The parts of a hook's input and output that the agents spell alike."""
+
+import os
+from collections.abc import Callable
+
+from sessions_app.client.adapters import Payload
+from sessions_app.client.answer import HookAnswer
+from sessions_app.client.hook_input import HookInput
+from sessions_app.common import tools
+from sessions_app.common.agents import COMMAND_PREFIX
+
+
+def decode_common_fields(provider: str, payload: Payload) -> HookInput:
+    """Returns the input with the event and tool still under the agent's own names."""
+    return HookInput(
+        event=payload["hook_event_name"],
+        provider=provider,
+        session=tools.text_of(payload, "session_id"),
+        cwd=tools.text_of(payload, "cwd"),
+        transcript=tools.text_of(payload, "transcript_path"),
+        source=tools.text_of(payload, "source"),
+        was_cleared=payload.get("reason") == "clear",
+        prompt=tools.text_of(payload, "prompt"),
+        tool=tools.text_of(payload, "tool_name"),
+        arguments=tools.part_of(payload, "tool_input"),
+        call_id=tools.text_of(payload, "tool_use_id"),
+        error=tools.text_of(payload, "error"),
+        was_sent_back=bool(payload.get("stop_hook_active")),
+    )
+
+
+def slash_command(prompt: str, names: tuple[str, ...], command_file: Callable[[str], str]) -> str:
+    """Returns which of our commands `names` the prompt starts with, if any.
+
+    Where the user has their own command of such a name, ours is installed with a prefix, and only that one counts.
+    `command_file` gives the path at which a command is installed.
+    """
+    first_word = prompt[:100].split()[:1]
+    for name in names if first_word else ():
+        has_prefix = os.path.isfile(command_file(COMMAND_PREFIX + name))
+        if first_word[0] == f"/{COMMAND_PREFIX if has_prefix else ''}{name}":
+            return name
+    return ""
+
+
+def encode_in_claude_format(event: str, answer: HookAnswer) -> Payload:
+    """Returns a hook's output in Claude Code's format, which Codex reads too."""
+    specific: Payload = {}
+    if answer.context:
+        specific["additionalContext"] = answer.context
+    if answer.arguments:
+        specific["updatedInput"] = answer.arguments
+    if answer.refusal or answer.question:
+        specific["permissionDecision"] = "deny" if answer.refusal else "ask"
+        specific["permissionDecisionReason"] = answer.refusal or answer.question
+    output: Payload = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
+    if answer.send_back:
+        output |= {"decision": "block", "reason": answer.send_back}
+    if answer.notice:
+        output["systemMessage"] = answer.notice
+    return output
