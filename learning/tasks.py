@@ -20,7 +20,7 @@ from learning.memories.typed import drop_old_words
 from learning.models.jobs import Job
 from learning.reports.digest.delivery import deliver_due
 from learning.upkeep.cleaning import clean_stored
-from learning.upkeep.merging import join_strays, tidy_projects
+from learning.upkeep.merging import join_unidentified, tidy_projects
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest import scanner
 from sessions_app.models import Heartbeat, User
@@ -114,8 +114,8 @@ def rescan() -> None:
         if free and settings.SCAN:
             with _during(_scanning):
                 show(scanner.scan(local_user(), scanner.local_transcripts(), show), last=True)
-        for user in User.objects.exclude(projects=None) if free else []:  # uploads bring strays too
-            (tidy_projects if user == local_user() else join_strays)(user)
+        for user in User.objects.exclude(projects=None) if free else []:  # uploads bring unidentified projects too
+            (tidy_projects if user == local_user() else join_unidentified)(user)
     _share_out_backlog()
 
 

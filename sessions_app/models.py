@@ -207,20 +207,20 @@ class Session(models.Model):
         return agents.name_of(self.provider)
 
 
-class Sightings(models.Model):
+class GitEvidence(models.Model):
     """What a session's commands showed of its repository. Read only where the folder itself did not say."""
 
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="sightings")
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="git_evidence")
     tool_calls = models.IntegerField()  # that the session had when it was read
     remotes = models.JSONField(default=list)
     unsure_remotes = models.JSONField(default=list)  # seen while the shell may have been in another folder
     commits = models.JSONField(default=list)
 
     class Meta:
-        verbose_name_plural = "sightings"
+        verbose_name_plural = "git evidence"
 
     def __str__(self) -> str:
-        return f"sightings of {self.session}"
+        return f"git evidence of {self.session}"
 
 
 class Forgotten(models.Model):

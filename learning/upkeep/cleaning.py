@@ -30,7 +30,7 @@ from sessions_app.transcripts.redaction.scrubber import Scrubber
 
 _BATCH = 200  # rows read at once
 _SHORT_TEXT_COLUMNS = {"title", "custom_title", "topic", "subject", "command", "key", "object_repr"}
-# Tables that may quote any of a user's sessions, and the way from each to that user.
+# Models that may quote any of a user's sessions, each with the lookup that leads to that user.
 _QUOTING: dict[type[Model], str] = {
     Memory: "owner",
     Guard: "memory__owner",
@@ -62,21 +62,23 @@ def clean_stored() -> None:
 
 
 def _clean_session(session: Session) -> None:
-    scrubber, this = Scrubber(), Session.objects.filter(id=session.pk)
+    scrubber = Scrubber()
+    session_row = Session.objects.filter(id=session.pk)
     chunks = Chunk.objects.filter(source__session=session)
     dirty = [pk for pk in list(chunks.values_list("id", flat=True)) if _redacted_chunk(pk, scrubber)]
     if dirty:
         for stage in STAGES.values():
             if not stage.per_project and stage.lane != "llm":  # what an LLM said was paid for, and is scrubbed
                 stage.reset(session)
-        for rows in (this, *_rows_from(session)):
+        for rows in (session_row, *_rows_from(session)):
             _scrub_rows(rows, scrubber)
         _scrub_client_files(scrubber)
-        this.update(changed=True)
+        session_row.update(changed=True)
     for pk in dirty:
         if data := _redacted_chunk(pk, scrubber):
             chunks.filter(id=pk).update(data=data)
-    this.update(redaction_version=redaction.VERSION, **{"changed": True} if dirty else {})
+    done = {"changed": True} if dirty else {}
+    session_row.update(redaction_version=redaction.VERSION, **done)
 
 
 def _redacted_chunk(pk: int, scrubber: Scrubber) -> bytes | None:
@@ -118,7 +120,8 @@ def _scrub_rows(rows: QuerySet[Any], scrubber: Scrubber) -> None:
         for row in rows.filter(pk__in=ids[start : start + _BATCH]).values("pk", *columns):
             changes = {}
             for name in columns:
-                if (clean := redaction.map_strings(row[name], scrubber.scrub)) != row[name]:
+                clean = redaction.map_strings(row[name], scrubber.scrub)
+                if clean != row[name]:
                     limit = rows.model._meta.get_field(name).max_length  # MARK may be longer than what it replaces
                     changes[name] = clean[:limit] if limit else clean
             if changes:

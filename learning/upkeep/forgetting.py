@@ -29,14 +29,14 @@ def forget_session(session: Session) -> None:
 
 
 def forget_project(project: Project) -> None:
-    """Later sessions in the same repository are kept again, unless it is ignored."""
+    """Remove a project and its sessions. Later sessions in its repository are kept, unless it is ignored."""
     with _cleaning_up(project.owner, project.sessions.all()):
         _remove(project.sessions.all())
         project.delete()
 
 
 def forget_replies(session: Session) -> None:
-    """Remove the answers that drew on `session` but are kept with another. Call it before the session is deleted."""
+    """Remove the LLM replies that quote `session` but are stored with another. Call it before deleting the session."""
     LlmReply.objects.filter(quoted=session).delete()
 
 
@@ -50,7 +50,7 @@ def _remove(sessions: Iterable[Session]) -> None:
                 records.objects.filter(user=session.owner, sid=session.sid).delete()
             forget_replies(session)
             session.delete()
-            for relative in relatives:  # what they had inherited from it is theirs now
+            for relative in relatives:  # the history that they copied from it now counts as their own
                 totals.mark_inherited(relative)
 
 

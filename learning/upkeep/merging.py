@@ -1,4 +1,4 @@
-"""Mapping folders, merging projects and joining strays, with the memories that must move along."""
+"""Mapping folders and merging projects, with the memories that must move along."""
 
 import os
 from collections.abc import Collection
@@ -14,8 +14,8 @@ from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.projects import matching, moving
 from sessions_app.projects.finding import create_project, ensure_project, find_project, local_place
+from sessions_app.projects.git_evidence import store_git_evidence
 from sessions_app.projects.ignoring import follow_list
-from sessions_app.projects.sightings import read_sightings
 
 
 @transaction.atomic
@@ -34,8 +34,11 @@ def map_folder(project: Project, folder: str, nested: Collection[str] = ()) -> l
     Of the projects inside the folder, only those whose slugs are in `nested` move.
     """
     moves = [move for move in moving.plan_mapping(project, folder) if not move.nested or move.source.slug in nested]
-    if shared := next((move.source for move in moves if move.whole and move.source.memberships.exists()), None):
-        raise UserError(f"That is all of {shared}, which is shared. Merge it instead, and say who keeps access.")
+    for move in moves:
+        if move.whole and move.source.memberships.exists():
+            raise UserError(
+                f"That is all of {move.source}, which is shared. Merge it instead, and say who keeps access."
+            )
     moving.map_folder(project, folder, moves)
     for move in moves:
         if move.whole:
@@ -55,37 +58,49 @@ def separate_folder(project: Project, folder: str) -> Project:
     return separate
 
 
-def join_strays(owner: User) -> int:
-    """Merge the projects that are surely parts of others, and return how many there were."""
-    read_sightings(Session.objects.filter(project__in=matching.strays(owner)))
+def join_unidentified(owner: User) -> int:
+    """Merge each unidentified project that is surely part of another into it, and return how many were merged."""
+    store_git_evidence(Session.objects.filter(project__in=matching.unidentified_projects(owner)))
     joined = 0
-    while sure := [match for match in matching.find_matches(owner) if match.sure]:
+    while sure_matches := [match for match in matching.find_matches(owner) if match.sure]:
         changed: set[int] = set()
-        for match in sure:  # a merge changes the evidence, so each project takes part in one a round
-            if changed.isdisjoint(pair := {match.project.pk, match.home.pk}):
-                changed |= pair
-                with transaction.atomic():
-                    if len(owner.projects.select_for_update(no_key=True).filter(id__in=pair)) == 2:
-                        merge_projects(match.home, match.project)
-                        joined += 1
+        for match in sure_matches:
+            pair = {match.project.pk, match.target.pk}
+            if pair & changed:  # a merge changes the evidence, so this match waits for the next round
+                continue
+            changed |= pair
+            with transaction.atomic():
+                both_exist = len(owner.projects.select_for_update(no_key=True).filter(id__in=pair)) == 2
+                if both_exist:
+                    merge_projects(match.target, match.project)
+                    joined += 1
     matching.claim_remotes(owner)
     return joined
 
 
 def tidy_projects(owner: User) -> int:
-    """Bring the owner's projects in line with this machine's disk and ignore list, then join the strays."""
-    folders = owner.projects.filter(clones=None, locations__machine=local_state().machine())
-    for pk, folder in folders.values_list("id", "locations__address"):
-        if os.path.exists(os.path.join(folder, ".git")):  # kept before clones were recorded
-            place = local_place(folder)
-            if (project := find_project(owner, place)) and project.pk == pk:
-                ensure_project(owner, place)
+    """Update the owner's projects from this machine's disk and ignore list, then call `join_unidentified`."""
+    _record_clones_on_disk(owner)
     follow_list()
-    return join_strays(owner)
+    return join_unidentified(owner)
+
+
+def _record_clones_on_disk(owner: User) -> None:
+    """Record the clone of each project that has none stored, but whose folder is a repository.
+
+    Such a project would otherwise count as unidentified, and be merged into any repository that it lies inside.
+    """
+    without_clone = owner.projects.filter(clones=None, locations__machine=local_state().machine())
+    for project_id, folder in without_clone.values_list("id", "locations__address"):
+        if os.path.exists(os.path.join(folder, ".git")):
+            place = local_place(folder)
+            project = find_project(owner, place)
+            if project and project.pk == project_id:
+                ensure_project(owner, place)
 
 
 def relearn(project: Project) -> None:
-    """Have what was learned from a project as a whole learned again, after it gained or lost sessions."""
+    """Rerun a project's stages from scratch, after it has gained or lost sessions."""
     for stage in STAGES.values():
         if stage.per_project and stage.lane != "llm":
             stage.reset(project)

@@ -4,48 +4,44 @@
 its repository is known by, and remembers the lines that were removed. `kept-out` holds session ids.
 """
 
-from __future__ import annotations
-
 import fcntl
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from sessions_app.client import quick_json
 from sessions_app.client.state import LLM_RUNS, State
 from sessions_app.common import repository
-from sessions_app.common.repository import is_within
+from sessions_app.common.repository import Repository, is_within
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Place = dict[str, str]
-
-KEPT_OUT, DETAILS = "kept-out", "ignored-details"
+KEPT_OUT = "kept-out"
+DETAILS = "ignored-details"
 # In a transcript's JSON: `\nTo github.com:acme/shop.git`, or `"prUrl":"https://github.com/acme/shop/pull/7"`.
 _PUSHED_TO = rb'(?:\\n|")To ([^\s\\"]{1,300})|"prUrl": ?"([^"]{1,300}?)/(?:pull|-/merge_requests)/'
 
 
 class Entry:
-    """A line of the list. Without `below`, other projects inside its folder are not ignored."""
+    """A line of the list: a folder or a remote. Without `below`, other projects inside the folder are not ignored."""
 
     def __init__(self, name: str, below: bool = True, **details: Any) -> None:
-        self.name, self.below = name, below
-        self.since: float = details.get("since", 0)  # release 1.0.0 did not record it
-        self.until: float = details.get("until", 0)
+        self.name = name
+        self.below = below
+        self.since: float = details.get("since", 0)  # when it was added; 0 if that is unknown
+        self.until: float = details.get("until", 0)  # when it was removed; 0 while it is on the list
         self.remotes: list[str] = details.get("remotes", [])
         self.clones: list[str] = details.get("clones", [])
         self.folders: list[str] = details.get("folders", [])  # its other worktrees and clones
 
-    def names(self, cwd: str, place: Place) -> bool:
-        """Whether it is about this very repository or folder, rather than one above it."""
+    def matches_exactly(self, cwd: str, place: Repository) -> bool:
+        """Return whether the entry is this repository or folder, not a parent folder."""
         if self.name in (cwd, place["main"]) or place["remote"] in (self.name, *self.remotes):
             return True
         if os.path.isdir(cwd):
             return repository.clone_stamp(place["main"]) in self.clones
-        # Only once they are gone, since another repository may take their place.
+        # Its other folders count only once they are deleted, since another repository may take their place.
         if cwd in self.folders or place["main"] in self.folders:
             return True
         is_repository = self.remotes or self.clones
@@ -53,12 +49,15 @@ class Entry:
             is_within(cwd, folder) and not os.path.isdir(folder) for folder in (self.name, *self.folders)
         )
 
-    def covers(self, cwd: str, place: Place) -> bool:
+    def covers(self, cwd: str, place: Repository) -> bool:
+        """Return whether the entry ignores sessions in `cwd`."""
         folders = (cwd, os.path.realpath(cwd) if os.path.isabs(cwd) else cwd, place["main"])
-        return self.names(cwd, place) or (self.below and any(is_within(folder, self.name) for folder in folders))
+        return self.matches_exactly(cwd, place) or (
+            self.below and any(is_within(folder, self.name) for folder in folders)
+        )
 
-    def learn(self, place: Place) -> None:
-        """Note what its repository is known by now, for when that is gone or has changed."""
+    def learn(self, place: Repository) -> None:
+        """Record the repository's remote, clone and worktrees, to recognise it after it has moved or been deleted."""
         main = place["main"]
         self.remotes = _joined(self.remotes, [place["remote"]])
         self.clones = _joined(self.clones, [repository.clone_stamp(main)])
@@ -72,20 +71,22 @@ def entries(state: State) -> list[Entry]:
     return _read(state)[0]
 
 
-def covering(state: State, cwd: str, place: Place) -> list[Entry]:
-    """The entries because of which a session in `cwd` is ignored."""
+def covering(state: State, cwd: str, place: Repository) -> list[Entry]:
+    """Return the entries that ignore sessions in `cwd`."""
     return [entry for entry in entries(state) if entry.covers(repository.normalise_folder(cwd), place)]
 
 
 def add(state: State, entry: Entry) -> None:
+    """Put an entry on the list. It keeps what an earlier entry of the same name knew."""
     with _editing(state) as (current, _):
-        before = next((one for one in current if one.name == entry.name), None)
-        entry.since = before.since if before else time.time()
-        if before:
-            current.remove(before)
-            entry.below |= before.below
-            entry.remotes, entry.clones = _joined(entry.remotes, before.remotes), _joined(entry.clones, before.clones)
-            entry.note_folders(before.folders)
+        earlier = next((listed for listed in current if listed.name == entry.name), None)
+        entry.since = earlier.since if earlier else time.time()
+        if earlier:
+            current.remove(earlier)
+            entry.below |= earlier.below
+            entry.remotes = _joined(entry.remotes, earlier.remotes)
+            entry.clones = _joined(entry.clones, earlier.clones)
+            entry.note_folders(earlier.folders)
         current.append(entry)
 
 
@@ -98,52 +99,50 @@ def remove(state: State, names: Iterable[str]) -> None:
             past.append(entry)
 
 
-def stop(state: State, name: str, place: Place) -> list[str]:
-    """Remove the line `name` and any others about its repository, and return them. Release 1.0.0 wrote several."""
-    listed = entries(state)
-    named = [entry for entry in listed if entry.name == name or entry.names(name, place)]
-    if not os.path.isabs(name):  # a remote: the folders that have it go with it
-        named += [entry for entry in listed if repository.resolve(entry.name)["remote"] == name]
-    mains = {entry.name for entry in named}
-    named += [entry for entry in listed if repository.resolve(entry.name)["main"] in mains and _is_worktree(entry.name)]
-    if names := list(dict.fromkeys(entry.name for entry in named)):
+def stop(state: State, name: str, place: Repository) -> list[str]:
+    """Remove the entry called `name` and any others for the same repository, and return their names."""
+    names = [entry.name for entry in entries(state) if entry.matches_exactly(name, place)]
+    if names:
         remove(state, names)
     return names
 
 
-def keeps_out(state: State, session: str, transcript: str, cwd: str, place: Place) -> bool:
-    """Whether a session is ignored: its folder is, or was when the transcript was written to."""
+def keeps_out(state: State, session: str, transcript: str, cwd: str, place: Repository) -> bool:
+    """Return whether a session is ignored: its folder is, or was when the transcript was last written to."""
     if is_kept_out(state, session) or is_within(cwd, os.path.realpath(os.path.join(state.data_folder, LLM_RUNS))):
         return True
-    (current, past), cwd = _read(state), repository.normalise_folder(cwd)
+    current, past = _read(state)
+    cwd = repository.normalise_folder(cwd)
     if not (current or past):
         return False
     written_at = os.path.getmtime(transcript)
     in_force = current + [entry for entry in past if entry.since <= written_at <= entry.until]
     found = [entry for entry in in_force if entry.covers(cwd, place)]
     if in_force and not found and not os.path.isdir(cwd):
-        found = _traced(in_force, transcript, cwd)
+        found = _entries_for_deleted_folder(in_force, transcript, cwd)
     if any(entry.since <= written_at for entry in found):
         keep_out(state, session)
     note_seen(state, [entry for entry in found if not entry.until], cwd, place)
     return bool(found)
 
 
-def note_seen(state: State, found: list[Entry], cwd: str, place: Place) -> None:
+def note_seen(state: State, found: list[Entry], cwd: str, place: Repository) -> None:
     """Have the entries that cover a folder remember it, so that its sessions stay out once it is deleted."""
 
-    def changes(entry: Entry) -> bool:
+    def update(entry: Entry) -> bool:
+        """Add the folder to the entry, and return whether that changed the entry."""
         before = dict(vars(entry))
-        if entry.names(cwd, place):
+        if entry.matches_exactly(cwd, place):
             entry.learn(place)
         else:
             entry.note_folders([place["root"]])
         return vars(entry) != before
 
-    if names := [entry.name for entry in found if changes(entry)]:
+    if names := [entry.name for entry in found if update(entry)]:
         with suppress(OSError), _editing(state) as (current, _):
-            for entry in (entry for entry in current if entry.name in names):
-                changes(entry)
+            for entry in current:
+                if entry.name in names:
+                    update(entry)
 
 
 def keep_out(state: State, session: str) -> None:
@@ -161,14 +160,12 @@ def is_kept_out(state: State, session: str) -> bool:
         return False
 
 
-def _traced(in_force: list[Entry], transcript: str, cwd: str) -> list[Entry]:
-    """The entries that a folder belonged to, going by its name and its pushes, when it was gone before it was seen."""
-    import re
-
+def _entries_for_deleted_folder(in_force: list[Entry], transcript: str, cwd: str) -> list[Entry]:
+    """Return the entries that a deleted folder belonged to, going by its path and the transcript's pushes."""
     with open(transcript, "rb") as file:
         urls = {push or link for line in file for push, link in re.findall(_PUSHED_TO, line)}
     remotes = {repository.normalise_remote(url.decode(errors="replace")) for url in urls}
-    name = repository.worktree_home(cwd)[0]
+    name = repository.worktree_hint(cwd).repository_name
     return [
         entry
         for entry in in_force
@@ -177,7 +174,7 @@ def _traced(in_force: list[Entry], transcript: str, cwd: str) -> list[Entry]:
 
 
 def _read(state: State) -> tuple[list[Entry], list[Entry]]:
-    """The entries on the list, and those that once were."""
+    """Return the entries on the list, and the entries that were removed from it."""
     try:
         known = [Entry(**one) for one in quick_json.loads(state.text(DETAILS) or "[]")]
     except (ValueError, TypeError):
@@ -188,6 +185,7 @@ def _read(state: State) -> tuple[list[Entry], list[Entry]]:
 
 @contextmanager
 def _editing(state: State) -> Iterator[tuple[list[Entry], list[Entry]]]:
+    """Lock the list, yield its current and removed entries, and save them afterwards."""
     os.makedirs(state.folder, 0o700, exist_ok=True)
     with open(state.path("ignored.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -195,10 +193,6 @@ def _editing(state: State) -> Iterator[tuple[list[Entry], list[Entry]]]:
         yield current, past
         state.save_text(DETAILS, quick_json.dumps([vars(entry) for entry in current + past]))
         state.save_text("ignored", "".join(f"{name}\n" for name in sorted(entry.name for entry in current)))
-
-
-def _is_worktree(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, ".git"))
 
 
 def _joined(known: list[str], more: Iterable[str]) -> list[str]:

@@ -1,41 +1,63 @@
 """Which repository a folder belongs to, read from git's own files: running git would cost a hook too much."""
 
-from __future__ import annotations
-
 import os
+from typing import NamedTuple, TypedDict
 
-_WORKTREE_FOLDERS = ("/.claude/worktrees/", "/.worktrees/", "/.worktree/", "-worktrees/", ".worktrees/")
+_WORKTREES_INSIDE = ("/.claude/worktrees/", "/.worktrees/", "/.worktree/")  # shop/.worktrees/issue-57
+_WORKTREES_BESIDE = ("-worktrees/", ".worktrees/")  # shop-worktrees/issue-57
 _BRANCH_PREFIXES = ("feature", "feat", "fix", "bugfix", "hotfix", "chore", "release", "claude", "codex")
+_MAX_PATH_LENGTH = 500
 
 
-def resolve(cwd: str) -> dict[str, str]:
-    """`root` (this worktree), `main` (the main worktree), `remote` (normalised) and `branch`.
+class Repository(TypedDict):
+    """What git's files say about a folder."""
 
-    A folder in no repository is its own root. So is one that is gone, as most of an old history's are;
-    if its name shows that it was a worktree, it still joins its repository.
+    root: str  # the top of the worktree that holds the folder
+    main: str  # the top of the main worktree
+    remote: str  # see `normalise_remote`
+    branch: str
+
+
+class WorktreeHint(NamedTuple):
+    """What a path such as `/a/worktrees/shop/issue-57` says about its repository."""
+
+    repository_name: str = ""  # shop
+    parent: str = ""  # /a/worktrees/shop, which holds the repository's other worktrees too
+
+
+def resolve(cwd: str) -> Repository:
+    """Return the repository that holds `cwd`.
+
+    A folder in no repository is its own root. So is a deleted folder, as most of an old history's are, unless a
+    repository still lies above it or its path shows whose worktree it was.
     """
     cwd = normalise_folder(cwd)
     if os.path.isdir(cwd):
-        return _on_disk(cwd) or {"root": cwd, "main": cwd, "remote": "", "branch": ""}
-    slashed = cwd.replace("\\", "/")
-    main = next((cwd[: slashed.index(mark)] for mark in _WORKTREE_FOLDERS if mark in slashed), cwd)
-    found = _on_disk(main)
-    if not found or found["root"] == os.path.expanduser("~"):  # a home kept in git does not own every lost folder
-        return {"root": cwd, "main": main, "remote": "", "branch": ""}
-    return found | {"root": found["root"] if main == cwd else cwd, "branch": ""}
+        return _read_repository(cwd) or Repository(root=cwd, main=cwd, remote="", branch="")
+    main = _main_worktree_by_path(cwd)
+    found = _read_repository(main)
+    if not found or found["root"] == os.path.expanduser("~"):  # a home kept in git does not own every deleted folder
+        return Repository(root=cwd, main=main, remote="", branch="")
+    root = found["root"] if main == cwd else cwd
+    return Repository(root=root, main=found["main"], remote=found["remote"], branch="")
 
 
-def copy_keys(place: dict[str, str]) -> list[str]:
-    """The keys for what is saved about a repository, freshest first. A new remote or a move leaves one unchanged."""
+def copy_keys(place: Repository) -> list[str]:
+    """Return the keys under which the client saves files about a repository, the most reliable first.
+
+    There are several so that one still holds after the repository moves or changes its remote.
+    """
     return [key for key in (place["remote"], clone_stamp(place["main"]), place["main"]) if key]
 
 
 def clone_stamp(main: str) -> str:
-    """A name for this very clone, which outlives moving it or changing its remote. Empty outside git.
+    """Return an id for this clone that survives moving it or changing its remote, or "" outside git.
 
-    It is the inode and time of something that git makes with a repository and then leaves alone.
+    The id is the inode and time of a file that git creates with a repository and then leaves alone.
     """
-    for name in ("description", "objects/info") if os.path.isabs(main) else ():
+    if not os.path.isabs(main):
+        return ""
+    for name in ("description", "objects/info"):
         try:
             status = os.stat(os.path.join(_git_folder(main), name))
         except (OSError, ValueError):
@@ -45,50 +67,54 @@ def clone_stamp(main: str) -> str:
 
 
 def cloned_from(main: str) -> str:
-    """The main worktree of the repository on this machine that `main` has for its origin, or nothing."""
+    """Return the folder on this machine that `main` has as its origin, or "" if the origin is elsewhere."""
     url = _remote_url(_read(os.path.join(_git_folder(main), "config"))).removeprefix("file://")
     source = os.path.realpath(os.path.join(main, url)).removesuffix("/.git")
     return resolve(source)["main"] if url and clone_stamp(source) else ""
 
 
 def worktrees(main: str) -> list[str]:
-    """The folders of the repository's other worktrees."""
+    """Return the folders of the repository's other worktrees."""
     folder = os.path.join(_git_folder(main), "worktrees")
-    records = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
-    links = [(record, _read(os.path.join(record, "gitdir"))) for record in records]
-    return [os.path.dirname(os.path.normpath(os.path.join(record, link))) for record, link in links if link]
+    if not os.path.isdir(folder):
+        return []
+    found = []
+    for name in os.listdir(folder):
+        git_file = _read(os.path.join(folder, name, "gitdir"))  # the worktree's `.git`, maybe as a relative path
+        if git_file:
+            found.append(os.path.dirname(os.path.normpath(os.path.join(folder, name, git_file))))
+    return found
 
 
 def normalise_folder(folder: str) -> str:
-    """`C:/shop/` and `c:\\shop` are both `c:\\shop`, and `/shop/` is `/shop`."""
+    """Return one spelling of a folder: `c:\\shop` for `C:/shop/`, and `/shop` for `/shop/`."""
     if folder[1:3] in (":\\", ":/"):
         return folder[0].lower() + folder[1:].replace("/", "\\").rstrip("\\")
     return folder.rstrip("/") or folder
 
 
 def is_within(folder: str, top: str) -> bool:
-    """Whether `folder` is `top` or lies below it."""
-    folder, top = normalise_folder(folder), normalise_folder(top).rstrip("/")
+    """Return whether `folder` is `top` or lies below it."""
+    folder = normalise_folder(folder)
+    top = normalise_folder(top).rstrip("/")
     return folder == top or folder.startswith((top + "/", top + "\\"))
 
 
-def worktree_home(folder: str) -> tuple[str, str]:
-    """For a folder such as `/a/worktrees/shop/issue-57`: the repository's name, and `/a/worktrees/shop`.
-
-    Both are empty for a folder of any other shape.
-    """
+def worktree_hint(folder: str) -> WorktreeHint:
+    """Return what a path says about the repository that it is a worktree of. Most paths say nothing."""
     parts = folder.replace("\\", "/").split("/")
     for at, part in enumerate(parts[:-2]):
         if part.lstrip(".") in ("worktrees", "wt") or parts[at - 1 : at + 1] == ["conductor", "workspaces"]:
             if parts[at - 1] == ".codex":  # ~/.codex/worktrees/1f3a/shop
-                return parts[at + 2], ""
+                return WorktreeHint(parts[at + 2])
             if parts[at + 1] not in _BRANCH_PREFIXES:
-                return parts[at + 1], folder[: len("/".join(parts[: at + 2]))]
-    return "", ""
+                parent_length = len("/".join(parts[: at + 2]))
+                return WorktreeHint(parts[at + 1], folder[:parent_length])
+    return WorktreeHint()
 
 
 def find_root(folder: str) -> str:
-    """The top of the worktree that holds `folder`, or nothing."""
+    """Return the top of the worktree that holds `folder`, or "" outside git."""
     while os.path.isabs(folder):
         if os.path.exists(os.path.join(folder, ".git")):
             return folder
@@ -99,21 +125,22 @@ def find_root(folder: str) -> str:
 
 
 def relative_path(path: str, root: str) -> str:
-    """`path` as the repository names it, whichever worktree inside `root` it lies in; nothing if outside."""
-    path, root = path.replace("\\", "/"), root.replace("\\", "/").rstrip("/") + "/"
+    """Return `path` relative to `root`, or to the worktree inside `root` that holds it. Return "" if it is outside."""
+    path = path.replace("\\", "/")
+    root = root.replace("\\", "/").rstrip("/") + "/"
     if path[: len(root)].lower() == root.lower() and len(root) > 1:
         path = path[len(root) :]
     elif path.startswith(("/", "~")) or path[1:2] == ":":
         return ""
     path = os.path.normpath(path)
-    for mark in _WORKTREE_FOLDERS[:3]:
+    for mark in _WORKTREES_INSIDE:
         if path.startswith(mark[1:]):
             path = path[len(mark) - 1 :].partition("/")[2]
-    return "" if path in (".", "..") or path.startswith("../") or len(path) > 500 else path
+    return "" if path in (".", "..") or path.startswith("../") or len(path) > _MAX_PATH_LENGTH else path
 
 
 def normalise_remote(url: str) -> str:
-    """`git@Host:a/b.git` and `https://user:secret@host/a/b` are both `host/a/b`. A local path is no remote."""
+    """Return `host/a/b` for `git@Host:a/b.git` or `https://user:secret@host/a/b`, and "" for a local path."""
     scheme, separator, rest = url.strip().partition("://")
     if not separator:
         rest = scheme.replace(":", "/", 1) if ":" in scheme.partition("/")[0] else scheme
@@ -123,29 +150,41 @@ def normalise_remote(url: str) -> str:
     return f"{host}/{path}".lower() if host.strip(".~") and path else ""
 
 
-def _on_disk(folder: str) -> dict[str, str] | None:
-    if not (root := find_root(folder)):
+def _main_worktree_by_path(folder: str) -> str:
+    """Return `/shop` for `/shop/.worktrees/a` or `/shop-worktrees/a`, and any other folder unchanged."""
+    with_slashes = folder.replace("\\", "/")
+    for mark in _WORKTREES_INSIDE + _WORKTREES_BESIDE:
+        if mark in with_slashes:
+            return folder[: with_slashes.index(mark)]
+    return folder
+
+
+def _read_repository(folder: str) -> Repository | None:
+    root = find_root(folder)
+    if not root:
         return None
     git = os.path.join(root, ".git")
-    if os.path.isfile(git):
+    if os.path.isfile(git):  # in a linked worktree or a submodule, it names the git folder
         git = os.path.join(root, _read(git).removeprefix("gitdir:").strip())
     common = os.path.realpath(os.path.join(git, _read(os.path.join(git, "commondir"))))
     head = _read(os.path.join(git, "HEAD"))
-    return {
-        "root": root,
-        "main": common.removesuffix("/.git"),
-        "remote": normalise_remote(_remote_url(_read(os.path.join(common, "config")))),
-        "branch": head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else "",
-    }
+    return Repository(
+        root=root,
+        main=common.removesuffix("/.git"),
+        remote=normalise_remote(_remote_url(_read(os.path.join(common, "config")))),
+        branch=head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else "",
+    )
 
 
 def _git_folder(main: str) -> str:
-    """A bare repository and a submodule have their git folder for `main`."""
+    """Return the folder with git's files. For a bare repository or a submodule, that is `main` itself."""
     return main if os.path.isfile(os.path.join(main, "HEAD")) else os.path.join(main, ".git")
 
 
 def _remote_url(config: str) -> str:
-    section, urls = "", dict[str, str]()
+    """Return the URL of `origin` in a git config file, else that of its first remote."""
+    section = ""
+    urls: dict[str, str] = {}
     for line in map(str.strip, config.splitlines()):
         name, _, value = line.partition("=")
         if line.startswith("["):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils.text import slugify
@@ -13,6 +14,9 @@ from sessions_app.client_state import local_state
 from sessions_app.common.repository import is_within, normalise_folder
 from sessions_app.ingest.transaction_locks import lock_projects
 from sessions_app.models import Clone, FormerSlug, Location, Project, User
+
+_PATH_PART = re.compile(r"[^/\\]+")  # `code` and `shop` in /code/shop
+_MAX_DEPTH = 30  # parent folders that are looked up
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,15 @@ class Place:
 
 
 def local_place(cwd: str) -> Place:
-    """Only for folders that this machine's own user or transcripts name, never for one from a request."""
-    found = identify(state := local_state(), cwd)
+    """Return the place of a folder on this machine. It reads the disk, so never pass a folder from a request."""
+    state = local_state()
+    found = identify(state, cwd)
     del found["branch"]
     return Place(cwd, machine=state.machine(), **found)
 
 
 def named_project(user: User, name: str) -> Project | None:
-    """By slug, or by the slug of a project merged into it; else the user's own of that name."""
+    """Return the visible project with this slug or former slug, else the user's own project with this name."""
     visible = Project.objects.visible_to(user)
     return (
         visible.filter(slug=name).first()
@@ -48,136 +53,160 @@ def named_project(user: User, name: str) -> Project | None:
 
 
 def find_project(owner: User, place: Place) -> Project | None:
-    return _Known(owner, place).project()
+    return _PlaceLookup(owner, place).project()
 
 
 def project_for_folder(owner: User, cwd: str) -> Project | None:
-    """The project of a folder seen before, on any of the owner's machines, or of the nearest one above it."""
+    """Return the project of `cwd`, or of its nearest known parent, on any of the owner's machines."""
     rows = Location.objects.filter(owner=owner, address__in=folders_up_to(cwd)).select_related("project")
     nearest = max(rows, key=lambda row: (len(row.address), row.mapped, row.pk), default=None)
     return nearest.project if nearest else None
 
 
 def ensure_project(owner: User, place: Place) -> Project:
-    """The place's project, made if need be, and from now on known by all that the place says."""
-    known = _Known(owner, place)
-    if (project := known.project()) and not any(known.news(project)):
+    """Return the place's project, creating it if need be, and store the place's folders, remote and clone for it."""
+    known = _PlaceLookup(owner, place)
+    project = known.project()
+    if project and not any(known.new_facts(project)):
         return project
     with transaction.atomic():
         lock_projects()
-        known = _Known(owner, place)
-        project = known.project() or create_project(
-            owner, place.name or place.remote or place.main or place.cwd, place.name
-        )
-        locations, clone_is_new, remote_is_new = known.news(project)
-        for machine, address in locations:
+        known = _PlaceLookup(owner, place)  # another process may have stored it before the lock was taken
+        path = place.name or place.remote or place.main or place.cwd
+        project = known.project() or create_project(owner, path, place.name)
+        new = known.new_facts(project)
+        for machine, address in new.locations:
             Location.objects.update_or_create(
                 owner=owner, machine=machine, address=address, defaults={"project": project}
             )
-        if clone_is_new:
-            facts = {"project": project, "folder": address_of(place.main)}
-            facts |= {"first_commit": place.first_commit} if place.first_commit else {}
-            Clone.objects.update_or_create(owner=owner, stamp=place.clone, defaults=facts)
-        if remote_is_new:
+        if new.clone:
+            values = {"project": project, "folder": address_of(place.main)}
+            if place.first_commit:
+                values["first_commit"] = place.first_commit
+            Clone.objects.update_or_create(owner=owner, stamp=place.clone, defaults=values)
+        if new.remote:
             project.remote = place.remote
             project.save(update_fields=["remote"])
     return project
 
 
 def create_project(owner: User, path: str, name: str = "") -> Project:
-    """A project named for the last part of `path`, which is a remote or a folder."""
-    parts = re.findall(r"[^/\\]+", path) or ["unknown"]
-    taken = (Project.objects.all(), FormerSlug.objects.all())
-    slug = next(slug for slug in _slugs(parts, owner) if not any(rows.filter(slug=slug).exists() for rows in taken))
+    """Create a project named for the last part of `path`, which is a remote or a folder."""
+    parts = _PATH_PART.findall(path) or ["unknown"]
+    slug = next(slug for slug in _slugs(parts, owner) if not _is_taken(slug))
     return Project.objects.create(owner=owner, slug=slug, name=(name or parts[-1])[:100])
 
 
 def address_of(folder: str) -> str:
-    """A folder as a Location spells it. Windows does not tell capitals from small letters."""
+    """Return a folder as `Location.address` spells it. A Windows path is in lower case, since Windows ignores case."""
     return normalise_folder(folder).lower() if folder[1:2] == ":" else normalise_folder(folder)
 
 
 def folders_up_to(folder: str) -> list[str]:
-    """The addresses of `folder` and of those above it, outermost first."""
+    """Return the addresses of `folder` and of its parents, outermost first."""
     address = address_of(folder)
-    return [address[: match.end()] for match in re.finditer(r"[^/\\]+", address)][-30:]
+    return [address[: match.end()] for match in _PATH_PART.finditer(address)][-_MAX_DEPTH:]
 
 
 def last_part(address: str) -> str:
-    """The name of a folder or of a remote's repository, in small letters."""
+    """Return the name of a folder, or of a remote's repository, in lower case."""
     return address.replace("\\", "/").rpartition("/")[2].lower()
 
 
-class _Known:
-    """What is stored about one place."""
+class _NewFacts(NamedTuple):
+    """What a place shows that is not yet stored for its project."""
+
+    locations: list[tuple[str, str]]  # machine and address
+    clone: bool = False  # the clone is new, or has moved, or its first commit has become known
+    remote: bool = False  # the place's remote is to become the project's
+
+
+class _PlaceLookup:
+    """The stored locations and clone that bear on one place."""
 
     def __init__(self, owner: User, place: Place) -> None:
-        self.owner, self.place = owner, place
+        self.owner = owner
+        self.place = place
         folders = (address_of(folder) for folder in (place.main, place.root or place.cwd) if folder)
         self.folders = [(place.machine, folder) for folder in dict.fromkeys(folders)]
         if not self.folders and not place.remote:
             self.folders = [("", place.name or "unknown")]
-        addresses = {place.remote, place.cloned_from, *folders_up_to(place.cwd), *(one for _, one in self.folders)}
-        rows = Location.objects.filter(owner=owner, address__in=addresses - {""}).select_related("project")
-        self.rows = {(row.machine, row.address): row for row in rows}
+        self.addresses = {address for _, address in self.folders}
+        wanted = {place.remote, place.cloned_from, *folders_up_to(place.cwd), *self.addresses} - {""}
+        rows = Location.objects.filter(owner=owner, address__in=wanted).select_related("project")
+        self.locations = {(row.machine, row.address): row for row in rows}
         clones = Clone.objects.filter(owner=owner, stamp=place.clone).select_related("project")
         self.clone = clones.first() if place.clone else None
 
     def project(self) -> Project | None:
-        """The project that the most telling evidence points to."""
+        """Return the place's project, trying the most reliable evidence first."""
         place = self.place
-        if place.name and (named := named_project(self.owner, place.name)) and named.owner_id == self.owner.pk:
+        named = named_project(self.owner, place.name) if place.name else None
+        if named and named.owner_id == self.owner.pk:
             return named
         in_folders = filter(None, (self._at(*folder) for folder in self.folders))
         return (
             self._mapped()
             or (self.clone.project if self.clone else None)
             or self._at("", place.remote)
-            or next(filter(self._may_be, in_folders), None)
+            or next(filter(self._folder_still_holds, in_folders), None)
             or self._at(place.machine, place.cloned_from)
             or self._forked_from()
         )
 
-    def news(self, project: Project) -> tuple[list[tuple[str, str]], bool, bool]:
-        """What `project` is not yet known by: locations, whether the clone, and whether the remote is a new one."""
-        place, clone = self.place, self.clone
+    def new_facts(self, project: Project) -> _NewFacts:
+        place = self.place
         if self._mapped():  # it may be one subfolder of a repository whose rest belongs elsewhere
-            return [], False, False
+            return _NewFacts([])
         locations = [folder for folder in self.folders if self._at(*folder) != project]
-        if place.remote and not self._at("", place.remote):
+        remote_is_unknown = bool(place.remote) and not self._at("", place.remote)
+        if remote_is_unknown:
             locations.append(("", place.remote))
-        clone_is_new = not clone or clone.folder != address_of(place.main)
-        clone_is_new |= bool(clone and place.first_commit and clone.first_commit != place.first_commit)
-        # A clone that changed its remote moves the project along. A fork beside it does not.
-        seen_here = bool(clone) or any(self._at(*folder) == project for folder in self.folders)
-        changed = seen_here and ("", place.remote) in locations
-        return locations, bool(place.clone) and clone_is_new, bool(place.remote) and (changed or not project.remote)
+        # A known clone that changes its remote changes the project's. A fork cloned beside it does not.
+        seen_here = bool(self.clone) or any(self._at(*folder) == project for folder in self.folders)
+        takes_remote = (seen_here and remote_is_unknown) or bool(place.remote and not project.remote)
+        return _NewFacts(locations, clone=self._clone_has_changed(), remote=takes_remote)
+
+    def _clone_has_changed(self) -> bool:
+        place = self.place
+        if not self.clone:
+            return bool(place.clone)
+        has_moved = self.clone.folder != address_of(place.main)
+        return has_moved or place.first_commit not in ("", self.clone.first_commit)
 
     def _at(self, machine: str, address: str) -> Project | None:
-        return row.project if (row := self.rows.get((machine, address))) else None
+        location = self.locations.get((machine, address))
+        return location.project if location else None
 
     def _mapped(self) -> Project | None:
-        """A mapping holds for its folder's subfolders and worktrees, but not for other projects inside it."""
-        place, own = self.place, {address for _, address in self.folders}
-        stands_alone = place.clone or place.remote or any(self._at(*folder) for folder in self.folders)
-        rows = [
-            row
-            for row in self.rows.values()
-            if row.mapped and row.address != place.cloned_from
-            if row.address in own or not stands_alone or is_within(row.address, address_of(place.root))
-        ]
-        return max(rows, key=lambda row: (len(row.address), row.pk)).project if rows else None
+        """Return the project that a person mapped the place to.
 
-    def _may_be(self, project: Project) -> bool:
-        """Whether the folder still holds `project`, rather than another repository that was cloned into it."""
+        A mapping holds for its folder's subfolders and worktrees, but not for other projects inside the folder.
+        """
         place = self.place
-        commits = set(project.clones.values_list("first_commit", flat=True)) - {""} if place.first_commit else set()
-        if commits:
-            return place.first_commit in commits
+        is_own_project = place.clone or place.remote or any(self._at(*folder) for folder in self.folders)
+        mappings = [
+            row
+            for row in self.locations.values()
+            if row.mapped and row.address != place.cloned_from
+            if row.address in self.addresses or not is_own_project or is_within(row.address, address_of(place.root))
+        ]
+        return max(mappings, key=lambda row: (len(row.address), row.pk)).project if mappings else None
+
+    def _folder_still_holds(self, project: Project) -> bool:
+        """Return whether the folder still holds `project`, rather than another repository that was cloned into it."""
+        place = self.place
+        if place.first_commit:
+            commits = set(project.clones.values_list("first_commit", flat=True)) - {""}
+            if commits:
+                return place.first_commit in commits
         return not (place.remote and project.remote) or last_part(place.remote) == last_part(project.remote)
 
     def _forked_from(self) -> Project | None:
-        """A first commit alone is not enough: all that was started from one template shares it."""
+        """Return the project with the same first commit and the same repository name.
+
+        A first commit alone is not enough: all repositories made from one template share it.
+        """
         place = self.place
         if not (place.first_commit and place.remote):
             return None
@@ -185,9 +214,14 @@ class _Known:
         return next((one for one in related if last_part(one.remote) == last_part(place.remote)), None)
 
 
+def _is_taken(slug: str) -> bool:
+    return Project.objects.filter(slug=slug).exists() or FormerSlug.objects.filter(slug=slug).exists()
+
+
 def _slugs(parts: list[str], owner: User) -> Iterator[str]:
-    """`api`, then `theirs-api`, and so on up the path."""
-    name, *longer = (slugify(" ".join(parts[-n:]).replace(".", " "), allow_unicode=True)[-90:] for n in range(1, 6))
+    """Yield slugs to try for `/theirs/api`: `api`, `theirs-api`, `api-USERNAME`, `api-2`, and so on."""
+    endings = (" ".join(parts[-length:]).replace(".", " ") for length in range(1, 6))
+    name, *longer = (slugify(ending, allow_unicode=True)[-90:] for ending in endings)
     name = name or "project"
     yield name
     yield from filter(None, longer)

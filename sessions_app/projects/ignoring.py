@@ -14,7 +14,8 @@ from sessions_app.models import Project, User
 
 def set_ignored(project: Project, ignored: bool) -> None:
     """Start or stop ignoring a project, and no other. Raises UserError if a folder above it keeps it ignored."""
-    state, folders = local_state(), _local_folders(project)
+    state = local_state()
+    folders = _local_folders(project)
     own, above = entries_for(project)
     if not ignored and above:
         raise UserError(
@@ -27,7 +28,8 @@ def set_ignored(project: Project, ignored: bool) -> None:
         entry.clones = list(project.clones.values_list("stamp", flat=True))
         entry.folders = [folder for folder in folders if folder != entry.name]
         for folder in folders:
-            if (place := repository.resolve(folder))["root"] == folder and _still_holds(project, place):
+            place = repository.resolve(folder)
+            if place["root"] == folder and _still_holds(project, place):
                 entry.learn(place)
         ignoring.add(state, entry)
     project.ignored = ignored
@@ -35,10 +37,12 @@ def set_ignored(project: Project, ignored: bool) -> None:
 
 
 def entries_for(project: Project) -> tuple[list[Entry], list[Entry]]:
-    """The entries of this machine's list that name the project, and those that take it in from a folder above."""
-    if not (entries := ignoring.entries(local_state())) or project.owner != local_user():
+    """Return the entries of this machine's list for the project itself, and those for its parent folders."""
+    entries = ignoring.entries(local_state())
+    if not entries or project.owner != local_user():
         return [], []
-    names = {*(folders := _local_folders(project)), *_remotes(project)}
+    folders = _local_folders(project)
+    names = {*folders, *_remotes(project)}
     stamps = set(project.clones.values_list("stamp", flat=True))
     own = [entry for entry in entries if names & {entry.name, *entry.remotes} or stamps & {*entry.clones}]
     above = [
@@ -50,15 +54,15 @@ def entries_for(project: Project) -> tuple[list[Entry], list[Entry]]:
 
 
 def listed_projects() -> list[Project]:
-    """The local user's projects that this machine's list names, or covers wholly."""
+    """Return the local user's projects that this machine's list names, or whose folders it all covers."""
     projects = local_user().projects.select_related("owner") if local_state().ignored() else []
     return list(filter(_is_listed, projects))
 
 
 def follow_list(listed_before: list[Project] | None = None) -> list[Project]:
-    """Flag the projects that the list takes in, and clear those of `listed_before` that it no longer does.
+    """Flag the projects that the list covers, and unflag those of `listed_before` that have left it.
 
-    Returns the projects that changed.
+    Return the projects that changed.
     """
     listed = listed_projects()
     changed = [project for project in listed if not project.ignored]
@@ -72,27 +76,27 @@ def follow_list(listed_before: list[Project] | None = None) -> list[Project]:
 
 
 def ignored_elsewhere(user: User) -> list[Project]:
-    """The user's ignored projects that this machine's list does not account for."""
+    """Return the user's ignored projects that are not on this machine's list."""
     return [project for project in user.projects.filter(ignored=True) if not any(entries_for(project))]
 
 
 def _is_listed(project: Project) -> bool:
     own, above = entries_for(project)
-    return bool(own) or (
-        bool(above)
-        and not project.locations.exclude(machine__in=("", local_state().machine())).exists()
-        and all(any(repository.is_within(folder, one.name) for one in above) for folder in _local_folders(project))
-    )
+    if own:
+        return True
+    if not above or project.locations.exclude(machine__in=("", local_state().machine())).exists():
+        return False  # a parent folder here says nothing about the project's folders on other machines
+    return all(any(repository.is_within(folder, entry.name) for entry in above) for folder in _local_folders(project))
 
 
-def _still_holds(project: Project, place: dict[str, str]) -> bool:
-    """Whether the repository now in one of the project's folders is the project's."""
+def _still_holds(project: Project, place: repository.Repository) -> bool:
+    """Return whether the repository that is now in one of the project's folders is still the project's."""
     stamp = repository.clone_stamp(place["main"])
     return place["remote"] in ("", *_remotes(project)) or project.clones.filter(stamp=stamp).exists()
 
 
 def _local_folders(project: Project) -> list[str]:
-    """Oldest first, which puts the main worktree before the others."""
+    """Return the project's folders on this machine, oldest first, which puts the main worktree before the others."""
     rows = project.locations.filter(machine=local_state().machine()).order_by("id")
     return list(rows.values_list("address", flat=True))
 

@@ -1,7 +1,7 @@
 """Finding projects that are one repository: removed worktrees, second clones, and subfolders that are gone.
 
-A *stray* is a project whose folder was never seen as a repository, mostly because it was gone by then. Only a stray
-is ever joined without asking.
+A project is *unidentified* if its folder was never seen as a repository, mostly because it was deleted by then. Only
+an unidentified project is ever merged without asking.
 """
 
 import os
@@ -9,213 +9,279 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
-from sessions_app.common.repository import worktree_home
-from sessions_app.models import Clone, Location, Project, Session, Sightings, User
+from sessions_app.common.repository import worktree_hint
+from sessions_app.models import Clone, GitEvidence, Location, Project, Session, User
 from sessions_app.projects.finding import address_of, folders_up_to, last_part
 
-_HOME = re.compile(r"/root|(/home|/Users|.:\\users)[/\\][^/\\]+")  # /home/dev, c:\users\dev
+_HOME_FOLDER = re.compile(r"/root|(/home|/Users|.:\\users)[/\\][^/\\]+")  # /home/dev, c:\users\dev
+_NAME_SUFFIX = re.compile(r"[-_.]|(?<=\D)\d")  # where it starts in shop-2, shop_old, shop.bak or shop2
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "develop", "dev", "trunk"}
 
-Folder = tuple[str, str]  # machine and address
+
+class Folder(NamedTuple):
+    machine: str
+    address: str
 
 
 @dataclass
 class Match:
-    """`project` looks like a part of `home`. If `sure`, the two may be joined without asking."""
+    """`project` looks like a part of `target`. If `sure`, it may be merged into `target` without asking."""
 
     project: Project
-    home: Project
+    target: Project
     reason: str
     sure: bool = False
 
 
 @dataclass(eq=False)
-class _Facts:
+class _Profile:
+    """All that is known about one project."""
+
     project: Project
-    size: int
-    stray: bool
+    session_count: int
+    unidentified: bool
     mapped: bool
     shared: bool
     folders: set[Folder] = field(default_factory=set)
-    former_folders: set[Folder] = field(default_factory=set)  # where its sessions ran
+    session_folders: set[Folder] = field(default_factory=set)  # where its sessions ran
     remotes: set[str] = field(default_factory=set)
     unsure_remotes: set[str] = field(default_factory=set)
     commits: set[str] = field(default_factory=set)
     branches: set[str] = field(default_factory=set)
-    apart: set[int] = field(default_factory=set)
+    kept_apart_from: set[int] = field(default_factory=set)
 
     @property
-    def settled(self) -> bool:
-        """Whether the person has had a say about it."""
+    def curated(self) -> bool:
         return self.mapped or self.shared or self.project.ignored
 
     @property
-    def names(self) -> set[str]:
-        return {last_part(address) for _, address in self.folders} | set(map(last_part, self.remotes))
+    def remote_names(self) -> set[str]:
+        return {last_part(remote) for remote in self.remotes}
 
     @property
-    def mixed(self) -> bool:
-        """Whether its folder seems to have held several repositories, through which unrelated ones could join."""
-        return self.stray and len(set(map(last_part, self.remotes))) > 1
+    def names(self) -> set[str]:
+        return {last_part(folder.address) for folder in self.folders} | self.remote_names
+
+    @property
+    def worktree_parents(self) -> set[Folder]:
+        return {Folder(folder.machine, worktree_hint(folder.address).parent) for folder in self.folders}
+
+    @property
+    def held_several_repositories(self) -> bool:
+        """Whether its folder pushed to differently named remotes. Merging it could join unrelated projects."""
+        return self.unidentified and len(self.remote_names) > 1
 
     @property
     def rank(self) -> tuple[bool, bool, bool, bool, int, int]:
-        """Of two projects, the one of higher rank stays."""
-        named_so = self.project.name.lower() in set(map(last_part, self.remotes))
-        in_place = any(not worktree_home(address)[0] for _, address in self.folders)
-        return not self.stray, self.settled, named_so, in_place, self.size, -self.project.pk
+        """A sort key. When two projects are merged, the one of higher rank stays."""
+        named_as_remote = self.project.name.lower() in self.remote_names
+        has_main_folder = any(not worktree_hint(folder.address).repository_name for folder in self.folders)
+        identified = not self.unidentified
+        return identified, self.curated, named_as_remote, has_main_folder, self.session_count, -self.project.pk
 
-    def differs_from(self, other: "_Facts") -> bool:
-        """Whether their remotes say that they are two. A fork or a mirror has the same name and commits."""
-        forks = self.commits & other.commits and set(map(last_part, self.remotes)) & set(map(last_part, other.remotes))
-        return bool(self.remotes and other.remotes and not self.remotes & other.remotes and not forks)
+    def differs_from(self, other: "_Profile") -> bool:
+        """Return whether the remotes show two repositories. A fork or a mirror, with its name and commits, is not."""
+        is_fork = self.commits & other.commits and self.remote_names & other.remote_names
+        return bool(self.remotes and other.remotes and not self.remotes & other.remotes and not is_fork)
 
-    def is_named_for(self, other: "_Facts") -> bool:
-        """`my-shop`, `myshop`, `my_shop-2` and `old.my-shop` are all named for `my-shop`."""
-        ours, theirs = ([re.sub(r"[_.]", "-", name) for name in one.names] for one in (self, other))
-        return any(f"-{b}-" in f"-{a}-" or a.replace("-", "") == b.replace("-", "") for a in ours for b in theirs)
+    def is_named_for(self, other: "_Profile") -> bool:
+        return any(_is_variant(name, original) for name in self.names for original in other.names)
 
-    def shares_a_branch(self, other: "_Facts") -> bool:
-        return bool(self.branches & other.branches - _COMMON_BRANCHES)
+    def shares_a_branch(self, other: "_Profile") -> bool:
+        return bool((self.branches & other.branches) - _COMMON_BRANCHES)
+
+    def may_be_merged_into(self, target: "_Profile") -> bool:
+        """Return whether good evidence is enough, so that the person need not be asked."""
+        if target.project.ignored or target.shared or self.curated:
+            return False
+        return self.unidentified and not self.held_several_repositories and not self.differs_from(target)
 
 
-def strays(owner: User) -> QuerySet[Project]:
+class _Candidate(NamedTuple):
+    target: _Profile
+    reason: str
+    good_evidence: bool
+
+
+def unidentified_projects(owner: User) -> QuerySet[Project]:
     return owner.projects.filter(remote="", clones=None)
 
 
 def find_matches(owner: User) -> list[Match]:
-    """The best match of each project that has one, but for those that the person has said are apart."""
-    return list(_Matcher(_load(owner)).matches())
+    """Return the best match of each project that has one, leaving out pairs that the person has kept apart."""
+    profiles = _load_profiles(owner)
+    finder = _CandidateFinder(profiles)
+    best_matches = []
+    for profile in profiles:
+        matches = [
+            Match(profile.project, target.project, reason, sure=good_evidence and profile.may_be_merged_into(target))
+            for target, reason, good_evidence in finder.candidates(profile)
+            if target is not profile and target.project.pk not in profile.kept_apart_from
+        ]
+        if matches:
+            best_matches.append(max(matches, key=lambda match: match.sure))
+    return best_matches
 
 
 def claim_remotes(owner: User) -> None:
-    """Have strays known by the remotes that they surely had, so that a new clone finds their rules."""
-    rows = [
-        Location(owner=owner, project=facts.project, address=remote)
-        for facts in _load(owner)
-        if facts.stray and not facts.mixed
-        for remote in facts.remotes
-    ]
+    """Store the remotes that unidentified projects surely had, so that a new clone finds their rules."""
     known = set(Location.objects.remotes().filter(owner=owner).values_list("address", flat=True))
-    Location.objects.bulk_create([row for row in rows if row.address not in known], ignore_conflicts=True)
+    locations = [
+        Location(owner=owner, project=profile.project, address=remote)
+        for profile in _load_profiles(owner)
+        if profile.unidentified and not profile.held_several_repositories
+        for remote in profile.remotes - known
+    ]
+    Location.objects.bulk_create(locations, ignore_conflicts=True)
 
 
-class _Matcher:
-    def __init__(self, everyone: list[_Facts]) -> None:
-        self.everyone = everyone
-        self.by_folder = self._index(lambda one: one.folders)
-        self.by_remote = self._index(lambda one: one.remotes)
-        self.by_commit = self._index(lambda one: one.commits)
-        self.by_name = self._index(lambda one: one.names)
-        self.by_worktrees = self._index(lambda one: {(on, worktree_home(at)[1]) for on, at in one.folders})
+class _Index:
+    """Finds projects by one kind of key, such as their remotes."""
 
-    def matches(self) -> Iterator[Match]:
-        for one in self.everyone:
-            found = [
-                Match(one.project, home.project, reason, good and self._may_join(one, home))
-                for home, reason, good in self._candidates(one)
-                if home is not one and home.project.pk not in one.apart
-            ]
-            if found:
-                yield max(found, key=lambda match: match.sure)
+    def __init__(self, profiles: list[_Profile], keys_of: Callable[[_Profile], Iterable[object]]) -> None:
+        self.by_key: dict[object, list[_Profile]] = defaultdict(list)
+        for profile in profiles:
+            for key in keys_of(profile):
+                self.by_key[key].append(profile)
 
-    def _may_join(self, one: _Facts, home: _Facts) -> bool:
-        if home.project.ignored or home.shared:
-            return False
-        return one.stray and not one.settled and not one.mixed and not one.differs_from(home)
+    def get(self, key: object) -> list[_Profile]:
+        return self.by_key.get(key, [])
 
-    def _candidates(self, one: _Facts) -> Iterator[tuple[_Facts, str, bool]]:
-        """Each likely home, why, and whether the evidence is good. The more telling come first."""
-        for home in self._above(one, self.by_folder, one.folders):
-            yield home, "they are the same folder", True
-        homes = self._above(one, self.by_remote, one.remotes)
-        for home in homes:
-            clear = not home.mixed and sum(not other.stray for other in homes) < 2
-            yield home, f"both use {min(one.remotes & home.remotes)}", clear
-        if one.stray:
-            yield from self._by_shape(one)
-        for home in self._above(one, self.by_commit, one.commits):
-            # Not enough alone: all that was started from one template has its commits.
-            alike = one.is_named_for(home) or home.is_named_for(one) or one.shares_a_branch(home)
-            yield home, "they have commits in common", alike and not home.mixed
-        for home in self._above(one, self.by_remote, () if one.remotes else one.unsure_remotes):
-            yield home, f"its sessions worked on {min(one.unsure_remotes & home.remotes)}", False
-        for home in self._all(self.by_folder, one.former_folders - one.folders):
-            yield home, "they have used the same folder", False
-        if one.stray:
-            # shop-2, shop_old and shop.bak, beside shop
-            stems = {name[: end.start()] for name in one.names for end in re.finditer(r"[-_.]|(?<=\D)\d", name)}
-            beside = {(on, os.path.join(os.path.dirname(at), stem)) for on, at in one.folders for stem in stems}
-            for home in self._above(one, self.by_name, one.names) + self._all(self.by_folder, beside):
-                if not one.differs_from(home):
-                    yield home, "their names are alike", False
+    def with_any(self, keys: Iterable[object]) -> list[_Profile]:
+        """Return the projects that have any of the keys, highest rank first."""
+        found = {profile for key in keys for profile in self.get(key)}
+        return sorted(found, key=lambda profile: profile.rank, reverse=True)
 
-    def _by_shape(self, one: _Facts) -> Iterator[tuple[_Facts, str, bool]]:
-        for machine, address in sorted(one.folders):
-            for outer in reversed(folders_up_to(address)[:-1]):
-                for home in [] if _HOME.fullmatch(outer) else self.by_folder.get((machine, outer), []):
-                    good = bool(not home.stray or home.remotes or one.shares_a_branch(home))
-                    if good or home.branches - {"", "HEAD"}:
-                        yield home, f"it lies inside {outer}", good and not home.mapped
-            name, shared = worktree_home(address)
-            named = [home for home in self.by_name.get(name.lower(), []) if home is not one]
-            nearness = {home: _nearness(home, machine, address) for home in named if home.rank > one.rank}
-            for home in sorted(nearness, key=nearness.__getitem__, reverse=True):
-                nearest = all(nearness[home] > nearness[other] for other in nearness if other is not home)
-                yield home, f"its folder is named as a worktree of {name}", nearest and nearness[home] >= 0
-            for home in self._above(one, self.by_worktrees, {(machine, shared)} if shared and not named else set()):
-                yield home, f"both are worktrees in {shared}", True
-
-    def _index(self, keys: Callable[[_Facts], Iterable[object]]) -> dict[object, list[_Facts]]:
-        index = defaultdict(list)
-        for one in self.everyone:
-            for key in keys(one):
-                index[key].append(one)
-        return dict(index)
-
-    def _all(self, index: dict[object, list[_Facts]], keys: Iterable[object]) -> list[_Facts]:
-        return sorted({home for key in keys for home in index.get(key, [])}, key=lambda home: home.rank, reverse=True)
-
-    def _above(self, one: _Facts, index: dict[object, list[_Facts]], keys: Iterable[object]) -> list[_Facts]:
-        """Those that outrank `one`, so that two projects are matched one way only."""
-        return [home for home in self._all(index, keys) if home.rank > one.rank]
+    def higher_ranked(self, profile: _Profile, keys: Iterable[object]) -> list[_Profile]:
+        """Return the projects `with_any` that outrank `profile`, so that a pair is matched in one direction only."""
+        return [other for other in self.with_any(keys) if other.rank > profile.rank]
 
 
-def _nearness(home: _Facts, machine: str, address: str) -> int:
-    """How many leading folders `address` shares with the project's nearest; -1 if it has none on that machine."""
-    above = set(folders_up_to(address))
-    return max((len(above & set(folders_up_to(at))) for on, at in home.folders if on == machine), default=-1)
+class _CandidateFinder:
+    def __init__(self, profiles: list[_Profile]) -> None:
+        self.folders = _Index(profiles, lambda profile: profile.folders)
+        self.remotes = _Index(profiles, lambda profile: profile.remotes)
+        self.commits = _Index(profiles, lambda profile: profile.commits)
+        self.names = _Index(profiles, lambda profile: profile.names)
+        self.worktree_parents = _Index(profiles, lambda profile: profile.worktree_parents)
+
+    def candidates(self, profile: _Profile) -> Iterator[_Candidate]:
+        """Yield the projects that `profile` may be a part of, the most reliable evidence first."""
+        for target in self.folders.higher_ranked(profile, profile.folders):
+            yield _Candidate(target, "they are the same folder", True)
+        yield from self._by_remote(profile)
+        if profile.unidentified:
+            for folder in sorted(profile.folders):
+                yield from self._by_parent_folder(profile, folder)
+                yield from self._by_worktree_path(profile, folder)
+        yield from self._by_commits(profile)
+        yield from self._by_weak_evidence(profile)
+
+    def _by_remote(self, profile: _Profile) -> Iterator[_Candidate]:
+        targets = self.remotes.higher_ranked(profile, profile.remotes)
+        ambiguous = sum(not target.unidentified for target in targets) > 1
+        for target in targets:
+            reason = f"both use {min(profile.remotes & target.remotes)}"
+            yield _Candidate(target, reason, not ambiguous and not target.held_several_repositories)
+
+    def _by_parent_folder(self, profile: _Profile, folder: Folder) -> Iterator[_Candidate]:
+        for parent in reversed(folders_up_to(folder.address)[:-1]):
+            if _HOME_FOLDER.fullmatch(parent):
+                continue
+            for target in self.folders.get(Folder(folder.machine, parent)):
+                is_repository = not target.unidentified or bool(target.remotes) or profile.shares_a_branch(target)
+                if is_repository or target.branches - {"", "HEAD"}:
+                    yield _Candidate(target, f"it lies inside {parent}", is_repository and not target.mapped)
+
+    def _by_worktree_path(self, profile: _Profile, folder: Folder) -> Iterator[_Candidate]:
+        name, parent = worktree_hint(folder.address)
+        namesakes = [other for other in self.names.get(name.lower()) if other is not profile]
+        nearness = {target: _nearness(target, folder) for target in namesakes if target.rank > profile.rank}
+        for target in sorted(nearness, key=lambda target: nearness[target], reverse=True):
+            is_nearest = all(nearness[target] > nearness[other] for other in nearness if other is not target)
+            on_same_machine = nearness[target] >= 0
+            yield _Candidate(target, f"its folder is named as a worktree of {name}", is_nearest and on_same_machine)
+        if parent and not namesakes:
+            for target in self.worktree_parents.higher_ranked(profile, [Folder(folder.machine, parent)]):
+                yield _Candidate(target, f"both are worktrees in {parent}", True)
+
+    def _by_commits(self, profile: _Profile) -> Iterator[_Candidate]:
+        for target in self.commits.higher_ranked(profile, profile.commits):
+            # Commits alone are not enough: all repositories made from one template share them.
+            alike = profile.is_named_for(target) or target.is_named_for(profile) or profile.shares_a_branch(target)
+            yield _Candidate(target, "they have commits in common", alike and not target.held_several_repositories)
+
+    def _by_weak_evidence(self, profile: _Profile) -> Iterator[_Candidate]:
+        if not profile.remotes:
+            for target in self.remotes.higher_ranked(profile, profile.unsure_remotes):
+                remote = min(profile.unsure_remotes & target.remotes)
+                yield _Candidate(target, f"its sessions worked on {remote}", False)
+        for target in self.folders.with_any(profile.session_folders - profile.folders):
+            yield _Candidate(target, "they have used the same folder", False)
+        if profile.unidentified:
+            stems = {name[: suffix.start()] for name in profile.names for suffix in _NAME_SUFFIX.finditer(name)}
+            siblings = {
+                Folder(machine, os.path.join(os.path.dirname(address), stem))
+                for machine, address in profile.folders
+                for stem in stems
+            }
+            for target in self.names.higher_ranked(profile, profile.names) + self.folders.with_any(siblings):
+                if not profile.differs_from(target):
+                    yield _Candidate(target, "their names are alike", False)
 
 
-def _load(owner: User) -> list[_Facts]:
-    facts = {}
+def _is_variant(name: str, original: str) -> bool:
+    """Return whether `name` is a variant of `original`, as `myshop`, `my_shop-2` and `old.my-shop` are of `my-shop`."""
+    name = name.replace("_", "-").replace(".", "-")
+    original = original.replace("_", "-").replace(".", "-")
+    return f"-{original}-" in f"-{name}-" or name.replace("-", "") == original.replace("-", "")
+
+
+def _nearness(profile: _Profile, folder: Folder) -> int:
+    """Return how many leading folders `folder` shares with the project's nearest, or -1 if none is on its machine."""
+    parents = set(folders_up_to(folder.address))
+    addresses = [other.address for other in profile.folders if other.machine == folder.machine]
+    return max((len(parents & set(folders_up_to(address))) for address in addresses), default=-1)
+
+
+def _load_profiles(owner: User) -> list[_Profile]:
     mapped = set(Location.objects.filter(owner=owner, mapped=True).values_list("project", flat=True))
     shared = set(owner.projects.exclude(memberships=None).values_list("id", flat=True))
-    sizes = dict(owner.projects.values_list("id", Count("sessions")))
-    for project in owner.projects.filter(id__in=sizes).order_by("id"):
-        one = _Facts(project, sizes[project.pk], not project.remote, project.pk in mapped, project.pk in shared)
-        one.remotes, facts[project.pk] = {project.remote} - {""}, one
-    ids = list(facts)  # another process may add a project meanwhile
+    session_counts = dict(owner.projects.values_list("id", Count("sessions")))
+    profiles = {
+        project.pk: _Profile(
+            project,
+            session_counts[project.pk],
+            unidentified=not project.remote,
+            mapped=project.pk in mapped,
+            shared=project.pk in shared,
+            remotes={project.remote} - {""},
+        )
+        for project in owner.projects.filter(id__in=session_counts).order_by("id")
+    }
+    ids = list(profiles)  # another process may add a project meanwhile
     locations = Location.objects.filter(project__in=ids)
     for pk, address in locations.remotes().values_list("project", "address"):
-        facts[pk].remotes.add(address)
+        profiles[pk].remotes.add(address)
     for pk, machine, address in locations.exclude(machine="").values_list("project", "machine", "address"):
-        facts[pk].folders.add((machine, address_of(address)))
+        profiles[pk].folders.add(Folder(machine, address_of(address)))
     for pk, commit in Clone.objects.filter(project__in=ids).values_list("project", "first_commit"):
-        facts[pk].stray = False
-        facts[pk].commits |= {commit} - {""}
+        profiles[pk].unidentified = False
+        profiles[pk].commits |= {commit} - {""}
     sessions = Session.objects.filter(project__in=ids)
     for pk, machine, root, branch in sessions.values_list("project", "machine", "root", "git_branch").distinct():
-        facts[pk].former_folders.add((machine, address_of(root)))
-        facts[pk].branches.add(branch)
-    seen = Sightings.objects.filter(session__project__in=ids)
-    for pk, remotes, unsure, commits in seen.values_list("session__project", "remotes", "unsure_remotes", "commits"):
-        facts[pk].remotes.update(remotes if facts[pk].stray else ())
-        facts[pk].unsure_remotes.update(unsure if facts[pk].stray else ())
-        facts[pk].commits.update(commits)
+        profiles[pk].session_folders.add(Folder(machine, address_of(root)))
+        profiles[pk].branches.add(branch)
+    found = GitEvidence.objects.filter(session__project__in=ids)
+    for pk, remotes, unsure, commits in found.values_list("session__project", "remotes", "unsure_remotes", "commits"):
+        profiles[pk].commits.update(commits)
+        if profiles[pk].unidentified:
+            profiles[pk].remotes.update(remotes)
+            profiles[pk].unsure_remotes.update(unsure)
     for pk, other in owner.projects.filter(id__in=ids, kept_apart__isnull=False).values_list("id", "kept_apart"):
-        facts[pk].apart.add(other)
-    return list(facts.values())
+        profiles[pk].kept_apart_from.add(other)
+    return list(profiles.values())

@@ -19,14 +19,15 @@ class Move:
 
     source: Project
     sessions: list[int]
-    folders: list[str]  # its own, at or below the mapped one
-    whole: bool  # nothing of it would be left, so it is merged
-    nested: bool  # a project of its own inside the folder, which moves only if the person says so
+    folders: list[str]  # the source's folders at or below the mapped one
+    whole: bool  # nothing of the source would be left, so it is merged
+    nested: bool  # the source lies inside the mapped folder, and moves only if the person says so
 
 
 def plan_mapping(project: Project, folder: str) -> list[Move]:
-    """What other projects hold in or below `folder`."""
-    if not (top := address_of(folder).rstrip("/")):
+    """Return what mapping `folder` to `project` would take from each other project."""
+    top = address_of(folder).rstrip("/")
+    if not top:
         raise UserError("Name a folder below the root.")
     moves = []
     for source in project.owner.projects.exclude(id=project.pk).prefetch_related("locations", "clones"):
@@ -37,15 +38,17 @@ def plan_mapping(project: Project, folder: str) -> list[Move]:
             continue
         begun_in = dict(source.sessions.values_list("id", "cwd"))
         sessions = [pk for pk, cwd in begun_in.items() if is_within(address_of(cwd), top)]
-        clones = [is_within(clone.folder, top) for clone in source.clones.all()]
-        whole = all(clones) if clones else len(sessions) == len(begun_in) and set(around) <= {top}
+        if clones := source.clones.all():
+            whole = all(is_within(clone.folder, top) for clone in clones)
+        else:
+            whole = len(sessions) == len(begun_in) and set(around) <= {top}
         if sessions or inside:
             moves.append(Move(source, list(begun_in) if whole else sessions, inside, whole, nested=not around))
     return sorted(moves, key=lambda move: move.nested)
 
 
 def map_folder(project: Project, folder: str, moves: list[Move]) -> None:
-    """Give `project` the folder, and the moves' sessions and folders, whatever git says of them from now on."""
+    """Give `project` the folder, and the sessions and folders of `moves`. A mapping outranks whatever git says."""
     machine = local_state().machine()
     with transaction.atomic():
         lock_history(project.owner)
@@ -58,9 +61,9 @@ def map_folder(project: Project, folder: str, moves: list[Move]) -> None:
 
 
 def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
-    """Give `target` the sessions of `other` and all that it is known by, and delete it.
+    """Give `target` the sessions, locations, clones and slug of `other`, and delete `other`.
 
-    If either was ignored, the whole is. With `keep_members`, `target` is shared with those whom `other` was.
+    If either was ignored, the result is. With `keep_members`, the members of `other` become members of `target`.
     """
     if other.owner_id != target.owner_id or other == target:
         raise UserError("Only two different projects of the same owner can be merged.")
@@ -70,9 +73,10 @@ def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
         for rows in (other.locations, other.clones, other.former_slugs):
             rows.update(project=target)
         target.kept_apart.add(*other.kept_apart.exclude(id=target.pk))
-        for one in other.memberships.all() if keep_members else []:
-            accepted = {"accepted": True} if one.accepted else {}
-            Membership.objects.update_or_create(project=target, user=one.user, defaults=accepted)
+        if keep_members:
+            for member in other.memberships.all():
+                accepted = {"accepted": True} if member.accepted else {}  # never take back an acceptance
+                Membership.objects.update_or_create(project=target, user=member.user, defaults=accepted)
         target.remote = target.remote or other.remote
         target.save(update_fields=["remote"])
         FormerSlug.objects.create(project=target, slug=other.slug)

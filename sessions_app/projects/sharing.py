@@ -7,7 +7,7 @@ from sessions_app.models import Location, Membership, Project, User, shared_with
 
 
 def with_shared(project: Project) -> QuerySet[Project]:
-    """`project`, and those that others share with its owner and that have, or once had, one of its remotes."""
+    """Return `project`, and the projects shared with its owner that have, or once had, one of its remotes."""
     same = Q(id=project.pk)
     if project.remote:
         ours = Location.objects.remotes().filter(project=project).values("address")
@@ -17,7 +17,7 @@ def with_shared(project: Project) -> QuerySet[Project]:
 
 
 def is_offered(user: User, remote: str) -> bool:
-    """Whether another user shares with `user` a project that has, or once had, this remote."""
+    """Return whether a project that is shared with `user` has, or once had, this remote."""
     same = Q(remote=remote) | Q(locations__machine="", locations__address=remote)
     return bool(remote) and Project.objects.filter(same, id__in=shared_with(user)).exists()
 

@@ -28,29 +28,37 @@ class Command(base.PlainCommand):
         state = local_state()
         if path is None and undo:
             raise CommandError("Name the folder to stop ignoring. `toldonce ignore` lists them.")
-        if has_projects := _has_projects(state):
+        has_projects = _has_projects(state)
+        if has_projects:
             migrating.ensure_migrated()
         if path is None:
-            others = [f"project {project}" for project in ignored_elsewhere(local_user())] if has_projects else []
-            if options["json"]:
-                self.print_json(state.ignored() + others)
-            else:
-                self.stdout.write("\n".join(state.ignored() + others) or "Nothing is ignored.")
+            self._list(state, has_projects, options["json"])
             return
-        before = listed_projects() if has_projects else []
+        folder = os.path.abspath(path.expanduser())
+        listed_before = listed_projects() if has_projects else []
         if undo:
-            self._stop(state, str(path) if str(path) in state.ignored() else os.path.abspath(path.expanduser()))
+            self._stop(state, str(path) if str(path) in state.ignored() else folder)  # a listed name may be a remote
         else:
-            self._start(state, os.path.abspath(path.expanduser()))
-        if changed := follow_list(before) if has_projects else []:
+            self._start(state, folder)
+        changed = follow_list(listed_before) if has_projects else []
+        if changed:
             self.stdout.write(f"Projects {'kept again' if undo else 'now ignored'}: {', '.join(map(str, changed))}.")
-        if undo and (above := ignoring.covering(state, folder := os.path.abspath(path.expanduser()), _place(folder))):
+        if undo and (above := ignoring.covering(state, folder, _resolve(folder))):
             raise CommandError(f"{folder} stays ignored because all of {above[0].name} is.")
+
+    def _list(self, state: State, has_projects: bool, as_json: bool) -> None:
+        names = state.ignored()
+        if has_projects:
+            names += [f"project {project}" for project in ignored_elsewhere(local_user())]
+        if as_json:
+            self.print_json(names)
+        else:
+            self.stdout.write("\n".join(names) or "Nothing is ignored.")
 
     def _start(self, state: State, folder: str) -> None:
         if os.path.isfile(folder):
             raise CommandError(f"{folder} is a file. Name the repository's folder.")
-        place = _place(folder)
+        place = _resolve(folder)
         entry = ignoring.Entry(place["main"])
         entry.learn(place)
         ignoring.add(state, entry)
@@ -60,22 +68,22 @@ class Command(base.PlainCommand):
         )
 
     def _stop(self, state: State, name: str) -> None:
-        if removed := ignoring.stop(state, name, _place(name)):
+        if removed := ignoring.stop(state, name, _resolve(name)):
             self.stdout.write(f"Took {removed[0]} off the list. Sessions made while it was ignored stay out.")
         else:
             self.stdout.write(f"{name} is not on the list, which `toldonce ignore` prints.")
 
 
-def _place(folder: str) -> dict[str, str]:
-    """With symbolic links followed, as the agents record their folders."""
+def _resolve(folder: str) -> repository.Repository:
+    """Return a folder's repository. Symbolic links are followed, since the agents record real paths."""
     folder = os.path.realpath(folder) if os.path.isabs(folder) else folder
     place = repository.resolve(folder)
     if place["root"] == os.path.realpath(Path.home()) != folder:  # a home kept in git is not what was meant
-        return {"root": folder, "main": folder, "remote": ""}
+        return repository.Repository(root=folder, main=folder, remote="", branch="")
     return place
 
 
 def _has_projects(state: State) -> bool:
-    """Whether the projects are on this machine. A laptop that sends to a team's server has only the list."""
+    """Return whether the projects' database is on this machine. A laptop that sends to a team's server has none."""
     exists = connection.vendor != "sqlite" or os.path.exists(connection.settings_dict["NAME"])
     return bool(state.connection().get("local", True)) and (exists or connection.connection is not None)

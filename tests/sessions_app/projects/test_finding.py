@@ -109,11 +109,11 @@ def test_a_hook_alone_teaches_a_new_remote_and_members_keep_the_rules(api, user,
     assert "Use uv." not in start(Api(other_user), cwd="/b/blog", clone="3-3", remote="host/dev/blog")
 
 
-def test_a_project_kept_before_clones_were_recorded_gets_its_own(home, slugs, new_repository, user):
-    slugs(shop := new_repository("shop"))
+def test_a_repository_with_no_stored_clone_is_not_merged_into_the_one_around_it(home, slugs, new_repository, user):
+    slugs(new_repository("shop", "acme/shop"), inner := new_repository("shop/tool", first_commit="Another"))
     Clone.objects.all().delete()
-    tidy_projects(user)
-    assert slugs(shop.rename(home / "store")) == ["shop"]
+    assert tidy_projects(user) == 0
+    assert slugs(inner.rename(home / "store")) == ["tool"]
 
 
 def test_git_is_asked_for_the_first_commit_once_and_only_when_there_is_time(new_repository, monkeypatch):

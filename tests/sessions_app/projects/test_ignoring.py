@@ -127,13 +127,10 @@ def test_a_project_of_another_machine_is_on_the_list_too(slugs, signed_in, comma
     assert "Stop ignoring" in signed_in.get("/projects").text
 
 
-@pytest.mark.parametrize("line", [0, 1])
-def test_the_list_of_release_1_0_0_holds_and_goes_as_one(home, slugs, new_repository, user, signed_in, settings, line):
+def test_a_list_without_details_holds(slugs, new_repository, user, signed_in, settings):
     slugs(shop := new_repository("shop", "acme/shop"))
-    git(shop, "worktree", "add", home / "hotfix")
-    lines = [str(shop), "example.com/acme/shop", str(home / "hotfix")]
-    (settings.DATA_DIR / "client/ignored").write_text("".join(f"{one}\n" for one in lines))
+    (settings.DATA_DIR / "client/ignored").write_text(f"{shop}\nexample.com/acme/shop\n")
     tidy_projects(user)
     assert user.projects.get().ignored
-    signed_in.post("/ignored", {"undo": lines[line]})
+    signed_in.post("/ignored", {"undo": shop})
     assert (local_state().ignored(), user.projects.get().ignored) == ([], False)

@@ -2,7 +2,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from learning.upkeep.merging import join_strays
+from learning.upkeep.merging import join_unidentified
 from sessions_app.models import Location, Membership, Project, Session
 from sessions_app.projects.matching import find_matches
 
@@ -63,15 +63,17 @@ def plain(cwd, branch="main"):
 )
 def test_good_evidence_joins_and_weaker_is_offered(keep, user, sessions, projects, offers):
     keep(*sessions, learn=False)
-    join_strays(user)
+    join_unidentified(user)
     assert Project.objects.count() == projects
     assert offers is None or len(find_matches(user)) == offers
 
 
-def test_a_stray_brings_its_rules_to_the_repository_and_a_new_clone_finds_them(keep, user, slugs, new_repository):
-    stray, _ = keep(pushed("/gone/issue-57"), pushed("/gone/shop"), learn=False)
-    rule = curation.remember(user, stray.project, "Use uv.")
-    join_strays(user)
+def test_an_unidentified_project_brings_its_rules_to_the_repository_and_a_new_clone_finds_them(
+    keep, user, slugs, new_repository
+):
+    deleted, _ = keep(pushed("/gone/issue-57"), pushed("/gone/shop"), learn=False)
+    rule = curation.remember(user, deleted.project, "Use uv.")
+    join_unidentified(user)
     assert slugs(new_repository("clone", "acme/shop"), "/gone/issue-57") == ["shop", "shop"]
     assert list(Project.objects.get().memories.all()) == [rule]
 
@@ -79,14 +81,14 @@ def test_a_stray_brings_its_rules_to_the_repository_and_a_new_clone_finds_them(k
 def test_nothing_joins_a_shared_project_unasked(keep, user, other_user):
     shop, _ = keep(pushed("/a/shop"), pushed("/a/private"), learn=False)
     Membership.objects.create(project=shop.project, user=other_user, accepted=True)
-    assert join_strays(user) == 0
-    assert [(match.project.slug, match.home.slug) for match in find_matches(user)] == [("private", "shop")]
+    assert join_unidentified(user) == 0
+    assert [(match.project.slug, match.target.slug) for match in find_matches(user)] == [("private", "shop")]
 
 
-def test_two_spellings_that_release_1_0_0_kept_apart_are_joined(keep, user):
+def test_two_stored_spellings_of_one_windows_folder_are_joined(keep, user):
     _, second = keep(plain(r"c:\shop"), plain(r"c:\other"), learn=False)
     Location.objects.filter(project=second.project).update(address=r"C:\shop")
-    assert join_strays(user) == 1
+    assert join_unidentified(user) == 1
 
 
 def test_an_offer_is_on_the_projects_page_until_turned_down(keep, signed_in):
@@ -98,7 +100,7 @@ def test_an_offer_is_on_the_projects_page_until_turned_down(keep, signed_in):
 
 def test_a_folder_that_was_joined_can_be_separated_for_good(keep, user, signed_in):
     keep(pushed("/a/shop"), pushed("/a/second"), learn=False)
-    join_strays(user)
+    join_unidentified(user)
     signed_in.post(f"/projects/shop/separate?folder={Location.objects.get(address='/a/second').pk}")
-    assert join_strays(user) == 0 and find_matches(user) == []
+    assert join_unidentified(user) == 0 and find_matches(user) == []
     assert dict(Session.objects.values_list("cwd", "project__slug")) == {"/a/shop": "shop", "/a/second": "a-second"}
