@@ -1,6 +1,5 @@
-"""What people typed just now. It shows that a rule which an agent worded came from a person."""
+"""The prompts of the last hour, kept as proof that a rule which an agent worded came from a person."""
 
-import re
 from datetime import timedelta
 
 from django.db.models import Q
@@ -10,13 +9,13 @@ from learning.memories.evidence import cite
 from learning.models.memories import Evidence, Memory
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
-from learning.text.words import count_words
+from learning.text.words import count_words, has_quote
 from sessions_app.models import Event, Project, User
 from sessions_app.transcripts.events import Author
 from sessions_app.transcripts.redaction import redact
 
 JUST_NOW = timedelta(hours=1)  # an agent may work for long before it asks, and the person may be away when it does
-MIN_QUOTED_WORDS = 3  # of a longer prompt; a word or two are in any
+MIN_QUOTED_WORDS = 3  # from a longer prompt, since one or two words are found in almost any
 
 
 def note_typed(user: User, project: Project, sid: str, text: str) -> None:
@@ -24,37 +23,37 @@ def note_typed(user: User, project: Project, sid: str, text: str) -> None:
 
 
 def drop_old_words() -> None:
-    """Quotes wait longer for their turn, since a laptop may be closed before it is sent."""
+    """Deletes old prompts. A memory's quote is kept for a week, since a laptop may close before its turn is sent."""
     now = timezone.now()
     TypedWords.objects.filter(Q(memory=None, at__lt=now - JUST_NOW) | Q(at__lt=now - timedelta(days=7))).delete()
 
 
 def find_typed(user: User, quote: str, project: Project | None = None) -> TypedWords | None:
-    """The latest recent prompt that has the words of `quote` in a row, whatever their case and punctuation."""
+    """Returns the latest recent prompt with the words of `quote` in a row."""
     recent = TypedWords.objects.filter(user=user, memory=None, at__gte=timezone.now() - JUST_NOW)
     recent = recent.filter(project=project) if project else recent
     prompts = recent.select_related("project").order_by("-id")[:200]
-    return next((prompt for prompt in prompts if _quotes(redact(quote), prompt.text)), None)
+    return next((prompt for prompt in prompts if _shows_typing(prompt.text, redact(quote))), None)
 
 
 def cite_when_stored(memory: Memory, prompt: TypedWords, quote: str) -> None:
-    """Have `quote` become evidence for `memory`, so that learning does not suggest the same turn again."""
+    """Makes `quote` evidence for `memory` once its turn is stored, so that the turn is not suggested again."""
     fields = {"user": prompt.user, "project": prompt.project, "sid": prompt.sid}
     TypedWords.objects.create(**fields, text=redact(quote), memory=memory)
     cite_stored_turns(prompt.project)
 
 
 def cite_stored_turns(project: Project) -> None:
-    """Turn the quotes that memories were made from into evidence, for the turns that have arrived."""
+    """Turns each waiting quote into evidence for its memory, if the quoted turn has been stored."""
     for quoted in TypedWords.objects.filter(project=project).exclude(memory=None).select_related("memory"):
         turns = Event.objects.filter(session__owner=quoted.user_id, session__sid=quoted.sid, author=Author.PERSON)
-        turn = next((one for one in turns.order_by("-id")[:50] if _quotes(quoted.text, one.text)), None)
+        turn = next((one for one in turns.order_by("-id")[:50] if _shows_typing(one.text, quoted.text)), None)
         if turn and quoted.memory:
             where = {"session_id": turn.session_id, "uuid": turn.uuid, "timestamp": turn.timestamp}
             cite(quoted.memory, [Evidence(**where, quote=one_line(quoted.text))])
             quoted.delete()
 
 
-def _quotes(quote: str, text: str) -> bool:
-    part, whole = (" ".join(re.findall(r"\w+", one.casefold())) for one in (quote, text))
-    return bool(part) and (part == whole or (count_words(quote) >= MIN_QUOTED_WORDS and part in whole))
+def _shows_typing(text: str, quote: str) -> bool:
+    """Returns whether `text` has `quote`, and the quote is the whole text or long enough to prove something."""
+    return has_quote(text, quote) and (count_words(quote) >= MIN_QUOTED_WORDS or has_quote(quote, text))

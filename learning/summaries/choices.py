@@ -4,7 +4,7 @@ import re
 
 from learning.text.formatting import one_line
 from learning.text.sentences import split_sentences
-from learning.text.words import ANSWER, terms_of
+from learning.text.words import terms_of
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.fields import as_dict
 
@@ -24,7 +24,7 @@ def choices(call: Event) -> list[str]:
     for question, answer in as_dict(call.detail.get("answers")).items():
         asked = next((one for one in split_sentences(question) if one.endswith(("?", "？"))), "")
         chosen = _RECOMMENDED.sub("", str(answer))
-        line = one_line(f"{asked}{ANSWER}{chosen}", MAX_CHOICE + 1)
+        line = one_line(f"{asked} → {chosen}", MAX_CHOICE + 1)
         settles = len(terms_of(asked).distinctive) > 1 and chosen.strip() and "?" not in chosen
         if settles and len(line) <= MAX_CHOICE and not line.endswith("…") and not _PASSING.search(line):
             found.append(line)

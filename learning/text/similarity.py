@@ -68,8 +68,6 @@ def word_cosine(one: Terms, other: Terms) -> float:
 
 def opposed(one: Terms, other: Terms) -> bool:
     """One rules out what the other asks for, or names something else in the same place: tabs, spaces."""
-    if one.choice and other.choice:
-        return len(one.choice & other.choice) * 2 <= min(len(one.choice), len(other.choice))
     for first, second in ((one, other), (other, one)):
         asked = first.ruled_out.intersection(second.words) - second.ruled_out
         # "Don't mock the payment tests" is about mocks, so "add payment tests" does not go against it.

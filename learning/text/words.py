@@ -1,36 +1,45 @@
-"""Text as words: plainly cut, or as the terms that carry its meaning, each asked for or ruled out."""
+"""Text as words: either all of them, or only the terms that carry its meaning."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from math import hypot
 
 from learning.text.vocabulary import FILLER_WORDS, NEGATIONS, ROUTINE, stem
 
-# Scripts written without spaces are cut into overlapping pairs of characters.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+ROUTINE_WEIGHT = 0.6  # of a term such as "commit", where any other weighs 1
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, which are written without spaces
+# A pair of unspaced characters (pairs overlap), a word, or a mark that ends a negation: "テス", "commit", ","
 _TOKEN = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]+|[,;:(]| - )")
 _ENDS_NEGATION = frozenset({",", ";", ":", "(", " - ", "but", "unless", "until", "because", "so", "if", "when", "use"})
-ROUTINE_WEIGHT = 0.6
-ANSWER = " → "  # between a question and what the person chose
+
+# The shipped classifiers were fitted on the output of `words`. Changing these two means fitting them again.
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?!]|[\U0001f300-\U0001faff]")  # "テ", "dont", "?", "🎉"
+_PLAIN_MARKS = str.maketrans("？！", "?!", "'’")  # half of all people drop their apostrophes
 
 
 @dataclass(frozen=True, slots=True)
 class Terms:
+    """The stems of the words that say what a text is about."""
+
     words: tuple[str, ...]  # in order, each once
-    ruled_out: frozenset[str]
-    choice: frozenset[str]  # the words of an answer
-    weights: dict[str, float]  # scaled so that the sum of two clauses' products is their cosine
+    ruled_out: frozenset[str]  # the words that follow a negation: "npm" in "use pnpm, never npm"
+    weights: dict[str, float]  # scaled so that the sum of two texts' products is their cosine
 
     @property
     def distinctive(self) -> list[str]:
+        """The words that are not among those of every day's work, such as "commit" and "fix"."""
         return [word for word in self.words if word not in ROUTINE]
 
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> Terms:
-    words: dict[str, bool] = {}
-    negated, previous = False, ""
+    """Returns the terms of `text`, without filler words and numbers."""
+    is_ruled_out: dict[str, bool] = {}
+    negated = False
+    previous = ""
     for pair, token in _TOKEN.findall(re.sub("['’]", "", text.lower())):
         word = pair or token
         if word in _ENDS_NEGATION and previous not in NEGATIONS:
@@ -38,25 +47,33 @@ def terms_of(text: str) -> Terms:
         if word in NEGATIONS:
             negated = True
         elif word.isalnum() and word not in FILLER_WORDS and word not in _ENDS_NEGATION and not word.isdigit():
-            words.setdefault(stem(word), negated)
+            is_ruled_out.setdefault(stem(word), negated)
         previous = word
-    choice = frozenset(re.findall(r"\w+", text.partition(ANSWER)[2].lower()))
-    raw = [ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in words]
-    weights = {word: weight / hypot(*raw) for word, weight in zip(words, raw, strict=True)}
-    return Terms(tuple(words), frozenset(word for word, out in words.items() if out), choice, weights)
-
-
-# These two feed shipped weights: changing them means fitting those again.
-_PLAIN_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[?!]|[\U0001f300-\U0001faff]")
-_PLAIN = str.maketrans("？！", "?!", "'’")  # half of all people drop their apostrophes
+    weights = {word: ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in is_ruled_out}
+    length = hypot(*weights.values())
+    return Terms(
+        words=tuple(is_ruled_out),
+        ruled_out=frozenset(word for word in is_ruled_out if is_ruled_out[word]),
+        weights={word: weight / length for word, weight in weights.items()},
+    )
 
 
 def words(text: str) -> list[str]:
-    """The words in lower case, with `?`, `!` and emoji as words. Chinese and Japanese are cut into characters."""
-    return _PLAIN_WORD.findall(text.lower().translate(_PLAIN))
+    """Returns the words in lower case, with `?`, `!` and emoji as words. Chinese and Japanese give characters."""
+    return _WORD.findall(text.lower().translate(_PLAIN_MARKS))
 
 
 def count_words(text: str) -> int:
-    """How many words `text` has, taking two characters for one in a script without spaces."""
+    """Returns how many words `text` has, taking two characters for one word in a script without spaces."""
     unspaced = len(re.findall(f"[{_UNSPACED}]", text))
     return len(re.sub(f"[{_UNSPACED}]", " ", text).split()) + (unspaced + 1) // 2
+
+
+def has_quote(text: str, quote: str) -> bool:
+    """Returns whether `text` has the whole words of `quote` in a row. Case, punctuation and spacing do not count."""
+    quoted = _only_words(quote)
+    return bool(quoted) and f" {quoted} " in f" {_only_words(text)} "
+
+
+def _only_words(text: str) -> str:
+    return " ".join(word for word in words(unicodedata.normalize("NFKC", text)) if word not in ("?", "!"))

@@ -92,7 +92,6 @@ def test_a_rule_is_for_every_project_only_if_another_has_the_same(there, everywh
         ("Use pnpm instead of npm.", "Never use npm.", False),
         ("Don't mock the payment tests.", "Add payment tests.", False),
         ("Never edit the generated client.", "Never edit the generated schema.", False),
-        ("Which store? → Redis", "Which store? → SQLite", True),
     ],
 )
 def test_opposites_are_told_from_other_differences(one, other, expected):
