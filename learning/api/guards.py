@@ -14,7 +14,7 @@ from learning.guards.backtest import COUNTS, examples, summary
 from learning.guards.description import FIELDS, MAX_PATTERN, Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.hits import store_hits
-from learning.guards.records import client_copy, for_any_client
+from learning.guards.records import client_copy
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
@@ -24,53 +24,58 @@ from sessions_app.client.guards.enforcing import MAX_HITS, MAX_SUBJECT
 from sessions_app.common.errors import UserError
 from sessions_app.projects.finding import named_project
 
+# A guard of one pattern may be given as `kind` and `pattern`. These are the fields that the kinds stand for.
+_FIELD_BY_KIND = {"command": "commands", "path": "paths", "content": "contents", "finish": "require"}
 
-def _patterns(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False), **options)
+
+def _pattern_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False, **options)
 
 
-class GuardDescription(Serializer):
-    """What a guard checks. `Description.from_dict` takes its data."""
+def _patterns_field(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=_pattern_field(), **options)
+
+
+class PatternsAndMode(Serializer):
+    """What a guard checks, as a list of patterns for each field, and what it does then."""
+
+    mode = serializers.ChoiceField(Guard.Mode.values)
 
     def get_fields(self) -> dict[str, Any]:
-        return super().get_fields() | {name: _patterns(required=False) for name in FIELDS}
+        return super().get_fields() | {name: _patterns_field(required=False) for name in FIELDS}
 
 
-class SinglePattern(Serializer):
-    kind = serializers.ChoiceField(Guard.Kind.values)
-    pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False)
-    mode = serializers.ChoiceField(Guard.Mode.values)
+class GuardSetting(PatternsAndMode):
+    """The lists of patterns, or `kind` and `pattern` for a guard of one pattern."""
+
+    kind = serializers.ChoiceField(list(_FIELD_BY_KIND), required=False)
+    pattern = _pattern_field(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Return the setting with its `pattern`, if it has one, first in the list that `kind` stands for."""
+        if ("kind" in attrs) != ("pattern" in attrs):
+            raise serializers.ValidationError({"pattern": "Give both `kind` and `pattern`, or neither."})
+        if "kind" in attrs:
+            field = _FIELD_BY_KIND[attrs.pop("kind")]
+            attrs[field] = [attrs.pop("pattern"), *attrs.get(field, [])]
+        return attrs
 
 
-class GuardSetting(GuardDescription):
-    """The lists, or `kind` and `pattern` for a guard of one pattern."""
-
-    kind = serializers.ChoiceField(Guard.Kind.values, required=False)
-    pattern = serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False, required=False)
-    mode = serializers.ChoiceField(Guard.Mode.values)
-
-
-class StoredGuard(SinglePattern, GuardDescription):
-    """`kind` and `pattern` are its first pattern."""
+class StoredGuard(PatternsAndMode):
+    """A memory's guard."""
 
     def to_representation(self, instance: Guard) -> dict[str, Any]:
-        return _fields(instance)
+        return _patterns_and_mode(instance)
 
 
-class GuardedRule(Serializer):
+class EnforcedGuard(PatternsAndMode):
+    """A guard that is on, with its rule, as a client enforces it."""
+
     memory = serializers.IntegerField()
     text = serializers.CharField(allow_blank=True)
     everywhere = serializers.BooleanField()
-
-
-class GuardCopy(SinglePattern, GuardedRule):
-    """One pattern that has no condition."""
-
-
-class WholeGuard(GuardDescription, GuardedRule):
-    mode = serializers.ChoiceField(Guard.Mode.values)
-    advised = _patterns(help_text="Runners that the rule recommends, which the guard does not look into.")
-    advised_writers = _patterns(help_text="Programs that the rule recommends, which may change its paths.")
+    advised = _patterns_field(help_text="Runners that the rule recommends, which the guard does not look into.")
+    advised_writers = _patterns_field(help_text="Programs that the rule recommends, which may change guarded paths.")
 
 
 class GuardsQuery(Serializer):
@@ -78,8 +83,7 @@ class GuardsQuery(Serializer):
 
 
 class Guards(Serializer):
-    guards = GuardCopy(many=True)
-    whole_guards = WholeGuard(many=True)
+    guards = EnforcedGuard(many=True)
 
 
 class BacktestExample(Serializer):
@@ -90,7 +94,7 @@ class BacktestExample(Serializer):
     timestamp = serializers.DateTimeField()
 
 
-class Backtested(SinglePattern, GuardDescription):
+class Backtested(PatternsAndMode):
     summary = serializers.CharField()
     counts = serializers.DictField(child=serializers.IntegerField())
     examples = BacktestExample(many=True)
@@ -118,7 +122,7 @@ class HitsAccepted(Serializer):
 def guards(request: Request) -> Response:
     """The guards that are on in a project, and those for everywhere."""
     user, name = user_of(request), GuardsQuery.checked(request.query_params)["project"]
-    return Response(for_any_client(client_copy(user, named_project(user, name))))
+    return Response({"guards": client_copy(user, named_project(user, name))})
 
 
 @route(HitsAccepted, body=ShippedHits)
@@ -142,23 +146,16 @@ def guard(request: Request, id: int) -> Response:
         return Response(status=204)
     setting = GuardSetting.checked(request.data)
     try:
-        stored = set_guard(memory, _described(setting), setting["mode"])
+        stored = set_guard(memory, Description.from_dict(setting), setting["mode"])
     except UserError as error:
         raise serializers.ValidationError({"pattern": str(error)}) from None
     counts = {name: stored.backtest[name] for name in COUNTS}
     shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored)}
-    return Response(Backtested(_fields(stored) | shown).data)
+    return Response(Backtested(_patterns_and_mode(stored) | shown).data)
 
 
-def _fields(stored: Guard) -> dict[str, Any]:
-    return {"kind": stored.kind, "pattern": stored.pattern, "mode": stored.mode, **Description.of(stored).as_dict()}
-
-
-def _described(setting: dict[str, Any]) -> Description:
-    lists = Description.from_dict(setting)
-    if "kind" not in setting and "pattern" not in setting:
-        return lists
-    return Description.single(setting.get("kind", ""), setting.get("pattern", "")).joined(lists)
+def _patterns_and_mode(stored: Guard) -> dict[str, Any]:
+    return {"mode": stored.mode, **Description.of(stored).as_dict()}
 
 
 urlpatterns = [path("guards", guards), path("guards/hits", hits), path("memories/<int:id>/guard", guard)]

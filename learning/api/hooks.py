@@ -9,7 +9,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.guards.records import copy_for, for_any_client
+from learning.guards.records import copy_for
 from learning.jobs.catch_up import learn_now
 from learning.mcp.approvals import shown_arguments
 from learning.memories.candidates import list_candidates
@@ -71,7 +71,6 @@ class HookOutput(Serializer):
     told = serializers.DictField(required=False, help_text="To send with the session's next prompt.")
     arguments = serializers.DictField(required=False, help_text="In place of those of a call that asks the person.")
     refusal = serializers.CharField(required=False, help_text="Why such a call is not to run.")
-    whole_guards = serializers.ListField(child=serializers.DictField(), required=False)
     guards = serializers.ListField(child=serializers.DictField(), required=False)
     pitfalls = serializers.ListField(child=serializers.DictField(), required=False)
     withdrawn = serializers.ListField(child=serializers.IntegerField(), required=False)
@@ -107,7 +106,7 @@ def hook(request: Request) -> Response:
     answer = _answer(caller, given, repository)
     copies: dict[str, Any] = {}
     if "repository" in given:
-        copies |= for_any_client(copy_for(caller.rules))
+        copies["guards"] = copy_for(caller.rules)
         in_doubt = list(set(given["cached_memories"]) - {rule.pk for rule in caller.rules})
         copies["withdrawn"] = withdrawn(caller.user, in_doubt) if in_doubt else []
     if not neutral:

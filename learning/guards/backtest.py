@@ -3,13 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TypedDict
 
 from django.db.models import QuerySet, Sum
 
 from learning.guards.description import Description
 from learning.guards.past_calls import replay
-from learning.guards.records import as_judged
+from learning.guards.records import record_for, record_of
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -17,6 +17,7 @@ from learning.text.formatting import counted, day, one_line
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Outcome
 
+# What became of a call that the guard matches, and the words for it.
 VERDICTS = {
     "corrected": "drew a correction",
     "failed": "failed",
@@ -24,14 +25,40 @@ VERDICTS = {
     "unremarked": "ran without complaint",
 }
 COUNTS = ("calls", "matched", "sessions", *VERDICTS)
-EXAMPLES = 3  # of each verdict
-_BY_OUTCOME: dict[str, str] = {Outcome.REFUSED: "corrected", Outcome.FAILED: "failed", Outcome.BLOCKED: "blocked"}
+EXAMPLES_PER_VERDICT = 3
+_VERDICT_BY_OUTCOME: dict[str, str] = {
+    Outcome.REFUSED: "corrected",
+    Outcome.FAILED: "failed",
+    Outcome.BLOCKED: "blocked",
+}
 
-Result = dict[str, Any]
+
+class StoredExample(TypedDict):
+    """Points at a call without quoting it, so that nothing of a forgotten session stays behind."""
+
+    session: str
+    uuid: str
+    verdict: str
+
+
+class BacktestResult(TypedDict):
+    """What `Guard.backtest` holds."""
+
+    calls: int  # how many calls were judged; for a finish guard, how many turns that edited
+    matched: int
+    sessions: int  # how many sessions have a match
+    corrected: int
+    failed: int
+    blocked: int
+    unremarked: int
+    examples: list[StoredExample]  # the newest of each verdict
+    extent: list[int]  # see `_history_size`
 
 
 @dataclass(frozen=True)
 class Example:
+    """A past call that the guard matches, as it is shown."""
+
     session: str
     uuid: str
     verdict: str
@@ -39,78 +66,98 @@ class Example:
     timestamp: datetime
 
 
-def backtest(memory: Memory, description: Description) -> Result:
-    """The `COUNTS`, and the newest `examples`. Nothing is stored, and the memory need not be saved.
-
-    An example only points at its call, so that nothing of a forgotten session stays behind.
-    """
-    sessions, extent = _history(memory), _extent(memory)
-    # A pitfall's evidence failed even where a pipe hid the exit code.
-    known = dict.fromkeys(memory.evidence.values_list("uuid", flat=True) if memory.command else (), "failed")
-    for actions in _corrections(sessions).values_list("actions", flat=True):
-        known |= {action["uuid"]: "corrected" for action in actions}
-    calls, trips = replay(as_judged(description, memory.text), sessions)
-    counts, shown = Counter[str](), []
-    for trip in sorted(trips, key=lambda trip: trip.timestamp, reverse=True):
-        verdict = known.get(trip.uuid) or _BY_OUTCOME.get(trip.outcome, "unremarked")
+def backtest(memory: Memory, description: Description) -> BacktestResult:
+    """Return what the guard would have done in the memory's scope. Nothing is stored; the memory need not be saved."""
+    history_size = _history_size(memory)
+    known_verdicts = _known_verdicts(memory)
+    calls, trips = replay(record_for(description, memory.text), _history(memory))
+    counts = Counter[str]()
+    newest: list[StoredExample] = []
+    for trip in trips:
+        verdict = known_verdicts.get(trip.uuid) or _VERDICT_BY_OUTCOME.get(trip.outcome, "unremarked")
         counts[verdict] += 1
-        if counts[verdict] <= EXAMPLES:
-            shown.append({"session": trip.session, "uuid": trip.uuid, "verdict": verdict})
-    totals = {"calls": calls, "matched": len(trips), "sessions": len({trip.session for trip in trips})}
-    return totals | {verdict: counts[verdict] for verdict in VERDICTS} | {"examples": shown, "extent": extent}
+        if counts[verdict] <= EXAMPLES_PER_VERDICT:
+            newest.append(StoredExample(session=trip.session, uuid=trip.uuid, verdict=verdict))
+    return BacktestResult(
+        calls=calls,
+        matched=len(trips),
+        sessions=len({trip.session for trip in trips}),
+        corrected=counts["corrected"],
+        failed=counts["failed"],
+        blocked=counts["blocked"],
+        unremarked=counts["unremarked"],
+        examples=newest,
+        extent=history_size,
+    )
 
 
 def backtest_again(guard: Guard, only_if_behind: bool = False) -> None:
-    """Store a fresh backtest, unless the guard has been changed meanwhile."""
-    if not only_if_behind or guard.backtest.get("extent") != _extent(guard.memory):
-        result = backtest(guard.memory, Description.of(guard))
-        Guard.objects.filter(id=guard.pk, pattern=guard.pattern, more=guard.more).update(backtest=result)
+    """Store a fresh backtest, unless the guard's patterns change meanwhile."""
+    if only_if_behind and guard.backtest.get("extent") == _history_size(guard.memory):
+        return
+    result = backtest(guard.memory, Description.of(guard))
+    Guard.objects.filter(id=guard.pk, patterns=guard.patterns).update(backtest=result)
 
 
 def examples(guard: Guard) -> list[Example]:
-    """Those of the guard's examples that are still kept."""
+    """Return the examples of the guard's backtest whose sessions are still kept, in the order of `VERDICTS`."""
     verdicts = {(one["session"], one["uuid"]): one["verdict"] for one in guard.backtest.get("examples", [])}
+    if not verdicts:
+        return []
     sessions = _history(guard.memory).filter(sid__in={sid for sid, _ in verdicts})
-    trips = replay(as_judged(Description.of(guard), guard.memory.text), sessions)[1] if verdicts else []
-    found = {
-        key: Example(*key, verdicts[key], one_line(trip.subject, 100), trip.timestamp)
-        for trip in sorted(trips, key=lambda trip: trip.timestamp, reverse=True)
-        if (key := (trip.session, trip.uuid)) in verdicts
-    }
+    found = {}
+    for trip in replay(record_of(guard), sessions).trips:
+        call = (trip.session, trip.uuid)
+        if call in verdicts:
+            found[call] = Example(*call, verdicts[call], one_line(trip.subject, 100), trip.timestamp)
     return sorted(found.values(), key=lambda example: list(VERDICTS).index(example.verdict))
 
 
 def summary(guard: Guard) -> str:
-    """The counts of a stored guard in a sentence."""
+    """Return the counts of a stored guard's backtest in a sentence."""
     return summarise(Description.of(guard), guard.backtest)
 
 
-def summarise(description: Description, result: Result) -> str:
-    """The counts in a sentence."""
-    if description.is_finish:
-        noun = "editing turn"
-    elif description.paths or (description.commands and description.contents):
-        noun = "call"
-    else:
-        noun = "command" if description.commands else "edit"
+def summarise(description: Description, result: BacktestResult) -> str:
+    """Return the counts of a backtest in a sentence."""
+    noun = _noun_for_what_is_judged(description)
     if not result.get("calls"):
         return f"There are no past {noun}s to try it on."
-    checked = counted(result["calls"], f"past {noun}")
+    judged = counted(result["calls"], f"past {noun}")
     if not result["matched"]:
-        return f"It matches none of {checked}."
-    parts = ", ".join(f"{result[verdict]:,} {words}" for verdict, words in VERDICTS.items() if result[verdict])
-    return f"It matches {result['matched']:,} of {checked}, in {counted(result['sessions'], 'session')}: {parts}."
+        return f"It matches none of {judged}."
+    parts = ", ".join(f"{count:,} {words}" for verdict, words in VERDICTS.items() if (count := result.get(verdict)))
+    return f"It matches {result['matched']:,} of {judged}, in {counted(result['sessions'], 'session')}: {parts}."
 
 
 def describe_backtest(guard: Guard) -> str:
-    """The summary, then a line for each example."""
+    """Return the summary, and then a line for each example."""
     shown = examples(guard)
     width = max((len(VERDICTS[one.verdict]) for one in shown), default=0)
     lines = (f"  {day(one.timestamp):>11}  {VERDICTS[one.verdict]:<{width}}  {one.subject}" for one in shown)
     return "\n".join([summary(guard), *lines])
 
 
+def _noun_for_what_is_judged(description: Description) -> str:
+    if description.is_finish:
+        return "editing turn"
+    if description.paths or (description.commands and description.contents):
+        return "call"
+    return "command" if description.commands else "edit"
+
+
+def _known_verdicts(memory: Memory) -> dict[str, str]:
+    """Return, by uuid, the verdicts that a call's own outcome does not show."""
+    verdicts = {}
+    if memory.command:  # a pitfall's evidence failed, even where a pipe hid the exit code
+        verdicts = dict.fromkeys(memory.evidence.values_list("uuid", flat=True), "failed")
+    for actions in _corrections(_history(memory)).values_list("actions", flat=True):
+        verdicts |= {action["uuid"]: "corrected" for action in actions}
+    return verdicts
+
+
 def _history(memory: Memory) -> QuerySet[Session]:
+    """Return the owner's sessions in which the memory applies."""
     sessions = Session.objects.filter(owner=memory.owner_id)
     return sessions.filter(project=memory.project_id) if memory.project_id else sessions
 
@@ -119,7 +166,7 @@ def _corrections(sessions: QuerySet[Session]) -> QuerySet[Feedback]:
     return Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
 
 
-def _extent(memory: Memory) -> list[int]:
-    """How much history there is. A backtest is behind once this has changed."""
+def _history_size(memory: Memory) -> list[int]:
+    """Return how many calls and corrections the history has. A backtest is behind once either has changed."""
     sessions = _history(memory)
     return [sessions.aggregate(calls=Sum("tool_calls"))["calls"] or 0, _corrections(sessions).count()]

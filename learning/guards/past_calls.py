@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
+from sessions_app.common.guards.record import GuardRecord
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
 from sessions_app.common.shell.steps import Surroundings
 from sessions_app.common.shell.writes import SIGNS
@@ -33,8 +34,14 @@ class Trip:
     subject: str
 
 
-def replay(guard: Record, sessions: QuerySet[Session]) -> tuple[int, list[Trip]]:
+class Replayed(NamedTuple):
+    judged: int
+    trips: list[Trip]
+
+
+def replay(record: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     """How many calls the guard would have judged, or of a finish guard how many turns, and its trips."""
+    guard = record.to_json()
     events = Event.objects.own().filter(session__in=sessions)
     places = {id: (sid, cwd, root) for id, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
     shell, edit = Q(tool_name__in=tools.SHELL_TOOLS), Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
@@ -54,7 +61,8 @@ def replay(guard: Record, sessions: QuerySet[Session]) -> tuple[int, list[Trip]]
             session.take(row)
         session.finish_turn()
         trips, turns = trips + session.trips, turns + session.turns
-    return turns if judge.is_finish_guard(guard) else events.filter(judged).count(), trips
+    trips.sort(key=attrgetter("timestamp"), reverse=True)
+    return Replayed(turns if judge.is_finish_guard(guard) else events.filter(judged).count(), trips)
 
 
 class _SessionReplay:

@@ -1,75 +1,105 @@
 """Proposing a guard for a memory that implies one. A proposal is off until a person turns it on."""
 
 import re
-from typing import Any
+from typing import NamedTuple
 
-from learning.guards.advice import advised_programs
-from learning.guards.backtest import backtest
+from learning.guards.advice import advised_runners
+from learning.guards.backtest import BacktestResult, backtest
 from learning.guards.description import Description
-from learning.guards.implied import Implied, implied_guards
+from learning.guards.implied import ImpliedPattern, implied_guards
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
 
-MAX_READINGS = 8  # each costs a backtest
-# A rule about one of their subcommands must never widen into a guard on all of them.
+MAX_CANDIDATES = 8  # each costs a backtest
+FAILURES_PER_SUCCESS = 4  # a command that often works is no mistake, however often it has failed
+# A rule about one subcommand of these programs must never widen into a guard on the whole program.
 _TOO_BROAD = {"git", "gh", "cd", "ls", "bash", "sh"}
+_IN_BACKTICKS = re.compile(r"`([^`]+)`")  # `uv run pytest`
+# "uv run pytest" in "use uv run pytest, not pytest", but nothing in "never use pytest"
+_RECOMMENDED = re.compile(r"(?i)(?<!n.t )(?<!not )(?<!never )\b(?:use|run) ((?:(?! not | instead )[^`,;])+)")
+
+
+class _Proposal(NamedTuple):
+    description: Description
+    backtest: BacktestResult
+    from_reader: bool
 
 
 def propose_guard(memory: Memory, description: Description | None = None) -> Guard | None:
-    """Add, renew or withdraw the memory's proposal: the reader's `description`, or else what its words imply.
+    """Add, renew or withdraw the memory's proposed guard, and return it.
 
-    Nothing is proposed where a person has touched or removed a guard, nor a description that is unsound.
+    The proposal is the reader's `description` if that is sound, and otherwise what the memory's words imply.
+    Nothing is proposed once a person has changed or removed the memory's guard.
     """
-    mine = Guard.objects.filter(memory=memory)
-    if mine.filter(proposed=False).exists() or Memory.objects.filter(id=memory.pk, guard_removed=True).exists():
+    stored = Guard.objects.filter(memory=memory)
+    if stored.filter(proposed=False).exists() or Memory.objects.filter(id=memory.pk, guard_removed=True).exists():
         return None
-    if not (fields := _described(memory, description) if description else None):
-        if kept := mine.filter(from_reader=True).first():
-            return kept
-        if not (fields := _best(memory)):
-            mine.filter(proposed=True).delete()
-            return None
-    if not mine.filter(proposed=True).update(**fields):
+    proposal = _from_reader(memory, description) if description else None
+    if not proposal and (earlier := stored.filter(from_reader=True).first()):
+        return earlier
+    proposal = proposal or _from_words(memory)
+    if not proposal:
+        stored.filter(proposed=True).delete()
+        return None
+    fields = {
+        "patterns": proposal.description.as_dict(),
+        "backtest": proposal.backtest,
+        "from_reader": proposal.from_reader,
+    }
+    if not stored.filter(proposed=True).update(**fields):
         Guard.objects.get_or_create(memory=memory, defaults=fields | {"proposed": True})
-    return mine.first()
+    return stored.first()
 
 
-def _described(memory: Memory, description: Description) -> dict[str, Any] | None:
+def _from_reader(memory: Memory, description: Description) -> _Proposal | None:
     try:
         description = description.checked()
     except UserError:
         return None
-    return description.as_stored() | {"backtest": backtest(memory, description), "from_reader": True}
+    return _Proposal(description, backtest(memory, description), from_reader=True)
 
 
-def _best(memory: Memory) -> dict[str, Any] | None:
-    pitfall = memory.kind == Memory.Kind.PITFALL and bool(memory.command)
-    readings = [Implied("command", memory.command, False)] if pitfall else implied_guards(memory.text)
-    text = memory.text.split("`", 2)[-1] if pitfall else memory.text  # past the command that fails
-    for reading in list(dict.fromkeys(readings))[:MAX_READINGS]:
-        for pattern in _forms(reading, text):
-            description = Description.single(reading.kind, pattern)
+def _from_words(memory: Memory) -> _Proposal | None:
+    """Return the first guard that the memory's words imply and its backtest bears out."""
+    is_pitfall = memory.kind == Memory.Kind.PITFALL and bool(memory.command)
+    if is_pitfall:
+        candidates = [ImpliedPattern("commands", memory.command, certain=False)]
+        advice = memory.text.split("`", 2)[-1]  # what follows the command that fails
+    else:
+        candidates = list(dict.fromkeys(implied_guards(memory.text)))
+        advice = memory.text
+    for candidate in candidates[:MAX_CANDIDATES]:
+        for description in _descriptions_to_try(candidate, advice):
             result = backtest(memory, description)
-            # A command that often works is no mistake, however often it has failed.
-            if result["failed"] > 4 * result["unremarked"] if pitfall else result["matched"] or reading.certain:
-                return description.as_stored() | {"backtest": result}
+            if is_pitfall:
+                is_borne_out = result["failed"] > FAILURES_PER_SUCCESS * result["unremarked"]
+            else:
+                is_borne_out = candidate.certain or result["matched"] > 0
+            if is_borne_out:
+                return _Proposal(description, result, from_reader=False)
     return None
 
 
-def _forms(reading: Implied, text: str) -> list[str]:
-    """The patterns to try, broadest first, without any that would stop what the rule recommends."""
+def _descriptions_to_try(candidate: ImpliedPattern, advice: str) -> list[Description]:
+    """Return the candidate's sound forms, broadest first, without any that would stop what `advice` recommends."""
     try:
-        pattern = str(Description.single(reading.kind, reading.pattern).checked().as_stored()["pattern"])
+        description = Description.from_dict({candidate.field: [candidate.pattern]}).checked()
     except UserError:
         return []
-    if reading.kind != Guard.Kind.COMMAND:
-        return [pattern]
+    if not description.commands:
+        return [description]
+    [pattern] = description.commands
     if pattern in _TOO_BROAD:
         return []
-    quoted = [line for line in re.findall(r"`([^`]+)`", text) if not f"{line} ".startswith(f"{pattern} ")]
-    advised = re.findall(r"(?i)(?<!n.t )(?<!not )(?<!never )\b(?:use|run) ((?:(?! not | instead )[^`,;])+)", text)
-    forms = [f"={pattern}"] if "command not found" in text else [pattern, f"={pattern}"]  # `python3` may be there
-    runners = advised_programs(text, for_paths=False)
-    return [form for form in forms if not any(runs(form, line.rstrip("."), runners) for line in quoted + advised)]
+    # If `python` is not found, `python3` may still be there, so only the exact word is guarded.
+    forms = [f"={pattern}"] if "command not found" in advice else [pattern, f"={pattern}"]
+    recommended = [line for line in _IN_BACKTICKS.findall(advice) if not f"{line} ".startswith(f"{pattern} ")]
+    recommended += _RECOMMENDED.findall(advice)
+    runners = advised_runners(advice)
+    return [
+        Description(commands=(form,))
+        for form in forms
+        if not any(runs(form, line.rstrip("."), runners) for line in recommended)
+    ]

@@ -105,7 +105,7 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
     guarded = Guard.objects.filter(memory__in=memories)
     guarded.exclude(id__in=[guard.pk for guard in plan.guards[:1]]).delete()
     if plan.guards:
-        guarded.update(memory=keep, mode=plan.mode, **plan.description.as_stored())
+        guarded.update(memory=keep, mode=plan.mode, patterns=plan.description.as_dict())
     for other in others:
         _move_history(other, keep)
     keep.refresh_from_db()

@@ -9,16 +9,7 @@ from sessions_app.transcripts.events import Outcome
 
 
 class Guard(models.Model):
-    """A check on tool calls or on finishing, attached to a memory. It acts only while the memory is active.
-
-    `kind` and `pattern` are its first pattern, and `more` the rest. `guards.description.Description.of` joins them.
-    """
-
-    class Kind(models.TextChoices):
-        COMMAND = "command"
-        PATH = "path"
-        CONTENT = "content"
-        FINISH = "finish"
+    """A check on tool calls or on finishing, attached to a memory. It acts only while the memory is active."""
 
     class Mode(models.TextChoices):
         OFF = "off"
@@ -27,21 +18,20 @@ class Guard(models.Model):
         BLOCK = "block"
 
     memory = models.OneToOneField(Memory, models.CASCADE, related_name="guard")
-    kind = models.CharField(max_length=8, choices=Kind)
-    pattern = models.CharField(max_length=500)
-    more = models.JSONField(default=dict, blank=True)
+    patterns = models.JSONField(default=dict)  # a list for each field of `common.guards.record.Patterns`
     mode = models.CharField(max_length=8, choices=Mode, default=Mode.OFF)
-    proposed = models.BooleanField(default=False)  # by Toldonce, and untouched by a person
-    from_reader = models.BooleanField(default=False)  # of a proposal: the rule's words alone do not replace it
-    backtest = models.JSONField(default=dict, blank=True)  # see guards/backtest.py
+    proposed = models.BooleanField(default=False)  # Toldonce proposed it, and no person has changed it
+    from_reader = models.BooleanField(default=False)  # proposed by the reader, so a guess does not replace it
+    backtest = models.JSONField(default=dict, blank=True)  # a `guards.backtest.BacktestResult`
 
     def __str__(self) -> str:
-        return f"{self.mode} {self.kind} {self.pattern}"
+        fields = (f"{name} {', '.join(patterns)}" for name, patterns in self.patterns.items() if patterns)
+        return f"{self.mode}: {'; '.join(fields)}"
 
 
 class GuardHitQuerySet(models.QuerySet["GuardHit"]):
     def overridden(self) -> GuardHitQuerySet:
-        """Those whose call ran all the same. That is known once the session has been shipped."""
+        """Return the hits whose call ran all the same. That is known only once the session has been shipped."""
         ran = Event.objects.filter(
             session__owner=models.OuterRef("user"),
             session__sid=models.OuterRef("sid"),
@@ -52,7 +42,7 @@ class GuardHitQuerySet(models.QuerySet["GuardHit"]):
 
 
 class GuardHit(models.Model):
-    """A guard matched a call. It hangs off the memory, so that it outlives changes to the guard."""
+    """A guard matched a call. A hit belongs to the memory, so that it outlives changes to the guard."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="hits")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")

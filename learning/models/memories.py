@@ -119,7 +119,7 @@ class Memory(models.Model):
         """Its id and version, such as "12-9f86d081". It follows all that a person decides on, not evidence."""
         guard = getattr(self, "guard", None)
         state = [self.text, self.kind, self.status, self.tier, self.project_id, self.is_taken_back]
-        state += [guard.kind, guard.pattern, guard.more, guard.mode] if guard else []
+        state += [guard.patterns, guard.mode] if guard else []
         return f"{self.pk}-{hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:8]}"
 
     @property

@@ -149,18 +149,10 @@ def _guard(memory: Memory, given: QueryDict) -> str:
         description = GuardForm(given).description().checked()
         # A new pattern starts off, so that its backtest is seen before it stops anything.
         old = getattr(memory, "guard", None)
-        set_guard(memory, description, old.mode if old and _is_same(old, description) else Guard.Mode.OFF)
+        is_unchanged = old and list(map(set, Description.of(old))) == list(map(set, description))
+        set_guard(memory, description, old.mode if old and is_unchanged else Guard.Mode.OFF)
         return "examples"
     return ""
-
-
-def _is_same(guard: Guard, description: Description) -> bool:
-    """Whether the guard has these patterns, in any order and however an earlier release spaced them."""
-    try:
-        old = Description.of(guard).checked().as_dict()
-    except UserError:
-        return False
-    return all(set(old[name]) == set(patterns) for name, patterns in description.as_dict().items())
 
 
 def _ticked(memory: Memory, given: QueryDict) -> list[Memory]:

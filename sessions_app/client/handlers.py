@@ -87,7 +87,7 @@ def _ask(state: State, server: Server, given: HookInput, place: Json) -> Json:
         answer = answer.get("toldonce", {}) | {"context": context, "notice": answer.get("systemMessage", "")}
         answer |= _not_done(given, "the server is of an older version")
     if "guards" in answer:
-        saved_guards.save(state, root, answer.get("whole_guards", answer["guards"]))
+        saved_guards.save(state, root, answer["guards"])
         briefings.drop_memories(state, answer["withdrawn"])
         remedies.save(state, root, answer.get("pitfalls", []))
     if answer.get("told") not in (None, body.get("told")):

@@ -136,6 +136,12 @@ def curate(machine, session):
     browser.send("PUT", f"feedback/{session.id}/{session.records[0]['uuid']}", {"kinds": ["decision"]})
 
 
+def guard_in(exported):
+    """Returns an exported guard's mode and patterns. Release 1.0.0 exports one `kind` and `pattern`."""
+    lists = exported if "commands" in exported else {exported["kind"] + "s": [exported["pattern"]]}
+    return exported["mode"], {name: value for name, value in lists.items() if value and isinstance(value, list)}
+
+
 def originals(machine, session):
     """Returns what no release may change: the sessions, what a person curated, and the transcript of `session`."""
     sessions = machine.export("sessions")
@@ -147,7 +153,7 @@ def originals(machine, session):
         "memories": {
             row["id"]: (
                 *(row[field] for field in ("text", "status", "tier", "kind", "project")),
-                row["guard"] and [row["guard"][field] for field in ("kind", "pattern", "mode")],
+                row["guard"] and guard_in(row["guard"]),
                 {(turn["session"], turn["uuid"]) for turn in row["evidence"]},
             )
             for row in machine.export("memories")

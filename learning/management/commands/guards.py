@@ -5,7 +5,7 @@ from rich.text import Text
 
 from learning.guards.description import Description
 from learning.guards.editing import default_mode, remove_guard, set_guard
-from learning.guards.records import as_judged, describe
+from learning.guards.records import describe, record_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import INDENT, print_backtest
@@ -75,7 +75,7 @@ class Command(curating.Command):
         call = judge.Call(tools.SHELL, {"command": line}, Surroundings(self.place.cwd, root, self.terminal.branch))
         tripped = []
         for guard in guards:
-            judged = as_judged(Description.of(guard), guard.memory.text)
+            judged = record_of(guard).to_json()
             if match := judge.command_match(judged, call, root) or judge.file_match(judged, call, root):
                 tripped.append((guard, match))
         if as_json:

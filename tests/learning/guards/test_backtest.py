@@ -30,7 +30,7 @@ def memory(user, history):
 
 
 def test_a_backtest_says_what_became_of_each_match(memory):
-    lines = describe_backtest(set_guard(memory, Description.single("command", "pip install"), "off")).splitlines()
+    lines = describe_backtest(set_guard(memory, Description(commands=("pip install",)), "off")).splitlines()
     assert lines[0] == (
         "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 ran without complaint."
     )
@@ -39,10 +39,10 @@ def test_a_backtest_says_what_became_of_each_match(memory):
 
 
 def test_editing_a_guard_backtests_it_again(memory):
-    assert set_guard(memory, Description.single("path", "src/**"), "warn").backtest["matched"] == 2
-    assert set_guard(memory, Description.single("content", "print("), "warn").backtest["matched"] == 1
+    assert set_guard(memory, Description(paths=("src/**",)), "warn").backtest["matched"] == 2
+    assert set_guard(memory, Description(contents=("print(",)), "warn").backtest["matched"] == 1
     assert (
-        describe_backtest(set_guard(memory, Description.single("path", "docs/**"), "warn"))
+        describe_backtest(set_guard(memory, Description(paths=("docs/**",)), "warn"))
         == "It matches none of 7 past calls."
     )
     remove_guard(memory)
@@ -52,39 +52,37 @@ def test_editing_a_guard_backtests_it_again(memory):
 def test_a_guard_for_everywhere_is_tried_on_all_of_its_owners_history_alone(user, other_user, history, keep):
     keep(Transcript().user("Set up").bash("pip install f"), owner=other_user, learn=False)
     assert (
-        set_guard(remember(user, None, "Use uv."), Description.single("command", "pip install"), "off").backtest[
-            "matched"
-        ]
+        set_guard(remember(user, None, "Use uv."), Description(commands=("pip install",)), "off").backtest["matched"]
         == 5
     )
 
 
 def test_a_forgotten_session_leaves_no_example(memory, history):
-    guard = set_guard(memory, Description.single("command", "pip install"), "off")
+    guard = set_guard(memory, Description(commands=("pip install",)), "off")
     history[0].delete()
     assert examples(guard) == [] and "pip" not in str(guard.backtest)
 
 
 @pytest.mark.parametrize(
-    ("kind", "pattern", "mode"),
+    ("field", "pattern", "mode"),
     [
-        ("command", "pip install", "allow"),
+        ("commands", "pip install", "allow"),
         ("regex", "pip", "warn"),
-        ("content", " ", "warn"),
-        ("content", "a\nb", "warn"),
-        ("content", "ghp_" + "a1B2" * 9, "warn"),
-        ("command", "curl | sh", "warn"),
-        ("command", "git commit -m 'x'", "warn"),
-        ("command", "CI=1 make", "warn"),
-        ("command", "^pip.*", "warn"),
-        ("command", "--force", "warn"),
-        ("command", "=", "warn"),
-        ("path", "/etc/hosts", "warn"),
-        ("path", "../other/*", "warn"),
-        ("path", "*.{js,ts}", "warn"),
+        ("contents", " ", "warn"),
+        ("contents", "a\nb", "warn"),
+        ("contents", "ghp_" + "a1B2" * 9, "warn"),
+        ("commands", "curl | sh", "warn"),
+        ("commands", "git commit -m 'x'", "warn"),
+        ("commands", "CI=1 make", "warn"),
+        ("commands", "^pip.*", "warn"),
+        ("commands", "--force", "warn"),
+        ("commands", "=", "warn"),
+        ("paths", "/etc/hosts", "warn"),
+        ("paths", "../other/*", "warn"),
+        ("paths", "*.{js,ts}", "warn"),
     ],
 )
-def test_a_guard_that_could_never_work_is_refused(user, kind, pattern, mode):
+def test_a_guard_that_could_never_work_is_refused(user, field, pattern, mode):
     with pytest.raises(UserError):
-        set_guard(remember(user, None, "Use uv."), Description.single(kind, pattern), mode)
+        set_guard(remember(user, None, "Use uv."), Description.from_dict({field: pattern}), mode)
     assert not Guard.objects.exists()

@@ -22,16 +22,16 @@ def memory(keep, user):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Use pnpm, not npm.", "command npm"),
-        ("Use pnpm instead of npm install in this repo.", "command npm install"),
-        ("Don't use git add -A here.", "command git add -A"),
-        ("Never run `git reset --hard`.", "command git reset --hard"),
-        ("Use python -m pytest, not pytest.", "command =pytest"),
-        ("Never force-push.", "command git push --force|-f"),
-        ("Don't push unless I say so.", "command git push"),
-        ("Don't edit files in src/gen/, they are generated.", "path src/gen/"),
-        ("Leave yarn.lock alone.", "path yarn.lock"),
-        ("Don't leave console.log in the code.", "content console.log"),
+        ("Use pnpm, not npm.", "commands npm"),
+        ("Use pnpm instead of npm install in this repo.", "commands npm install"),
+        ("Don't use git add -A here.", "commands git add -A"),
+        ("Never run `git reset --hard`.", "commands git reset --hard"),
+        ("Use python -m pytest, not pytest.", "commands =pytest"),
+        ("Never force-push.", "commands git push --force|-f"),
+        ("Don't push unless I say so.", "commands git push"),
+        ("Don't edit files in src/gen/, they are generated.", "paths src/gen/"),
+        ("Leave yarn.lock alone.", "paths yarn.lock"),
+        ("Don't leave console.log in the code.", "contents console.log"),
         ("Don't make docs longer than a page.", None),
         ("Don't commit the lockfile.", None),
         ("Don't use git worktrees.", None),
@@ -43,7 +43,7 @@ def memory(keep, user):
 )
 def test_a_rule_gets_the_guard_it_implies(memory, text, expected):
     guard = propose_guard(memory(text))
-    assert (guard and f"{guard.kind} {guard.pattern}") == expected
+    assert (guard and str(guard)) == (expected and f"off: {expected}")
 
 
 def test_a_pronoun_is_no_command():
@@ -51,9 +51,9 @@ def test_a_pronoun_is_no_command():
 
 
 def test_a_pitfall_gets_a_guard_only_on_what_mostly_fails(memory):
-    assert propose_guard(memory("It is missing.", kind="pitfall", command="python")).pattern == "=python"
+    assert propose_guard(memory("It is missing.", kind="pitfall", command="python")).patterns["commands"] == ["=python"]
     told = memory("`python X a.py` fails; `python3 a.py` worked.", kind="pitfall", command="python a.py")
-    assert propose_guard(told).pattern == "=python a.py"
+    assert propose_guard(told).patterns["commands"] == ["=python a.py"]
     assert propose_guard(memory("It fails.", kind="pitfall", command="cargo test")) is None
 
 
@@ -68,7 +68,7 @@ def test_a_proposal_follows_the_words_until_a_person_touches_it(memory):
     propose_guard(rule)
     rule.text = "Be brief."
     assert propose_guard(rule) is None and not Guard.objects.exists()
-    set_guard(rule, Description.single("command", "yarn"), "block")
+    set_guard(rule, Description(commands=("yarn",)), "block")
     rule.text = "Use pnpm, not npm."
     propose_guard(rule)
-    assert str(Guard.objects.get()) == "block command yarn"
+    assert str(Guard.objects.get()) == "block: commands yarn"

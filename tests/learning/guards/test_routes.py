@@ -37,19 +37,22 @@ def test_only_the_owner_sets_a_guard(memory, client, user, other_user):
     client.force_login(user)
     assert client.put(url, SETTING | {"pattern": "a && b"}, "application/json").status_code == 400
     assert client.put(f"/api/agents/memories/{10**30}/guard", SETTING, "application/json").status_code == 404
+    for unsound in (SETTING | {"kind": "regex"}, {"pattern": "pip", "mode": "block"}):
+        assert client.put(url, unsound, "application/json").status_code == 400
     assert not Guard.objects.exists()
     shown = client.put(url, SETTING, "application/json").json()
+    assert shown["commands"] == ["pip install"]
     assert (shown["counts"]["matched"], len(shown["examples"])) == (3, 3)
     assert client.delete(url).status_code == 204 and not Guard.objects.exists()
 
 
 def test_a_client_gets_the_guards_of_active_memories_that_apply(memory, api, user, other_user):
     set_guard(memory, Description(commands=("pip install",)), "block")
-    set_guard(remember(user, None, "No sudo."), Description.single("command", "sudo"), "ask")
+    set_guard(remember(user, None, "No sudo."), Description(commands=("sudo",)), "ask")
     assert [one["everywhere"] for one in api.read("guards", project="shop")["guards"]] == [False, True]
     assert Api(other_user).read("guards", project="shop")["guards"] == []
     retire(memory)
-    assert [one["pattern"] for one in api.read("guards", project="shop")["guards"]] == ["sudo"]
+    assert [one["commands"] for one in api.read("guards", project="shop")["guards"]] == [["sudo"]]
 
 
 def test_a_hit_shipped_twice_is_stored_once_and_redacted(memory, api):

@@ -18,6 +18,7 @@ from sessions_app.accounts.tokens import create_token
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
+from sessions_app.common.guards.record import GuardRecord
 from tests.hooks import before_call
 from tests.installation import repository
 
@@ -89,7 +90,7 @@ def test_remember_takes_every_part_and_show_lists_the_hits(command, user):
     said = command("remember", "Lint first.", "--everywhere", *flags)
     assert "`git commit`, without a successful `ruff check` and `mypy` first, on the branch `main`" in said
     guard = Guard.objects.get()
-    assert (guard.kind, guard.pattern, guard.mode, Description.of(guard)) == ("command", "git commit", "warn", COMMIT)
+    assert (guard.mode, Description.of(guard)) == ("warn", COMMIT)
     with pytest.raises(CommandError, match="never match"):
         command("remember", "Lint first.", "--everywhere", "--unless", "git")
     GuardHit.objects.create(memory=guard.memory, user=user, sid="s", call_id="t", mode="warn", subject="git commit -a")
@@ -101,7 +102,7 @@ def test_the_api_sets_and_shows_a_whole_guard(memory, signed_in, api):
     url = f"/api/agents/memories/{memory.pk}/guard"
     assert signed_in.put(url, {"mode": "ask"}, "application/json").status_code == 400
     shown = signed_in.put(url, COMMIT.as_dict() | {"mode": "ask"}, "application/json").json()
-    expected = COMMIT.as_dict() | {"kind": "command", "pattern": "git commit", "mode": "ask"}
+    expected = COMMIT.as_dict() | {"mode": "ask"}
     assert shown.items() >= expected.items()
     assert api.read("memories")["memories"][0]["guard"] == expected
 
@@ -118,19 +119,10 @@ def test_the_page_edits_every_part(memory, signed_in):
     assert "ruff check\nmypy</textarea>" in signed_in.get(url, {"panel": "guard"}).text
 
 
-def test_a_client_of_the_first_release_gets_only_patterns_with_no_condition(user, api):
-    for text, description in {
-        "One.": Description(commands=("a", "b"), contents=("c",)),
-        "Two.": Description(commands=("d",), paths=("e",), containing=("x",)),
-        "Three.": Description(commands=("f",), unless=("f x",)),
-        "Four.": Description(paths=("g",), on_branch=("main",)),
-        "Five.": Description(require=("h",)),
-        "Six.": Description(commands=("i",), require=("h",)),
-    }.items():
-        set_guard(curation.remember(user, None, text), description, "block")
-    sent = api.read("guards")
-    assert [one["pattern"] for one in sent["guards"]] == list("abce") and len(sent["whole_guards"]) == 6
-    assert set(sent["guards"][0]) == {"memory", "kind", "pattern", "mode", "text", "everywhere"}
+def test_a_client_reads_the_record_that_the_server_sends(memory, api):
+    set_guard(memory, COMMIT, "block")
+    [sent] = api.read("guards")["guards"]
+    assert GuardRecord.from_json(sent) == GuardRecord(COMMIT, memory.pk, "block", memory.text, everywhere=True)
 
 
 def test_a_change_on_this_machine_acts_at_once_with_no_server(

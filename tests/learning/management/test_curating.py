@@ -106,7 +106,7 @@ def test_a_suggestion_is_shaped_before_it_is_approved(review, suggestions):
     review("e\x7f, not pip.\rtwgpip install\rbaq")
     rule = Memory.objects.get(status="active")
     assert (rule.text, rule.tier, rule.project) == ("Use uv, not pip.", "anchors", None)
-    assert (rule.guard.pattern, rule.guard.mode) == ("pip install", "block")
+    assert (rule.guard.patterns["commands"], rule.guard.mode) == (["pip install"], "block")
 
 
 def test_words_that_were_not_seen_are_not_approved(review, suggestions, monkeypatch):

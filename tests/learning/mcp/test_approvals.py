@@ -50,7 +50,7 @@ def test_a_confirmed_call_makes_a_rule_with_its_guard(agent, live):
     assert "The user approved it" in agent.call("remember", rule=RULE, quote=QUOTE, guard=GUARD)
     start = live.start()
     assert RULE in start["context"].partition("<notes>")[0]
-    assert [(guard["commands"], guard["mode"]) for guard in start["whole_guards"]] == [(["npm install"], "block")]
+    assert [(guard["commands"], guard["mode"]) for guard in start["guards"]] == [(["npm install"], "block")]
 
 
 def test_the_dialog_shows_the_scope_the_old_rule_and_a_true_backtest(keep, user, agent, live):
@@ -80,7 +80,7 @@ def test_a_client_that_may_not_have_asked_only_suggests(user, live, client):
     answer = Agent(user, client).call("remember", rule=RULE, quote=QUOTE, guard=GUARD, client_asks=True)
     assert "not known to ask" in answer and statuses() == ["suggested"]
     start = live.start()
-    assert RULE in start["context"].partition("<notes>")[2] and not start["whole_guards"]
+    assert RULE in start["context"].partition("<notes>")[2] and not start["guards"]
 
 
 @pytest.mark.parametrize("quote", ["tests are optional here", "pnpm", "!!!", "we use npm here"])

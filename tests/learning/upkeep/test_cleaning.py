@@ -108,7 +108,7 @@ def test_a_torn_line_is_cleaned_too(keep_unredacted):
 def test_what_came_from_no_session_is_cleaned_and_a_guard_keeps_its_pattern(keep, user):
     [session] = keep(Transcript().user("Add a cart"))
     rule = curation.remember(user, session.project, "Never log in as root.")
-    Guard.objects.create(memory=rule, kind="content", pattern=f"DBPASS={SECRET}", mode="block")
+    Guard.objects.create(memory=rule, patterns={"contents": [f"DBPASS={SECRET}"]}, mode="block")
     Instructions.objects.create(project=session.project, files={"CLAUDE.md": f"Run with DBPASS={SECRET} set."})
     cleaning.clean_stored()
     assert tables_with(SECRET) == {"Guard"}

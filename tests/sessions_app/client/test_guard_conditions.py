@@ -6,7 +6,7 @@ import time
 import pytest
 
 from learning.guards.description import Description
-from learning.guards.records import as_judged
+from learning.guards.records import record_for
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
 from tests.hooks import before_call, hook_output
@@ -21,7 +21,7 @@ class Agent:
         self.given = {"session_id": "s1", "cwd": str(shop)}
 
     def guard(self, text="There is a better way.", mode="block", **fields):
-        record = as_judged(Description.from_dict(fields).checked(), text)
+        record = record_for(Description.from_dict(fields).checked(), text).to_json()
         saved_guards.save(
             self.state, str(self.shop), [record | {"memory": 1, "mode": mode, "text": text, "everywhere": False}]
         )

@@ -24,7 +24,7 @@ def test_a_failure_in_two_sessions_is_a_pitfall_with_what_worked_and_a_guard(kee
     memory = Memory.objects.get()
     assert memory.text == f"`ship release web --direct` fails with “{REFUSED}”; `ship release web --staged` worked."
     assert (memory.kind, memory.tier, memory.session_count) == ("pitfall", "longterm", 2)
-    assert (memory.guard.pattern.lstrip("="), memory.guard.mode) == ("ship release web --direct", "off")
+    assert (memory.guard.patterns["commands"][0].lstrip("="), memory.guard.mode) == ("ship release web --direct", "off")
 
 
 def test_a_step_that_was_missing_is_named(keep):

@@ -1,0 +1,64 @@
+"""A guard as plain data. The server sends it, the client saves it, and both the hook and the backtest judge it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+
+class Patterns(NamedTuple):
+    """What a guard checks. Any one of `commands`, `paths` and `contents` trips it, and the other fields narrow that.
+
+    This is the one list of a guard's fields: the database, the API and the client's copy all follow it.
+    A field that a stored guard lacks is empty, so adding a field needs no migration.
+    """
+
+    commands: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    contents: tuple[str, ...] = ()
+    containing: tuple[str, ...] = ()  # a command matches only if its line holds one of these texts, in any case
+    unless: tuple[str, ...] = ()  # a command that also matches one of these patterns passes
+    on_branch: tuple[str, ...] = ()  # the guard acts only on a branch that matches one of these globs
+    require: tuple[str, ...] = ()  # commands that must all have succeeded since the last edit
+
+    @property
+    def is_finish(self) -> bool:
+        """Whether the guard is checked when a turn ends, rather than before a call."""
+        return bool(self.require) and not self.commands
+
+    def as_dict(self) -> dict[str, list[str]]:
+        return {name: list(values) for name, values in self._asdict().items()}
+
+
+class GuardRecord(NamedTuple):
+    """A guard's patterns, with what is needed of its memory to judge a call and to explain the result."""
+
+    patterns: Patterns
+    memory: int = 0  # the memory's id
+    mode: str = "off"
+    text: str = ""  # the rule, as the agent is told it
+    everywhere: bool = False
+    advised: tuple[str, ...] = ()  # runners that the rule recommends, which the guard does not look into
+    advised_writers: tuple[str, ...] = ()  # programs that the rule recommends, which may change the guard's paths
+
+    def to_json(self) -> dict[str, Any]:
+        """Return one flat object, in which the fields of `patterns` stand beside the others."""
+        fields = self._asdict()
+        del fields["patterns"]
+        fields |= self.patterns._asdict()
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> GuardRecord:
+        """Return the record that `to_json` wrote. Unknown keys are passed over, and missing ones take their default."""
+        return cls(Patterns(**_pick(saved, Patterns._fields)), **_pick(saved, cls._fields))
+
+
+def quoted(patterns: Iterable[str], conjunction: str = "or") -> str:
+    """Return patterns as they stand in a sentence, such as "`npm install` or `yarn`"."""
+    return f" {conjunction} ".join(f"`{pattern}`" for pattern in patterns)
+
+
+def _pick(saved: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Return the named values, with lists turned into tuples."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items() if name in names}

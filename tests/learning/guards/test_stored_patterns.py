@@ -1,0 +1,62 @@
+"""Guards that release 1.1.0 stored as `kind`, `pattern` and `more`, and its records for undoing changes to them."""
+
+import hashlib
+import json
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from learning.guards.description import Description
+from learning.memories.undo import undo
+from learning.models.guards import Guard
+from sessions_app.common.errors import UserError
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def old_model():
+    """Takes the database back to before `Guard.patterns`, and returns a function that gives its models by name."""
+    executor = MigrationExecutor(connection)
+    [added] = [node for key, node in executor.loader.graph.node_map.items() if key[1].endswith("add_guard_patterns")]
+    apps = executor.migrate([parent.key for parent in added.parents]).apps
+    yield lambda name: apps.get_model("learning", name).objects
+    call_command("migrate", verbosity=0)
+
+
+def old_stamp(memory, kind, pattern, more, mode):
+    state = [memory.text, memory.kind, memory.status, memory.tier, None, False, kind, pattern, more, mode]
+    return f"{memory.pk}-{hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()[:8]}"
+
+
+def test_guards_keep_their_patterns_and_their_changes_can_still_be_undone(user, old_model):
+    def guarded(text, kind, pattern, more):
+        memory = old_model("Memory").create(owner_id=user.pk, text=text, status="active")
+        return old_model("Guard").create(memory=memory, kind=kind, pattern=pattern, more=more, mode="block")
+
+    def record(guard, before, *after):
+        stamps = {str(guard.memory_id): old_stamp(guard.memory, *after, "block")}
+        return old_model("Undo").create(owner_id=user.pk, before={"Guard": {str(guard.pk): before}}, stamps=stamps).pk
+
+    def described(guard):
+        return Description.of(Guard.objects.get(id=guard.pk))
+
+    more = {"commands": ["yarn"], "on_branch": ["main"]}
+    edited = guarded("Use pnpm.", "command", "npm", more)
+    finish = guarded("Test first.", "finish", "make test", {"require": ["mypy"]})
+    first = record(edited, {"kind": "path", "pattern": "a.lock"}, "command", "npm", {})
+    second = record(edited, {"more": {}}, "command", "npm", more)
+    overtaken = record(finish, {"mode": "off"}, "finish", "pytest", {})
+
+    call_command("migrate", verbosity=0)
+
+    assert described(edited) == Description(commands=("npm", "yarn"), on_branch=("main",))
+    assert described(finish) == Description(require=("make test", "mypy"))
+    undo(user, second)
+    assert described(edited) == Description(commands=("npm",))
+    undo(user, first)
+    assert described(edited) == Description(paths=("a.lock",))
+    with pytest.raises(UserError, match="later change"):
+        undo(user, overtaken)
