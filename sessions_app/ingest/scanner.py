@@ -12,7 +12,7 @@ from django.conf import settings
 
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
-from sessions_app.common import pieces, transcript_files
+from sessions_app.common import json_lines, pieces, transcript_files
 from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
@@ -54,7 +54,7 @@ def agent_homes() -> dict[str, str]:
 
 def local_transcripts() -> list[Path]:
     """Every agent's transcript files on this machine."""
-    return [Path(path) for provider, home in agent_homes().items() for path in agent(provider).find(home)]
+    return [Path(path) for provider, home in agent_homes().items() for path in agent(provider).find_transcripts(home)]
 
 
 def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
@@ -69,7 +69,7 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
 
 
 def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]) -> Scan:
-    found = {file for path in paths for file in transcript_files.find_transcripts(str(path.absolute()))}
+    found = {file for path in paths for file in json_lines.find_transcripts(str(path.absolute()))}
     finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
     changed = []
     for file in found:
@@ -143,7 +143,9 @@ def _name(file: str) -> str:
 
 def nothing_found(paths: Iterable[Path] = ()) -> str:
     """What to say when `paths`, or with none the agents' folders, hold no transcripts."""
-    usual = [folder for provider, home in agent_homes().items() for folder in agent(provider).folders(home)[:1]]
+    usual = [
+        folder for provider, home in agent_homes().items() for folder in agent(provider).transcript_folders(home)[:1]
+    ]
     return (
         f"No transcripts in {', '.join([str(path) for path in paths] or usual)}. If your agent keeps them elsewhere, "
         "set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. "

@@ -10,8 +10,8 @@ from typing import Any
 
 import orjson
 
+from sessions_app.common.json_lines import MAX_LINE
 from sessions_app.common.pieces import OVERSIZED
-from sessions_app.common.transcript_files import MAX_LINE
 from sessions_app.transcripts.fields import Record, as_dict
 from sessions_app.transcripts.redaction import redact, redact_value, suspect_spans
 

@@ -9,7 +9,7 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import tools
+from sessions_app.common import json_lines, tools
 from sessions_app.common.agents import CODEX, codex
 
 INSTRUCTION_BYTES = 32 * 1024  # a session starts with only this much of an AGENTS.md
@@ -60,12 +60,9 @@ def _command_file(name: str) -> str:
 
 def _is_attended(transcript: str) -> bool:
     """Whether a person started the session, rather than `codex exec` or another agent."""
-    from sessions_app.common import transcript_files  # not needed before a tool call
-
     if not os.path.isfile(transcript):
         return False
-    with transcript_files.open_transcript(transcript) as file:
-        header = codex.header(next(transcript_files.records_in(transcript_files.lines_of(file)), {}))
+    header = codex.header(json_lines.first_record(transcript))
     return bool(header) and header.get("source") not in ("exec", "mcp") and not codex.is_subagent(header)
 
 

@@ -1,77 +1,91 @@
-"""Claude Code's files and tools. Every hook needs `home`, so `files` is imported only where it is used."""
-
-from __future__ import annotations
+"""Claude Code's files and tools. `interface.Agent` says what each function returns."""
 
 import os
+import re
+from collections.abc import Iterable
 
-from sessions_app.common import tools
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from sessions_app.common.transcript_files import Record
+from sessions_app.common import json_lines, tools
+from sessions_app.common.agents.interface import Heading, KeptSession
+from sessions_app.common.json_lines import Record
 
 NAME = "Claude Code"
-RESUME = ("claude", "--resume")
+HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
+RESUME_COMMAND = "claude --resume"
+RESUMES_IN_ANY_FOLDER = True
 
-_TYPES = ("user", "assistant", "summary", "file-history-snapshot")  # these may lack a session id
+_TYPES_WITHOUT_SESSION_ID = ("user", "assistant", "summary", "file-history-snapshot")  # in old or other clients
+_UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # 4be1c2d0-7f3a-4c1e-9b52-0d6e8a1f3c47
 
 
 def home() -> str:
-    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    return os.path.expanduser(os.environ.get(HOME_VARIABLE) or "~/.claude")
 
 
-def folders(home: str) -> list[str]:
+def transcript_folders(home: str) -> list[str]:
     return [os.path.join(home, "projects")]
 
 
-def find(home: str) -> list[str]:
-    from sessions_app.common import transcript_files
-
-    return transcript_files.find_transcripts(folders(home)[0])
+def find_transcripts(home: str) -> list[str]:
+    return json_lines.find_transcripts(transcript_folders(home)[0])
 
 
 def wrote(record: Record) -> bool:
-    return "sessionId" in record or record.get("type") in _TYPES
+    return "sessionId" in record or record.get("type") in _TYPES_WITHOUT_SESSION_ID
 
 
-def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
-    from sessions_app.common import transcript_files
-
+def heading(records: Iterable[Record], path: str) -> Heading | None:
     name = os.path.basename(path).removesuffix(".jsonl")
-    # A resumed copy opens with records of the session it came from, so the file's name is the better witness.
-    session, cwd, conversation = name if transcript_files.is_uuid(name) else "", "", False
+    # A resumed copy opens with records of the session that it came from, so the file's name is trusted first.
+    session = name if re.fullmatch(_UUID, name) else ""
+    cwd = ""
+    has_conversation = False
     for record in records:
-        session, cwd = session or tools.text_of(record, "sessionId"), cwd or tools.text_of(record, "cwd")
-        conversation = conversation or record.get("type") in ("user", "assistant")
+        session = session or tools.text_of(record, "sessionId")
+        cwd = cwd or tools.text_of(record, "cwd")
+        has_conversation = has_conversation or record.get("type") in ("user", "assistant")
         if session and cwd:
             break
-    if not cwd and not conversation:
+    if not cwd and not has_conversation:
         return None
-    if name.startswith("agent-"):  # it belongs where its session began, wherever the agent had gone
-        folder = os.path.dirname(path)
-        for parent in (
-            f"{folder}/{transcript_files.session_id(session)}.jsonl",
-            folder.rpartition("/subagents")[0] + ".jsonl",
-        ):
-            if os.path.isfile(parent) and not os.path.basename(parent).startswith("agent-"):
-                with transcript_files.open_transcript(parent) as file:
-                    if about := describe(transcript_files.records_in(transcript_files.lines_of(file)), parent):
-                        return about
-    return {"session": session or name, "cwd": cwd}
+    # A subagent belongs where its session began, wherever the agent had gone by then.
+    if _is_subagent_file(path) and (parent := _parent_heading(path, session)):
+        return parent
+    return Heading(session or name, cwd)
 
 
 def companions(path: str) -> list[str]:
-    from sessions_app.common import transcript_files
-
+    """Subagents lie in a folder named for the session. Older clients put them beside its transcript."""
     folder = os.path.dirname(os.path.abspath(path))
-    beside = [name for name in os.listdir(folder) if name.startswith("agent-") and name.endswith(".jsonl")]
-    return [
-        *transcript_files.find_transcripts(path.removesuffix(".jsonl")),
-        *(os.path.join(folder, name) for name in beside),
-    ]
+    beside = [name for name in os.listdir(folder) if _is_subagent_file(name) and name.endswith(".jsonl")]
+    below = json_lines.find_transcripts(path.removesuffix(".jsonl"))
+    return below + [os.path.join(folder, name) for name in beside]
 
 
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     return [(name, arguments if isinstance(arguments, dict) else {})]
+
+
+def download_name(session: KeptSession) -> str:
+    return f"{session.sid}.jsonl"
+
+
+def restore_folder(session: KeptSession) -> str:
+    project = re.sub(r"[^A-Za-z0-9]", "-", session.cwd)[:200] or "-"  # -home-dev-shop
+    return f'"${{{HOME_VARIABLE}:-$HOME/.claude}}"/projects/{project}'
+
+
+def _is_subagent_file(path: str) -> bool:
+    return os.path.basename(path).startswith("agent-")
+
+
+def _parent_heading(path: str, session: str) -> Heading | None:
+    """Return the heading of the main transcript that a subagent's file belongs to, if that is still there."""
+    folder = os.path.dirname(path)
+    beside = f"{folder}/{json_lines.safe_session_id(session)}.jsonl"
+    above = folder.rpartition("/subagents")[0] + ".jsonl"
+    for parent in (beside, above):
+        if os.path.isfile(parent) and not _is_subagent_file(parent):
+            with json_lines.open_transcript(parent) as file:
+                if found := heading(json_lines.records_of(file), parent):
+                    return found
+    return None

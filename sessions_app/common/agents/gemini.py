@@ -1,23 +1,21 @@
-"""Gemini's files and tools."""
-
-from __future__ import annotations
+"""Gemini's files and tools. `interface.Agent` says what its functions return."""
 
 import os
 import re
+from collections.abc import Iterable
+from hashlib import sha256
 
-from sessions_app.common import tools, transcript_files
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from sessions_app.common.transcript_files import Record
+from sessions_app.common import json_lines, tools
+from sessions_app.common.agents.interface import Heading, KeptSession
+from sessions_app.common.json_lines import Record
 
 NAME = "Gemini"
-RESUME = ("gemini", "--resume")
+HOME_VARIABLE = "GEMINI_CLI_HOME"  # it stands for `~`, not for `~/.gemini`
+RESUME_COMMAND = "gemini --resume"
+RESUMES_IN_ANY_FOLDER = False  # it lists only the sessions that began in the current one
 
-_SHARED_ID = "a2a-server"  # of every session that an editor's agent mode runs
-_RENAMED = {
+_EDITOR_SESSION_ID = "a2a-server"  # shared by every session that an editor's agent mode runs
+_RENAMED_TOOLS = {
     "run_shell_command": tools.SHELL,
     "read_file": tools.READ,
     "write_file": tools.WRITE,
@@ -34,21 +32,22 @@ _WORKSPACE = r"(?:Workspace Directories:\*\*\\n +- |working in the directory: )(
 _EXIT_CODE = r"(?m)^Exit Code: (-?\d{1,9})$"  # Exit Code: 2
 # The lines that follow a command's output, such as "Signal: (none)"
 _ABOUT_THE_RUN = r"(?m)^(Error: \(none\)|(Exit Code|Signal|Background PIDs|Process Group PGID): .*)$\n?"
+_MAX_SEARCHED = 1 << 18  # characters of a file, when looking for its project's folder
 
 
 def home() -> str:
-    return os.path.join(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~"), ".gemini")
+    return os.path.join(os.path.expanduser(os.environ.get(HOME_VARIABLE) or "~"), ".gemini")
 
 
-def folders(home: str) -> list[str]:
+def transcript_folders(home: str) -> list[str]:
     return [os.path.join(home, "tmp")]
 
 
-def find(home: str) -> list[str]:
-    """Only in `chats`: tools' output and checkpoints lie beside it."""
-    top = folders(home)[0]
+def find_transcripts(home: str) -> list[str]:
+    """Only each project's `chats` is searched, since tools' output and checkpoints lie beside it."""
+    top = transcript_folders(home)[0]
     projects = os.listdir(top) if os.path.isdir(top) else []
-    return [path for name in projects for path in transcript_files.find_transcripts(os.path.join(top, name, "chats"))]
+    return [path for name in projects for path in json_lines.find_transcripts(os.path.join(top, name, "chats"))]
 
 
 def wrote(record: Record) -> bool:
@@ -56,38 +55,41 @@ def wrote(record: Record) -> bool:
     return is_message or "projectHash" in record or "$set" in record
 
 
-def describe(records: Iterable[Record], path: str) -> dict[str, str] | None:
+def heading(records: Iterable[Record], path: str) -> Heading | None:
     header: Record = {}
     for record in records:
-        header = header or (record if "sessionId" in record else {})
+        if not header and "sessionId" in record:
+            header = record
         if any(map(_is_conversation, messages_in(record))):
             break
     else:
         return None
     folder, name = os.path.split(path)
     session = tools.text_of(header, "sessionId") or name.partition(".")[0]
-    if os.path.basename(os.path.dirname(folder)) == "chats":  # a subagent's, in a folder named for its session
+    if os.path.basename(os.path.dirname(folder)) == "chats":  # a subagent's file, in a folder named for its session
         folder, session = os.path.split(folder)
-    elif session == _SHARED_ID:
+    elif session == _EDITOR_SESSION_ID:
         session += "-" + tools.text_of(header, "startTime")
     if not path:
-        return {"session": session, "cwd": ""}
-    cwd = _read(os.path.join(folder, "../.project_root")).strip()
-    return {"session": session, "cwd": cwd or _directory_with(tools.text_of(header, "projectHash"), path)}
+        return Heading(session, "")
+    cwd = _start_of_file(os.path.join(folder, "../.project_root")).strip()
+    return Heading(session, cwd or _folder_with_hash(tools.text_of(header, "projectHash"), path))
 
 
 def messages_in(record: Record) -> list[Record]:
-    """The message that a record is, or those that it lists."""
-    listed = [record] if "type" in record else (tools.part_of(record, "$set") or record).get("messages")
+    """Return the record itself if it is a message, else the messages that it lists."""
+    if "type" in record:
+        return [record]
+    listed = (tools.part_of(record, "$set") or record).get("messages")
     return [message for message in listed if isinstance(message, dict)] if isinstance(listed, list) else []
 
 
 def companions(path: str) -> list[str]:
-    """The folder of a session's subagents is named by its id, whose start ends the name of its file."""
+    """Subagents lie in a folder named by the session's id. The first eight characters of it end the file's name."""
     folder, name = os.path.split(os.path.abspath(path))
-    start = name.partition(".")[0][-8:]
-    below = [os.path.join(folder, other) for other in os.listdir(folder) if other.startswith(start)]
-    return [found for other in below for found in transcript_files.find_transcripts(other)]
+    id_start = name.partition(".")[0][-8:]
+    below = [os.path.join(folder, other) for other in os.listdir(folder) if other.startswith(id_start)]
+    return [found for other in below for found in json_lines.find_transcripts(other)]
 
 
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
@@ -97,27 +99,40 @@ def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     elif name == "run_shell_command" and (workdir := tools.text_of(given, "dir_path", "directory")):
         given = {key: value for key, value in given.items() if key not in ("dir_path", "directory")}
         given["workdir"] = tools.absolute(workdir, cwd)
-    elif name == "write_todos" and isinstance(listed := given.get("todos"), list):
-        kept = [(tools.text_of(todo, "description"), tools.text_of(todo, "status")) for todo in listed]
-        return [(tools.TASK_LIST, {"todos": [{"content": a, "status": b} for a, b in kept if b != "cancelled"]})]
+    elif name == "write_todos" and isinstance(given.get("todos"), list):
+        todos = [
+            {"content": tools.text_of(todo, "description"), "status": tools.text_of(todo, "status")}
+            for todo in given["todos"]
+        ]
+        return [(tools.TASK_LIST, {"todos": [todo for todo in todos if todo["status"] != "cancelled"]})]
     elif name in ("invoke_agent", "delegate_to_agent"):
-        about, prompt = tools.text_of(given, "agent_name"), tools.text_of(given, "prompt", "objective", "request")
-        return [(tools.SUBAGENT, {"description": about, "prompt": prompt})]
+        prompt = tools.text_of(given, "prompt", "objective", "request")
+        return [(tools.SUBAGENT, {"description": tools.text_of(given, "agent_name"), "prompt": prompt})]
     elif name.startswith("mcp_") and not name.startswith("mcp__"):  # mcp_SERVER_tool
         name = name.replace("_", "__", 2)
-    return [(_RENAMED.get(name, name), given)]
+    return [(_RENAMED_TOOLS.get(name, name), given)]
+
+
+def download_name(session: KeptSession) -> str:
+    return f"{session.sid}.jsonl"
+
+
+def restore_folder(session: KeptSession) -> str:
+    """There is none: `gemini --session-file` reads a transcript wherever it lies."""
+    return ""
 
 
 def unwrapped(result: str) -> str:
-    """A tool's result without the tags that Gemini puts around it."""
+    """Return a tool's result without the tags that Gemini puts around it."""
     return result.replace("<untrusted_context>", "").replace("</untrusted_context>", "").strip()
 
 
 def command_result(result: str) -> tuple[int, str]:
-    """The exit code and the output in a shell call's `unwrapped` result."""
+    """Return the exit code and the output in a shell call's `unwrapped` result."""
     printed = result.partition("\nOutput: ")[2] if result.startswith("Command: ") else result.removeprefix("Output: ")
-    code = int((re.findall(_EXIT_CODE, result) or [0])[-1])
-    return code, re.sub(_ABOUT_THE_RUN, "", printed).strip().removeprefix("(empty)")
+    codes = re.findall(_EXIT_CODE, result)
+    output = re.sub(_ABOUT_THE_RUN, "", printed).strip().removeprefix("(empty)")
+    return (int(codes[-1]) if codes else 0), output
 
 
 def _is_conversation(message: Record) -> bool:
@@ -125,33 +140,32 @@ def _is_conversation(message: Record) -> bool:
     return kind == "gemini" or (kind == "user" and "<session_context>" not in str(message.get("content"))[:40])
 
 
-def _directory_with(project_hash: str, path: str) -> str:
-    """Find the directory of an older session, which recorded only the SHA-256 of it.
+def _folder_with_hash(project_hash: str, path: str) -> str:
+    """Return the folder of an older session, which recorded only the SHA-256 of the folder's path.
 
-    It is nearly always the start of some path in the session, or in another of the same project. If no
-    hash fits, what the session says of its workspace is used, or a path that it gives in both forms.
+    The folder is nearly always the start of some path in the session, or in another session of the same project.
+    If no hash fits, the result is a guess: the workspace that a session names, or what a relative path is relative to.
     """
-    from hashlib import sha256
-
     guess = ""
-    for other in (path, *transcript_files.find_transcripts(os.path.dirname(path))[:20]):
-        if project_hash not in (text := _read(other)):
+    for transcript in (path, *json_lines.find_transcripts(os.path.dirname(path))[:20]):
+        text = _start_of_file(transcript)
+        if project_hash not in text:
             continue
-        paths = sorted(set(re.findall(_ABSOLUTE_PATH, text)))
-        named = re.findall(_WORKSPACE, text)
-        starts = {one.rsplit("/", cut)[0] for one in paths for cut in range(one.count("/"))}
-        for start in (*named, *starts):
-            if sha256(start.encode()).hexdigest() == project_hash:
-                return str(start)
-        endings = ["/" + one for one in re.findall(_RELATIVE_ARGUMENT, text)[:20]]
-        named += [one.removesuffix(end) for end in endings for one in paths if one.endswith(end)]
-        guess = guess or min(named, key=len, default="")
+        full_paths = sorted(set(re.findall(_ABSOLUTE_PATH, text)))
+        workspaces: list[str] = re.findall(_WORKSPACE, text)
+        ancestors: set[str] = {full.rsplit("/", depth)[0] for full in full_paths for depth in range(full.count("/"))}
+        for folder in (*workspaces, *ancestors):
+            if sha256(folder.encode()).hexdigest() == project_hash:
+                return folder
+        endings = ["/" + relative for relative in re.findall(_RELATIVE_ARGUMENT, text)[:20]]
+        bases = [full.removesuffix(ending) for ending in endings for full in full_paths if full.endswith(ending)]
+        guess = guess or min(workspaces + bases, key=len, default="")
     return guess
 
 
-def _read(path: str) -> str:
+def _start_of_file(path: str) -> str:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 18)
+            return file.read(_MAX_SEARCHED)
     except OSError:
         return ""
