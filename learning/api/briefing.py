@@ -1,3 +1,5 @@
+"""A project's briefing."""
+
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -7,12 +9,11 @@ from rest_framework.response import Response
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
 from sessions_app.api.auth import user_of
-from sessions_app.api.serializers import Serializer, route
-from sessions_app.projects.finding import named_project
+from sessions_app.api.serializers import ProjectField, Serializer, route
 
 
 class BriefingQuery(Serializer):
-    project = serializers.CharField()
+    project = ProjectField()
     branch = serializers.CharField(required=False, max_length=200)
     limit = serializers.IntegerField(min_value=1, max_value=200, default=40, help_text="How many sessions to draw on.")
 
@@ -26,12 +27,12 @@ class BriefingAnswer(Serializer):
 @route(BriefingAnswer, BriefingQuery)
 @api_view()
 def briefing(request: Request) -> Response:
-    """What a new session in a project would be told: the latest work, however old."""
-    user, query = user_of(request), BriefingQuery.checked(request.query_params)
-    project = named_project(user, query["project"])
+    """Returns what a new session in a project would be told. It includes the latest work, however old."""
+    user = user_of(request)
+    query = BriefingQuery.checked(request.query_params, user)
+    project = query["project"]
     built = build_briefing(user, project, Start(branch=query.get("branch")), query["limit"])
-    name = project.slug if project else query["project"]
-    return Response({"project": name, "session_count": built.session_count, "briefing": built.text})
+    return Response({"project": project.slug, "session_count": built.session_count, "briefing": built.text})
 
 
 urlpatterns = [path("briefing", briefing)]

@@ -9,47 +9,29 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.api.reach import check_reach
+from learning.api.memories import own_memory
 from learning.guards.backtest import COUNTS, examples, summary
-from learning.guards.description import FIELDS, MAX_PATTERN, Description
+from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.hits import store_hits
 from learning.guards.records import client_copy
+from learning.memories.reach import check_reach
 from learning.models.guards import Guard
-from learning.models.memories import Memory
+from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, patterns_field
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
-from sessions_app.api.serializers import Serializer, optional_text, route
+from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
 from sessions_app.client.guards.enforcing import MAX_HITS, MAX_SUBJECT
-from sessions_app.common.errors import UserError
-from sessions_app.projects.finding import named_project
 
 # A guard of one pattern may be given as `kind` and `pattern`. These are the fields that the kinds stand for.
 _FIELD_BY_KIND = {"command": "commands", "path": "paths", "content": "contents", "finish": "require"}
-
-
-def _pattern_field(**options: Any) -> serializers.CharField:
-    return serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False, **options)
-
-
-def _patterns_field(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=_pattern_field(), **options)
-
-
-class PatternsAndMode(Serializer):
-    """What a guard checks, as a list of patterns for each field, and what it does then."""
-
-    mode = serializers.ChoiceField(Guard.Mode.values)
-
-    def get_fields(self) -> dict[str, Any]:
-        return super().get_fields() | {name: _patterns_field(required=False) for name in FIELDS}
 
 
 class GuardSetting(PatternsAndMode):
     """The lists of patterns, or `kind` and `pattern` for a guard of one pattern."""
 
     kind = serializers.ChoiceField(list(_FIELD_BY_KIND), required=False)
-    pattern = _pattern_field(required=False)
+    pattern = pattern_field(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """Return the setting with its `pattern`, if it has one, first in the list that `kind` stands for."""
@@ -61,25 +43,14 @@ class GuardSetting(PatternsAndMode):
         return attrs
 
 
-class StoredGuard(PatternsAndMode):
-    """A memory's guard."""
-
-    def to_representation(self, instance: Guard) -> dict[str, Any]:
-        return _patterns_and_mode(instance)
-
-
 class EnforcedGuard(PatternsAndMode):
     """A guard that is on, with its rule, as a client enforces it."""
 
     memory = serializers.IntegerField()
     text = serializers.CharField(allow_blank=True)
     everywhere = serializers.BooleanField()
-    advised = _patterns_field(help_text="Runners that the rule recommends, which the guard does not look into.")
-    advised_writers = _patterns_field(help_text="Programs that the rule recommends, which may change guarded paths.")
-
-
-class GuardsQuery(Serializer):
-    project = optional_text()
+    advised = patterns_field(help_text="Runners that the rule recommends, which the guard does not look into.")
+    advised_writers = patterns_field(help_text="Programs that the rule recommends, which may change guarded paths.")
 
 
 class Guards(Serializer):
@@ -117,12 +88,13 @@ class HitsAccepted(Serializer):
     accepted = serializers.IntegerField()
 
 
-@route(Guards, GuardsQuery)
+@route(Guards, ProjectQuery)
 @api_view()
 def guards(request: Request) -> Response:
     """The guards that are on in a project, and those for everywhere."""
-    user, name = user_of(request), GuardsQuery.checked(request.query_params)["project"]
-    return Response({"guards": client_copy(user, named_project(user, name))})
+    user = user_of(request)
+    project = ProjectQuery.checked(request.query_params, user)["project"]
+    return Response({"guards": client_copy(user, project)})
 
 
 @route(HitsAccepted, body=ShippedHits)
@@ -139,23 +111,16 @@ def hits(request: Request) -> Response:
 @permission_classes([MayCurate])
 def guard(request: Request, id: int) -> Response:
     """Set or remove a memory's guard. To see only what a guard would have done, set it with the mode `off`."""
-    memory = Memory.objects.get(owner=user_of(request), id=id)
-    check_reach(request, memory.project)
+    memory = own_memory(user_of(request), id)
+    check_reach(memory.project, by_token=bool(request.auth))
     if request.method == "DELETE":
         remove_guard(memory)
         return Response(status=204)
     setting = GuardSetting.checked(request.data)
-    try:
-        stored = set_guard(memory, Description.from_dict(setting), setting["mode"])
-    except UserError as error:
-        raise serializers.ValidationError({"pattern": str(error)}) from None
+    stored = set_guard(memory, Description.from_dict(setting), setting["mode"])
     counts = {name: stored.backtest[name] for name in COUNTS}
     shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored)}
-    return Response(Backtested(_patterns_and_mode(stored) | shown).data)
-
-
-def _patterns_and_mode(stored: Guard) -> dict[str, Any]:
-    return {"mode": stored.mode, **Description.of(stored).as_dict()}
+    return Response(Backtested(StoredGuard().to_representation(stored) | shown).data)
 
 
 urlpatterns = [path("guards", guards), path("guards/hits", hits), path("memories/<int:id>/guard", guard)]

@@ -1,6 +1,5 @@
 """Listing, suggesting and curating memories."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
@@ -10,18 +9,18 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.api.guards import StoredGuard
-from learning.api.reach import check_reach
 from learning.memories import curation
+from learning.memories.reach import check_reach
 from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
+from learning.serializers import MemoryRow
 from sessions_app.api.auth import MayCurate, user_of
-from sessions_app.api.serializers import Page, Serializer, optional_text, route
-from sessions_app.models import Project, Session, User
-from sessions_app.projects.finding import named_project
+from sessions_app.api.serializers import PageQuery, Pagination, ProjectField, ProjectQuery, Serializer, route
+from sessions_app.models import Session, User
 
-ACTION_FOR = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
+ACTION_FOR_STATUS = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
 MAX_ID = 2**31 - 1
+MEMORIES = Pagination("memories", MemoryRow)
 
 
 class Citation(Serializer):
@@ -29,47 +28,16 @@ class Citation(Serializer):
     uuid = serializers.CharField(max_length=200)
 
 
-class EvidenceRow(Serializer):
-    session = serializers.CharField(source="session.sid")
-    uuid = serializers.CharField()
-    quote = serializers.CharField(allow_blank=True)
-    timestamp = serializers.DateTimeField()
-
-
-class MemoryRow(Serializer):
-    id = serializers.IntegerField()
-    project = serializers.CharField(source="project.slug", allow_null=True)
-    kind = serializers.CharField()
-    tier = serializers.CharField()
-    status = serializers.CharField()
-    origin = serializers.CharField()
-    text = serializers.CharField()
-    session_count = serializers.IntegerField()
-    peak_frustration = serializers.FloatField()
-    first_seen_at = serializers.DateTimeField(allow_null=True)
-    last_seen_at = serializers.DateTimeField(allow_null=True)
-    written_in = serializers.CharField(allow_blank=True)
-    replaces = serializers.IntegerField(source="replaces_id", allow_null=True)
-    evidence = EvidenceRow(many=True)
-    guard = StoredGuard(allow_null=True)
-
-
-class MemoriesQuery(Page):
-    project = optional_text()
+class MemoriesQuery(PageQuery, ProjectQuery):
     status = serializers.ChoiceField(Memory.Status.values, required=False)
 
 
-class Memories(Serializer):
-    memories = MemoryRow(many=True)
-    total = serializers.IntegerField()
-
-
-class Suggestion(Serializer):
+class NewSuggestion(Serializer):
     text = serializers.CharField(max_length=curation.MAX_TEXT)
-    project = serializers.CharField(max_length=200, allow_null=True, default=None, help_text="Null: everywhere.")
+    project = ProjectField(allow_null=True, default=None, help_text="Null: everywhere.")
     kind = serializers.ChoiceField(Memory.Kind.values, required=False)
     evidence = serializers.ListField(child=Citation(), max_length=20, required=False)
-    rewords = serializers.IntegerField(min_value=1, max_value=MAX_ID, required=False, help_text="A suggestion's id.")
+    rewords = serializers.IntegerField(min_value=1, max_value=MAX_ID, required=False, help_text="The id to reword.")
 
 
 class MemoryChange(Serializer):
@@ -77,70 +45,70 @@ class MemoryChange(Serializer):
     text = serializers.CharField(max_length=curation.MAX_TEXT, required=False)
     tier = serializers.ChoiceField(Memory.Tier.values, required=False)
     kind = serializers.ChoiceField(Memory.Kind.values, required=False)
-    project = serializers.CharField(max_length=200, allow_null=True, required=False, help_text="Null: everywhere.")
+    project = ProjectField(allow_null=True, required=False, help_text="Null: everywhere.")
     merge = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=MAX_ID),
         max_length=100,
         required=False,
-        help_text="Ids to merge into this one. For rules of different projects, give `project` too.",
+        help_text="The ids of memories to merge into this one. If their projects differ, give `project` too.",
     )
 
 
-def export(user: User) -> Iterator[dict[str, Any]]:
-    return map(MemoryRow().to_representation, with_evidence(user, for_review(user)).iterator(200))
-
-
-@route(Memories, MemoriesQuery, methods=["GET"], operation_id="memories_list")
-@route(MemoryRow, body=Suggestion, methods=["POST"], operation_id="memories_suggest")
+@route(MEMORIES.schema, MemoriesQuery, methods=["GET"], operation_id="memories_list")
+@route(MemoryRow, body=NewSuggestion, methods=["POST"], operation_id="memories_suggest")
 @api_view(["GET", "POST"])
 def memories(request: Request) -> Response:
-    """List memories, best first, or suggest one for a person to review."""
+    """Lists memories, best first, or suggests one for a person to review."""
     user = user_of(request)
     if request.method == "POST":
-        return _suggest(user, Suggestion.checked(request.data))
-    query = MemoriesQuery.checked(request.query_params)
-    rows = with_evidence(user, for_review(user, _project(user, query["project"]), query.get("status")))
-    return Response(Memories({"memories": rows[query["offset"] :][: query["limit"]], "total": rows.count()}).data)
+        return _suggest(user, NewSuggestion.checked(request.data, user))
+    query = MemoriesQuery.checked(request.query_params, user)
+    rows = for_review(user, query["project"], query.get("status"))
+    return MEMORIES.answer(with_evidence(user, rows), query)
 
 
 @route(MemoryRow, body=MemoryChange, operation_id="memories_curate")
 @api_view(["PATCH"])
 @permission_classes([MayCurate])
 def memory(request: Request, id: int) -> Response:
-    """Approve, dismiss, edit, move or merge into one of your memories."""
-    user, change = user_of(request), MemoryChange.checked(request.data)
-    own = Memory.objects.filter(owner=user)
+    """Approves, dismisses, edits or moves one of your memories, or merges others into it."""
+    user = user_of(request)
+    change = MemoryChange.checked(request.data, user)
     with transaction.atomic():
-        found = own.get(id=id)
-        merged = own.filter(id__in=change.get("merge", ()))
-        check_reach(request, found.project, _project(user, change.get("project")), *(one.project for one in merged))
-        # First, so that a tier or a scope given with it has the last word.
-        others = [own.get(id=other) for other in sorted(set(change.get("merge", ())))]
+        found = own_memory(user, id)
+        others = [own_memory(user, other_id) for other_id in sorted(set(change.get("merge", ())))]
+        projects = [found.project, change.get("project"), *(other.project for other in others)]
+        check_reach(*projects, by_token=bool(request.auth))
+        # The merge comes first, so that a tier or a project given with it has the last word.
         curation.merge(found, others, everywhere="project" in change)
         if edits := {name: change[name] for name in ("text", "tier", "kind") if name in change}:
             curation.edit(found, **edits)
         if "project" in change:
-            curation.set_scope(found, _project(user, change["project"]))
+            curation.set_scope(found, change["project"])
         if "status" in change:
-            curation.ACTIONS[ACTION_FOR[change["status"]]](found)
-    return _row(user, found)
+            action = ACTION_FOR_STATUS[change["status"]]
+            curation.ACTIONS[action](found)
+    return _answer_with(user, found)
+
+
+def own_memory(user: User, id: int) -> Memory:
+    """Returns the user's memory with this id, or raises an error that is answered with 404."""
+    found = Memory.objects.filter(owner=user, id=id).first()
+    if not found:
+        raise Memory.DoesNotExist(f"You have no memory {id}.")
+    return found
 
 
 def _suggest(user: User, given: dict[str, Any]) -> Response:
-    cited = [(Session.objects.find(user, one["session"]), one["uuid"]) for one in given.get("evidence", ())]
-    project, origin = _project(user, given["project"]), Memory.Origin.AGENT
-    made = curation.suggest(user, project, given["text"], origin, given.get("kind"), cited, given.get("rewords"))
-    return _row(user, made)
+    evidence = [(Session.objects.find(user, cited["session"]), cited["uuid"]) for cited in given.get("evidence", ())]
+    suggestion = curation.suggest(
+        user, given["project"], given["text"], Memory.Origin.AGENT, given.get("kind"), evidence, given.get("rewords")
+    )
+    return _answer_with(user, suggestion)
 
 
-def _row(user: User, memory: Memory) -> Response:
+def _answer_with(user: User, memory: Memory) -> Response:
     return Response(MemoryRow(with_evidence(user, for_review(user)).get(id=memory.pk)).data)
-
-
-def _project(user: User, name: str | None) -> Project | None:
-    if name and not (project := named_project(user, name)):
-        raise Project.DoesNotExist(f"There is no project named {name!r}.")
-    return project if name else None
 
 
 urlpatterns = [path("memories", memories), path("memories/<int:id>", memory)]

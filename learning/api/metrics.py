@@ -3,19 +3,16 @@
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.decorators import api_view
-from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.reports.metrics import metrics
 from sessions_app.api.auth import user_of
-from sessions_app.api.serializers import Serializer, optional_text, route
-from sessions_app.projects.finding import named_project
+from sessions_app.api.serializers import ProjectQuery, Serializer, route
 
 
-class MetricsQuery(Serializer):
-    project = optional_text()
-    by = serializers.ChoiceField(["day", "week"], required=False, help_text="By default, week for a long history.")
+class MetricsQuery(ProjectQuery):
+    by = serializers.ChoiceField(["day", "week"], required=False, help_text="Default: week if the history is long.")
 
 
 class FileRates(Serializer):
@@ -67,12 +64,10 @@ class Metrics(Serializer):
 @route(Metrics, MetricsQuery)
 @api_view()
 def figures(request: Request) -> Response:
-    """Sessions, corrections, quality, next-file accuracy, repeats and model spend, by day or week."""
-    user, query = user_of(request), MetricsQuery.checked(request.query_params)
-    project = named_project(user, query["project"]) if query["project"] else None
-    if query["project"] and not project:
-        raise NotFound(f"There is no project named {query['project']!r}.")
-    return Response(Metrics(metrics(user, project, query.get("by"))).data)
+    """Returns sessions, corrections, quality, next-file accuracy, repeats and model spend, by day or week."""
+    user = user_of(request)
+    query = MetricsQuery.checked(request.query_params, user)
+    return Response(Metrics(metrics(user, query["project"], query.get("by"))).data)
 
 
 urlpatterns = [path("metrics", figures)]

@@ -12,7 +12,7 @@ from django.core.management import CommandError, load_command_class
 from django.utils import timezone
 from rich.console import Console
 
-from learning.memories.reads import reaches_others
+from learning.memories.reach import check_reach
 from learning.search.filters import Filters
 from learning.serving.briefing.start import GitNow
 from learning.serving.hooks import caller_project
@@ -98,9 +98,7 @@ class Command(base.Command):
         return Filters(**given | ({"project": self.project(given["project"]).slug} if given.get("project") else {}))
 
     def check_reach(self, *projects: Project | None) -> None:
-        """Refuse a token that would change the rules of a shared project."""
-        if self.token_user and (shared := next(filter(reaches_others, projects), None)):
-            raise CommandError(f"{shared} is shared, so nothing was changed. Sign in to the dashboard to do that.")
+        check_reach(*projects, by_token=bool(self.token_user))
 
     def note(self, line: str) -> None:
         """Say something that is not part of the output, and so stays out of a pipe."""

@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from sessions_app.common.errors import UserError
+from sessions_app.common.errors import NotAllowedError, UserError
 
 BAD_INPUT = (UserError, serializers.ValidationError, ObjectDoesNotExist)  # the errors that a caller can correct
 MAX_CAUSES = 10
@@ -26,9 +26,10 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     """Returns the answer to an expected error. For any other it returns None, so Django logs it and answers 500."""
     from rest_framework.views import exception_handler  # imported late, since that module imports this one
 
+    if isinstance(error, ObjectDoesNotExist):
+        return Response({"detail": explain(error)}, 404)
     if isinstance(error, BAD_INPUT):
-        status = 404 if isinstance(error, ObjectDoesNotExist) else 400
-        return Response({"detail": explain(error)}, status)
+        return Response({"detail": explain(error)}, 403 if isinstance(error, NotAllowedError) else 400)
     if isinstance(error, OperationalError | InterfaceError):
         logger.error("The database could not be used: %s", error)
         cause = str(error).partition("\n")[0]

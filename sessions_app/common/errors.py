@@ -6,3 +6,7 @@ class UserError(Exception):
 
     Any other exception is a fault in Toldonce: it is logged, and never shown as advice.
     """
+
+
+class NotAllowedError(UserError):
+    """A request that this caller may not make. A route answers it with 403."""

@@ -58,6 +58,14 @@ def test_a_bad_parameter_is_named(api, query):
     assert response.json()["detail"].startswith(query.partition("?")[2].partition("=")[0] + ": ")
 
 
+@pytest.mark.parametrize("route", ["sessions", "feedback", "search", "guards", "memories", "metrics", "briefing"])
+def test_an_unknown_project_is_not_found_and_so_is_someone_elses(api, keep, other_user, route):
+    keep(Transcript().user("Add a cart"), owner=other_user, learn=False)
+    for name in ("shpo", "shop"):
+        response = api.get(f"/api/agents/{route}", {"project": name})
+        assert (response.status_code, response.json()) == (404, {"detail": f"There is no project named {name!r}."})
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [

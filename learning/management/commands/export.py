@@ -1,12 +1,16 @@
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 from django.core.management import CommandError, CommandParser
-from django.utils.module_loading import import_string
 
+from learning.memories.reads import for_review, with_evidence
+from learning.search.listing import listed_feedback, listed_sessions
+from learning.serializers import FeedbackRow, MemoryRow, SessionRow
 from sessions_app.ingest import archive
 from sessions_app.management import base
+from sessions_app.models import User
 
 
 class Command(base.Command):
@@ -23,5 +27,13 @@ class Command(base.Command):
         if id:
             sys.stdout.buffer.writelines(archive.transcript(self.session(id)))
         else:
-            rows = import_string(f"learning.api.{what}.export")(self.user)
-            sys.stdout.buffer.writelines(orjson.dumps(row) + b"\n" for row in rows)
+            sys.stdout.buffer.writelines(orjson.dumps(row) + b"\n" for row in exported_rows(self.user, what))
+
+
+def exported_rows(user: User, what: str) -> Iterator[dict[str, Any]]:
+    """Yields the sessions, feedback or memories that `user` may see, in the shape that the API gives them."""
+    if what == "sessions":
+        return map(SessionRow().to_representation, listed_sessions(user).iterator())
+    if what == "feedback":
+        return map(FeedbackRow().to_representation, listed_feedback(user).iterator())
+    return map(MemoryRow().to_representation, with_evidence(user, for_review(user)).iterator(chunk_size=200))

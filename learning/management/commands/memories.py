@@ -3,12 +3,12 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
-from learning.api.memories import MemoryRow
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import print_in_full, print_memories
 from learning.memories import curation, reads, undo
 from learning.models.memories import Memory, MemoryQuerySet, Undo
+from learning.serializers import MemoryRow
 from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
 from sessions_app.models import Project
@@ -139,5 +139,6 @@ class Command(curating.Command):
         self.console.print()
 
     def _print_rows(self, memories: MemoryQuerySet) -> None:
+        serialize = MemoryRow().to_representation
         found = reads.with_evidence(self.user, memories)
-        self.print_json([{**MemoryRow(memory).data, "stamp": memory.stamp} for memory in found])
+        self.print_json([serialize(memory) | {"stamp": memory.stamp} for memory in found])

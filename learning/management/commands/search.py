@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management import CommandParser
 from rich.text import Text
 
-from learning.api.search import SearchResult
 from learning.management import arguments, everyday
 from learning.management.layout import hanging
 from learning.management.session_lines import read_command, resume_command, short_ids
 from learning.search.query import Hit, find
+from learning.serializers import SearchResult
 from learning.text.formatting import day, one_line
 
 

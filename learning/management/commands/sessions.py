@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from learning.api.sessions import SessionRow
 from learning.management import arguments, everyday
 from learning.management.layout import table
 from learning.management.session_lines import short_ids
 from learning.search.filters import Filters, matching_sessions
 from learning.search.listing import listed_sessions
+from learning.serializers import SessionRow
 from learning.summaries.reads import title_of
 from learning.text.formatting import counted, moment
 from sessions_app.models import Session

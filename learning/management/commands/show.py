@@ -4,11 +4,11 @@ from django.core.management import CommandError, CommandParser
 from django.db.models import QuerySet
 from rich.text import Text
 
-from learning.api.sessions import EventRow, SessionRow
 from learning.management import everyday
 from learning.management.layout import hanging
 from learning.management.session_lines import read_command, resume_command, short_ids
 from learning.search.listing import listed_sessions
+from learning.serializers import EventRow, SessionRow
 from learning.summaries.reads import title_of
 from learning.text.formatting import counted, day, moment, one_line
 from sessions_app.common import tools

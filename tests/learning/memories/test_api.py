@@ -1,7 +1,7 @@
 import pytest
 
-from learning.api.memories import export
 from learning.demo.transcript_writer import Transcript
+from learning.management.commands.export import exported_rows
 from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.models import Membership
@@ -24,7 +24,7 @@ def test_a_token_suggests_with_evidence_and_the_mcp_token_never_activates(api, s
     assert (row["status"], row["origin"], row["session_count"], row["guard"]) == ("suggested", "agent", 1, None)
     assert row["evidence"][0]["quote"] == "Prices are stored in cents."
     assert api.read("memories", project="shop")["memories"] == [row]
-    assert [one["id"] for one in export(user)] == [row["id"]]
+    assert [one["id"] for one in exported_rows(user, "memories")] == [row["id"]]
     assert change(Api(user, may_ingest=False), Memory.objects.get(), status="active").status_code == 403
 
 

@@ -139,12 +139,7 @@ def test_a_dismissed_memory_leaves_saved_briefings(api, user, settings):
 
 def test_nothing_to_say_says_nothing(api, keep):
     keep(Transcript().user("What is 2 + 2?", entrypoint="sdk-cli").reply("4"))
-    assert (
-        hook(api)
-        == api.read("briefing", project="shop")["briefing"]
-        == api.read("briefing", project="x")["briefing"]
-        == ""
-    )
+    assert hook(api) == api.read("briefing", project="shop")["briefing"] == ""
 
 
 @pytest.mark.parametrize(("hours_ago", "lead"), [(8, "Latest work in this worktree: old"), (80, "Latest work: new")])
