@@ -1,19 +1,16 @@
 """Part of a session as plain lines, short enough for an agent to read."""
 
-from django.db.models import QuerySet
-
 from learning.summaries.reads import with_summary
 from learning.text.formatting import day, one_line
-from sessions_app.common import tools
-from sessions_app.common.errors import UserError
-from sessions_app.models import Event, Session
-from sessions_app.transcripts.events import Author, Kind, Outcome
+from sessions_app.models import Session
+from sessions_app.steps import first_page, steps_from
+from sessions_app.transcripts.conversation import step_text, went_wrong
+from sessions_app.transcripts.events import Author, Event, Kind
 from sessions_app.transcripts.parsed import shorten
 
 # In characters. Claude Code cuts a result at 25,000 tokens.
 BRIEF_MESSAGE, BRIEF_PAGE = 400, 5000
 FULL_MESSAGE, FULL_PAGE = 6000, 16_000
-MAX_LINES = 60
 
 
 def heading(session: Session) -> str:
@@ -22,42 +19,26 @@ def heading(session: Session) -> str:
 
 
 def excerpt(session: Session, start: str, detail: bool) -> str:
-    """From the record whose uuid starts with `start`; with none, the summary and then the beginning."""
-    events, lines = _shown(session, start, detail), [heading(session)]
-    if not start and (summary := _summary(session)):
+    """Returns the page that starts at the record `start`. With no `start`, the summary and then the first page."""
+    steps = steps_from(session, start)
+    if not detail:
+        steps = steps.exclude(kind=Kind.TOOL)
+    page = first_page(steps, FULL_PAGE if detail else BRIEF_PAGE, size_of=lambda step: len(_text(step, detail)))
+    lines = [heading(session)]
+    if not start and (summary := _title_and_summary(session)):
         lines += [*summary, ""]
-    room, last = FULL_PAGE if detail else BRIEF_PAGE, None
-    for number, event in enumerate(events[: 2 * MAX_LINES]):
-        # The blocks of one record share its uuid, so a page cannot start among them.
-        if (room <= 0 or number >= MAX_LINES) and event.uuid != last:
-            return "\n".join([*lines, f"There is more: start={event.uuid}"])
-        lines.append(
-            line := f"[{event.uuid}] {_line(event, detail)}" if event.author == Author.PERSON else _line(event, detail)
-        )
-        room, last = room - len(line), event.uuid
-    return "\n".join([*lines, "The end."])
+    lines += [_text(step, detail) for step in page.steps]
+    lines.append(f"There is more: start={page.next_uuid}" if page.next_uuid else "The end.")
+    return "\n".join(lines)
 
 
-def _summary(session: Session) -> list[str]:
+def _title_and_summary(session: Session) -> list[str]:
     rows = with_summary(Session.objects.filter(id=session.pk)).values_list("summary_title", "summary_text")  # type: ignore[misc]
     return list(filter(None, rows.get()))
 
 
-def _shown(session: Session, start: str, detail: bool) -> QuerySet[Event]:
-    events, agent = session.events.order_by("id"), ""
-    if start:
-        if not (first := events.filter(uuid__startswith=start).first()):
-            raise UserError(f"Session {session.sid} has no turn {start!r}.")
-        events, agent = events.filter(id__gte=first.pk), first.agent
-    kinds = [Kind.PROMPT, Kind.COMMAND, Kind.REPLY, *([Kind.TOOL] if detail else [])]
-    return events.filter(agent=agent, kind__in=kinds).exclude(text="", tool_name="")
-
-
-def _line(event: Event, detail: bool) -> str:
-    if event.kind == Kind.TOOL:
-        subject = event.path or tools.command_of(event.tool_name, event.tool_input) or event.tool_input
-        outcome = "" if event.outcome in (Outcome.OK, Outcome.PENDING) else f" ({event.outcome})"
-        output = "" if event.path and not outcome else f"\n{shorten(event.tool_output, 500)}"
-        return f"Tool {event.tool_name}{outcome}: {one_line(str(subject), 400)}{output}".rstrip()
-    text = shorten(event.text, FULL_MESSAGE) if detail else one_line(event.text, BRIEF_MESSAGE)
-    return f"{'User' if event.author == Author.PERSON else 'Agent'}: {text}"
+def _text(step: Event, detail: bool) -> str:
+    """Returns one step. A person's comes after its uuid, by which the agent can cite it."""
+    text = step_text(step, with_output=went_wrong(step) or not step.path)  # a file's content is left out
+    text = shorten(text, FULL_MESSAGE) if detail else one_line(text, BRIEF_MESSAGE)
+    return f"[{step.uuid}] {text}" if step.author == Author.PERSON else text

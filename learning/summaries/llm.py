@@ -14,7 +14,7 @@ from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
-from sessions_app.transcripts.builder import build_transcript
+from sessions_app.transcripts.conversation import conversation_text
 
 VERSION = 1
 IDLE = timedelta(minutes=30)
@@ -61,7 +61,7 @@ def run(session: Session) -> None:
 
 def _ask(llm: Llm, session: Session) -> dict[str, Any] | None:
     room = min(MAX_TRANSCRIPT, room_for(SUMMARY))
-    answer = ask(llm, SUMMARY, build_transcript(storage.timeline(session), tokens.CHAT, 400, room))
+    answer = ask(llm, SUMMARY, conversation_text(storage.timeline(session), tokens.CHAT, 400, room))
     return answer.model_dump() if answer else None
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from sessions_app.transcripts import tokens
-from sessions_app.transcripts.builder import build_transcript
+from sessions_app.transcripts.conversation import conversation_text
 from sessions_app.transcripts.tokens import CHAT, EMBEDDING
 from tests.sessions_app.transcripts.test_parser import events_of
 
@@ -67,8 +67,8 @@ def test_with_a_damaged_table_the_estimate_errs_high(encoding, monkeypatch, tmp_
 def test_a_transcript_reads_as_a_conversation(encoding):
     transcript = Transcript().user("Add a cart<env>x</env>").edit("cart.py").bash("make", "no rule", failed=True)
     transcript.user("Look", isSidechain=True).reply("Added.")
-    assert build_transcript(events_of(transcript), encoding) == (
-        "User: Add a cart\nTool Edit: cart.py\nTool Bash: make (failed: no rule)\nAgent: Added."
+    assert conversation_text(events_of(transcript), encoding) == (
+        "User: Add a cart\nTool Edit: cart.py\nTool Bash (failed): make\nno rule\nAgent: Added."
     )
 
 
@@ -77,7 +77,7 @@ def test_a_long_transcript_keeps_its_first_message_and_its_end(encoding):
     transcript = Transcript().user("The goal")
     for number in range(40):
         transcript.reply(f"Start {number} " + "word " * 3000 + f"end {number}")
-    lines = (text := build_transcript(events_of(transcript), encoding)).split("\n")
+    lines = (text := conversation_text(events_of(transcript), encoding)).split("\n")
     assert 7000 < tokens.count(text, encoding) <= 8000
     assert max(tokens.count(line, encoding) for line in lines) <= 1000
     assert lines[:2] == ["User: The goal", "[… 33 messages left out …]"]
