@@ -50,7 +50,8 @@ def test_a_client_gets_the_guards_of_active_memories_that_apply(memory, api, use
     set_guard(memory, Description(commands=("pip install",)), "block")
     set_guard(remember(user, None, "No sudo."), Description(commands=("sudo",)), "ask")
     assert [one["everywhere"] for one in api.read("guards", project="shop")["guards"]] == [False, True]
-    assert Api(other_user).read("guards", project="shop")["guards"] == []
+    assert Api(other_user).read("guards")["guards"] == []
+    assert Api(other_user).get("/api/agents/guards?project=shop").status_code == 404
     retire(memory)
     assert [one["commands"] for one in api.read("guards", project="shop")["guards"]] == [["sudo"]]
 

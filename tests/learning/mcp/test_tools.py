@@ -100,7 +100,7 @@ def test_another_users_work_is_out_of_reach(other_user, session):
 def test_a_mistake_is_explained(agent, session):
     assert "There are: shop" in agent.call("list_candidates", fails=True)
     assert agent.call("search_sessions", fails=True, limit=0).startswith("limit:")
-    assert "no turn" in agent.call("read_session", fails=True, session=session.sid, start="nope")
+    assert "no step" in agent.call("read_session", fails=True, session=session.sid, start="nope")
 
 
 def test_it_wants_a_token_and_no_foreign_origin(agent, signed_in):
