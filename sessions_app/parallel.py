@@ -1,6 +1,5 @@
-"""Using the machine's other cores for a long run of independent steps."""
+"""Using the machine's other cores for many independent pieces of work."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -9,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,30 +24,24 @@ MAX_PROCESSES = 6  # each may hold the embedding model, and more would only queu
 CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")  # a container's: "150000 100000" is 1.5 cores, "max 100000" no limit
 
 
-def spread(step: Callable[[Item], Result], items: Sequence[Item], enough: int, extra: int = 0) -> Iterator[Result]:
-    """`step` of each item, started in order, in a process for each core and `extra` more. It must be importable.
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], min_items: int, extra_processes: int = 0
+) -> Iterator[Result]:
+    """Yields `function(item)` for each item as it finishes, from a pool with a process for each core.
 
-    It goes one by one with fewer than `enough` items, while another process is using the cores, and inside a
-    transaction, which others cannot see.
+    `function` must be importable. No pool is used for fewer than `min_items` items, while another pool has the cores,
+    or inside a transaction, whose rows other processes cannot see.
     """
-    processes = min(cores + extra, MAX_PROCESSES) if (cores := usable_cores()) > 1 else 1
-    is_worthwhile = len(items) >= enough and processes > 1 and not connection.in_atomic_block
-    if not is_worthwhile or not (lock := take_lock(settings.DATA_DIR / "cores.lock")):
-        yield from map(step, items)
+    cores = usable_cores()
+    processes = min(cores + extra_processes, MAX_PROCESSES)
+    is_worthwhile = len(items) >= min_items and cores > 1 and processes > 1 and not connection.in_atomic_block
+    lock = take_lock(settings.DATA_DIR / "cores.lock") if is_worthwhile else None
+    if not lock:
+        yield from map(function, items)
         return
-    # A fork starts at once, but it is unsafe on macOS, and it copies any lock that another thread holds.
-    may_fork = sys.platform == "linux" and threading.active_count() == 1
-    connections.close_all()
-    context = multiprocessing.get_context("fork" if may_fork else "spawn")
-    pool = ProcessPoolExecutor(processes, context, _start, (settings.DATABASES, gc.get_threshold()))
-    try:
-        for done in as_completed([pool.submit(step, item) for item in items]):
-            yield done.result()
-    except BrokenProcessPool as error:
-        raise OSError("A helper process was killed, perhaps for lack of memory. Run this again to go on.") from error
-    finally:
-        with lock:
-            pool.shutdown(cancel_futures=True)
+    with lock, _process_pool(processes) as pool:
+        for finished in as_completed([pool.submit(function, item) for item in items]):
+            yield finished.result()
 
 
 def usable_cores() -> int:
@@ -57,18 +51,44 @@ def usable_cores() -> int:
     return cores if quota == "max" else min(cores, max(1, int(quota) // int(period)))
 
 
-def _start(databases: dict[str, Any], collecting: tuple[int, int, int]) -> None:
-    """Set a new process up like its parent."""
+@contextmanager
+def _process_pool(size: int) -> Iterator[ProcessPoolExecutor]:
+    # A fork need not load Django again, but it is unsafe on macOS, and it copies any lock that another thread holds.
+    may_fork = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if may_fork else "spawn")
+    connections.close_all()
+    with _safe_import_path():
+        pool = ProcessPoolExecutor(size, context, _set_up_helper, (settings.DATABASES,))
+        try:
+            yield pool
+        except BrokenProcessPool as error:
+            message = "A helper process was killed, perhaps for lack of memory. Run this again to go on."
+            raise OSError(message) from error
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _safe_import_path() -> Iterator[None]:
+    """Keeps spawned processes from importing files in the current folder, such as a repository's own signal.py."""
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before  # Python takes an empty value as none
+
+
+def _set_up_helper(databases: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it with no traceback
     os.nice(2)  # hooks wait for the web process, and nobody for this one
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    gc.set_threshold(*collecting)
     settings.DATABASES = databases
     django.setup()
 
 
 def _end_with_parent() -> None:
-    """A process whose parent was killed would otherwise wait for steps for ever."""
+    """Ends this helper when its parent is killed. It would otherwise wait for work for ever."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -22,7 +22,7 @@ from config.processes.supervisor import SUPERVISED
 SCHEDULE = {
     "Find work": ("learning.tasks.dispatch", timedelta(seconds=2)),
     "Rescan transcripts": ("learning.tasks.rescan", timedelta(minutes=5)),
-    "Send digests that are due": ("learning.digest.tasks.send_digests", timedelta(minutes=1)),
+    "Send digests that are due": ("learning.tasks.send_digests", timedelta(minutes=1)),
     "Fetch the model and redo outdated learning": ("learning.tasks.prepare", timedelta(hours=6)),
 }
 THREADS = 9  # the lanes, and one for each scheduled task

@@ -7,7 +7,8 @@ from django.db.models import Q, QuerySet
 
 from learning.feedback import earlier_turns
 from learning.feedback.judging import feedback_in, opening
-from learning.models.feedback import Feedback, FeedbackCursor, FeedbackLabel
+from learning.jobs import saved_state
+from learning.models.feedback import Feedback, FeedbackLabel
 from learning.models.llm import Reading
 from sessions_app.ingest import storage
 from sessions_app.models import Session
@@ -23,19 +24,17 @@ _OPENS_A_TURN = Q(kind__in=(Kind.PROMPT, Kind.COMMAND)) | Q(kind=Kind.NOTICE, de
 def run(session: Session) -> None:
     openers, labels, read = _openers(session), _labels(session), _read(session)
     turns = split_turns(openers)
-    cursor = FeedbackCursor.objects.filter(session=session).first() or FeedbackCursor(session=session, turn=0)
+    state = saved_state.load("feedback", session)
     # The last judged turn is judged again: the agent may not have answered it yet.
-    start = cursor.turn if cursor.basis == _basis(session, turns, labels, read, cursor.turn) else 0
+    start = state.get("last_turn", 0)
+    if state.get("fingerprint") != _fingerprint(session, turns, labels, read, start):
+        start = 0
     rows = _judged(session, openers, labels, read, start)
-    cursor.turn = max((opening(turn) for turn in turns), default=0)
-    cursor.basis = _basis(session, turns, labels, read, cursor.turn)
+    last_turn = max((opening(turn) for turn in turns), default=0)
+    fingerprint = _fingerprint(session, turns, labels, read, last_turn)
     with transaction.atomic():
         _replace(Feedback.objects.filter(session=session, turn__gte=start), rows)
-        cursor.save()
-
-
-def reset(session: Session) -> None:
-    FeedbackCursor.objects.filter(session=session).delete()
+        saved_state.save("feedback", session, {"last_turn": last_turn, "fingerprint": fingerprint})
 
 
 def judge_again(session: Session, uuid: str, event_id: int) -> None:
@@ -71,11 +70,11 @@ def _read(session: Session) -> Labels:
     return {uuid: kinds for uuid, kinds in readings if kinds is not None}
 
 
-def _basis(session: Session, turns: list[Turn], labels: Labels, read: Labels, turn: int) -> str:
-    """A digest of all but new events that can change the verdicts up to `turn`: parser, labels, forks, rewinds."""
+def _fingerprint(session: Session, turns: list[Turn], labels: Labels, read: Labels, turn: int) -> str:
+    """Returns a digest of what can change the verdicts up to `turn`, besides new events: labels, forks, rewinds."""
     states = [(one.abandoned, one.prompt and one.prompt.inherited) for one in turns if opening(one) <= turn]
-    basis = (session.parser_version, session.headless, labels, read, states)
-    return hashlib.sha256(repr(basis).encode()).hexdigest()
+    inputs = (session.headless, labels, read, states)
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def _judged(

@@ -5,6 +5,8 @@ from datetime import timedelta
 from enum import IntEnum
 from importlib import import_module
 
+from learning.jobs import saved_state
+from learning.models.jobs import Target
 from learning.models.llm import any_llm
 
 # How many jobs of a lane one worker runs at once. Lanes keep slow work from delaying a summary or a search.
@@ -12,41 +14,48 @@ LANES = {"quick": 1, "slow": 1, "llm": 3}
 
 
 class Wave(IntEnum):
-    """A history is learned a wave at a time, so that what people wait for comes first."""
+    """A history is learned a wave at a time, so that what people wait for comes first.
 
-    WORDS = 0  # enough to search, and the newest summaries, to brief from
-    TURNS = 1
-    MEMORIES = 2
-    THE_REST = 3
+    A stage belongs to a later wave than the stages that it follows, so a wave's jobs can run side by side.
+    """
+
+    WORDS = 0  # enough to search and to brief, and it needs no download
+    FEEDBACK = 1
+    OBSERVATIONS = 2
+    MEMORIES = 3
+    EMBEDDINGS_AND_FILES = 4
+    THE_REST = 5
 
 
 @dataclass(frozen=True)
 class Stage:
-    """`module` has `VERSION` and `run(session or project)`, which is safe to repeat and may raise `RetryAt`.
+    """One step of learning. Its module has:
 
-    If it returns true, the stages that follow it run at once, whatever their limit.
-    An incremental stage also has `reset`, which drops what it derived. It is called when `VERSION` changes.
-    A stage that uses embeddings is run again when the embedding model changes.
+    - `VERSION`, which is raised to have everything derived again.
+    - `run(session or project)`, which is safe to repeat and may raise `RetryAt`. If it returns true, the stages that
+      follow it skip their rest. To carry on from where it stopped, it uses `saved_state`.
+    - Optionally `reset(session or project)`, which drops the rows that `run` would otherwise keep.
     """
 
     name: str
     module: str
+    wave: Wave
     lane: str = "slow"
-    wave: Wave = Wave.WORDS
-    after: tuple[str, ...] = ()  # nothing: whenever its session changes
+    after: tuple[str, ...] = ()  # the stages that it follows; with none, it runs whenever its session changes
     per_project: bool = False
-    at_most_every: timedelta = timedelta(0)
-    embeds: bool = False
-    first: bool = False  # a project's job goes before those of sessions
+    rest: timedelta = timedelta(0)  # the least time between two runs, unless a request is urgent
+    embeds: bool = False  # it is run again when the embedding model changes
 
     @property
     def enabled(self) -> bool:
         return self.lane != "llm" or any_llm()
 
-    def run(self, target: object) -> bool:
+    def run(self, target: Target) -> bool:
         return bool(import_module(self.module).run(target))
 
-    def reset(self, target: object) -> None:
+    def reset(self, target: Target) -> None:
+        """Has the next run derive everything again."""
+        saved_state.clear(self.name, target)
         if reset := getattr(import_module(self.module), "reset", None):
             reset(target)
 
@@ -64,33 +73,38 @@ class Stage:
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("summary", "learning.summaries.stage", "quick", wave=Wave.TURNS),
-        Stage("search", "learning.search.stage", "quick"),
-        Stage("feedback", "learning.feedback.stage", wave=Wave.TURNS),
-        Stage("observations", "learning.memories.extract.stage", wave=Wave.TURNS, after=("feedback",), embeds=True),
-        Stage("embeddings", "learning.search.embedding_stage", wave=Wave.THE_REST, embeds=True),
-        Stage("quality", "learning.quality.stage", wave=Wave.THE_REST, after=("feedback", "embeddings")),
-        Stage("files", "learning.prediction.stage", wave=Wave.THE_REST, after=("summary",), per_project=True),
+        Stage("summary", "learning.summaries.stage", Wave.WORDS, lane="quick"),
+        Stage("search", "learning.search.stage", Wave.WORDS, lane="quick"),
+        Stage("feedback", "learning.feedback.stage", Wave.FEEDBACK),
+        Stage("observations", "learning.memories.extract.stage", Wave.OBSERVATIONS, after=("feedback",), embeds=True),
         Stage(
             "memories",
             "learning.memories.suggest.stage",
-            wave=Wave.MEMORIES,
+            Wave.MEMORIES,
             after=("observations",),
             per_project=True,
-            at_most_every=timedelta(hours=1),
+            rest=timedelta(hours=1),
             embeds=True,
         ),
         Stage(
             "backtests",
             "learning.guards.stage",
-            wave=Wave.MEMORIES,
+            Wave.MEMORIES,
             after=("feedback",),
             per_project=True,
-            at_most_every=timedelta(minutes=5),
+            rest=timedelta(minutes=5),
         ),
-        Stage("llm session", "learning.summaries.llm", "llm", after=("summary",)),
+        Stage("embeddings", "learning.search.embedding_stage", Wave.EMBEDDINGS_AND_FILES, embeds=True),
+        Stage("files", "learning.prediction.stage", Wave.EMBEDDINGS_AND_FILES, after=("summary",), per_project=True),
+        Stage("quality", "learning.quality.stage", Wave.THE_REST, after=("feedback", "embeddings")),
         Stage(
-            "llm memories", "learning.memories.reader.stage", "llm", after=("memories",), per_project=True, first=True
+            "llm memories",
+            "learning.memories.reader.stage",
+            Wave.EMBEDDINGS_AND_FILES,  # so that it does not queue behind a history's summaries
+            lane="llm",
+            after=("memories",),
+            per_project=True,
         ),
+        Stage("llm session", "learning.summaries.llm", Wave.THE_REST, lane="llm", after=("summary",)),
     )
 }

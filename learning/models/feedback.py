@@ -46,14 +46,3 @@ class FeedbackLabel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.uuid}: {', '.join(self.kinds) or 'none'}"
-
-
-class FeedbackCursor(models.Model):
-    """How far a session has been judged."""
-
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
-    turn = models.BigIntegerField()
-    basis = models.CharField(max_length=64)  # a digest of what the verdicts rest on
-
-    def __str__(self) -> str:
-        return f"{self.session} up to event {self.turn}"

@@ -1,7 +1,13 @@
+from datetime import UTC, datetime
+
 from django.db import models
 from django.db.models import Q
 
 from sessions_app.models import Project, Session
+
+Target = Session | Project  # what a job is about
+RUN_ORDER = ("-live", "wave", "-ended_at", "id")  # live work, then history a wave at a time, newest first
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Job(models.Model):
@@ -12,37 +18,29 @@ class Job(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="+")
     due_at = models.DateTimeField(null=True, blank=True)  # null: up to date
     wanted = models.IntegerField(default=0)  # counts requests, to tell if one came in while it ran
-    priority = models.FloatField(default=0)
-    holder = models.CharField(max_length=200, blank=True)
+    live = models.BooleanField(default=False)  # it was asked for by a session in progress, or by a person
+    wave = models.SmallIntegerField(default=0)  # its stage's
+    ended_at = models.DateTimeField(default=LONG_AGO)  # of the newest session that it was asked for
+    holder = models.CharField(max_length=200, blank=True)  # the host, process and claim that is running it
     leased_until = models.DateTimeField(null=True, blank=True)
     attempts = models.IntegerField(default=0)
     error = models.TextField(blank=True)
-    rests_until = models.DateTimeField(null=True, blank=True)  # its last success, plus the stage's limit
+    rests_until = models.DateTimeField(null=True, blank=True)  # its last success, plus the stage's rest period
     version = models.CharField(max_length=200, blank=True)  # of the code that last ran it
+    state = models.JSONField(default=dict, blank=True)  # where the stage stopped: see `jobs.saved_state`
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["stage", "session"], name="one_job_a_session"),
             models.UniqueConstraint(fields=["stage", "project"], name="one_job_a_project"),
         ]
-        indexes = [models.Index(fields=["-priority"], condition=Q(due_at__isnull=False), name="due_jobs")]
+        indexes = [models.Index(fields=RUN_ORDER, condition=Q(due_at__isnull=False), name="due_jobs")]
 
     def __str__(self) -> str:
-        return f"{self.stage} of {self.session or self.project}"
+        return f"{self.stage} of {self.target}"
 
-
-class Checkpoint(models.Model):
-    """How far a stage has read a long session, and what it knew there."""
-
-    session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
-    stage = models.CharField(max_length=20)
-    start = models.BigIntegerField()  # the id of the prompt that the next run starts from
-    newest = models.BigIntegerField()  # the id of the last event that was read
-    basis = models.JSONField()  # the checkpoint holds while this is unchanged
-    state = models.JSONField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "stage"], name="one_checkpoint_a_stage")]
-
-    def __str__(self) -> str:
-        return f"{self.stage} of {self.session}"
+    @property
+    def target(self) -> Target:
+        target = self.session or self.project
+        assert target
+        return target

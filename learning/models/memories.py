@@ -193,18 +193,6 @@ class Observation(models.Model):
         return self.text
 
 
-class Bookmark(models.Model):
-    """How much of a session has been observed."""
-
-    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="+")
-    version = models.CharField(max_length=300)
-    event_id = models.BigIntegerField(default=0)  # tool calls up to this one are settled
-    turns = models.JSONField(default=dict)  # by uuid, the feedback that each turn was read with
-
-    def __str__(self) -> str:
-        return f"{self.session} to {self.event_id}"
-
-
 def _recount_for(user: User, memories: list[Memory]) -> None:
     """Set, without saving, what `memories` would hold if they cited only the sessions that `user` may see."""
     if not memories:

@@ -11,9 +11,7 @@ class FileHistory(models.Model):
     learned_at = models.DateTimeField()
     likely = models.JSONField(default=dict)  # paths by branch; "" for any other
     hot = models.JSONField(default=list)
-    # The long columns come last: SQLite reads a row only as far as the column it needs.
-    cursors = models.JSONField(default=dict)  # by session: how far it has been learned
-    packed = models.BinaryField()
+    packed = models.BinaryField()  # it is long, so it comes last: SQLite reads a row only as far as it needs
 
     class Meta:
         verbose_name_plural = "file histories"

@@ -85,15 +85,11 @@ class ChunkVector(models.Model):
 
 
 class SessionVector(models.Model):
-    """The token-weighted mean of a session's combined chunks. Older rows may be of other kinds."""
+    """The mean of a session's combined chunks, weighted by their tokens."""
 
-    session = models.ForeignKey(Session, models.CASCADE, related_name="+", db_index=False)
-    kind = models.CharField(max_length=12, choices=ChunkKind)
+    session = models.OneToOneField(Session, models.CASCADE, related_name="+")
     model = models.CharField(max_length=200)
     vector = VectorField()
 
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "kind"], name="one_vector_a_kind")]
-
     def __str__(self) -> str:
-        return f"{self.kind} of {self.session}"
+        return f"vector of {self.session}"

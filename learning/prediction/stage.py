@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
+from learning.jobs import saved_state
 from learning.models.prediction import FileHistory, FileScore
 from learning.prediction.history import File, History
 from learning.prediction.replay import Replay, Totals
@@ -22,6 +23,8 @@ FIGURES = ("steps", "hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
 
 
 class Cursor(NamedTuple):
+    """How far one session has been learned, and its counts at that time."""
+
     last_id: int = 0
     tool_calls: int = 0
     user_messages: int = 0
@@ -30,8 +33,9 @@ class Cursor(NamedTuple):
 def run(project: Project) -> None:
     rows = project.sessions.values_list("id", "root", "git_branch", "tool_calls", "user_messages", named=True)
     sessions = {row.id: row for row in rows.order_by("-ended_at")}
-    stored = FileHistory.objects.filter(project=project, version=VERSION).first()
-    cursors = {int(pk): Cursor(*cursor) for pk, cursor in stored.cursors.items()} if stored else {}
+    state = saved_state.load("files", project)
+    stored = FileHistory.objects.filter(project=project, version=VERSION).first() if state else None
+    cursors = {int(pk): Cursor(*cursor) for pk, cursor in state["cursors"].items()} if stored else {}
 
     def unlearned() -> Unlearned:
         known = {pk: cursors.get(pk, Cursor()) for pk in sessions}
@@ -65,7 +69,7 @@ def run(project: Project) -> None:
 
     cursors |= {pk: Cursor(last_id, *sessions[pk][-2:]) for pk, last_id in events.last_ids.items()}
     branches = list(dict.fromkeys(["", *(session.git_branch for session in sessions.values())]))[:20]
-    learned = FileHistory(project=project, version=VERSION, learned_at=timezone.now(), cursors=cursors)
+    learned = FileHistory(project=project, version=VERSION, learned_at=timezone.now())
     learned.likely = {branch: _likely(history, branch) for branch in branches}
     learned.hot, learned.packed = _hot(history), history.pack()
     scores = _scores(project, replay.totals, add=bool(stored))
@@ -73,6 +77,7 @@ def run(project: Project) -> None:
         if not stored:
             FileScore.objects.filter(project=project).delete()
         learned.save()
+        saved_state.save("files", project, {"cursors": cursors})
         unique = ["project", "session", "day", "method"]
         FileScore.objects.bulk_create(scores, update_conflicts=True, unique_fields=unique, update_fields=FIGURES)
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from learning.encoders import embeddings
 from learning.encoders.vectors import FULL, unpack
 from learning.models.quality import Quality
-from learning.models.search import ChunkKind, SessionVector
+from learning.models.search import SessionVector
 from learning.quality.behaviour import Behaviour
 from learning.quality.neighbours import VALUES, Point, Score, judge
 
@@ -45,9 +45,7 @@ def points_of(rows: QuerySet[Quality]) -> dict[int, Point]:
 
 
 def with_vectors(behaviours: dict[int, Behaviour]) -> dict[int, Point]:
-    rows = SessionVector.objects.filter(
-        session__in=behaviours, kind=ChunkKind.COMBINED, model=embeddings.embedder_name()
-    )
+    rows = SessionVector.objects.filter(session__in=behaviours, model=embeddings.embedder_name())
     vectors = {pk: unpack([blob], FULL)[0] for pk, blob in rows.values_list("session", "vector")}
     return {pk: Point(behaviour, vectors.get(pk)) for pk, behaviour in behaviours.items()}
 

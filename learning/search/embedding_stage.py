@@ -56,9 +56,7 @@ def run(session: Session) -> None:
         ChunkVector.objects.bulk_create(new)
         SessionVector.objects.filter(session=session).delete()
         if mean is not None:
-            SessionVector.objects.create(
-                session=session, kind=ChunkKind.COMBINED, model=model.name, vector=pack(mean, FULL)
-            )
+            SessionVector.objects.create(session=session, model=model.name, vector=pack(mean, FULL))
 
 
 def reset(session: Session) -> None:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from learning.encoders import embeddings
 from learning.encoders.vectors import HALF
-from learning.models.search import ChunkKind, ChunkVector, IndexedSize, SessionVector
+from learning.models.search import ChunkVector, IndexedSize, SessionVector
 from learning.search import text_index, vector_index
 from learning.search.parsing import Query
 from sessions_app.models import Session
@@ -93,7 +93,7 @@ def _nearest_chunks(text: str, sessions: QuerySet[Session], candidates: set[int]
     except Exception:  # an endpoint that is down, in any of its ways
         logger.exception("Searching by words alone, as the query could not be embedded")
         return {}
-    means = SessionVector.objects.filter(kind=ChunkKind.COMBINED, model=model.name)
+    means = SessionVector.objects.filter(model=model.name)
     wanted = candidates | {pk for pk, _ in vector_index.nearest(means, sessions, vector, CANDIDATES)}
     chunks = ChunkVector.objects.filter(session__in=wanted, model=model.name).values_list("vector", "session", "uuid")
     best: dict[int, tuple[float, str]] = {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from learning.encoders.vectors import FULL, unpack
-from learning.models.search import ChunkKind, SessionVector
+from learning.models.search import SessionVector
 from learning.search import vector_index
 from learning.search.listing import listed_sessions
 from sessions_app.models import Session, User
@@ -19,7 +19,7 @@ class Similar:
 
 def similar_sessions(user: User, session: Session, limit: int) -> list[Similar]:
     """The most alike first. There are none without an embedding model."""
-    rows, visible = SessionVector.objects.filter(kind=ChunkKind.COMBINED), Session.objects.visible_to(user)
+    rows, visible = SessionVector.objects.all(), Session.objects.visible_to(user)
     if not (own := rows.filter(session=session, session__in=visible).first()):
         return []
     others, vector = visible.exclude(id=session.pk), unpack([own.vector], FULL)[0]

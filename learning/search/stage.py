@@ -21,21 +21,21 @@ _INSERT = 'INSERT INTO learning_passage (session_id, "key", weight, role, uuid, 
 
 
 def run(session: Session) -> None:
-    this = checkpoints.begin(session, "search")
-    settled, latest = this.load(session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)))
+    this_run = checkpoints.begin("search", session)
+    known = this_run.resumed.known
+    settled, latest = this_run.load_events(session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)))
     final, changing = passages.cut(settled), passages.cut(latest)
-    size = this.state.get("size", 0) + _size(final)
+    size = known.get("size", 0) + _size(final)
     if size or changing:
         changing.append(passages.Excerpt(passages.Role.TITLE, "", _heading(session)))
     stored = Passage.objects.filter(session=session)
-    _index_passages(session, stored.filter(key__in=this.state["keys"]) if this.start else stored, final + changing)
+    _index_passages(session, stored.filter(key__in=known["keys"]) if known else stored, final + changing)
     IndexedSize(session=session, size=(size + _size(changing)) / passages.SIZE).save()
-    _index_files(session, settled + latest, whole=not this.start)
-    this.finish({"size": size, "keys": [excerpt.key for excerpt in changing]})
+    _index_files(session, settled + latest, whole=not known)
+    this_run.finish({"size": size, "keys": [excerpt.key for excerpt in changing]})
 
 
 def reset(session: Session) -> None:
-    checkpoints.drop(session, "search")
     Passage.objects.filter(session=session).delete()
 
 

@@ -20,12 +20,13 @@ _TOOLS = (*tools.SHELL_TOOLS, *tools.TASK_TOOLS, *tools.WRITE_TOOLS)
 
 def run(session: Session) -> None:
     own = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
-    this, reader = checkpoints.begin(session, "summary"), Reader(session.project.remote)
-    settled, latest = this.load(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)))
-    if this.start:
-        reader.resume(this.state)
+    this_run = checkpoints.begin("summary", session)
+    settled, latest = this_run.load_events(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)))
+    reader = Reader(session.project.remote)
+    if this_run.resumed.start:
+        reader.resume(this_run.resumed.known)
     reader.read(settled)
-    this.finish(reader.state())
+    this_run.finish(reader.state())
     reader.read(latest)
     branches = reader.finish()
     parts = [facts for _, facts in branches.values()]
@@ -46,10 +47,6 @@ def run(session: Session) -> None:
         if any(facts.title for facts in parts):
             _summary(session, parts, named).save(force_insert=True)
             Work.objects.bulk_create(work)
-
-
-def reset(session: Session) -> None:
-    checkpoints.drop(session, "summary")
 
 
 def _summary(session: Session, parts: list[Facts], title: str) -> Summary:

@@ -17,7 +17,7 @@ from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI, agent
 from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
-from sessions_app.parallel import spread
+from sessions_app.parallel import parallel_map
 from sessions_app.projects.finding import local_place
 
 ENOUGH_FILES = 100  # to be worth starting other processes
@@ -90,7 +90,9 @@ def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
         wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
     report.total = len(wanted)
-    for one in spread(_import_file, wanted, ENOUGH_FILES, extra=1):  # one is mostly waiting for its turn to write
+    for one in parallel_map(
+        _import_file, wanted, ENOUGH_FILES, extra_processes=1
+    ):  # one is mostly waiting for its turn to write
         report.done += 1
         report.sessions += one.sessions
         report.events += one.events

@@ -40,23 +40,34 @@ def test_other_processes_work_on_the_same_database_without_a_fork_beside_a_threa
     if platform == "linux":
         other.start()
     try:
-        seen = set(parallel.spread(look_around, range(4), enough=4))
+        seen = set(parallel.parallel_map(look_around, range(4), min_items=4))
     finally:
         other.cancel()
     assert seen == {("SpawnProcess", user.username)}
 
 
+def test_a_spawned_process_imports_nothing_from_the_current_folder(monkeypatch, tmp_path):
+    (tmp_path / "signal.py").write_text("open('imported', 'w').close()")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])  # as the launcher starts
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "sys", SimpleNamespace(platform="darwin"))
+    assert os.getpid() not in set(parallel.parallel_map(process_id, range(2), min_items=2))
+    assert not (tmp_path / "imported").exists() and not os.environ["PYTHONSAFEPATH"]
+
+
 def test_a_helper_that_is_killed_is_reported_and_not_waited_for(monkeypatch, settings):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     with pytest.raises(OSError, match="helper process was killed"):
-        list(parallel.spread(os._exit, [1, 1], enough=2))
+        list(parallel.parallel_map(os._exit, [1, 1], min_items=2))
     assert not is_locked(settings.DATA_DIR / "cores.lock")
 
 
 def test_it_goes_one_by_one_while_another_process_has_the_cores(monkeypatch, settings):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 8)
     with take_lock(settings.DATA_DIR / "cores.lock"):
-        assert set(parallel.spread(process_id, range(4), enough=4)) == {os.getpid()}
+        assert set(parallel.parallel_map(process_id, range(4), min_items=4)) == {os.getpid()}
 
 
 def test_the_progress_bar_is_drawn_without_a_thread(monkeypatch, capsys):

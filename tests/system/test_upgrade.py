@@ -78,7 +78,7 @@ def test_upgrading_in_place_keeps_the_data_the_backup_the_hooks_and_the_schedule
 
     # Beat sent every stored task at start, since all were overdue. A worker logs one whose name it does not know.
     assert "unregistered task" not in machine.output and "Traceback" not in machine.output, machine.output
-    assert task_names(schedule) <= task_names(stored_schedule(machine))
+    assert [row["pk"] for row in stored_schedule(machine)] == [row["pk"] for row in schedule]
 
     other = Installation(tmp_path / "other-home", tmp_path / "other-data", new_database())
     other.run("restore", tmp_path / "backup")
@@ -174,10 +174,6 @@ def make_schedule_overdue(machine):
         row["fields"]["last_run_at"] = "2020-01-01T00:00:00Z"
     machine.run("loaddata", "--format", "json", "-", input=json.dumps(schedule))
     return schedule
-
-
-def task_names(schedule):
-    return {row["fields"]["task"] for row in schedule}
 
 
 def guard_hits(server):

@@ -7,14 +7,13 @@ from django.db import transaction
 from django.db.models import Case, Q, TextField, When
 from django.db.models.functions import Left
 
-from learning.encoders import embeddings
+from learning.jobs import saved_state
 from learning.memories import observations
 from learning.memories.extract import observing
 from learning.memories.extract.failures import WINDOW, failures
 from learning.memories.observations import Observation
 from learning.memories.suggest.known import attach
 from learning.models.feedback import Feedback
-from learning.models.memories import Bookmark
 from learning.models.memories import Observation as StoredObservation
 from sessions_app.common import tools
 from sessions_app.ingest import storage
@@ -28,14 +27,15 @@ MAY_BE_A_RULE = 0.7
 
 def run(session: Session) -> bool:
     """Returns whether the person has just said something that may be a rule, which should be suggested at once."""
-    version = f"{VERSION} {session.parser_version} {embeddings.embedder_name()}"
-    mark = Bookmark.objects.filter(session=session, version=version).first() or Bookmark(session=session)
+    state = saved_state.load("observations", session)
+    observed_turns = state.get("turns", {})  # by uuid, the feedback that each turn was observed with
+    settled_call = state.get("settled_call", 0)  # the id of the last tool call that need not be read again
     feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
     for row in session.feedback.all():
         feedback[row.uuid][row.kind] = row
     turns = {uuid: _signature(feedback[uuid]) for uuid in _turns(session)}
-    changed = [uuid for uuid in turns.keys() | mark.turns.keys() if turns.get(uuid) != mark.turns.get(uuid)]
-    calls = _calls(session, after=mark.event_id)
+    changed = [uuid for uuid in turns.keys() | observed_turns.keys() if turns.get(uuid) != observed_turns.get(uuid)]
+    calls = _calls(session, after=settled_call)
 
     found = [*_said(session, [uuid for uuid in changed if uuid in turns], feedback), *failures(calls)]
     for seen in found:
@@ -46,7 +46,7 @@ def run(session: Session) -> bool:
     if found:
         attach(session.project, found)
     with transaction.atomic():
-        if mark.version != version:  # all is read again
+        if not state:  # all is read again
             old.delete()
             stale = []
         elif session.shares_history:
@@ -55,14 +55,10 @@ def run(session: Session) -> bool:
             old.filter(uuid__in=stale[start : start + BATCH]).delete()
         StoredObservation.objects.bulk_create(rows, batch_size=200)
         # The last few calls are read again next time: their results and fixes may be yet to come.
-        mark.event_id = calls[-WINDOW - 1].id if len(calls) > WINDOW else mark.event_id
-        mark.version, mark.turns = version, turns
-        mark.save()
+        if len(calls) > WINDOW:
+            settled_call = calls[-WINDOW - 1].id
+        saved_state.save("observations", session, {"turns": turns, "settled_call": settled_call})
     return any(seen.outright or (not seen.key and seen.weight >= MAY_BE_A_RULE) for seen in found)
-
-
-def reset(session: Session) -> None:
-    Bookmark.objects.filter(session=session).delete()
 
 
 def _turns(session: Session) -> set[str]:

@@ -10,9 +10,9 @@ from django.utils.crypto import salted_hmac
 from learning.models.digest import Delivery, DigestSchedule
 from learning.reports import mailing
 from learning.reports.digest import mail
-from learning.reports.digest.compose import CLOCK_SKEW, DAY, Digest, compose
+from learning.reports.digest.compose import DAY, Digest, compose
 from learning.reports.health import STALLED
-from sessions_app.models import Heartbeat, Session, User
+from sessions_app.models import Heartbeat, User
 
 LEASE = timedelta(minutes=10)
 FIRST_RETRY, LAST_RETRY = timedelta(minutes=1), timedelta(hours=1)
@@ -28,7 +28,7 @@ def deliver_due(now: datetime) -> None:
     recent = list(Delivery.objects.filter(day__range=(now.date() - 2 * DAY, now.date() + 2 * DAY)))
     for user in User.objects.filter(is_active=True).select_related("digest_schedule"):
         theirs = [delivery for delivery in recent if delivery.user_id == user.pk]
-        day = _due_day(user, _after_clock_set_back(user, theirs, now), now)
+        day = _due_day(user, theirs, now)
         if day and (address := mailing.address_of(user)) and (delivery := _claim(user, day, now)):
             _deliver(delivery, address, now)
 
@@ -41,21 +41,6 @@ def send_now(user: User, digest: Digest, address: str) -> None:
     Delivery.objects.update_or_create(
         user=user, day=digest.until.date(), defaults={"mailed": True}, create_defaults=first
     )
-
-
-def _after_clock_set_back(user: User, recent: list[Delivery], now: datetime) -> list[Delivery]:
-    """Returns `recent`, with what a fast clock recorded brought back to the present."""
-    rows = Delivery.objects.filter(id__in=[delivery.pk for delivery in recent])
-    if any(not one.done_at and one.due_at > now + LAST_RETRY + CLOCK_SKEW for one in recent):
-        rows.filter(done_at=None, due_at__gt=now + LAST_RETRY).update(due_at=now)
-        return list(rows)
-    # Either clock may be the wrong one. A digest counts as sent until the user has worked by the earlier clock.
-    working = Session.objects.filter(owner=user, ended_at__range=(now - CLOCK_SKEW, now))
-    if any(one.done_at and one.done_at > now + CLOCK_SKEW for one in recent) and working.exists():
-        rows.filter(day__gt=now.astimezone(user.zone).date()).delete()
-        rows.filter(done_at__gt=now).update(done_at=now - CLOCK_SKEW)
-        return list(rows)
-    return recent
 
 
 def _due_day(user: User, recent: list[Delivery], now: datetime) -> date | None:

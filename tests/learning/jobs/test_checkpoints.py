@@ -1,9 +1,9 @@
 import pytest
 
 from learning.demo.transcript_writer import Transcript
-from learning.jobs import checkpoints
+from learning.jobs import checkpoints, saved_state
 from learning.jobs.stages import STAGES
-from learning.models.jobs import Checkpoint
+from learning.models.jobs import Job
 from learning.models.search import IndexedSize, Passage, TouchedFile
 from learning.models.summaries import Summary, Work
 from sessions_app.ingest import storage
@@ -24,13 +24,12 @@ def grow(keep, monkeypatch):
         for stage in RESUMING:
             stage.run(session)
         texts, grown = {event.text for events in read for event in events}, derived()
-        kept = list(Checkpoint.objects.all())
+        kept = list(Job.objects.all())
         for stage in RESUMING:
-            checkpoints.drop(session, stage.name)
+            saved_state.clear(stage.name, session)
             stage.run(session)
         assert derived() == grown  # as if it had been read whole
-        Checkpoint.objects.all().delete()
-        Checkpoint.objects.bulk_create(kept)
+        Job.objects.bulk_update(kept, ["state"])
         return texts
 
     return grow

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
 from learning.encoders import openai_client
-from learning.jobs import queue
+from learning.jobs import queue, runner
 from learning.llm.asking import ask, llm_for
 from learning.models.jobs import Job
 from learning.models.llm import LlmCall
@@ -109,5 +109,5 @@ def test_each_request_renews_its_jobs_lease(llm, keep, time_machine, monkeypatch
     monkeypatch.setattr(openai_client, "connect", lambda *given, connect=openai_client.connect: (
         leases.append(Job.objects.get(id=job.pk).leased_until) or connect(*given)
     ))  # fmt: skip
-    queue.run(job)
+    runner.run(job)
     assert leases[0] > timezone.now() + timedelta(minutes=14)

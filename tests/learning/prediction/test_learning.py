@@ -110,7 +110,7 @@ def test_turn_by_turn_ends_where_all_at_once_does(learn):
 def test_a_new_turn_reads_no_other_session(learn, monkeypatch, django_assert_max_num_queries):
     live = visit("a.py", hours_ago=1)
     project = learn(*(visit(*ROUND, hours_ago=hours) for hours in (50, 40)), live)
-    with django_assert_max_num_queries(2):
+    with django_assert_max_num_queries(3):
         stage.run(project)
     loaded, load = [], storage.load
     monkeypatch.setattr(storage, "load", lambda rows: loaded.extend(events := load(rows)) or events)

@@ -87,7 +87,7 @@ def test_the_end_of_a_long_session_and_the_start_of_a_long_turn_are_kept(keep, m
 def test_a_session_is_reduced_to_the_token_weighted_mean_of_its_turns(letters, index):
     model = letters()
     [session] = index(Transcript().user("b").user("a a a"))
-    stored = SessionVector.objects.get(session=session, kind="combined")
+    stored = SessionVector.objects.get(session=session)
     expected = embeddings.normalise([np.array([1, 3]) @ model.embed(["b", "a a a"])])
     assert stored.model == model.name and np.allclose(unpack([stored.vector], FULL), expected, atol=1e-3)
 
@@ -114,7 +114,7 @@ def test_a_long_session_is_embedded_from_its_ends_alone(letters, index, monkeypa
 
 def test_a_session_indexed_as_it_grows_ends_as_if_indexed_whole(letters, index):
     def state():
-        rows = (Passage, "key", "terms"), (ChunkVector, "key", "vector"), (SessionVector, "kind", "vector")
+        rows = (Passage, "key", "terms"), (ChunkVector, "key", "vector"), (SessionVector, "session", "vector")
         return [sorted(model.objects.values_list(*columns)) for model, *columns in rows]
 
     letters()

@@ -11,16 +11,18 @@ from learning.reports.digest import compose, delivery, mail
 from learning.reports.health import Problem, problems
 from learning.reports.mailing import describe, failure
 from learning.tasks import send_digests
+from learning.upkeep.clock import clamp_future_dates
 from sessions_app.models import Heartbeat, Session
 from tests.installation import free_port
 
 
 @pytest.fixture
 def beat(clock, mailbox):
-    """Runs the task at a time in March 2030 (UTC), and counts the mail so far."""
+    """Runs the worker's chore and task at a time in March 2030 (UTC), and counts the mail so far."""
 
     def beat(day, hour, minute=0):
         clock.move_to(datetime(2030, 3, day, hour, minute, tzinfo=UTC))
+        clamp_future_dates()
         send_digests()
         return len(mailbox)
 

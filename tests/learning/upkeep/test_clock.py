@@ -7,11 +7,13 @@ from django.utils import timezone
 
 from learning import tasks
 from learning.demo.transcript_writer import Transcript
-from learning.jobs import clock, queue
+from learning.jobs import queue, runner
 from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import LANES
 from learning.models.jobs import Job
 from learning.summaries import stage
+from learning.upkeep import background
+from learning.upkeep.clock import clamp_future_dates
 from sessions_app.accounts.sign_in import TRIES_PER_USER
 from sessions_app.models import Device, Heartbeat
 
@@ -29,7 +31,7 @@ def set_back(session, time_machine, monkeypatch):
     time_machine.move_to(timezone.now() + DAY)
     Heartbeat.record("worker")
     queue.notice_changes()
-    monkeypatch.setattr(tasks, "_last_heartbeat", float("-inf"))
+    monkeypatch.setattr(background, "_last_heartbeat", float("-inf"))
     monkeypatch.setattr(tasks.work, "apply_async", lambda *_, **__: None)
 
     def set_back(then=timedelta(0)):
@@ -59,7 +61,7 @@ def test_a_lease_holds_for_its_length_and_no_longer(set_back, time_machine):
 
 def test_a_back_off_keeps_its_length(set_back, monkeypatch):
     monkeypatch.setattr(stage, "run", lambda _: 1 / 0)
-    queue.run(claim())
+    runner.run(claim())
     set_back(then=queue.FIRST_RETRY)
     assert claim()
 
@@ -76,9 +78,9 @@ def test_with_a_sound_clock_no_wait_changes(session, monkeypatch):
     monkeypatch.setattr(stage, "run", lambda _: 1 / 0)
     queue.request("memories", [session.project])
     queue.request("summary", [session])
-    queue.run(claim())
+    runner.run(claim())
     before = list(Job.objects.order_by("id").values())
-    clock.shorten_waits()
+    clamp_future_dates()
     assert list(Job.objects.order_by("id").values()) == before
 
 
