@@ -1,19 +1,19 @@
 """Typed access to `TOLDONCE_*` settings, from the environment or else `settings.env`."""
 
-import codecs
 import difflib
 import io
+import logging
 import os
 import secrets
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from dotenv.parser import parse_stream
+from dotenv import dotenv_values
+
+from sessions_app.common.files import write_atomically
 
 T = TypeVar("T")
 PREFIX = "TOLDONCE_"
@@ -24,13 +24,14 @@ class Environment:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.saved = read_settings_file(file) if file.exists() else {}
-        self.known: set[str] = set()
+        self.known: set[str] = set()  # the names that have been asked for
 
     def text(self, name: str, default: str = "") -> str:
         self.known.add(PREFIX + name)
         return os.environ.get(PREFIX + name, self.saved.get(PREFIX + name, "")).strip() or default
 
     def parsed(self, name: str, default: str, parse: Callable[[str], T], expected: str) -> T:
+        """Returns `parse` of a setting's text. If that fails, the error says that the value must be `expected`."""
         value = self.text(name, default)
         try:
             return parse(value)
@@ -56,7 +57,7 @@ class Environment:
         return self.parsed(name, "", check, f"a URL that starts with {schemes[0]}://")
 
     def refuse_unknown(self) -> None:
-        """Raise for a name in the file that is no setting, since a misspelt one would silently do nothing."""
+        """Raises for a name in the file that is no setting, since a misspelt one would silently do nothing."""
         for name in sorted(self.saved.keys() - self.known):
             near = difflib.get_close_matches(PREFIX + name.removeprefix(PREFIX), self.known, n=1, cutoff=0.8)
             hint = f"Did you mean {near[0]}?" if near else "docs/settings.md lists them."
@@ -64,34 +65,33 @@ class Environment:
 
 
 def positive(value: str) -> int:
-    if (number := int(value)) <= 0:
+    number = int(value)
+    if number <= 0:
         raise ValueError
     return number
 
 
 def read_settings_file(file: Path) -> dict[str, str]:
-    data = file.read_bytes()
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    """Returns the values in a file of NAME=value lines. Raises for any other line that is not blank or a comment."""
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ImproperlyConfigured(f"{file} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    logging.getLogger("dotenv").setLevel(logging.ERROR)  # it would only warn of a bad line, and we name that line
     values = {}
-    for entry in parse_stream(io.StringIO(text, newline=None)):
-        if entry.error or (entry.key and entry.value is None):
-            written = entry.original.string
-            line = entry.original.line + written[: len(written) - len(written.lstrip())].count("\n")
-            raise ImproperlyConfigured(f"{file}, line {line}: expected NAME=value.")
-        if entry.key:
-            values[entry.key.upper()] = entry.value or ""
+    for number, line in enumerate(text.split("\n"), start=1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        parsed = dotenv_values(stream=io.StringIO(line), interpolate=False)
+        setting = {name.upper(): value for name, value in parsed.items() if value is not None}
+        if not setting:
+            raise ImproperlyConfigured(f"{file}, line {number}: expected NAME=value.")
+        values.update(setting)
     return values
 
 
 def stored_secret(file: Path) -> str:
-    """The secret in `file`, made at random if there is none. Linking it into place lets two first starts agree."""
+    """Returns the secret in `file`, first making a random one if there is none. Two first starts get the same one."""
     if not file.exists():
-        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            os.link(draft.name, file)
+        write_atomically(file, secrets.token_urlsafe(48).encode(), overwrite=False)
     return file.read_text()

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from difflib import get_close_matches
 
 from config.data_folder import data_folder
 from sessions_app.client import terminal
@@ -30,7 +31,7 @@ COMMANDS = {
     "History": {
         "search": "Find a past session",
         "sessions": "List the latest sessions",
-        "show": "Read one",
+        "show": "Read a session",
         "projects": "List your projects",
         "usage": "Show tokens and their cost",
         "digest": "Print or send the daily digest",
@@ -63,7 +64,8 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     try:
         status = _run_on_server(arguments)
-        status = _run_here(arguments) if status is None else status
+        if status is None:
+            status = _run_here(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `toldonce export sessions | head -1`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -84,7 +86,7 @@ def _usage() -> str:
 
 
 def _run_on_server(arguments: list[str]) -> int | None:
-    """Returns the exit status, or None if the command is to run in this process."""
+    """Has a running server carry out the command. Returns its exit status, or None if no server will."""
     if not (answer := terminal.hand_over(State(data_folder()), arguments)):
         return None
     sys.stdout.write(answer["stdout"])
@@ -94,7 +96,7 @@ def _run_on_server(arguments: list[str]) -> int | None:
 
 
 def _run_here(arguments: list[str]) -> int:
-    """Returns the exit status."""
+    """Loads Django and carries out the command. Returns its exit status."""
     # The user's shell may be set up for a Django or Celery project of their own, whose variables would beat ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
@@ -127,12 +129,12 @@ def _run_here(arguments: list[str]) -> int:
 
 
 def _no_such_command(name: str) -> str:
-    from difflib import get_close_matches
-
-    near = " or ".join(f"`{one}`" for one in get_close_matches(name, NAMES, 2))
-    return f"There is no command {name!r}. " + (f"Did you mean {near}?" if near else "`toldonce --help` lists them.")
+    similar = " or ".join(f"`{match}`" for match in get_close_matches(name, NAMES, 2))
+    hint = f"Did you mean {similar}?" if similar else "`toldonce --help` lists them."
+    return f"There is no command {name!r}. {hint}"
 
 
 def _fail(cause: object, status: int = 1) -> int:
+    """Prints the cause on one line, and returns the exit status."""
     print("toldonce:", *str(cause).split(), file=sys.stderr)
     return status

@@ -11,7 +11,7 @@ POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 's
 
 
 def security_policy(view: View) -> View:
-    """Add a policy under which any HTML that slips through from a transcript can run and load nothing."""
+    """Adds a content security policy, so that HTML that slips through from a transcript can run and load nothing."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = view(request)
@@ -22,7 +22,7 @@ def security_policy(view: View) -> View:
 
 
 def development_sign_in(view: View) -> View:
-    """With AUTH_DISABLED, a request from this machine is the local user's and any other is refused."""
+    """With AUTH_DISABLED, signs requests from this machine in as the local user, and refuses all others."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if settings.AUTH_DISABLED:

@@ -13,30 +13,32 @@ import tzlocal
 
 from config.data_folder import data_folder
 from config.environment import Environment, positive, stored_secret
+from sessions_app.common.agents import PROVIDERS, claude, codex, gemini
 
 django_stubs_ext.monkeypatch()
 
 VERSION = version("toldonce")
 DATA_DIR = data_folder()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-CLAUDE_DIR = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
-CODEX_DIR = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
-GEMINI_DIR = Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser().absolute() / ".gemini"
+CLAUDE_DIR = Path(claude.home()).absolute()
+CODEX_DIR = Path(codex.home()).absolute()
+GEMINI_DIR = Path(gemini.home()).absolute()
 os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA_DIR / "tiktoken"))
 # Both libraries read these when they load. ONNX Runtime would otherwise write a device id and start an uploader.
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 env = Environment(DATA_DIR / "settings.env")
 
 
 def _depths(value: str) -> list[tuple[int, int]]:
-    """`15:100,1500` is 100 tokens for a gap of up to 15 minutes, and 1,500 for any longer one."""
+    """Returns (minutes, tokens) pairs. `15:100,1500` is 100 tokens for a gap of up to 15 minutes, else 1,500."""
     *steps, last = value.split(",")
     pairs = [step.split(":") for step in steps]
     return [*sorted((positive(minutes), positive(tokens)) for minutes, tokens in pairs), (10**9, positive(last))]
 
 
 def _agent(name: str) -> str:
-    if name.lower() not in ("", "claude", "codex", "gemini"):
+    if name.lower() not in ("", *PROVIDERS):
         raise ValueError
     return name.lower()
 
@@ -66,7 +68,7 @@ EMBEDDING_MODEL = env.text("EMBEDDING_MODEL", "text-embedding-3-small" if EMBEDD
 EMBEDDING_API_KEY = env.text("EMBEDDING_API_KEY")
 LLM_URL = env.url("LLM_URL", "https", "http")
 LLM_MODEL = env.text("LLM_MODEL")
-LLM_AGENT = env.parsed("LLM_AGENT", "", _agent, "claude, codex or gemini")
+LLM_AGENT = env.parsed("LLM_AGENT", "", _agent, f"one of {', '.join(PROVIDERS)}")
 LLM_API_KEY = env.text("LLM_API_KEY")
 LLM_DAILY_TOKENS = env.number("LLM_DAILY_TOKENS", 200_000)
 LLM_REQUEST_TOKENS = env.number("LLM_REQUEST_TOKENS", 12_000)
@@ -121,11 +123,11 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
 ]
-_here = Path(__file__).resolve().parent
+_package = Path(__file__).resolve().parent  # the wheel has the templates inside this package; a checkout, beside it
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_here / "templates" if (_here / "templates").is_dir() else _here.parent / "templates"],
+        "DIRS": [_package / "templates" if (_package / "templates").is_dir() else _package.parent / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -154,7 +156,7 @@ DATABASES: dict[str, dict[str, Any]] = {
 if DATABASE_URL:
     DATABASES["default"] = environ.Env.db_url_config(DATABASE_URL)
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
-# SQLite's stay open, or most hooks would wait for a new one to read the schema.
+# Connections to SQLite stay open, or most hooks would wait while a new connection reads the schema.
 DATABASES["default"] |= {"CONN_MAX_AGE": 600 if DATABASE_URL else None, "CONN_HEALTH_CHECKS": True}
 
 # Sign-in
@@ -177,7 +179,9 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.text("ALLOWED_HOSTS").r
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_PROXY = PUBLIC_URL.startswith("https:")
+BEHIND_PROXY = PUBLIC_URL.startswith("https:")
+SESSION_COOKIE_SECURE = BEHIND_PROXY
+CSRF_COOKIE_SECURE = BEHIND_PROXY
 SECURE_HSTS_SECONDS = 180 * 86400 if BEHIND_PROXY else 0
 
 REST_FRAMEWORK = {
@@ -195,7 +199,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Toldonce",
     "VERSION": VERSION,
     "COMPONENT_SPLIT_REQUEST": True,
-    "POSTPROCESSING_HOOKS": [],  # choices stay in place: several fields are named `kind`
+    "POSTPROCESSING_HOOKS": [],  # the default hook names each enum for its field, and several are called `kind`
 }
 
 LOGGING = {

@@ -1,4 +1,8 @@
-"""A token bucket for each device, kept as the time by which its events so far are paid for."""
+"""Each device's upload allowance.
+
+Every event costs a fraction of a second, which is added to the device's `paid_until`. The device must wait while that
+time is further ahead than the cost of one burst.
+"""
 
 import math
 import time
@@ -11,7 +15,7 @@ from sessions_app.models import Device
 
 
 def seconds_to_wait(device: Device) -> int:
-    """An upload is let in while any allowance is left, so that none is too large ever to pass."""
+    """Returns 0 while any allowance is left, so that even an upload larger than a whole burst gets its turn."""
     if device.charged_at > (now := time.time()):  # the clock was set back, which must not add to the debt
         ahead = Device.objects.filter(id=device.pk, charged_at__gt=now)
         ahead.update(paid_until=F("paid_until") - F("charged_at") + now, charged_at=now)

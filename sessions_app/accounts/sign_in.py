@@ -7,7 +7,6 @@ from django.contrib.auth import views
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import ValidationError
-from django.db.models import Q
 from django.http import HttpResponse, HttpResponseRedirect
 from django.urls import path, reverse
 from django.utils import timezone
@@ -17,20 +16,23 @@ from sesame.views import LoginView as SesameView
 from sessions_app.models import SignInAttempt
 
 WINDOW = timedelta(minutes=15)
-TRIES_PER_USER, TRIES_PER_ADDRESS = 10, 30
+TRIES_PER_USER = 10
+TRIES_PER_ADDRESS = 30
 
 
 class LimitedForm(AuthenticationForm):
     def clean(self) -> dict[str, Any]:
-        """Each try is noted before it is judged, so that many at once cannot slip under the limit."""
+        """Checks the password. The attempt is recorded first, so that many at once cannot slip under the limit."""
         assert self.request
-        username, address = self.cleaned_data.get("username", ""), self.request.META["REMOTE_ADDR"]
+        username = self.cleaned_data.get("username", "")
+        address = self.request.META["REMOTE_ADDR"]
         now = timezone.now()
         SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
         SignInAttempt.objects.filter(at__gt=now).update(at=now)  # or a clock set back would lengthen a lockout
         attempt = SignInAttempt.objects.create(username=username, address=address)
-        limits = ((Q(username=username), TRIES_PER_USER), (Q(address=address), TRIES_PER_ADDRESS))
-        if any(SignInAttempt.objects.filter(same).count() > limit for same, limit in limits):
+        tries_for_user = SignInAttempt.objects.filter(username=username).count()
+        tries_from_address = SignInAttempt.objects.filter(address=address).count()
+        if tries_for_user > TRIES_PER_USER or tries_from_address > TRIES_PER_ADDRESS:
             attempt.delete()
             raise ValidationError("Too many wrong passwords. Try again in 15 minutes.", code="limited")
         cleaned = super().clean()

@@ -11,12 +11,12 @@ from sessions_app.models import Device, User
 
 
 def local_user() -> User:
-    """The first user, who owns this machine's transcripts. One is made if there is none."""
-    defaults = {"is_staff": True, "is_superuser": True}
-    return (
-        User.objects.order_by("id").first()
-        or User.objects.get_or_create(username="me", defaults=defaults | {"password": make_password(None)})[0]
-    )
+    """Returns the first user, who owns this machine's transcripts. If there is no user, it creates one."""
+    if first := User.objects.order_by("id").first():
+        return first
+    defaults = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
+    user, _ = User.objects.get_or_create(username="me", defaults=defaults)
+    return user
 
 
 def create_token(owner: User, name: str, may_ingest: bool = True, parent: Device | None = None) -> str:
@@ -26,7 +26,10 @@ def create_token(owner: User, name: str, may_ingest: bool = True, parent: Device
 
 
 def create_mcp_token(device: Device) -> str:
-    """The agent can read its MCP token, so that one cannot ingest. It replaces the device's last, and dies with it."""
+    """Returns a new MCP token for a device, in place of its last one. Revoking the device revokes this token too.
+
+    The agent can read this token, so it is not allowed to upload transcripts.
+    """
     Device.objects.filter(parent=device).delete()
     return create_token(device.owner, f"{device.name} (MCP)", may_ingest=False, parent=device)
 
@@ -37,6 +40,7 @@ def device_for(token: str) -> Device | None:
 
 
 def revoke(devices: QuerySet[Device]) -> int:
+    """Revokes the devices and their MCP tokens. Returns how many tokens that was."""
     family = Device.objects.filter(Q(id__in=devices) | Q(parent__in=devices))
     return family.filter(revoked_at=None).update(revoked_at=timezone.now())
 

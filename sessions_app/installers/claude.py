@@ -20,7 +20,7 @@ TOOLS_BY_EVENT = {
 EVENTS = ("SessionStart", "UserPromptSubmit", *TOOLS_BY_EVENT, "SubagentStart", "Stop", "SessionEnd")
 
 
-class ClaudeCode(Installer):
+class ClaudeCodeInstaller(Installer):
     provider = CLAUDE_CODE
 
     @property
@@ -32,21 +32,21 @@ class ClaudeCode(Installer):
         return (self.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
 
     def hook_groups(self) -> dict[str, Json]:
-        matchers = {event: "|".join(TOOLS_BY_EVENT.get(event, ())) for event in EVENTS}
-        return {event: hook_group(one, command=self.hook_command(), timeout=5) for event, one in matchers.items()}
+        hook = {"command": self.hook_command(), "timeout": 5}
+        return {event: hook_group("|".join(TOOLS_BY_EVENT.get(event, ())), **hook) for event in EVENTS}
 
-    def runner(self, python: str) -> str:
-        """Only status 2 blocks here, so Python can take the shell's place, which saves a process."""
+    def start_hook(self, python: str) -> str:
+        """Lets Python take the shell's place. That is safe in Claude Code, where only exit status 2 blocks."""
         return f"exec {python}"
 
     def commands(self) -> dict[str, str]:
-        front = f"---\n{slash_commands.MARK}\ndisable-model-invocation: true\n"
-        return {name: front + text for name, text in slash_commands.FOR_CLAUDE_CODE.items()}
+        front_matter = f"---\n{slash_commands.MARK}\ndisable-model-invocation: true\n"
+        return {name: front_matter + text for name, text in slash_commands.FOR_CLAUDE_CODE.items()}
 
     def command_file(self, name: str) -> Path:
         return self.home / "commands" / f"{name}.md"
 
     def obstacle(self) -> Obstacle | None:
-        if self.read_hooks().get("disableAllHooks"):
+        if self.read_hooks_file().get("disableAllHooks"):
             return Obstacle("Claude Code's hooks are all turned off.", "Remove disableAllHooks from its settings.")
         return None

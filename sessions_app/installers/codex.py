@@ -1,4 +1,4 @@
-"""Codex's settings: `hooks.json`, `config.toml` and `skills/`. Its trust in a hook is read, and never written."""
+"""Codex's settings: `hooks.json`, `config.toml` and `skills/`. Only the user may mark a hook as trusted."""
 
 import json
 import re
@@ -17,18 +17,18 @@ from sessions_app.common.agents import CODEX
 from sessions_app.common.tools import part_of
 from sessions_app.installers import slash_commands
 from sessions_app.installers.installer import MCP_NAME, Installer, Obstacle, hook_group
-from sessions_app.installers.settings_files import Json, Unusable, read_text, write_text
+from sessions_app.installers.settings_files import Json, SettingsFileError, read_text, write_text
 
 GUARDED_TOOLS = "Bash|apply_patch"
-# In Codex's tokens of four bytes. Its usual 2,500 would cut the middle out of a briefing in Chinese.
+# In tokens, which Codex counts as four bytes each. Its default, 2,500, would cut a briefing in Chinese short.
 CONTEXT_LIMIT = 8000
 ONLY_WHEN_TYPED = "policy:\n  allow_implicit_invocation: false\n"
 HOW_TO_TRUST = "Start `codex` and trust them when it asks, or with /hooks."
 
 
-class Codex(Installer):
+class CodexInstaller(Installer):
     provider = CODEX
-    command_sign = "$"  # it has no slash commands but its own
+    command_sign = "$"  # Codex takes no custom slash commands, so ours are skills
 
     @property
     def home(self) -> Path:
@@ -49,46 +49,46 @@ class Codex(Installer):
             **dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart"), briefing),
             **dict.fromkeys(("PreToolUse", "PostToolUse"), hook_group(GUARDED_TOOLS, command=command, timeout=5)),
             "Stop": hook_group("", command=command, timeout=5),
-            "SessionEnd": hook_group("", command=command, timeout=3),  # the most that it allows
+            "SessionEnd": hook_group("", command=command, timeout=3),  # the most that Codex allows
         }
 
-    def keeps_place(self, later_groups: list[Json]) -> bool:
-        """Trust goes by position, so the user's later hooks would lose it if they moved up."""
+    def keeps_empty_group(self, later_groups: list[Json]) -> bool:
+        """Codex trusts a hook by its position in the list, so the user's later hooks must not move up."""
         return bool(later_groups)
 
     def obstacle(self) -> Obstacle | None:
         config = self._config().unwrap()
         if part_of(config, "features").get("hooks") is False:
             return Obstacle("Codex's hooks are all turned off.", f"Remove `hooks = false` from {self.mcp_file}.")
-        listed = self.read_hooks().get("hooks", {})
+        listed = self.read_hooks_file().get("hooks", {})
         for event, group in self.hook_groups().items():
             label = re.sub(r"\B([A-Z])", r"_\1", event).lower()  # PreToolUse is pre_tool_use
-            place = listed[event].index(group) if group in listed.get(event, []) else None
-            keys = (f"{home / 'hooks.json'}:{label}:{place}:0" for home in (self.home.resolve(), self.home))
-            state = next(filter(None, (part_of(config, "hooks", "state", key) for key in keys)), {})
+            position = listed[event].index(group) if group in listed.get(event, []) else None
+            state = self._hook_state(config, f"{label}:{position}:0")
             if state.get("enabled") is False:
                 return Obstacle(f"Toldonce's {event} hook is turned off in Codex.", "Turn it on with /hooks in Codex.")
             if state.get("trusted_hash") != _fingerprint(label, group):
                 return Obstacle("Codex will not run Toldonce's hooks until you trust them.", HOW_TO_TRUST)
         return None
 
-    def read_mcp(self) -> Json:
+    def mcp_servers(self) -> Json:
         servers = self._config().unwrap().get("mcp_servers", {})
         if not isinstance(servers, dict) or not isinstance(servers.get(MCP_NAME, {}), dict):
-            raise Unusable(f"`mcp_servers` in {self.mcp_file} is not a table of servers.")
+            raise SettingsFileError(f"`mcp_servers` in {self.mcp_file} is not a table of servers.")
         return servers
 
     def set_mcp_server(self, url: str, headers: dict[str, str]) -> None:
-        inline = tomlkit.inline_table()
-        inline.update(headers)
-        config, server = self._config(), {"url": url, "http_headers": inline}
+        header_table = tomlkit.inline_table()
+        header_table.update(headers)
+        server = {"url": url, "http_headers": header_table}
+        config = self._config()
         servers: Any = config.get("mcp_servers", {})
         if MCP_NAME in servers:
             servers[MCP_NAME].update(server)
         elif isinstance(servers, InlineTable):
             servers[MCP_NAME] = server
         text = tomlkit.dumps(config)
-        if MCP_NAME not in servers:  # at the end: tomlkit would put it between dotted keys, and change their meaning
+        if MCP_NAME not in servers:  # append it: tomlkit would put the table among dotted keys, changing them
             text = f"{text.rstrip()}\n\n{tomlkit.dumps({'mcp_servers': {MCP_NAME: server}})}".lstrip()
         write_text(self.mcp_file, text, private=True)
 
@@ -104,37 +104,51 @@ class Codex(Installer):
     def command_file(self, name: str) -> Path:
         return self.home / "skills" / name / "SKILL.md"
 
-    def is_taken(self, name: str) -> bool:
-        return super().is_taken(name) or (Path.home() / ".agents/skills" / name).exists()
+    def has_command(self, name: str) -> bool:
+        return super().has_command(name) or (Path.home() / ".agents/skills" / name).exists()
 
     def install(self, url: str, mcp_token: str) -> list[str]:
         notes = super().install(url, mcp_token)
-        for skill in self.own_commands():
+        for skill in self.installed_commands():
             write_text(skill.parent / "agents/openai.yaml", ONLY_WHEN_TYPED)
         return notes or ["In Codex, /remember is typed as $remember."]
 
     def remove_commands(self) -> None:
-        for skill in self.own_commands():
+        for skill in self.installed_commands():
             shutil.rmtree(skill.parent)
+
+    def _hook_state(self, config: Json, hook: str) -> Json:
+        """Returns what Codex saved about a hook, such as `stop:0:0`. Its key may have links resolved."""
+        for home in (self.home.resolve(), self.home):
+            if state := part_of(config, "hooks", "state", f"{home / 'hooks.json'}:{hook}"):
+                return state
+        return {}
 
     def _config(self) -> tomlkit.TOMLDocument:
         try:
             return tomlkit.parse(read_text(self.mcp_file))
         except TOMLKitError as error:
-            raise Unusable(f"{self.mcp_file} is not valid TOML ({error}).") from None
+            raise SettingsFileError(f"{self.mcp_file} is not valid TOML ({error}).") from None
 
 
 def _fingerprint(label: str, group: Json) -> str:
-    """The hash that Codex saves when the user trusts a hook: of its event, matcher and options, as sorted JSON."""
+    """Returns the hash that Codex saves when the user trusts a hook. It covers the event, matcher and options."""
     identity = group | {"event_name": label, "hooks": [{"async": False} | group["hooks"][0]]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
 def _with_comments_of(before: str, after: str) -> str:
-    """`after`, with the comment lines that it lost. To tomlkit, those above a table belong to the table before it."""
-    old, new, lines = before.splitlines(keepends=True), after.splitlines(keepends=True), []
-    for change, old_from, old_to, new_from, new_to in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        lost = old[old_from:old_to] if change != "equal" else []
-        lines += [*new[new_from:new_to], *(line for line in lost if line.lstrip().startswith("#"))]
+    """Returns the TOML text `after` with the comment lines of `before` that it lost.
+
+    When tomlkit removes a table, it also removes the comments above the next table.
+    """
+    old_lines = before.splitlines(keepends=True)
+    new_lines = after.splitlines(keepends=True)
+    changes = SequenceMatcher(None, old_lines, new_lines, autojunk=False).get_opcodes()
+    lines = []
+    for change, old_start, old_end, new_start, new_end in changes:
+        lines += new_lines[new_start:new_end]
+        if change != "equal":
+            lines += [line for line in old_lines[old_start:old_end] if line.lstrip().startswith("#")]
     return "".join(lines)

@@ -24,7 +24,7 @@ MATCHERS = {
 }
 
 
-class Gemini(Installer):
+class GeminiInstaller(Installer):
     provider = GEMINI
     allows_comments = True
 
@@ -43,7 +43,7 @@ class Gemini(Installer):
         return self.home / "commands" / f"{name}.toml"
 
     def obstacle(self) -> Obstacle | None:
-        options = part_of(self.read_hooks(), "hooksConfig")
+        options = part_of(self.read_hooks_file(), "hooksConfig")
         if options.get("enabled") is False:
             return Obstacle("Gemini's hooks are all turned off.", "Remove hooksConfig.enabled from its settings.")
         if HOOK_NAME in (options.get("disabled") or ()):

@@ -11,10 +11,10 @@ from pathlib import Path
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client_state import local_state
 from sessions_app.common.agents import COMMAND_PREFIX, name_of
-from sessions_app.installers.settings_files import Json, Unusable, read_json, write_json, write_text
+from sessions_app.installers.settings_files import Json, SettingsFileError, read_json, write_json, write_text
 from sessions_app.installers.slash_commands import is_ours
 
-OURS = "sessions_app/client/entry.py"
+HOOK_SCRIPT = "sessions_app/client/entry.py"  # a hook whose command names this is ours
 MCP_NAME = "toldonce"
 
 
@@ -27,11 +27,11 @@ class Obstacle:
 
 
 class Installer(ABC):
-    """All three agents list hooks in the same shape: by event, groups of hooks with a matcher."""
+    """Edits one agent's settings. In every agent, each event has a list of groups: a matcher and its hooks."""
 
-    provider: str  # also the name of its program
-    allows_comments = False  # in its JSON
-    command_sign = "/"
+    provider: str  # also the name of the agent's program
+    allows_comments = False  # in the agent's JSON files
+    command_sign = "/"  # what the user types before a command's name
 
     @property
     def name(self) -> str:
@@ -51,67 +51,69 @@ class Installer(ABC):
 
     @abstractmethod
     def hook_groups(self) -> dict[str, Json]:
-        """Our group of hooks for each event."""
+        """Returns our group of hooks for each event."""
 
     @abstractmethod
     def commands(self) -> dict[str, str]:
-        """The text of each of our commands, by name. `{name}` in it stands for the name that it gets."""
+        """Returns the text of each of our commands, by name. `{name}` in a text stands for its installed name."""
 
     @abstractmethod
     def command_file(self, name: str) -> Path: ...
 
     @abstractmethod
-    def obstacle(self) -> Obstacle | None: ...
+    def obstacle(self) -> Obstacle | None:
+        """Returns what in the agent's settings keeps our hooks from running, if anything does."""
 
     def is_installed(self) -> bool:
-        """Whether the agent is on this machine. It is never run to find out."""
+        """Returns whether the agent is on this machine, without running it."""
         return self.home.is_dir() or bool(shutil.which(self.provider))
 
     def is_connected(self) -> bool:
-        return bool(self._installed_hooks(self.read_hooks()))
+        return bool(self._installed_hooks())
 
     def hooks_are_current(self) -> bool:
         wanted = {event: [group] for event, group in self.hook_groups().items()}
-        return self._installed_hooks(self.read_hooks()) == wanted
+        return self._installed_hooks() == wanted
 
-    def check(self) -> None:
-        """Raises `Unusable` unless every file that would be changed is sound."""
-        self.read_hooks()
-        self.read_mcp()
+    def check_settings(self) -> None:
+        """Raises `SettingsFileError` if a file that we would change cannot be understood."""
+        self.read_hooks_file()
+        self.mcp_servers()
 
     def install(self, url: str, mcp_token: str) -> list[str]:
-        """Returns what the user should know about it, a line each."""
-        self.check()
+        """Adds our hooks, MCP server and commands. Returns notes for the user, one line each."""
+        self.check_settings()
         self._set_hooks(self.hook_groups())
         self.set_mcp_server(f"{url}/mcp", {"Authorization": f"Bearer {mcp_token}"})
         self.remove_commands()
-        return [note for name, text in self.commands().items() if (note := self._add_command(name, text))]
+        notes = [self._add_command(name, text) for name, text in self.commands().items()]
+        return [note for note in notes if note]
 
     def uninstall(self) -> None:
-        self.check()
+        self.check_settings()
         if self.is_connected():
             self._set_hooks({})
-        if MCP_NAME in self.read_mcp():
+        if MCP_NAME in self.mcp_servers():
             self.remove_mcp_server()
         self.remove_commands()
 
-    def read_hooks(self) -> Json:
-        """The whole of the file that lists the hooks."""
+    def read_hooks_file(self) -> Json:
+        """Returns all the settings in the file that lists the hooks."""
         config = read_json(self.hooks_file, self.allows_comments)
         hooks = config.get("hooks", {})
         if not isinstance(hooks, dict) or not all(_are_groups(hooks.get(event, [])) for event in self.hook_groups()):
-            raise Unusable(f"`hooks` in {self.hooks_file} is not lists of hook groups by event.")
+            raise SettingsFileError(f"`hooks` in {self.hooks_file} is not lists of hook groups by event.")
         return config
 
-    def read_mcp(self) -> Json:
-        """The MCP servers, by name."""
+    def mcp_servers(self) -> Json:
+        """Returns the agent's MCP servers, by name."""
         servers = read_json(self.mcp_file, self.allows_comments).get("mcpServers", {})
         if not isinstance(servers, dict) or not isinstance(servers.get(MCP_NAME, {}), dict):
-            raise Unusable(f"`mcpServers` in {self.mcp_file} is not an object of servers.")
+            raise SettingsFileError(f"`mcpServers` in {self.mcp_file} is not an object of servers.")
         return servers
 
     def set_mcp_server(self, url: str, headers: dict[str, str]) -> None:
-        """Options that the user gave our server stay."""
+        """Adds or updates our MCP server, keeping any options that the user gave it."""
         config = read_json(self.mcp_file, self.allows_comments)
         server = config.setdefault("mcpServers", {}).setdefault(MCP_NAME, {})
         server.update(type="http", url=url, headers=headers)
@@ -120,80 +122,99 @@ class Installer(ABC):
     def remove_mcp_server(self) -> None:
         config = read_json(self.mcp_file, self.allows_comments)
         del config["mcpServers"][MCP_NAME]
-        write_json(self.mcp_file, {name: value for name, value in config.items() if value or name != "mcpServers"})
+        write_json(self.mcp_file, _without_empty(config, "mcpServers"))
 
     def hook_command(self) -> str:
-        """Ends with status 0 whatever happens, since others block the prompt: Python's is 2 for a missing script."""
+        """Returns the shell line that runs our hook, or does nothing once Toldonce is uninstalled.
+
+        Python exits with status 2 when its script is missing, and an agent would take that as an order to block.
+        """
         present = f"[ -x {shlex.quote(sys.executable)} ] && [ -r {shlex.quote(ENTRY)} ]"
         # -I: a json.py in the user's repository must not be imported. -S: the client needs no packages.
         python = shlex.join([sys.executable, "-I", "-S", ENTRY, local_state().data_folder])
-        return f"{present} && {self.runner(python)}; exit 0"
+        return f"{present} && {self.start_hook(python)}; exit 0"
 
-    def runner(self, python: str) -> str:
+    def start_hook(self, python: str) -> str:
+        """Returns the part of the hook's shell line that starts Python."""
         return f"{python} {self.provider}"
 
-    def keeps_place(self, later_groups: list[Json]) -> bool:
-        """Whether a group of ours must stay, empty, when its hook is removed."""
+    def keeps_empty_group(self, later_groups: list[Json]) -> bool:
+        """Returns whether our group must stay in its list, empty, when our hook is removed from it."""
         return False
 
-    def is_taken(self, name: str) -> bool:
-        """Whether the user has a command or a skill of this name."""
+    def has_command(self, name: str) -> bool:
+        """Returns whether the agent already has a command or a skill of this name."""
         return os.path.lexists(self.command_file(name)) or (self.home / "skills" / name).exists()
 
-    def own_commands(self) -> list[Path]:
+    def installed_commands(self) -> list[Path]:
+        """Returns the files of the commands that we installed."""
         files = (self.command_file(prefix + name) for name in self.commands() for prefix in ("", COMMAND_PREFIX))
         return [file for file in files if is_ours(file)]
 
     def remove_commands(self) -> None:
-        for file in self.own_commands():
+        for file in self.installed_commands():
             file.unlink()
 
     def _add_command(self, name: str, text: str) -> str:
-        """Returns a line for the user if their own command has the usual name. That one is never touched."""
-        free = next((one for one in (name, COMMAND_PREFIX + name) if not self.is_taken(one)), None)
-        if free:
-            write_text(self.command_file(free), text.replace("{name}", free))
-        ours = f"{self.command_sign}{free}" if free else "left out"
-        return f"You have a {self.command_sign}{name} of your own, so Toldonce's is {ours}." if free != name else ""
+        """Installs a command, under another name if the user has one of this name. Returns a note if they do."""
+        clash = f"You have a {self.command_sign}{name} of your own, so Toldonce's is"
+        for candidate in (name, COMMAND_PREFIX + name):
+            if not self.has_command(candidate):
+                write_text(self.command_file(candidate), text.replace("{name}", candidate))
+                return "" if candidate == name else f"{clash} {self.command_sign}{candidate}."
+        return f"{clash} left out."
 
-    def _installed_hooks(self, config: Json) -> dict[str, list[Json]]:
-        listed = {event: groups for event, groups in config.get("hooks", {}).items() if _are_groups(groups)}
-        ours = {event: list(filter(_has_our_hook, groups)) for event, groups in listed.items()}
-        return {event: groups for event, groups in ours.items() if groups}
+    def _installed_hooks(self) -> dict[str, list[Json]]:
+        """Returns the groups that hold a hook of ours, by event."""
+        installed = {}
+        for event, groups in self.read_hooks_file().get("hooks", {}).items():
+            if _are_groups(groups) and any(map(_has_our_hook, groups)):
+                installed[event] = [group for group in groups if _has_our_hook(group)]
+        return installed
 
     def _set_hooks(self, wanted: dict[str, Json]) -> None:
-        """Put `wanted` where our hooks are, else last. The groups, events and `hooks` key that this empties go."""
-        config = self.read_hooks()
-        events = [*wanted, *(event for event in self._installed_hooks(config) if event not in wanted)]
+        """Replaces our hooks with the `wanted` group for each event. An event that is left with no hooks is removed."""
+        config = self.read_hooks_file()
         hooks = config.setdefault("hooks", {})
-        for event in events:
-            groups, ours = list[Json](), [wanted[event]] if event in wanted else []
-            for number, group in enumerate(before := hooks.get(event, [])):
-                theirs = [hook for hook in group.get("hooks", []) if not _is_our_hook(hook)]
-                if not _has_our_hook(group):
-                    groups.append(group)
-                elif ours and not theirs:
-                    groups.append(ours.pop())
-                elif theirs or self.keeps_place(before[number + 1 :]):
-                    groups.append(group | {"hooks": theirs})
-            hooks[event] = groups + ours
+        for event in dict.fromkeys([*wanted, *self._installed_hooks()]):
+            hooks[event] = self._with_our_group(hooks.get(event, []), wanted.get(event))
             if not hooks[event]:
                 del hooks[event]
-        write_json(self.hooks_file, {name: value for name, value in config.items() if value or name != "hooks"})
+        write_json(self.hooks_file, _without_empty(config, "hooks"))
+
+    def _with_our_group(self, groups: list[Json], ours: Json | None) -> list[Json]:
+        """Returns one event's groups without our old hooks, and with `ours` where our old group was, or else last."""
+        result = []
+        for position, group in enumerate(groups):
+            users_hooks = [hook for hook in group.get("hooks", []) if not _is_our_hook(hook)]
+            if not _has_our_hook(group):
+                result.append(group)
+            elif ours and not users_hooks:
+                result.append(ours)
+                ours = None
+            elif users_hooks or self.keeps_empty_group(groups[position + 1 :]):
+                result.append(group | {"hooks": users_hooks})
+        return [*result, ours] if ours else result
 
 
 def hook_group(matcher: str, **hook: object) -> Json:
-    return ({"matcher": matcher} if matcher else {}) | {"hooks": [{"type": "command", **hook}]}
+    """Returns a group of one command hook. With an empty `matcher`, it runs for every tool."""
+    hooks = [{"type": "command", **hook}]
+    return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
+
+
+def _without_empty(config: Json, key: str) -> Json:
+    return {name: value for name, value in config.items() if value or name != key}
 
 
 def _are_groups(groups: object) -> bool:
-    return isinstance(groups, list) and all(
-        isinstance(g, dict) and isinstance(g.get("hooks", []), list) for g in groups
-    )
+    if not isinstance(groups, list):
+        return False
+    return all(isinstance(group, dict) and isinstance(group.get("hooks", []), list) for group in groups)
 
 
 def _is_our_hook(hook: object) -> bool:
-    return isinstance(hook, dict) and OURS in str(hook.get("command"))
+    return isinstance(hook, dict) and HOOK_SCRIPT in str(hook.get("command"))
 
 
 def _has_our_hook(group: Json) -> bool:

@@ -37,7 +37,7 @@ description: {_MAKES_A_RULE}
 I asked Toldonce to remember the words after this skill's name.
 
 {_REPEAT_THE_OUTCOME}"""
-# With no place for the arguments, Gemini adds the line as it was typed. The hook knows the command by that.
+# The prompt has no {{args}}, so Gemini appends the line as it was typed. The hook recognises the command by that line.
 REMEMBER_IN_GEMINI = f"""\
 {MARK}
 description = "{_MAKES_A_RULE}"

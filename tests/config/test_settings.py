@@ -7,7 +7,7 @@ from config.environment import Environment
 from config.processes.autostart import service
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_the_file_is_read_as_people_save_it_and_the_environment_wins(tmp_path, monkeypatch, encoding):
     text = '# Mine\r\n\r\nexport TOLDONCE_A = "two words"  # why\r\nTOLDONCE_B=Yes\r\nTOLDONCE_C=1'
     (tmp_path / "settings.env").write_bytes(text.encode(encoding))
@@ -16,9 +16,16 @@ def test_the_file_is_read_as_people_save_it_and_the_environment_wins(tmp_path, m
     assert (env.text("A"), env.flag("B"), env.number("C", 9), env.number("D", 9)) == ("two words", True, 2, 9)
 
 
-def test_a_line_that_is_no_setting_is_named(tmp_path):
-    (tmp_path / "settings.env").write_text("TOLDONCE_A=1\n\nTOLDONCE_B: 2\n")
+@pytest.mark.parametrize("line", ["TOLDONCE_B: 2", "TOLDONCE_B", 'TOLDONCE_B="open'])
+def test_a_line_that_is_no_setting_is_named(tmp_path, line):
+    (tmp_path / "settings.env").write_text(f"TOLDONCE_A=1\n\n{line}\n")
     with pytest.raises(ImproperlyConfigured, match="line 3: expected NAME=value"):
+        Environment(tmp_path / "settings.env")
+
+
+def test_a_file_in_another_encoding_is_refused(tmp_path):
+    (tmp_path / "settings.env").write_text("TOLDONCE_A=1", encoding="utf-16")
+    with pytest.raises(ImproperlyConfigured, match="Save it as UTF-8"):
         Environment(tmp_path / "settings.env")
 
 

@@ -13,7 +13,7 @@ class Command(base.PlainCommand):
 
     def handle(self, **options: Any) -> None:
         if not settings.BROKER_URL:
-            raise CommandError("Without TOLDONCE_BROKER_URL there is no worker to reach; each runs its own beat.")
+            raise CommandError("`beat` needs TOLDONCE_BROKER_URL. Without it, each worker runs its own scheduler.")
         migrating.ensure_migrated()
         exit_on_signals()
         run_beat()

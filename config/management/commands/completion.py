@@ -1,4 +1,4 @@
-from argparse import ArgumentParser
+from argparse import Action
 from typing import Any
 
 import shtab
@@ -6,6 +6,16 @@ from django.core.management import CommandParser, get_commands, load_command_cla
 
 from config.launcher import NAMES
 from sessions_app.management import base
+
+
+class FileCompletingParser(CommandParser):
+    """Tells shtab to complete file names for the operands that are paths."""
+
+    def add_argument(self, *names: Any, **options: Any) -> Action:
+        action = super().add_argument(*names, **options)
+        if names[0] in ("file", "path", "paths"):
+            vars(action)["complete"] = shtab.FILE
+        return action
 
 
 class Command(base.PlainCommand):
@@ -20,13 +30,12 @@ class Command(base.PlainCommand):
         parser.add_argument("shell", choices=["bash", "zsh", "fish"])
 
     def handle(self, shell: str, **options: Any) -> None:
-        whole = ArgumentParser(prog="toldonce")
-        commands = whole.add_subparsers()
+        parser = FileCompletingParser(prog="toldonce")
+        subparsers = parser.add_subparsers()
         for name in NAMES:
             command = load_command_class(get_commands()[name], name)
-            parser = command.create_parser("toldonce", name)
-            for action in parser._actions:
-                if action.dest in ("file", "path", "paths") and not action.option_strings:
-                    vars(action)["complete"] = shtab.FILE
-            commands.add_parser(name, parents=[parser], add_help=False, help=command.help.partition(". ")[0])
-        self.stdout.write(shtab.complete(whole, shell))
+            subparser = subparsers.add_parser(name, help=command.help.partition(". ")[0])
+            command.add_arguments(subparser)
+            if isinstance(command, base.Command):
+                base.add_database_flags(subparser)
+        self.stdout.write(shtab.complete(parser, shell))

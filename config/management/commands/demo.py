@@ -21,7 +21,7 @@ from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
 
-MARK = "demo"  # a file in the data folder that says it is the throwaway one
+DEMO_MARKER = "demo"  # a file of this name marks a data folder as the demo's
 # Cookies ignore the port: under 127.0.0.1, signing in here would sign the user out of their own Toldonce.
 HOST = "localhost"
 
@@ -31,17 +31,17 @@ class Command(serve.Command):
     examples = ("demo --port 8700",)
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--port", type=int, default=0, help="by default any that is free")
+        parser.add_argument("--port", type=int, default=0, help="by default, any free port")
 
     def handle(self, *, port: int, **options: Any) -> None:  # type: ignore[override]
-        if not (os.environ.get(SUPERVISED) and (settings.DATA_DIR / MARK).exists()):
-            sys.exit(_run_apart(port))
+        if not (os.environ.get(SUPERVISED) and (settings.DATA_DIR / DEMO_MARKER).exists()):
+            sys.exit(_run_in_temporary_folder(port))
         exit_with_supervisor()
         self._say("Making up seven weeks of sessions, and learning from them…")
         history = list(transcripts())
         for plan, transcript in history:
             transcript.save(default_folder() / plan["project"])
-        call_command("import", stdout=StringIO(), stderr=self.stderr)  # its hints would lead to the real data
+        call_command("import", stdout=StringIO(), stderr=self.stderr)  # its hints name commands for the real data
         curate(local_user(), history)
         waiting = Memory.objects.filter(status=Memory.Status.SUGGESTED).count()
         self._say(f"{counted(len(history), 'session')} left {counted(waiting, 'suggestion')} to decide on.")
@@ -52,10 +52,10 @@ class Command(serve.Command):
         self._say("It reads none of your own sessions. Ctrl-C stops it and removes it.")
 
 
-def _run_apart(port: int) -> int:
-    """Settings are read once a process, so the demo needs another, which inherits none of the user's."""
+def _run_in_temporary_folder(port: int) -> int:
+    """Runs the demo in a new process, with a data folder and settings of its own. Returns the exit status."""
     with tempfile.TemporaryDirectory(prefix="toldonce-demo-", ignore_cleanup_errors=True) as folder:
-        Path(folder, MARK).touch()
+        Path(folder, DEMO_MARKER).touch()
         env = {name: value for name, value in os.environ.items() if not name.startswith((PREFIX, "AUTH_DISABLED"))}
         env |= {"TOLDONCE_HOME": folder, "CLAUDE_CONFIG_DIR": f"{folder}/claude", SUPERVISED: "1"}
         env |= {"CODEX_HOME": f"{folder}/codex", "GEMINI_CLI_HOME": folder}

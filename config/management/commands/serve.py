@@ -19,16 +19,18 @@ class Command(base.PlainCommand):
     examples: tuple[str, ...] = ("serve", "serve --port 8700")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; by default, 127.0.0.1")
         parser.add_argument(
-            "--port", type=int, help=f"by default the one last used, at first {local_server.DEFAULT_PORT}"
+            "--port", type=int, help=f"by default, the port last used, or else {local_server.DEFAULT_PORT}"
         )
 
     def handle(self, host: str, port: int | None, **options: Any) -> None:
         if not (lock := locks.take_lock(local_server.lock_file())):
             raise CommandError(f"Toldonce is already running at {local_server.url()}. `toldonce open` signs you in.")
-        # The socket is ours, so requests wait rather than fail while a web process restarts.
-        with lock, listen(host, local_server.port() if port is None else port) as listener:
+        if port is None:
+            port = local_server.port()
+        # The supervisor keeps the socket, so requests wait rather than fail while the web process restarts.
+        with lock, listen(host, port) as listener:
             migrating.ensure_migrated()
             local_server.record_address(host, listener.getsockname()[1])
             self.user = local_user()

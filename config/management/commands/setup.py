@@ -27,16 +27,16 @@ from sessions_app.models import Session
 HOST = "127.0.0.1"
 PORTS_TRIED = 20
 START_SECONDS = 120
-BEST = 5
+SUGGESTIONS_SHOWN = 5
 
 
 class Command(base.PlainCommand):
-    help = "Start the server for good, connect your agents, and learn from your history. It can be repeated."
+    help = "Start the server now and at login, connect your agents, and learn from your history. Safe to repeat."
     examples = ("setup", "setup --yes --agent claude")
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; the reader then stays off")
-        parser.add_argument("--port", type=int, help="by default the one last used, or the next that is free")
+        parser.add_argument("--port", type=int, help="by default, the port last used, or the next free one")
         choosing.add_flag(parser)
 
     def handle(self, yes: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
@@ -47,7 +47,8 @@ class Command(base.PlainCommand):
         if not yes:
             self._confirm(agent)
         migrating.ensure_migrated()
-        self.user, self.faults = local_user(), list[str]()
+        self.user = local_user()
+        self.faults: list[str] = []
         self._heading("Starting the server")
         self._start(port)
         self._heading("Connecting your agents")
@@ -59,10 +60,10 @@ class Command(base.PlainCommand):
         if self.faults:
             raise CommandError(f"Not everything was done. {' '.join(self.faults)}")
 
-    def _confirm(self, chosen: list[str] | None) -> None:
+    def _confirm(self, providers: list[str] | None) -> None:
         if not sys.stdin.isatty():
             raise CommandError("There is no terminal to ask in. Run `toldonce setup --yes`.")
-        names = listed([one.name for one in (choosing.named(chosen) if chosen else choosing.installed())], 3)
+        names = listed([agent.name for agent in choosing.chosen(providers)], 3)
         self.stdout.write(
             "This will:\n"
             f"  - run a server on {HOST}, now and at every login\n"
@@ -80,7 +81,7 @@ class Command(base.PlainCommand):
         self.console.print(f"\n{text}", style="bold")
 
     def _attempt(self, step: Callable[[], object]) -> None:
-        """A step that fails does not stop the others, and is reported at the end."""
+        """Runs a step. If it fails, the other steps still run, and the failure is reported at the end."""
         try:
             step()
         except CommandError as error:
@@ -115,7 +116,7 @@ class Command(base.PlainCommand):
             )
 
     def _read_history(self) -> None:
-        """The server reads it too, so the totals are given, and not how much of it was new to `import`."""
+        """Imports and learns. It prints totals, since the server has been importing at the same time."""
         self._attempt(lambda: call_command("import", no_learn=True, stdout=StringIO(), stderr=self.stderr))
         self._attempt(lambda: call_command("learn", until=Wave.MEMORIES, stdout=StringIO()))
         sessions = Session.objects.filter(owner=self.user).with_content()
@@ -124,17 +125,17 @@ class Command(base.PlainCommand):
         self.stdout.write(f"Kept {counted(count, 'session')} in {projects}." if count else nothing_found())
 
     def _offer_reader(self, ask: bool) -> None:
-        """It spends the person's plan, so only their own answer turns it on. Away from a terminal it is not asked."""
-        said = StringIO()
-        call_command("reader", "ask", stdout=self.stdout._out if ask else said)
-        self.stdout.write(said.getvalue(), ending="")
+        """Asks whether to turn the reader on. It spends the person's plan, so without `ask` it is only mentioned."""
+        printed = StringIO()  # this is not a terminal, so `reader ask` asks nothing there
+        call_command("reader", "ask", stdout=self.output if ask else printed)
+        self.stdout.write(printed.getvalue(), ending="")
 
     def _finish(self) -> None:
         waiting = for_review(self.user, status=Memory.Status.SUGGESTED)
         if count := waiting.count():
-            best = f"The best {BEST} of {count:,} suggestions" if count > BEST else counted(count, "suggestion")
-            self._heading(best)
-            print_memories(self.console, list(waiting[:BEST]), None)
+            total = counted(count, "suggestion")
+            self._heading(f"The best {SUGGESTIONS_SHOWN} of {total}" if count > SUGGESTIONS_SHOWN else total)
+            print_memories(self.console, list(waiting[:SUGGESTIONS_SHOWN]), None)
         self._heading("Next")
         if count:
             self.stdout.write("Decide on them, with one key each: toldonce review --all-projects")
@@ -143,7 +144,7 @@ class Command(base.PlainCommand):
 
 
 def _free_port(wanted: int | None) -> int:
-    """`wanted`, or else the first free port from the one last used."""
+    """Returns `wanted` if that port is free. With none wanted, returns the first free port from the one last used."""
     first = local_server.port() if wanted is None else wanted
     for port in range(first, first + PORTS_TRIED):
         try:

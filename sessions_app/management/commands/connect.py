@@ -17,19 +17,21 @@ from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.installers import choosing
 from sessions_app.installers.installer import Installer
-from sessions_app.installers.settings_files import Unusable
+from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 
 NEW_TOKEN = "Get a new one (`toldonce token NAME` on the server), then run `toldonce connect --url URL --token -`."
 
 
 class Command(base.PlainCommand):
-    help = "Install the hooks, slash commands and MCP server into each agent that is here. It can be repeated."
+    help = "Install the hooks, slash commands and MCP server into each installed agent. It is safe to repeat."
     examples = ("connect --agent codex", "connect --url https://toldonce.example.com --token -")
-    stealth_options = ("next_steps",)  # `setup` takes those itself
+    stealth_options = ("next_steps",)  # `setup` turns the closing advice off
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--url", help="a Toldonce server; by default the one connected before, else this machine's")
+        parser.add_argument(
+            "--url", help="a team's server; by default, the one already connected, or this machine's"
+        )
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
         choosing.add_flag(parser)
 
@@ -39,17 +41,19 @@ class Command(base.PlainCommand):
         state = local_state()
         if cause := state.write_fault():
             raise CommandError(f"Nothing was changed, since nothing can be saved in {state.folder}: {cause}.")
-        chosen, faults = choosing.sound(choosing.named(agent) if agent else choosing.installed())
+        chosen, faults = choosing.with_readable_settings(choosing.chosen(agent))
         if not chosen:
             raise CommandError("\n".join(["Not connected.", *faults]))
-        before, outage = state.connection(), ""
+        before = state.connection()
+        outage = ""
         try:
             if url and token:
-                connection = _remote(url.rstrip("/"), (sys.stdin.readline() if token == "-" else token).strip())
+                token = sys.stdin.readline() if token == "-" else token
+                connection = _team_connection(url.rstrip("/"), token.strip())
             elif before.get("local", True):
-                connection = _local(before)
+                connection = _local_connection(before)
             else:
-                connection, outage = _checked(state, before)
+                connection, outage = _renewed_connection(state, before)
             state.save_text(CONNECTION, json.dumps(connection))
         except Revoked:
             raise CommandError(f"Not connected: the token is unknown or revoked. {NEW_TOKEN}") from None
@@ -59,12 +63,12 @@ class Command(base.PlainCommand):
         if connection["token"] != before.get("token") and (before or not connection["local"]):
             drop_copies(state)
         if connection != before:  # the agents that were connected before would be left with the old address or token
-            chosen += [one for one in choosing.connected() if one not in chosen]
-        for one in chosen:
+            chosen += [installer for installer in choosing.connected() if installer not in chosen]
+        for installer in chosen:
             try:
-                self._install(one, connection, outage)
-            except Unusable as error:
-                faults.append(f"{one.name} is not connected: {error}")
+                self._install(installer, connection, outage)
+            except SettingsFileError as error:
+                faults.append(f"{installer.name} is not connected: {error}")
         if outage:
             self.stdout.write(f"The hooks are installed, but {outage}. Run `toldonce connect` again once it answers.")
         elif options.get("next_steps", True):
@@ -86,7 +90,7 @@ class Command(base.PlainCommand):
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
             call_command("reader", "ask", stdout=self.stdout)
         elif found := [str(path) for path in local_transcripts()]:
-            for path in (path for path in found if not _has_parent(path)):
+            for path in (path for path in found if not _is_sent_with_its_session(path)):
                 shipper.enqueue(state, path, when=os.path.getmtime(path))
             shipper.start(state)
             self.stdout.write(
@@ -94,13 +98,16 @@ class Command(base.PlainCommand):
             )
 
 
-def _has_parent(path: str) -> bool:
+def _is_sent_with_its_session(path: str) -> bool:
+    """Returns whether this is a subagent's transcript whose session's transcript is also on disk."""
     return "/subagents/" in path and os.path.isfile(path.rpartition("/subagents/")[0] + ".jsonl")
 
 
-def _local(before: dict[str, Any]) -> dict[str, Any]:
+def _local_connection(before: dict[str, Any]) -> dict[str, Any]:
+    """Returns a connection to this machine's server. It keeps the tokens of `before` that still work."""
     migrating.ensure_migrated()
-    token, mcp_token = before.get("token", ""), before.get("mcp_token", "")
+    token = before.get("token", "")
+    mcp_token = before.get("mcp_token", "")
     if not tokens.device_for(token):
         token = tokens.create_token(tokens.local_user(), socket.gethostname())
     if not tokens.device_for(mcp_token) and (device := tokens.device_for(token)):
@@ -108,8 +115,11 @@ def _local(before: dict[str, Any]) -> dict[str, Any]:
     return {"url": local_server.url(), "token": token, "mcp_token": mcp_token, "local": True}
 
 
-def _checked(state: State, saved: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """Returns a saved connection with tokens that work, or as it was with the reason why they could not be tried."""
+def _renewed_connection(state: State, saved: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Returns the saved connection to a team's server, with a new MCP token if the old one was revoked.
+
+    The second value says why the server could not be reached, and is "" if it answered.
+    """
     server = Server(saved["url"], saved["token"], state)
     try:
         server.check_token()
@@ -124,13 +134,14 @@ def _checked(state: State, saved: dict[str, Any]) -> tuple[dict[str, Any], str]:
     return saved, ""
 
 
-def _remote(url: str, token: str) -> dict[str, Any]:
+def _team_connection(url: str, token: str) -> dict[str, Any]:
+    """Returns a new connection to a team's server, after checking its address and the token."""
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
     except ValueError:
-        sound = False
-    if not sound:
+        is_address = False
+    if not is_address:
         raise CommandError(f"{url!r} is not a server's address, such as https://toldonce.example.com.")
     if parts.scheme == "http" and not local_server.is_loopback(parts.hostname or ""):
         raise CommandError("Transcripts and the token would travel in clear. Use an https:// address.")

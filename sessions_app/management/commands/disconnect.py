@@ -8,7 +8,7 @@ from sessions_app.client.server import drop_copies
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.installers import choosing
-from sessions_app.installers.settings_files import Unusable
+from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 
 
@@ -20,17 +20,19 @@ class Command(base.PlainCommand):
         choosing.add_flag(parser)
 
     def handle(self, agent: list[str] | None, **options: Any) -> None:
-        chosen, faults = choosing.sound(choosing.named(agent) if agent else choosing.installed())
-        for one in chosen:
+        chosen, faults = choosing.with_readable_settings(choosing.chosen(agent))
+        for installer in chosen:
             try:
-                was_connected = one.is_connected()
-                one.uninstall()
-                self.stdout.write(
-                    f"Disconnected from {one.name}." if was_connected else f"{one.name} was not connected."
-                )
-            except Unusable as error:
-                faults.append(f"{one.name} is still connected: {error}")
-        if not agent or not (faults or choosing.connected()):  # hooks that could not be removed now do nothing
+                was_connected = installer.is_connected()
+                installer.uninstall()
+                if was_connected:
+                    self.stdout.write(f"Disconnected from {installer.name}.")
+                else:
+                    self.stdout.write(f"{installer.name} was not connected.")
+            except SettingsFileError as error:
+                faults.append(f"{installer.name} is still connected: {error}")
+        # Without the saved connection, even hooks that could not be removed do nothing.
+        if not agent or not (faults or choosing.connected()):
             state = local_state()
             state.remove(CONNECTION, "fault", *state.names("queue"))
             drop_copies(state)

@@ -29,7 +29,15 @@ SETTINGS = """\
   // Mine
   "hooks": {
     "BeforeTool": [
-      {"hooks": [{"type": "command", "command": "audit"}]} /* always */
+      {
+        "hooks": [
+          {
+            "type": "command",
+            /* always */
+            "command": "audit"
+          }
+        ]
+      }
     ]
   }
 }
@@ -185,7 +193,7 @@ def test_status_reads_codexs_trust(command, home, config):
     command("connect")
     assert "until you trust them" in command("status")
     labels = "session_start user_prompt_submit subagent_start pre_tool_use post_tool_use stop session_end"
-    for label, group in zip(labels.split(), codex.Codex().hook_groups().values(), strict=True):
+    for label, group in zip(labels.split(), codex.CodexInstaller().hook_groups().values(), strict=True):
         table = f'[hooks.state."{home}/.codex/hooks.json:{label}:0:0"]'
         config.write_text(f'{config.read_text()}{table}\ntrusted_hash = "{codex._fingerprint(label, group)}"\n')
     trusted = config.read_text()

@@ -1,10 +1,11 @@
 import json
 import random
+import re
 
 import pytest
 
-from sessions_app.common.commented_json import comments_in, without_comments
-from sessions_app.installers.settings_files import changed_to
+from sessions_app.common.commented_json import without_comments
+from sessions_app.installers.settings_files import copy_comments, write_json
 
 COMMENTED = """\
 // Mine
@@ -26,19 +27,27 @@ def value_of(text):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_adding_and_removing_leaves_the_text_as_it_was(newline):
-    text = COMMENTED.replace("\n", newline)
-    more = value_of(text) | {"servers": {"a": {"url": "é"}}}
-    more["hooks"] = {"BeforeTool": [{"hooks": []}, {"hooks": [1]}], "AfterTool": [{}]}
-    changed = changed_to(text, more)
-    assert value_of(changed) == more and comments_in(changed) == comments_in(text)
-    assert changed.count(newline) == changed.count("\n")
-    assert changed_to(changed, value_of(text)) == text
+def test_each_comment_stays_with_what_it_was_about(tmp_path, newline):
+    file = tmp_path / "settings.json"
+    file.write_text(COMMENTED, newline=newline)
+    write_json(file, {"name": "é"} | value_of(COMMENTED))
+    lines = [line.strip() for line in file.read_text().splitlines()]
+    assert lines[:5] == ["// Mine", "{", '"name": "é",', "/* not a comment above */", '"url": "http://example.com/*",']
+    assert lines[6:9] == ['"BeforeTool": [', "// First", "{"] and lines[-2:] == ['// "off": true', "}"]
+
+
+def test_a_file_whose_settings_do_not_change_is_not_touched(tmp_path):
+    (tmp_path / "settings.json").write_text(COMMENTED)
+    write_json(tmp_path / "settings.json", value_of(COMMENTED))
+    assert (tmp_path / "settings.json").read_text() == COMMENTED
 
 
 @pytest.mark.parametrize("text", ["", "{}\n", "// Nothing yet"])
-def test_an_empty_file_is_laid_out_as_usual(text):
-    assert changed_to(text, {"a": {"b": [1]}}).endswith(json.dumps({"a": {"b": [1]}}, indent=2) + "\n")
+def test_an_empty_file_is_laid_out_as_usual(tmp_path, text):
+    (tmp_path / "settings.json").write_text(text)
+    write_json(tmp_path / "settings.json", {"a": {"b": [1]}})
+    written = (tmp_path / "settings.json").read_text()
+    assert json.dumps({"a": {"b": [1]}}, indent=2) + "\n" in written and text.strip("{}\n") in written
 
 
 def test_any_change_gives_the_new_value_and_keeps_every_comment():
@@ -55,6 +64,9 @@ def test_any_change_gives_the_new_value_and_keeps_every_comment():
         inside = ",".join(space() + key + written(depth - 1) + space() for key in keys)
         return kind + inside + space() + "}]"[kind == "["]
 
+    def comments_in(text):
+        return sorted(re.findall(r"// [\d.e-]+,|/\* [\d.e-]+] \*/", text))
+
     def changed(value):
         if isinstance(value, dict):
             kept = {key: changed(one) for key, one in value.items() if chance.random() < 0.7}
@@ -65,5 +77,5 @@ def test_any_change_gives_the_new_value_and_keeps_every_comment():
 
     for _ in range(500):
         new = changed(value_of(text := written(3, "{")))
-        after = changed_to(text, new)
-        assert (value_of(after), sorted(comments_in(after))) == (new, sorted(comments_in(text))), text
+        after = copy_comments(text, json.dumps(new, indent=2))
+        assert (value_of(after), comments_in(after)) == (new, comments_in(text)), text

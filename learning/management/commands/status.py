@@ -20,13 +20,13 @@ from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import State
 from sessions_app.client_state import local_state
 from sessions_app.installers import choosing
-from sessions_app.installers.settings_files import Unusable
+from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
 from sessions_app.transcripts import tokens
 
-Finding = str | Problem
+Finding = str | Problem  # a string says that something is fine
 DAMAGED = {
     "connection.json": Problem("The saved connection is damaged.", "Run `toldonce connect`, with --url for a team."),
     "guards": Problem("A copy of guards is damaged.", "The next session in its repository fetches it again."),
@@ -43,32 +43,40 @@ class Command(base.Command):
         add_json(parser)
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        """Runs without a database on a team's laptop, which has none, and on a full disk, where it cannot be opened."""
         try:
-            if base.team_server() and not local_server.running_version():  # so make no database here
+            if base.team_server() and not local_server.running_version():
                 return base.PlainCommand.execute(self, *args, **options)
             return super().execute(*args, **options | {"local": True})
         except OperationalError:
             if not local_state().write_fault():
                 raise
-        self._report(list(_client(local_state())), options)  # on a full disk the database cannot be opened
+        self._report(list(_client(local_state())), options)
         return None
 
     def handle(self, **options: Any) -> None:
         state = local_state()
         connection = state.connection()
-        findings = list(self._server() if connection.get("local", True) or local_server.running_version() else [])
+        findings: list[Finding] = []
+        if connection.get("local", True) or local_server.running_version():
+            findings += [_server(), *self._stored_data()]
         refusal = _refusal(state, connection)
-        findings += [*_hooks(connection, usable=not refusal), *filter(None, [refusal]), *_client(state)]
+        findings += _hooks(connection, server_accepts=not refusal)
+        if refusal:
+            findings.append(refusal)
+        findings += _client(state)
         self._report(findings, options)
 
     def _report(self, findings: list[Finding], options: dict[str, Any]) -> None:
         problems = [finding for finding in findings if isinstance(finding, Problem)]
         if options["json"]:
-            about = {"version": settings.VERSION, "data": str(settings.DATA_DIR)}
-            about_problems = [{"text": one.text, "remedy": one.remedy} for one in problems]
-            self.print_json(
-                {**about, "ok": [one for one in findings if isinstance(one, str)], "problems": about_problems}
-            )
+            report = {
+                "version": settings.VERSION,
+                "data": str(settings.DATA_DIR),
+                "ok": [finding for finding in findings if isinstance(finding, str)],
+                "problems": [{"text": problem.text, "remedy": problem.remedy} for problem in problems],
+            }
+            self.print_json(report)
         else:
             self._print(findings)
         if options["check"] and problems:
@@ -83,16 +91,7 @@ class Command(base.Command):
             else:
                 self.console.print(f"ok {finding}")
 
-    def _server(self) -> Iterator[Finding]:
-        if not (version := local_server.running_version()) and "version" in local_server.health():
-            other = f"The server is not running. The Toldonce at {local_server.url()} is another installation."
-            yield Problem(other, "Run `toldonce setup`, which takes a free port.")
-        elif not version:
-            yield Problem("The server is not running.", "Run `toldonce setup`, or `toldonce serve` for now.")
-        elif version != settings.VERSION:
-            yield Problem(f"An old server, version {version}, is still running.", "Stop it and start it again.")
-        else:
-            yield f"Serving at {settings.PUBLIC_URL or local_server.url()}"
+    def _stored_data(self) -> Iterator[Finding]:
         sessions = counted(Session.objects.filter(owner=self.user).count(), "session")
         memories = Counter(Memory.objects.filter(owner=self.user).values_list("status", flat=True))
         yield f"{sessions} in {counted(self.user.projects.count(), 'project')}"
@@ -101,19 +100,33 @@ class Command(base.Command):
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
-        yield f"LLM: {llm.name if (llm := llm_for(self.user.pk)) else 'none (see `toldonce reader`)'}"
+        llm = llm_for(self.user.pk)
+        yield f"LLM: {llm.name}" if llm else "LLM: none (see `toldonce reader`)"
         yield f"Digest: {mailing.describe(self.user)}"
         if not tokens.has_table(tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"
         yield from health.problems(self.user)
 
 
-def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
+def _server() -> Finding:
+    if _another_installation_answers():
+        text = f"The server is not running. The Toldonce at {local_server.url()} is another installation."
+        return Problem(text, "Run `toldonce setup`, which takes a free port.")
+    version = local_server.running_version()
+    if not version:
+        return Problem("The server is not running.", "Run `toldonce setup`, or `toldonce serve` for now.")
+    if version != settings.VERSION:
+        return Problem(f"An old server, version {version}, is still running.", "Stop it and start it again.")
+    return f"Serving at {settings.PUBLIC_URL or local_server.url()}"
+
+
+def _hooks(connection: dict[str, Any], server_accepts: bool) -> Iterator[Finding]:
+    """Yields a finding about each installed agent."""
     moved = connection.get("local") and connection["url"] != local_server.url()
     for agent in choosing.installed():
         try:
-            agent.check()
-        except Unusable as error:
+            agent.check_settings()
+        except SettingsFileError as error:
             yield Problem(str(error), "Fix that, then run `toldonce connect`.")
             continue
         if not agent.is_connected() and choosing.connected():  # the user may have left it out
@@ -125,12 +138,12 @@ def _hooks(connection: dict[str, Any], usable: bool) -> Iterator[Finding]:
             yield Problem(stale, "Run `toldonce connect`.")
         elif obstacle := agent.obstacle():
             yield Problem(obstacle.text, obstacle.remedy)
-        elif usable and not _port_is_anothers(connection):
+        elif server_accepts and not (connection["local"] and _another_installation_answers()):
             yield f"{agent.name} is connected to {connection['url']}"
 
 
-def _port_is_anothers(connection: dict[str, Any]) -> bool:
-    return bool(connection.get("local")) and not local_server.running_version() and "version" in local_server.health()
+def _another_installation_answers() -> bool:
+    return not local_server.running_version() and "version" in local_server.health()
 
 
 def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
@@ -146,6 +159,7 @@ def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
 
 
 def _client(state: State) -> Iterator[Finding]:
+    """Yields findings about the files that the hooks keep on this machine."""
     if cause := state.write_fault():
         yield Problem(f"Nothing can be saved in {state.folder}: {cause}.", "Make room. The saved guards still apply.")
     for kind in sorted({name.partition("/")[0] for name in state.damaged()}):
