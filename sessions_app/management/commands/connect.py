@@ -29,9 +29,7 @@ class Command(base.PlainCommand):
     stealth_options = ("next_steps",)  # `setup` turns the closing advice off
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "--url", help="a team's server; by default, the one already connected, or this machine's"
-        )
+        parser.add_argument("--url", help="a team's server; by default, the one already connected, or this machine's")
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
         choosing.add_flag(parser)
 
