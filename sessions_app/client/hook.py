@@ -6,6 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 
+from sessions_app.client import old_files
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer, combine
 from sessions_app.client.guards import enforcing
@@ -23,6 +24,7 @@ def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
     """Does `job`, which is `ship` or the agent whose hook this is. A failure is saved for `status` to report."""
     state = State(data_folder)
     try:
+        old_files.convert(state.folder)
         if job == "ship":
             from sessions_app.client import shipper
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypedDict, cast
 
+from sessions_app.client import old_files
 from sessions_app.common.files import write_atomically
 
 CONNECTION = "connection.json"
@@ -36,6 +37,13 @@ class State:
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
+
+    def name_for(self, folder: str, key: str) -> str:
+        """Returns the name of the file that `folder` has for a key, such as a repository's root."""
+        name = f"{folder}/{file_name(key)}"
+        if os.path.isdir(self.path(old_files.OLD)):
+            old_files.adopt(self.folder, folder, key, self.path(name))
+        return name
 
     def text(self, name: str) -> str:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sessions_app.client.state import State, file_name
+from sessions_app.client.state import State
 from sessions_app.common import repository
 
 TYPE_CHECKING = False
@@ -25,24 +25,24 @@ def save(state: State, root: str, guards: list[Record]) -> None:
 
 def replace(state: State, key: str, guards: list[Record]) -> None:
     """Replace one copy. `key` is one of a repository's `copy_keys`, or empty for everywhere."""
-    if state.load(_name(key)) != {"guards": guards}:
-        state.save(_name(key), {"guards": guards})
+    if state.load(_name(state, key)) != {"guards": guards}:
+        state.save(_name(state, key), {"guards": guards})
 
 
 def has_guards(state: State, key: str) -> bool:
-    return bool(state.load(_name(key)).get("guards"))
+    return bool(state.load(_name(state, key)).get("guards"))
 
 
 def guards_at(state: State, folder: str) -> list[tuple[Record, str]]:
     """The guards that apply in `folder`, each with the root that its paths are relative to."""
     place = repository.resolve(folder)
-    copies = (state.load(_name(key)) for key in repository.copy_keys(place))
+    copies = (state.load(_name(state, key)) for key in repository.copy_keys(place))
     root, copy = place["root"], next(filter(None, copies), {})
     if not copy and not repository.find_root(folder):  # outside git, the nearest folder that a session began in
         while not copy and (above := os.path.dirname(folder)) != folder:
-            folder, copy = above, state.load(_name(above))
+            folder, copy = above, state.load(_name(state, above))
         root = folder if copy else root
-    guards = copy.get("guards", []) + state.load(_name("")).get("guards", [])
+    guards = copy.get("guards", []) + state.load(_name(state, "")).get("guards", [])
     outer = _superproject(root)
     return [(_whole(guard), root) for guard in guards] + (guards_at(state, outer) if outer else [])
 
@@ -68,5 +68,5 @@ def _whole(guard: Record) -> Record:
     return dict.fromkeys(_LISTS, ()) | guard | {guard["kind"] + "s": [guard["pattern"]], "advised": RUNNERS}
 
 
-def _name(key: str) -> str:
-    return "guards/" + file_name(key)
+def _name(state: State, key: str) -> str:
+    return state.name_for("guards", key)
