@@ -21,7 +21,7 @@ from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, pa
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
-from sessions_app.client.guards.enforcing import MAX_HITS, MAX_SUBJECT
+from sessions_app.common.guards.record import MAX_HITS, MAX_SUBJECT
 
 # A guard of one pattern may be given as `kind` and `pattern`. These are the fields that the kinds stand for.
 _FIELD_BY_KIND = {"command": "commands", "path": "paths", "content": "contents", "finish": "require"}

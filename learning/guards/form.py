@@ -6,7 +6,7 @@ from django import forms
 
 from learning.guards.description import FIELDS, Description
 
-# By field of a description: its label, and an example.
+# For each field of a guard: its label, and an example.
 LABELS = {
     "commands": ("Commands", "git push --force"),
     "paths": ("Paths being changed", "src/gen/**"),
@@ -16,10 +16,11 @@ LABELS = {
     "on_branch": ("Only on the branches", "main"),
     "require": ("Must succeed first", "make test"),
 }
+_WATCHED = ("commands", "paths", "contents")  # the other fields are conditions
 
 
-class Patterns(forms.Field):
-    """One pattern a line."""
+class PatternsField(forms.Field):
+    """The patterns of one field of a guard, typed one to a line."""
 
     def __init__(self, name: str) -> None:
         label, example = LABELS[name]
@@ -35,25 +36,25 @@ class Patterns(forms.Field):
 
 
 class GuardForm(forms.Form):
-    commands = Patterns("commands")
-    paths = Patterns("paths")
-    contents = Patterns("contents")
-    containing = Patterns("containing")
-    unless = Patterns("unless")
-    on_branch = Patterns("on_branch")
-    require = Patterns("require")
+    commands = PatternsField("commands")
+    paths = PatternsField("paths")
+    contents = PatternsField("contents")
+    containing = PatternsField("containing")
+    unless = PatternsField("unless")
+    on_branch = PatternsField("on_branch")
+    require = PatternsField("require")
 
     def watched(self) -> list[forms.BoundField]:
         self.fields["commands"].widget.attrs["autofocus"] = True
-        return [self[name] for name in FIELDS[:3]]
+        return [self[name] for name in _WATCHED]
 
     def conditions(self) -> list[forms.BoundField]:
-        return [self[name] for name in FIELDS[3:]]
+        return [self[name] for name in FIELDS if name not in _WATCHED]
 
     def has_conditions(self) -> bool:
         return any(field.value() for field in self.conditions())
 
     def description(self) -> Description:
-        """What was entered, unchecked."""
+        """Return what was entered. Whether it could ever trip is not checked here."""
         self.is_valid()
         return Description.from_dict(self.cleaned_data)

@@ -1,6 +1,5 @@
 """Replaying past calls through the code that the hook uses."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
@@ -11,21 +10,25 @@ from django.db.models import Q, QuerySet
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
-from sessions_app.common.guards.record import GuardRecord
+from sessions_app.common.guards.record import GuardRecord, Patterns
+from sessions_app.common.shell.folders import Surroundings
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
-from sessions_app.common.shell.steps import Surroundings
-from sessions_app.common.shell.writes import SIGNS
+from sessions_app.common.shell.writes import SIGNS_OF_CHANGE
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Kind, Outcome
 
-Record = dict[str, Any]
 _COLUMNS = ("session_id", "kind", "uuid", "timestamp", "outcome", "branch", "tool_name", "tool_input", "path", "detail")
-_ROOT = "/project"  # stands in for that of a session which named no folder
+_UNKNOWN_ROOT = "/project"  # stands in for the root of a session that named no folder
+_MAX_WHOLE_LINE = 100  # of a longer line, only the command that matched is shown
+
+_NOTHING = Q(pk__in=[])
+_SHELL_CALLS = Q(tool_name__in=tools.SHELL_TOOLS)
+_EDIT_CALLS = Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
+_TURN_ENDS = Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
 
 
-@dataclass(frozen=True)
-class Trip:
-    """A past call that the guard would have stopped. Of a finish guard, the last edit of the turn."""
+class Trip(NamedTuple):
+    """A past call that would have tripped the guard. For a finish guard, this is the last edit of the turn."""
 
     session: str
     uuid: str
@@ -35,95 +38,119 @@ class Trip:
 
 
 class Replayed(NamedTuple):
-    judged: int
-    trips: list[Trip]
+    judged: int  # how many calls the guard would have judged; for a finish guard, how many turns that edited
+    trips: list[Trip]  # newest first
 
 
-def replay(record: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
-    """How many calls the guard would have judged, or of a finish guard how many turns, and its trips."""
-    guard = record.to_json()
+def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
+    """Return what the guard would have done in these sessions."""
+    patterns = guard.patterns
     events = Event.objects.own().filter(session__in=sessions)
-    places = {id: (sid, cwd, root) for id, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
-    shell, edit = Q(tool_name__in=tools.SHELL_TOOLS), Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
-    nothing = Q(pk__in=[])
-    judged = (shell if guard["commands"] or guard["paths"] else nothing) | (
-        edit if guard["paths"] or guard["contents"] else nothing
-    )
-    if guard["require"]:
-        wanted = shell | edit | Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
+    judged = _calls_judged_by(patterns)
+    if patterns.require:
+        to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
     else:  # the database passes over most lines, which saves parsing them
-        wanted = judged & (edit | _mentioning(guard))
-    rows = events.filter(wanted).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
-    trips, turns = list[Trip](), 0
-    for id, own in groupby(rows, attrgetter("session_id")):
-        session = _SessionReplay(guard, *places[id])
-        for row in own:
-            session.take(row)
+        to_load = judged & (_EDIT_CALLS | _lines_that_may_match(patterns))
+    places = {pk: (sid, cwd, root) for pk, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
+    rows = events.filter(to_load).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
+    trips: list[Trip] = []
+    editing_turns = 0
+    for session_id, session_rows in groupby(rows, attrgetter("session_id")):
+        session = _SessionReplay(guard, *places[session_id])
+        for row in session_rows:
+            session.add_event(row)
         session.finish_turn()
-        trips, turns = trips + session.trips, turns + session.turns
+        trips += session.trips
+        editing_turns += session.editing_turns
     trips.sort(key=attrgetter("timestamp"), reverse=True)
-    return Replayed(turns if judge.is_finish_guard(guard) else events.filter(judged).count(), trips)
+    return Replayed(editing_turns if patterns.is_finish else events.filter(judged).count(), trips)
 
 
 class _SessionReplay:
-    def __init__(self, guard: Record, sid: str, cwd: str, root: str) -> None:
-        self.guard, self.sid = guard, sid
-        self.root = root or cwd or _ROOT
-        self.around = Surroundings(cwd or self.root, self.root)
-        self.progress: Record = {}
-        self.last_edit: Trip | None = None
-        self.trips: list[Trip] = []
-        self.turns = 0  # that edited
-        self.signs = [*SIGNS, *(program_of(one).lower() for one in guard["commands"] + guard["require"])]
+    """Judges one session's events, in order. Each `row` is a named tuple of `_COLUMNS`."""
 
-    def take(self, row: Any) -> None:
-        if row.kind == Kind.INTERRUPT:  # the turn never finished
-            self.last_edit = None
+    def __init__(self, guard: GuardRecord, sid: str, cwd: str, root: str) -> None:
+        self.guard = guard
+        self.sid = sid
+        self.root = root or cwd or _UNKNOWN_ROOT
+        self.around = Surroundings(cwd or self.root, self.root)
+        self.progress = judge.Progress()
+        self.last_edit: Trip | None = None  # of the current turn
+        self.trips: list[Trip] = []
+        self.editing_turns = 0
+        # A line that holds none of these texts cannot concern the guard, and is not parsed.
+        programs = map(program_of, guard.patterns.commands + guard.patterns.require)
+        self.signs = [*SIGNS_OF_CHANGE, *map(str.lower, programs)]
+
+    def add_event(self, row: Any) -> None:
         if row.kind == Kind.TOOL:
-            self._judge(row)
-        elif row.detail.get("via") not in ("queued", "refusal"):  # those are typed in the middle of a turn
+            self._add_call(row)
+        elif row.kind == Kind.INTERRUPT:  # the turn never finished
+            self.last_edit = None
+        elif row.detail.get("via") not in ("queued", "refusal"):  # such prompts are typed in the middle of a turn
             self.finish_turn()
 
-    def _judge(self, row: Any) -> None:
+    def finish_turn(self) -> None:
+        if self.last_edit:
+            self.editing_turns += 1
+            if judge.missing_at_finish(self.guard, self.progress._replace(edited=True), self.around):
+                self.trips.append(self.last_edit)
+        self.last_edit = None
+
+    def _add_call(self, row: Any) -> None:
         self.around.branch = row.branch
         line = tools.command_of(row.tool_name, row.tool_input).lower()
         if line and not any(sign in line for sign in self.signs):
             return
-        call = judge.Call(row.tool_name, row.tool_input, self.around)
+        call = judge.ParsedCall(row.tool_name, row.tool_input, self.around)
         if row.tool_name in tools.WRITE_TOOLS:
             call.file = f"{self.root}/{row.path}"
-        match = judge.command_match(self.guard, call, self.root, self.progress.get("passed", []))
-        if match := match or judge.file_match(self.guard, call, self.root):
-            subject = call.line if 0 < len(call.line) <= 100 else match.subject
+        match = judge.command_match(self.guard, call, self.root, self.progress.passed)
+        match = match or judge.file_match(self.guard, call, self.root)
+        if match:
+            subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
             self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject))
-        if self.guard["require"] and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
-            before, succeeded = self.progress, row.outcome != Outcome.FAILED
-            self.progress = judge.progress_after(self.guard, call, self.root, succeeded, before | {"edited": False})
-            if self.progress["edited"]:
+        if self.guard.patterns.require and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
+            before = self.progress._replace(edited=False)  # so that `edited` says whether this very call edits
+            self.progress = judge.progress_after(self.guard, call, self.root, row.outcome != Outcome.FAILED, before)
+            if self.progress.edited:
                 self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
-    def finish_turn(self) -> None:
-        if self.last_edit:
-            self.turns += 1
-            if judge.missing_at_finish(self.guard, self.progress | {"edited": True}, self.around):
-                self.trips.append(self.last_edit)
-        self.last_edit = None
+
+def _calls_judged_by(patterns: Patterns) -> Q:
+    calls = _NOTHING
+    if patterns.commands or patterns.paths:
+        calls |= _SHELL_CALLS
+    if patterns.paths or patterns.contents:
+        calls |= _EDIT_CALLS
+    return calls
 
 
-def _mentioning(guard: Record) -> Q:
-    """Lines that hold the words of a guarded command, or a piece of a guarded path."""
-    wanted = [_words_of(pattern) for pattern in guard["commands"]]
-    for glob in guard["paths"]:
-        # `rm -r src` and, from inside src, `tee gen/a` both reach src/gen/**
-        pieces = [max(part.replace("?", "*").split("*"), key=len) for part in glob.split("/") if part.strip("*.")]
-        wanted += [[piece] for piece in pieces or [""]]
-    found = Q(pk__in=[])
-    for words in wanted:
-        found |= Q(*(("tool_input__command__icontains", word) for word in words))
-    return found
+def _lines_that_may_match(patterns: Patterns) -> Q:
+    """Return a filter for the lines that hold the words of a guarded command, or a piece of a guarded path."""
+    lines = _NOTHING
+    for pattern in patterns.commands:
+        lines |= _lines_holding(*_words_in_every_match(pattern))
+    for glob in patterns.paths:
+        # Any one part will do: `rm -r src` and, from inside src, `tee gen/a` both reach src/gen/**.
+        pieces = [_longest_literal(part) for part in glob.split("/") if part.strip("*.")]
+        for piece in pieces or [""]:
+            lines |= _lines_holding(piece)
+    return lines
 
 
-def _words_of(pattern: str) -> list[str]:
-    """Words that every line matching a command pattern holds. Options, and `npm install`, have other spellings."""
+def _lines_holding(*texts: str) -> Q:
+    return Q(*(("tool_input__command__icontains", text) for text in texts))
+
+
+def _longest_literal(glob: str) -> str:
+    """Return the longest piece of a glob that has no wildcard: `.lock` for `*.lock`."""
+    return max(glob.replace("?", "*").split("*"), key=len)
+
+
+def _words_in_every_match(pattern: str) -> list[str]:
+    """Return the words of a command pattern that have only one spelling."""
     program = program_of(pattern)
-    return [program, *(word for word in pattern.split()[1:] if word.isalnum() and program not in PACKAGE_MANAGERS)]
+    if program in PACKAGE_MANAGERS:  # `npm install` is also `npm i`
+        return [program]
+    return [program, *(word for word in pattern.split()[1:] if word.isalnum())]

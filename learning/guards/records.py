@@ -11,7 +11,7 @@ from learning.text.fence import defuse
 from learning.text.formatting import one_line
 from sessions_app.common.guards.record import GuardRecord, quoted
 from sessions_app.common.shell.runners import RUNNERS
-from sessions_app.common.shell.writes import SIGNS
+from sessions_app.common.shell.writes import FILE_CHANGING_PROGRAMS
 from sessions_app.models import Project, User
 
 MAX_RULE_TEXT = 600
@@ -47,7 +47,7 @@ def copy_for(rules: Iterable[Memory]) -> list[dict[str, Any]]:
 def describe(guard: Guard) -> str:
     """Return what a guard checks and what its rule exempts, in words that follow "Guard on"."""
     record = record_of(guard)
-    exempt = [*record.advised, *(name for name in record.advised_writers if name in (*SIGNS, "git"))]
+    exempt = [*record.advised, *(name for name in record.advised_writers if name in (*FILE_CHANGING_PROGRAMS, "git"))]
     if not exempt:
         return str(record.patterns)
     through = "a runner" if len(exempt) >= len(RUNNERS) else quoted(exempt)

@@ -9,8 +9,9 @@ VERSION = 1
 
 
 def run(project: Project) -> None:
-    standing = Memory.objects.in_scope(project.owner_id, project).filter(
+    """Backtest again each guard that applies in the project, if the history has changed since its last backtest."""
+    memories = Memory.objects.in_scope(project.owner_id, project).filter(
         status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)
     )
-    for guard in Guard.objects.filter(memory__in=standing).select_related("memory"):
+    for guard in Guard.objects.filter(memory__in=memories).select_related("memory"):
         backtest_again(guard, only_if_behind=True)

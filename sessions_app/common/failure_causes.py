@@ -6,7 +6,8 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from sessions_app.common.shell.commands import commands, program
+from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.words import program
 
 # Programs that look at things or pass text along. They have no subcommands.
 PLUMBING = re.compile(

@@ -15,7 +15,8 @@ from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
-from sessions_app.common.shell.steps import Surroundings
+from sessions_app.common.guards.record import quoted
+from sessions_app.common.shell.folders import Surroundings
 from sessions_app.models import Project
 
 EFFECTS = {"block": "blocks it", "ask": "asks you first", "warn": "warns the agent", "off": "matches, but is off"}
@@ -32,11 +33,18 @@ class Command(curating.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", nargs="?", choices=["try", "set", "remove"])
-        parser.add_argument("subject", nargs="?", metavar="COMMAND|ID", help="a line to try, in quotes; or such as m12")
+        parser.add_argument(
+            "subject",
+            nargs="?",
+            metavar="COMMAND|ID",
+            help="a quoted line to try, or a memory: m12",
+        )
         super().add_arguments(parser)
         arguments.add_json(parser)
         arguments.add_guard_flags(
-            parser, "For set. Each may be repeated; together they replace its patterns.", "as it is, or warn"
+            parser,
+            "For set. Each flag may be repeated. Together they replace all of the guard's patterns.",
+            "unchanged, or warn for a new guard",
         )
 
     def handle(self, action: str | None, subject: str | None, mode: str | None, **options: Any) -> None:
@@ -47,7 +55,8 @@ class Command(curating.Command):
         if (action == "set") != bool(mode or description):
             raise CommandError("`set` goes with a pattern or a mode: `toldonce guards set m12 --mode block`.")
         if subject and action != "try":
-            with self.changing([memory := self.memory(subject)], options["seen"]):
+            memory = self.memory(subject)
+            with self.changing([memory], options["seen"]):
                 if action == "set":
                     self._set(memory, description, mode)
                 else:
@@ -58,7 +67,7 @@ class Command(curating.Command):
         if subject:
             self._try(guards, subject, options["json"])
         elif options["json"]:
-            self.print_json([_row(guard) for guard in guards])
+            self.print_json([_as_json(guard) for guard in guards])
         elif guards:
             for guard in guards:
                 self._print(guard, f"{guard.mode} on {describe(guard)}")
@@ -66,23 +75,28 @@ class Command(curating.Command):
             self.stdout.write("No rule here has a guard. `toldonce guards set ID --command PATTERN` gives one.")
 
     def _guards(self, project: Project | None, only_here: bool) -> list[Guard]:
-        """Those of the active memories. With no project, every project's, or with `only_here` those for everywhere."""
+        """Return the guards of the active memories in `project`.
+
+        With no project, that is every project's guards, or with `only_here` just the guards for everywhere.
+        """
         rules = Memory.objects.active_for(self.user, project) if only_here else for_review(self.user, project, "active")
         return list(Guard.objects.filter(memory__in=rules).select_related("memory__project").order_by("memory"))
 
     def _try(self, guards: list[Guard], line: str, as_json: bool) -> None:
+        """Print the guards that a shell line would trip."""
         root = self.place.root
-        call = judge.Call(tools.SHELL, {"command": line}, Surroundings(self.place.cwd, root, self.terminal.branch))
+        around = Surroundings(self.place.cwd, root, self.terminal.branch)
+        call = judge.ParsedCall(tools.SHELL, {"command": line}, around)
         tripped = []
         for guard in guards:
-            judged = record_of(guard).to_json()
-            if match := judge.command_match(judged, call, root) or judge.file_match(judged, call, root):
+            record = record_of(guard)
+            if match := judge.command_match(record, call, root) or judge.file_match(record, call, root):
                 tripped.append((guard, match))
         if as_json:
-            self.print_json([_row(guard) | {"matched": match.subject} for guard, match in tripped])
+            self.print_json([_as_json(guard) | {"matched": match.subject} for guard, match in tripped])
             return
         for guard, match in tripped:
-            unless = f", unless `{'` and `'.join(match.missing)}` has just succeeded" if match.missing else ""
+            unless = f", unless {quoted(match.missing, 'and')} has just succeeded" if match.missing else ""
             self._print(guard, f"{EFFECTS[guard.mode]}{unless}: `{match.subject}` fits `{match.pattern}`")
         if not tripped:
             self.stdout.write(f"It would run. Tried on {counted(len(guards), 'guard')}, and none matches.")
@@ -101,9 +115,9 @@ class Command(curating.Command):
             if not old:
                 raise CommandError(f"{memory.label} has no guard. Give --command, --path, --content or --require too.")
             description = Description.of(old)
-        guard = set_guard(
-            memory, description, mode or (old.mode if old and not old.proposed else default_mode(description))
-        )
+        if not mode:
+            mode = old.mode if old and not old.proposed else default_mode(description)
+        guard = set_guard(memory, description, mode)
         print_backtest(self.console, guard)
         if memory.status != Memory.Status.ACTIVE:
             self.stdout.write(f"{memory.label} is {memory.status}, so its guard acts only once it is approved.")
@@ -111,12 +125,12 @@ class Command(curating.Command):
     def _remove(self, memory: Memory) -> None:
         if not (guard := Guard.objects.filter(memory=memory).first()):
             raise CommandError(f"{memory.label} has no guard.")
-        was = describe(guard)
+        described = describe(guard)
         remove_guard(memory)
-        self.stdout.write(f"Removed {memory.label}'s guard on {was}.")
+        self.stdout.write(f"Removed {memory.label}'s guard on {described}.")
 
 
-def _row(guard: Guard) -> dict[str, Any]:
+def _as_json(guard: Guard) -> dict[str, Any]:
     memory = guard.memory
     about = {"memory": memory.pk, "text": memory.text, "project": memory.project.slug if memory.project else None}
     return about | {"mode": guard.mode} | Description.of(guard).as_dict()

@@ -9,7 +9,8 @@ from learning.memories.observations import PITFALL, Observation
 from learning.text.formatting import one_line
 from learning.text.safeguards import bypasses
 from sessions_app.common.failure_causes import PLUMBING, Failure, does_work, failure_of, head_of, route_of
-from sessions_app.common.shell.commands import commands, program
+from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.words import program
 from sessions_app.transcripts.events import Event, Outcome
 
 WINDOW = 8  # calls after a failure in which a remedy is looked for

@@ -1,29 +1,24 @@
 """This machine's copy of the guards that are on, so that enforcing them needs no server."""
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
 from sessions_app.client.state import State
 from sessions_app.common import repository
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Record = dict[str, Any]
-
-_LISTS = ("commands", "paths", "contents", "containing", "unless", "on_branch", "require", "advised_writers")
+from sessions_app.common.guards.record import GuardRecord
 
 
-def save(state: State, root: str, guards: list[Record]) -> None:
-    """Replace the copy for the repository at `root`, if one is given, and that of the guards for everywhere."""
+def save(state: State, root: str, guards: list[dict[str, Any]]) -> None:
+    """Replace the copy of the guards for everywhere, and that of the repository at `root` if one is given.
+
+    Each guard is as `GuardRecord.to_json` gives it.
+    """
     replace(state, "", [guard for guard in guards if guard["everywhere"]])
     for key in repository.copy_keys(repository.resolve(root)) if root else []:
         replace(state, key, [guard for guard in guards if not guard["everywhere"]])
 
 
-def replace(state: State, key: str, guards: list[Record]) -> None:
+def replace(state: State, key: str, guards: list[dict[str, Any]]) -> None:
     """Replace one copy. `key` is one of a repository's `copy_keys`, or empty for everywhere."""
     if state.load(_name(state, key)) != {"guards": guards}:
         state.save(_name(state, key), {"guards": guards})
@@ -33,23 +28,34 @@ def has_guards(state: State, key: str) -> bool:
     return bool(state.load(_name(state, key)).get("guards"))
 
 
-def guards_at(state: State, folder: str) -> list[tuple[Record, str]]:
-    """The guards that apply in `folder`, each with the root that its paths are relative to."""
+def guards_at(state: State, folder: str) -> list[tuple[GuardRecord, str]]:
+    """Return the guards that apply in `folder`, each with the root that its paths are relative to."""
+    root, of_project = _project_copy(state, folder)
+    everywhere = state.load(_name(state, "")).get("guards", [])
+    guards = [(GuardRecord.from_json(saved), root) for saved in of_project + everywhere]
+    if superproject := _superproject(root):
+        guards += guards_at(state, superproject)
+    return guards
+
+
+def _project_copy(state: State, folder: str) -> tuple[str, list[dict[str, Any]]]:
+    """Return the root of the project that holds `folder`, and the guards saved for that project."""
     place = repository.resolve(folder)
-    copies = (state.load(_name(state, key)) for key in repository.copy_keys(place))
-    root, copy = place["root"], next(filter(None, copies), {})
-    if not copy and not repository.find_root(folder):  # outside git, the nearest folder that a session began in
-        while not copy and (above := os.path.dirname(folder)) != folder:
-            folder, copy = above, state.load(_name(state, above))
-        root = folder if copy else root
-    guards = copy.get("guards", []) + state.load(_name(state, "")).get("guards", [])
-    outer = _superproject(root)
-    return [(_whole(guard), root) for guard in guards] + (guards_at(state, outer) if outer else [])
+    for key in repository.copy_keys(place):
+        if copy := state.load(_name(state, key)):
+            return place["root"], copy["guards"]
+    if not repository.find_root(folder):  # outside git, the project is the nearest folder that a session began in
+        while folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+            if copy := state.load(_name(state, folder)):
+                return folder, copy["guards"]
+    return place["root"], []
 
 
 def _superproject(root: str) -> str:
-    """The top of the repository that has `root` as a submodule, or nothing."""
-    if not (outer := repository.find_root(os.path.dirname(root))) or outer == root:
+    """Return the top of the repository that has `root` as a submodule, or "" if none has."""
+    outer = repository.find_root(os.path.dirname(root))
+    if not outer or outer == root:
         return ""
     try:
         with open(os.path.join(outer, ".gitmodules"), encoding="utf-8", errors="replace") as file:
@@ -57,15 +63,6 @@ def _superproject(root: str) -> str:
     except OSError:
         return ""
     return outer if os.path.relpath(root, outer) in paths else ""
-
-
-def _whole(guard: Record) -> Record:
-    """Release 1.0.0 wrote one `kind` and `pattern`. Such a guard looks into no runner, as its rule may advise one."""
-    if "kind" not in guard:
-        return guard
-    from sessions_app.common.shell.runners import RUNNERS
-
-    return dict.fromkeys(_LISTS, ()) | guard | {guard["kind"] + "s": [guard["pattern"]], "advised": RUNNERS}
 
 
 def _name(state: State, key: str) -> str:

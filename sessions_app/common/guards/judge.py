@@ -1,146 +1,177 @@
-"""Whether a whole guard trips on a call. The hook and the backtest both ask here.
+"""Whether a guard trips on a call or at the end of a turn. The hook and the backtest both ask here.
 
-A guard is a record with the fields of `learning.guards.description.Description`, and what its rule recommends:
-runners that it does not look into (`advised`), and programs that may change its paths (`advised_writers`).
+Wherever a function takes `root`, that is the folder to which the guard's paths are relative.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 from sessions_app.common import tools
 from sessions_app.common.guards import matcher
+from sessions_app.common.guards.record import GuardRecord
 from sessions_app.common.repository import relative_path
+from sessions_app.common.shell.folders import Surroundings
 from sessions_app.common.shell.runners import runner_name
-from sessions_app.common.shell.steps import Step, Surroundings, steps
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    Record = dict[str, Any]
+from sessions_app.common.shell.steps import Step, steps
 
 
-class Call:
-    """A tool call, named as in `tools`."""
+class ParsedCall:
+    """A tool call, parsed once for all the guards that judge it. The tool and its arguments are named as in `tools`."""
 
-    def __init__(self, tool: str, arguments: Record, around: Surroundings) -> None:
-        self.arguments, self.around = arguments, around
+    def __init__(self, tool: str, arguments: dict[str, Any], around: Surroundings) -> None:
+        self.around = around
         self.line = tools.command_of(tool, arguments)
         as_bash = self.line.replace("\\", "/").replace("`\n", " ") if tool == tools.POWERSHELL else self.line
         self.steps = steps(as_bash, around, tools.text_of(arguments, "workdir"))
         self.is_background = tool == tools.MONITOR or bool(arguments.get("run_in_background"))
-        named = tools.file_of(arguments) if tool in tools.WRITE_TOOLS else ""
-        self.file = named and os.path.normpath(os.path.join(around.cwd, named))
+        file = tools.file_of(arguments) if tool in tools.WRITE_TOOLS else ""
+        self.file = os.path.normpath(os.path.join(around.cwd, file)) if file else ""  # what an edit tool changes
+        self.edits = tools.edits_of(arguments) if tool in tools.WRITE_TOOLS else []
 
 
-class Match:
+class GuardMatch(NamedTuple):
     """Why a guard tripped."""
 
-    def __init__(self, kind: str, pattern: str, subject: str, missing: Sequence[str] = ()) -> None:
-        self.kind, self.pattern = kind, pattern
-        self.subject = subject  # the one command, or the file
-        self.missing = missing  # the required commands that have not succeeded
+    kind: Literal["command", "path", "content"]
+    pattern: str
+    subject: str  # the command of the line, or the file, that matched
+    missing: Sequence[str] = ()  # the required commands that have not succeeded
 
 
-def is_finish_guard(guard: Record) -> bool:
-    return bool(guard["require"]) and not guard["commands"]
+class Progress(NamedTuple):
+    """What a guard with `require` knows of a session."""
+
+    edited: bool = False  # whether the current turn has edited the project
+    passed: Sequence[str] = ()  # the required commands that have succeeded since the last edit
 
 
-def command_match(guard: Record, call: Call, root: str, passed: Sequence[str] = ()) -> Match | None:
-    """The first command of the line that the guard stops. `passed` are the required commands that have succeeded."""
-    line = call.line.lower()
-    if guard["containing"] and not any(text.lower() in line for text in guard["containing"]):
+def command_match(guard: GuardRecord, call: ParsedCall, root: str, passed: Sequence[str] = ()) -> GuardMatch | None:
+    """Return the first command of the line that trips the guard. `passed` is as in `Progress`."""
+    patterns = guard.patterns
+    if patterns.containing and not any(text.lower() in call.line.lower() for text in patterns.containing):
         return None
-    earlier: list[str] = []  # required commands that must succeed for the line to get this far
-    for step in call.steps:
-        if step.command.after not in ("&&", "|"):
-            earlier = []
-        pattern = next((one for one in guard["commands"] if _runs(one, step, guard["advised"])), "")
-        if pattern and _applies(guard, step, call.around):
-            missing = [one for one in guard["require"] if one not in passed and one not in earlier]
-            if missing or not guard["require"]:
-                return Match("command", pattern, " ".join(step.layers[0]), missing)
-        if _edits(guard, call, step, root):
-            passed, earlier = (), []
-        earlier += [one for one in guard["require"] if _runs(one, step)]
+    chained: list[str] = []  # required commands that must succeed for the line to get this far, as with `&&`
+    for index, step in enumerate(call.steps):
+        if step.command.operator not in ("&&", "|"):
+            chained = []
+        pattern = next((one for one in patterns.commands if _step_runs(one, step, guard.advised)), "")
+        if pattern and _conditions_hold(guard, step, step.folder, call.around):
+            missing = [one for one in patterns.require if one not in passed and one not in chained]
+            if missing or not patterns.require:
+                return GuardMatch("command", pattern, " ".join(step.layers[0].words), missing)
+        if patterns.require and _step_edits_project(guard, call, index, root):
+            passed = ()
+            chained = []
+        chained += _required_run_by(guard, step)
     return None
 
 
-def file_match(guard: Record, call: Call, root: str, only: str = "") -> Match | None:
-    """The first change to a file under `root` that the guard stops; with `only`, to that file."""
+def file_match(guard: GuardRecord, call: ParsedCall, root: str, only_file: str = "") -> GuardMatch | None:
+    """Return the first change to a file that trips the guard. With `only_file`, a line's other files are ignored."""
+    if not (guard.patterns.paths or guard.patterns.contents):
+        return None
     if call.file:
-        if not on_branch(guard, os.path.dirname(call.file), call.around):
-            return None
-        path = relative_path(call.file, root)
-        found = [("path", glob) for glob in guard["paths"] if matcher.path_matches(glob, path)]
-        found += [("content", text) for text in guard["contents"] if matcher.writes(text, call.arguments)]
-        return Match(*found[0], path or call.file) if found else None
+        return _edit_tool_match(guard, call, root)
     for step in call.steps:
-        if any(runner_name(words[0]) in guard["advised_writers"] for words in step.layers):
+        if any(runner_name(layer.words[0]) in guard.advised_writers for layer in step.layers):
             continue
-        for file, whole in step.changes:
-            path = relative_path(file, root) if only in ("", file) else ""
-            for glob in guard["paths"] if path else ():
-                inside = whole and (matcher.holds_matches(glob, path) or glob.rstrip("/") == path.rpartition("/")[2])
-                if (inside or matcher.path_matches(glob, path)) and _applies(guard, step, call.around, file):
-                    return Match("path", glob, path)
+        for change in step.changes:
+            if only_file and change.path != only_file:
+                continue
+            path = relative_path(change.path, root)
+            glob = next((glob for glob in guard.patterns.paths if _change_matches(glob, path, change.recursive)), "")
+            if glob and _conditions_hold(guard, step, os.path.dirname(change.path), call.around):
+                return GuardMatch("path", glob, path)
     return None
 
 
-def progress_after(guard: Record, call: Call, root: str, succeeded: bool, progress: Record) -> Record:
-    """What a guard with `require` knows after a call: whether the turn has `edited`, and what has `passed` since."""
-    edited, passed = progress.get("edited", False), list(progress.get("passed", []))
+def progress_after(guard: GuardRecord, call: ParsedCall, root: str, succeeded: bool, before: Progress) -> Progress:
+    """Return the progress of a guard with `require` once a call has finished."""
+    progress = before
     if call.file and succeeded and relative_path(call.file, root):
-        edited, passed = True, []
-    for step, following in zip(call.steps, [*call.steps[1:], None], strict=False):
-        if _edits(guard, call, step, root):  # a line that failed may have got this far
-            edited, passed = True, []
-        if succeeded and not call.is_background and not (following and following.command.after == "||"):
-            passed += [one for one in guard["require"] if one not in passed and _runs(one, step)]
-    return {"edited": edited, "passed": passed}
+        progress = Progress(edited=True)
+    for index, step in enumerate(call.steps):
+        if _step_edits_project(guard, call, index, root):  # even a line that failed may have got this far
+            progress = Progress(edited=True)
+        failure_is_hidden = index + 1 < len(call.steps) and call.steps[index + 1].command.operator == "||"
+        if succeeded and not call.is_background and not failure_is_hidden:
+            newly_passed = [one for one in _required_run_by(guard, step) if one not in progress.passed]
+            progress = progress._replace(passed=(*progress.passed, *newly_passed))
+    return progress
 
 
-def missing_at_finish(guard: Record, progress: Record, around: Surroundings) -> list[str]:
-    """The required commands that a turn which ends now has left out."""
-    if not (is_finish_guard(guard) and progress.get("edited") and on_branch(guard, around.cwd, around)):
+def missing_at_finish(guard: GuardRecord, progress: Progress, around: Surroundings) -> list[str]:
+    """Return the required commands that a turn would leave out if it ended now."""
+    if not (guard.patterns.is_finish and progress.edited and _is_on_branch(guard, around.cwd, around)):
         return []
-    return [one for one in guard["require"] if one not in progress["passed"]]
-
-
-def on_branch(guard: Record, folder: str, around: Surroundings, switched_to: str | None = None) -> bool:
-    """Whether the guard acts on the branch that `folder` is on. A branch that cannot be told is none of its own."""
-    if not guard["on_branch"]:
-        return True
-    branch = (folder and around.branch_at(folder)) if switched_to is None else switched_to
-    return bool(branch) and any(matcher.fits(glob, branch) for glob in guard["on_branch"])
+    return [one for one in guard.patterns.require if one not in progress.passed]
 
 
 def runs(pattern: str, line: str, advised: Sequence[str] = ()) -> bool:
-    """Whether any command of a line matches one pattern."""
-    return any(_runs(pattern, step, advised) for step in steps(line, Surroundings("")))
+    """Return whether any command of a line matches a command pattern, other than inside the `advised` runners."""
+    return any(_step_runs(pattern, step, advised) for step in steps(line, Surroundings("")))
 
 
-def _runs(pattern: str, step: Step, advised: Sequence[str] = ()) -> bool:
-    for words, runner in zip(step.layers, step.runners, strict=False):
-        if runner and (runner in advised or pattern.startswith("=")):
+def _step_runs(pattern: str, step: Step, advised: Sequence[str] = ()) -> bool:
+    """Return whether a step matches a command pattern. An exact pattern (`=python`) looks into no runner."""
+    for layer in step.layers:
+        if layer.runner and (layer.runner in advised or pattern.startswith("=")):
             break
-        if matcher.is_command(pattern, words):
+        if matcher.command_matches(pattern, layer.words):
             return True
     return False
 
 
-def _applies(guard: Record, step: Step, around: Surroundings, file: str = "") -> bool:
-    folder = os.path.dirname(file) if file else step.folder
-    return on_branch(guard, folder, around, step.switched_to) and not any(_runs(one, step) for one in guard["unless"])
+def _required_run_by(guard: GuardRecord, step: Step) -> list[str]:
+    return [pattern for pattern in guard.patterns.require if _step_runs(pattern, step)]
 
 
-def _edits(guard: Record, call: Call, step: Step, root: str) -> bool:
-    """Whether a step edits the project. Saving the required command's output, as in `mypy | tee out`, is no edit."""
-    paths = [relative_path(file, root) for file, _ in step.changes] if guard["require"] else []
+def _edit_tool_match(guard: GuardRecord, call: ParsedCall, root: str) -> GuardMatch | None:
+    if not _is_on_branch(guard, os.path.dirname(call.file), call.around):
+        return None
+    path = relative_path(call.file, root)
+    for glob in guard.patterns.paths:
+        if matcher.path_matches(glob, path):
+            return GuardMatch("path", glob, path)
+    for text in guard.patterns.contents:
+        if matcher.adds_text(text, call.edits):
+            return GuardMatch("content", text, path or call.file)
+    return None
+
+
+def _change_matches(glob: str, path: str, recursive: bool) -> bool:
+    """Return whether a command's change to `path` touches a file that the glob names. "" is outside the project."""
+    if not path:
+        return False
+    if recursive and (matcher.folder_holds_matches(glob, path) or glob.rstrip("/") == os.path.basename(path)):
+        return True
+    return matcher.path_matches(glob, path)
+
+
+def _conditions_hold(guard: GuardRecord, step: Step, folder: str, around: Surroundings) -> bool:
+    """Return whether the guard's `on_branch` and `unless` let it trip on a step that works in `folder`."""
+    if not _is_on_branch(guard, folder, around, step.switched_to):
+        return False
+    return not any(_step_runs(pattern, step) for pattern in guard.patterns.unless)
+
+
+def _is_on_branch(guard: GuardRecord, folder: str, around: Surroundings, switched_to: str | None = None) -> bool:
+    """Return whether the guard acts on the branch that `folder` is on. An unknown branch matches no `on_branch`."""
+    if not guard.patterns.on_branch:
+        return True
+    branch = switched_to
+    if branch is None:
+        branch = around.branch_at(folder) if folder else ""
+    return bool(branch) and any(matcher.name_matches(glob, branch) for glob in guard.patterns.on_branch)
+
+
+def _step_edits_project(guard: GuardRecord, call: ParsedCall, index: int, root: str) -> bool:
+    """Return whether a step edits the project. Saving a required command's output, as `mypy | tee out`, is no edit."""
+    step = call.steps[index]
+    paths = [relative_path(change.path, root) for change in step.changes]
     if not any(path and not path.startswith(".git/") and not path.endswith(".log") for path in paths):
         return False
-    is_tee = step.command.after == "|" and step.command.words[:1] == ["tee"]
-    source = call.steps[call.steps.index(step) - 1] if is_tee else step
-    return not any(_runs(one, source) for one in guard["require"])
+    is_piped_to_tee = step.command.operator == "|" and step.command.words[:1] == ["tee"]
+    source_of_output = call.steps[index - 1] if is_piped_to_tee else step
+    return not _required_run_by(guard, source_of_output)

@@ -1,9 +1,12 @@
-"""A guard as plain data. The server sends it, the client saves it, and both the hook and the backtest judge it."""
+"""Guards and their hits as plain data, which is how they pass between the server and a client."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
+
+MAX_HITS = 200  # in one request
+MAX_SUBJECT = 4000  # characters in a hit's subject
 
 
 class Patterns(NamedTuple):
@@ -31,7 +34,7 @@ class Patterns(NamedTuple):
 
 
 class GuardRecord(NamedTuple):
-    """A guard's patterns, with what is needed of its memory to judge a call and to explain the result."""
+    """A guard's patterns, with what the hook and the backtest need of its memory to judge a call and explain why."""
 
     patterns: Patterns
     memory: int = 0  # the memory's id
@@ -52,6 +55,17 @@ class GuardRecord(NamedTuple):
     def from_json(cls, saved: Mapping[str, Any]) -> GuardRecord:
         """Return the record that `to_json` wrote. Unknown keys are passed over, and missing ones take their default."""
         return cls(Patterns(**_pick(saved, Patterns._fields)), **_pick(saved, cls._fields))
+
+
+class Hit(TypedDict):
+    """A guard tripped in a session."""
+
+    memory: int
+    mode: str
+    session: str
+    call_id: str
+    subject: str  # the line or the file, not yet redacted
+    at: float  # seconds since 1970
 
 
 def quoted(patterns: Iterable[str], conjunction: str = "or") -> str:

@@ -1,82 +1,74 @@
-"""The commands that a shell line runs, looking through wrappers such as `sudo` and `bash -c`."""
+"""The commands that a shell line runs, those inside wrappers (`sudo`) and runners (`uv run`) included."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from sessions_app.common.shell.syntax import Command, is_assignment, parse, simple_commands
+from sessions_app.common.shell.runners import run_by, runner_name
+from sessions_app.common.shell.syntax import Command, parse
+from sessions_app.common.shell.words import program
+from sessions_app.common.shell.wrappers import wrapped_commands
 
-SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
-# Programs that run their arguments, and those of their options that take a value.
-_WRAPPERS = {
-    "sudo": "-u -g -C -D -h -p -R -T -U --user --group --chdir",
-    "doas": "-u -C",
-    "env": "-u -C --unset --chdir",
-    "command": "",
-    "builtin": "",
-    "exec": "-a",
-    "time": "-f -o",
-    "nohup": "",
-    "setsid": "",
-    "caffeinate": "-t -w",
-    "nice": "-n",
-    "ionice": "-c -n",
-    "stdbuf": "-i -o -e",
-    "timeout": "-k -s --kill-after --signal",
-    "gtimeout": "-k -s --kill-after --signal",
-    "watch": "-n --interval",
-    "xargs": "-a -d -E -I -J -L -n -P -s",
-}
 MAX_UNWRAPPED = 200  # each `eval $(` within another doubles the work
 
 
-def commands(line: str, wrappers: bool = False) -> list[list[str]]:
-    """The words of each command, in the order they run, without variable prefixes or redirections. Never raises.
+class Layer(NamedTuple):
+    """One way to read a command. `sudo uv run pytest` has three layers: itself, `uv run pytest` and `pytest`."""
 
-    `sudo make` gives `make`, and with `wrappers` `sudo make` too. Variables and substitutions stay as written.
+    words: list[str]
+    runner: str = ""  # the runner directly around this layer, if any: `uv` for that `pytest`
+
+
+class Unwrapped(NamedTuple):
+    """A command, and the commands that it was found inside."""
+
+    command: Command
+    layers: list[Layer]  # outermost first, ending with the command's own words if it has any
+    wraps_others: bool
+
+
+def commands(line: str, wrappers: bool = False) -> list[list[str]]:
+    """Return the words of each command, in the order they run, without variable prefixes or redirections.
+
+    `sudo make` gives `make`, and with `wrappers` `sudo make` too. `uv run pytest` stays whole, as does `find`,
+    which does work of its own. Variables and substitutions stay as written. Never raises.
     """
-    found, waiting, unwrapped = [], simple_commands(line)[::-1], 0
+    return [
+        found.command.words
+        for found in unwrap(line, into_runners=False)
+        if found.command.words and (wrappers or not found.wraps_others or program(found.command.words[0]) == "find")
+    ]
+
+
+def unwrap(line: str, into_runners: bool) -> list[Unwrapped]:
+    """Return each command of a line, followed by the commands that it wraps. Never raises."""
+    found: list[Unwrapped] = []
+    opened = 0
+    # A stack of commands, each with the layers around it and the runner that runs it.
+    waiting: list[tuple[Command, list[Layer], str]] = [(command, [], "") for command in reversed(parse(line))]
     while waiting:
-        words = waiting.pop()
-        inner = [command.words for command in wrapped(words) if command.words] if unwrapped < MAX_UNWRAPPED else []
-        if wrappers or not inner or program(words[0]) == "find":
-            found.append(words)
-        waiting += reversed(inner)
-        unwrapped += bool(inner)
+        command, layers, runner = waiting.pop()
+        if command.words:
+            layers = [*layers, Layer(command.words, runner)]
+        inner, inner_runner = _look_inside(command, into_runners) if opened < MAX_UNWRAPPED else ([], "")
+        found.append(Unwrapped(command, layers, wraps_others=bool(inner)))
+        if inner:
+            opened += 1
+            waiting += [(one, layers, inner_runner) for one in reversed(_in_place_of(command, inner, opened))]
     return found
 
 
-def program(word: str) -> str:
-    """The name of a program, without its folder."""
-    return word.rpartition("/")[2].rpartition("\\")[2].removesuffix(".exe")
+def _look_inside(command: Command, into_runners: bool) -> tuple[list[Command], str]:
+    """Return the commands that `command` runs, and its name if it is a runner."""
+    if not command.words:
+        return [], ""
+    if inner := [one for one in wrapped_commands(command.words) if one.words or one.outputs]:
+        return inner, ""
+    if into_runners and (words := run_by(command.words)):
+        return [Command(words)], runner_name(command.words[0])
+    return [], ""
 
 
-def wrapped(words: list[str]) -> list[Command]:
-    """The commands that a wrapper runs; none if this is no wrapper."""
-    name, rest = program(words[0]), words[1:]
-    if name in SHELLS:
-        options, operands = split_options(rest, "-o -O")
-        runs_text = any("c" in option for option in options if not option.startswith("--"))
-        return parse(operands[0]) if runs_text and operands else []
-    if name == "eval":
-        return parse(" ".join(rest))
-    if name == "find":
-        starts = [at + 1 for at, word in enumerate(rest) if word in ("-exec", "-execdir")]
-        ends = [at for at, word in enumerate(rest) if word in (";", "+")]
-        return [Command(rest[start:end], [], ";", ()) for start, end in zip(starts, ends, strict=False)]
-    if name not in _WRAPPERS:
-        return []
-    options, operands = split_options(rest, _WRAPPERS[name])
-    if name == "command" and {"-v", "-V"} & set(options):  # only looks the program up
-        return []
-    start = int(name.endswith("timeout"))  # the duration
-    while start < len(operands) and is_assignment(operands[start]):
-        start += 1
-    return parse(" ".join(operands)) if name == "watch" else [Command(operands[start:], [], ";", ())]
-
-
-def split_options(words: list[str], with_value: str) -> tuple[list[str], list[str]]:
-    """Split the leading options from what follows them."""
-    options, at = [], 0
-    while at < len(words) and words[at].startswith("-"):
-        options.append(option := words[at])
-        at += 2 if option in with_value.split() or (words[at + 1 : at + 2] == ["pipefail"]) else 1
-    return options, words[at:]
+def _in_place_of(outer: Command, inner: list[Command], number: int) -> list[Command]:
+    """Return the inner commands as a subshell that takes over the outer command's operator and redirections."""
+    subshell = (*outer.subshell, -number)  # negative, to differ from every position in the line
+    first, *rest = (command._replace(subshell=subshell + command.subshell) for command in inner)
+    return [first._replace(operator=outer.operator, outputs=first.outputs + outer.outputs), *rest]

@@ -1,6 +1,7 @@
-"""Splits a Bash line into simple commands. `shlex` knows nothing of substitutions or here-documents, and imports re."""
+"""Splitting a Bash line into simple commands. `shlex` cannot: it knows no substitutions or here-documents."""
 
-from __future__ import annotations
+from contextlib import suppress
+from typing import NamedTuple
 
 _WORD_ENDS = " \t\r\n;&|()<>"
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "&>", ">|", "<>", "<", ">")
@@ -11,249 +12,265 @@ class _Unclosed(Exception):
     """The line ends inside a quotation or a substitution."""
 
 
-class Command:
+class Command(NamedTuple):
     """One simple command. It has no words if it is only a redirection, as in `done > log`."""
 
-    def __init__(self, words: list[str], outputs: list[str], after: str, subshell: tuple[int, ...]) -> None:
-        self.words = words
-        self.outputs = outputs  # the files that it redirects to
-        self.after = after  # what joins it to the command before: `&&`, `||`, `|` or `;`
-        self.subshell = subshell  # where each subshell around it starts, outermost first
-
-
-def simple_commands(line: str) -> list[list[str]]:
-    """Each command's words, unquoted. Of a broken line, the commands that were complete before the fault."""
-    return [command.words for command in parse(line) if command.words]
+    words: list[str]  # unquoted
+    outputs: tuple[str, ...] = ()  # the files that it redirects to
+    operator: str = ";"  # what joins it to the command before: `&&`, `||`, `|` or `;`
+    subshell: tuple[int, ...] = ()  # where in the line each subshell around it starts, outermost first
 
 
 def parse(line: str) -> list[Command]:
-    """The commands of a line, in the order they run. Never raises."""
-    reader = _Reader(line)
-    try:
-        reader.script()
-    except (_Unclosed, RecursionError):
-        return reader.found
-    return reader.found
+    """Return a line's commands in the order they run: of a broken line, those before the fault. Never raises."""
+    parser = _LineParser(line)
+    with suppress(_Unclosed, RecursionError):
+        parser.read_script()
+    return parser.commands
 
 
 def is_assignment(word: str) -> bool:
+    """Return whether a word sets a variable, as `A=1`, `A+=1` and `A[0]=1` do."""
     name, equals, _ = word.partition("=")
     return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()
 
 
-class _Reader:
+class _LineParser:
+    """Moves through a line from left to right, and collects its commands."""
+
     def __init__(self, text: str) -> None:
-        self.text, self.at = text, 0
-        self.found: list[Command] = []
-        self.after = ";"
+        self.text = text
+        self.position = 0
+        self.commands: list[Command] = []
+        self.operator = ";"  # before the next command
         self.subshell: tuple[int, ...] = ()
-        self.documents: list[str] = []  # the end markers of here-documents that start after this line
+        self.heredoc_markers: list[str] = []  # of the here-documents that start after the current line
 
     def peek(self) -> str:
-        return self.text[self.at : self.at + 1]
+        """Return the next character, or "" at the end of the line."""
+        return self.text[self.position : self.position + 1]
 
     def take(self, *tokens: str) -> str:
-        if not self.text.startswith(tokens, self.at):
+        """Move past the first of `tokens` that comes next, and return it. Return "" if none does."""
+        if not self.text.startswith(tokens, self.position):
             return ""
-        token = next(token for token in tokens if self.text.startswith(token, self.at))
-        self.at += len(token)
+        token = next(token for token in tokens if self.text.startswith(token, self.position))
+        self.position += len(token)
         return token
 
-    def until(self, end: str) -> str:
-        start, stop = self.at, self.text.find(end, self.at)
+    def read_until(self, end: str) -> str:
+        """Return the text before the next `end`, and move past both."""
+        start = self.position
+        stop = self.text.find(end, self.position)
         if stop < 0:
             raise _Unclosed
-        self.at = stop + len(end)
+        self.position = stop + len(end)
         return self.text[start:stop]
 
-    def script(self, *ends: str) -> str:
-        """Read commands up to one of `ends`, and return it."""
+    def read_script(self, *ends: str) -> str:
+        """Read commands up to one of `ends`, and return that end."""
         while self.skip_blanks(lines=True):
             if end := self.take(*ends):
                 return end
             if self.take("(("):
-                self.balanced("(", ")", 2)
+                self.skip_balanced("(", ")", 2)
             elif self.take("("):
-                self.subscript()
+                self.read_subshell()
             elif operator := self.take("&&", "||", "|"):
-                self.after = operator
-            elif self.text.startswith("&>", self.at) or not self.take(";", "&", ")"):
-                self.command()
+                self.operator = operator
+            elif self.text.startswith("&>", self.position) or not self.take(";", "&", ")"):
+                self.read_command()
         if ends:
             raise _Unclosed
         return ""
 
-    def subscript(self) -> None:
+    def read_subshell(self) -> None:
         """Read a subshell, up to its closing bracket."""
-        outer, self.subshell = self.subshell, (*self.subshell, self.at)
-        self.script(")")
+        outer = self.subshell
+        self.subshell = (*outer, self.position)
+        self.read_script(")")
         self.subshell = outer
 
-    def command(self) -> None:
+    def read_command(self) -> None:
+        """Read one simple command, with its variable prefixes and redirections."""
         words: list[str] = []
         outputs: list[str] = []
-        after = self.after
+        operator = self.operator
         while self.skip_blanks():
-            start = self.at
+            start = self.position
             if not self.text.startswith(("<(", ">("), start) and (arrow := self.take(*_REDIRECTIONS)):
                 self.skip_blanks()
-                target = self.word()
-                self.documents += [target] if arrow in ("<<", "<<-") else []
-                if ">" in arrow and not (arrow == ">&" and (target.isdigit() or target == "-")):
+                target = self.read_word()
+                is_descriptor = arrow == ">&" and (target.isdigit() or target == "-")  # 2>&1
+                if arrow in ("<<", "<<-"):
+                    self.heredoc_markers.append(target)
+                elif ">" in arrow and not is_descriptor:
                     outputs.append(target)
             elif self.peek() in "\n;&|)":
                 break
             elif self.take("("):  # defines a function, or follows `time`
-                self.script(")")
+                self.read_script(")")
                 return
             else:
-                word, written = self.word(), self.text[start : self.at]
-                if written.isdigit() and self.peek() in ("<", ">"):
+                word = self.read_word()
+                written = self.text[start : self.position]
+                if written.isdigit() and self.peek() in ("<", ">"):  # the 2 of `2>log`
                     continue
-                if is_assignment(written) and self.take("("):
-                    self.words_until(")")
+                if is_assignment(written) and self.take("("):  # an array
+                    self.skip_words_until(")")
                 if words:
                     words.append(word)
-                elif self.compound(written):
+                elif self.skip_keyword(written):
                     return
                 elif not is_assignment(written):
                     words.append(word)
         if words or outputs:
-            self.found.append(Command(words, outputs, after, self.subshell))
-            self.after = ";"
+            self.commands.append(Command(words, tuple(outputs), operator, self.subshell))
+            self.operator = ";"
 
-    def compound(self, keyword: str) -> bool:
-        """If a command starts with a keyword, pass over what follows it and is no command."""
+    def skip_keyword(self, keyword: str) -> bool:
+        """Return whether a word is a keyword. If so, move past what belongs to it, such as the list after `for`."""
         if keyword == "[[":
-            self.words_until("]]")
+            self.skip_words_until("]]")
         elif keyword in ("for", "select"):
             self.skip_blanks()
-            if not self.text.startswith("((", self.at):
-                self.words_until(";", "\n")
-        elif keyword == "then":
-            self.after = "&&"
+            if not self.text.startswith("((", self.position):
+                self.skip_words_until(";", "\n")
+        elif keyword == "then":  # what follows runs only if the condition succeeded
+            self.operator = "&&"
         elif keyword == "function":
             self.skip_blanks()
-            self.word()
+            self.read_word()
         elif keyword == "case":
-            self.words_until("in ", "in\n")
-            while self.words_until(")", "esac") == ")" and self.script(";;&", ";;", ";&", "esac") != "esac":
-                pass
+            self.skip_words_until("in ", "in\n")
+            while self.skip_words_until(")", "esac") == ")":
+                if self.read_script(";;&", ";;", ";&", "esac") == "esac":
+                    break
         else:
             return keyword in _KEYWORDS
         return True
 
-    def words_until(self, *ends: str) -> str:
+    def skip_words_until(self, *ends: str) -> str:
+        """Move past words until one of `ends` comes, and return that end. Substitutions are still read."""
         while self.skip_blanks():
             if end := self.take(*ends):
                 return end
             if not self.take(*_WORD_ENDS):
-                self.word()
+                self.read_word()
         raise _Unclosed
 
     def skip_blanks(self, lines: bool = False) -> bool:
-        """Pass over spaces and comments, and say whether anything is left."""
+        """Move past spaces and comments, and with `lines` past line breaks. Return whether anything is left."""
         while char := self.peek():
             if char == " ":
-                self.at += 1
+                self.position += 1
             elif char == "#":
-                self.rest_of_line()
+                self.read_rest_of_line()
             elif char == "\n" and lines:
-                self.at += 1
-                self.skip_documents()
+                self.position += 1
+                self.skip_heredocs()
             elif not self.take("\t", "\r", "\\\n"):
                 return True
         return False
 
-    def rest_of_line(self) -> str:
-        start, stop = self.at, self.text.find("\n", self.at)
-        self.at = len(self.text) if stop < 0 else stop
-        return self.text[start : self.at]
+    def read_rest_of_line(self) -> str:
+        start = self.position
+        stop = self.text.find("\n", self.position)
+        self.position = len(self.text) if stop < 0 else stop
+        return self.text[start : self.position]
 
-    def skip_documents(self) -> None:
-        for marker in self.documents:
+    def skip_heredocs(self) -> None:
+        """Move past the text of the here-documents that the previous line opened."""
+        for marker in self.heredoc_markers:
             while self.peek():
-                line = self.rest_of_line().lstrip("\t").rstrip("\r")
+                line = self.read_rest_of_line().lstrip("\t").rstrip("\r")
                 if line.startswith(marker + ")"):  # Bash lets the substitution around it close on the same line
-                    self.at = self.text.rfind(marker + ")", 0, self.at) + len(marker)
+                    self.position = self.text.rfind(marker + ")", 0, self.position) + len(marker)
                     break
                 self.take("\n")
                 if line == marker:
                     break
-        self.documents = []
+        self.heredoc_markers = []
 
-    def word(self) -> str:
-        start, parts = self.at, list[str]()
+    def read_word(self) -> str:
+        """Return the next word, without its quotes."""
+        start = self.position
+        parts: list[str] = []
         if self.take("<(", ">("):
-            self.subscript()
-            return self.text[start : self.at]
+            self.read_subshell()
+            return self.text[start : self.position]
         while (char := self.peek()) and char not in _WORD_ENDS:
-            self.at += 1
+            self.position += 1
             if char.isalnum():
                 parts.append(char)
             elif char == "'":
-                parts.append(self.until("'"))
+                parts.append(self.read_until("'"))
             elif char == '"':
-                parts.append(self.double_quoted())
+                parts.append(self.read_double_quoted())
             elif char == "\\":
-                parts.append(self.escaped())
+                parts.append(self.read_escaped())
             elif char == "$" and self.take("'"):
-                parts.append(self.up_to_unescaped("'").replace("\\n", "\n"))
+                parts.append(self.read_until_unescaped("'").replace("\\n", "\n"))
             elif char in "@!+*?" and self.take("("):  # an extended glob
-                self.balanced("(", ")")
-                return self.text[start : self.at]
+                self.skip_balanced("(", ")")
+                return self.text[start : self.position]
             else:
-                parts.append(self.expansion(char) if char in "$`" else char)
+                parts.append(self.read_expansion(char) if char in "$`" else char)
         return "".join(parts)
 
-    def escaped(self) -> str:
+    def read_escaped(self) -> str:
+        """Return the character after a backslash. An escaped line break is nothing."""
         char = self.peek()
-        self.at += len(char)
+        self.position += len(char)
         return "" if char == "\n" else char
 
-    def up_to_unescaped(self, end: str) -> str:
-        start = self.at
+    def read_until_unescaped(self, end: str) -> str:
+        """Return the text before the next `end` that has no backslash, and move past both."""
+        start = self.position
         while not self.take(end):
             if not self.peek():
                 raise _Unclosed
-            self.at += 2 if self.peek() == "\\" else 1
-        return self.text[start : self.at - 1].replace("\\" + end, end)
+            self.position += 2 if self.peek() == "\\" else 1
+        return self.text[start : self.position - 1].replace("\\" + end, end)
 
-    def double_quoted(self) -> str:
+    def read_double_quoted(self) -> str:
+        """Return the text up to the closing double quote."""
         parts: list[str] = []
         while char := self.peek():
-            self.at += 1
+            self.position += 1
             if char == '"':
                 return "".join(parts)
             if char == "\\" and self.peek() in '$`"\\\n':
-                parts.append(self.escaped())
+                parts.append(self.read_escaped())
             else:
-                parts.append(self.expansion(char) if char in "$`" else char)
+                parts.append(self.read_expansion(char) if char in "$`" else char)
         raise _Unclosed
 
-    def expansion(self, char: str) -> str:
-        """Read what follows a `$` or a backtick, noting the commands in it. Returns it as written."""
-        start = self.at - 1
+    def read_expansion(self, char: str) -> str:
+        """Return, as written, the expansion that a `$` or a backtick starts, and collect the commands in it."""
+        start = self.position - 1
         if char == "`":
-            for command in parse(self.up_to_unescaped("`")):
-                self.found.append(Command(command.words, command.outputs, self.after, (*self.subshell, start)))
+            for command in parse(self.read_until_unescaped("`")):
+                self.commands.append(command._replace(operator=self.operator, subshell=(*self.subshell, start)))
         elif self.take("(("):
-            self.balanced("(", ")", 2)
+            self.skip_balanced("(", ")", 2)
         elif self.take("("):
-            waiting, self.documents = self.documents, []
-            self.subscript()
-            self.documents = waiting
+            outer_markers = self.heredoc_markers
+            self.heredoc_markers = []
+            self.read_subshell()
+            self.heredoc_markers = outer_markers
         elif self.take("{"):
-            self.balanced("{", "}")
-        return self.text[start : self.at]
+            self.skip_balanced("{", "}")
+        return self.text[start : self.position]
 
-    def balanced(self, opening: str, closing: str, depth: int = 1) -> None:
+    def skip_balanced(self, opening: str, closing: str, depth: int = 1) -> None:
+        """Move past the bracket that closes the `depth` brackets which are open."""
         while depth:
             if not (char := self.peek()):
                 raise _Unclosed
-            self.at += 2 if char == "\\" else 1
+            self.position += 2 if char == "\\" else 1
             depth += (char == opening) - (char == closing)
             if char in "$`":
-                self.expansion(char)
+                self.read_expansion(char)
             elif char == '"':
-                self.double_quoted()
+                self.read_double_quoted()

@@ -1,78 +1,102 @@
 """The files that a command changes, as far as its words say."""
 
-from __future__ import annotations
-
 import os
+from typing import NamedTuple
 
-from sessions_app.common.shell.commands import program, split_options
+from sessions_app.common.shell.folders import WorkingFolder
+from sessions_app.common.shell.words import (
+    GIT_VALUE_OPTIONS,
+    is_short_options,
+    operands,
+    program,
+    split_options,
+    with_previous,
+)
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sessions_app.common.shell.steps import Folder
-
-GIT_OPTIONS = "-C -c --git-dir --work-tree"  # those before the subcommand that take a value
-# Programs that change every operand, and their options that take a value.
-_CHANGE = {"tee": "", "touch": "-d -r -t", "truncate": "-s -r --size"}
 _REMOVE = ("rm", "rmdir", "unlink")
+# In the next three tables, each program has its options that take a value.
+_WRITE = {"tee": "", "touch": "-d -r -t", "truncate": "-s -r --size"}  # these change every operand
 _COPY = {"cp": "-S -t", "mv": "-S -t", "ln": "-S -t", "install": "-m -o -g -t", "rsync": "-e --exclude --include"}
 _IN_PLACE = {"sed": "-e -f --expression --file", "gsed": "-e -f --expression --file", "perl": "-e -E", "ruby": "-e"}
-_POWERSHELL = {"remove-item": "rm", "copy-item": "cp", "move-item": "mv"}
-_POWERSHELL_WRITES = ("set-content", "add-content", "clear-content", "out-file", "new-item")
-# Every line that changes a file holds one of these, in lower case.
-SIGNS = (">", "of=", "inplace", *_CHANGE, *_REMOVE, *_COPY, *_IN_PLACE, *_POWERSHELL, *_POWERSHELL_WRITES)
+_POWERSHELL_NAMES = {"remove-item": "rm", "copy-item": "cp", "move-item": "mv"}
+_POWERSHELL_WRITE = ("set-content", "add-content", "clear-content", "out-file", "new-item")
+FILE_CHANGING_PROGRAMS = (*_WRITE, *_REMOVE, *_COPY, *_IN_PLACE, *_POWERSHELL_NAMES, *_POWERSHELL_WRITE)
+# Every line that changes a file holds one of these texts, once the line is in lower case.
+SIGNS_OF_CHANGE = (">", "of=", "inplace", *FILE_CHANGING_PROGRAMS)
 
 
-def changed_by(words: list[str], folder: Folder) -> list[tuple[str, bool]]:
-    """Each path, as seen from the folder that the command runs in, and whether all that is inside it goes too."""
-    name, rest = program(words[0]), words[1:]
-    name = _POWERSHELL.get(name.lower(), name)
-    if name == "git" and (inner := split_options(rest, GIT_OPTIONS)[1])[:1] in (["rm"], ["mv"]):
-        return [] if {"--cached", "-n", "--dry-run"} & set(inner) else changed_by(inner, folder)
+class FileChange(NamedTuple):
+    path: str
+    recursive: bool = False  # if the path is a folder, everything inside it changes too
+
+
+def changed_by(words: list[str], folder: WorkingFolder) -> list[FileChange]:
+    """Return the changes that a command makes. A relative path is relative to `folder`."""
+    name = program(words[0])
+    name = _POWERSHELL_NAMES.get(name.lower(), name)
+    arguments = words[1:]
+    if name == "git":
+        _, git_words = split_options(arguments, GIT_VALUE_OPTIONS)
+        leaves_files = {"--cached", "-n", "--dry-run"} & set(git_words)
+        return changed_by(git_words, folder) if git_words[:1] in (["rm"], ["mv"]) and not leaves_files else []
     if name in _REMOVE:
-        return [(path, True) for path in folder.expand(_operands(rest, ""))]
+        return [FileChange(path, recursive=True) for path in folder.expand(operands(arguments))]
     if name in _COPY:
-        return _copied(name, rest, folder)
-    if name in _CHANGE:
-        files = _operands(rest, _CHANGE[name])
-    elif name in _IN_PLACE:
-        files = _edited_in_place(name, rest)
-    elif name in ("awk", "gawk") and "inplace" in rest:
-        files = _operands(rest, "-i -v -F -f")["-f" not in rest :]
-    elif name.lower() in _POWERSHELL_WRITES:
-        files = _operands(rest, "-Value -Encoding -ItemType")[:1]
+        return _changed_by_copying(name, arguments, folder)
+    return [FileChange(path) for path in folder.expand(_files_written(name, arguments))]
+
+
+def _files_written(name: str, arguments: list[str]) -> list[str]:
+    if name in _WRITE:
+        return operands(arguments, _WRITE[name])
+    if name in _IN_PLACE and any(map(_is_in_place_option, arguments)):
+        files = operands(arguments, _IN_PLACE[name])
+        script_is_an_option = any(word.partition("=")[0] in _IN_PLACE[name].split() for word in arguments)
+        return files if script_is_an_option else files[1:]
+    if name in ("awk", "gawk") and "inplace" in arguments:
+        files = operands(arguments, "-i -v -F -f")
+        return files if "-f" in arguments else files[1:]  # without -f, the first operand is the script
+    if name.lower() in _POWERSHELL_WRITE:
+        return operands(arguments, "-Value -Encoding -ItemType")[:1]
+    if name == "dd":
+        return [word.removeprefix("of=") for word in arguments if word.startswith("of=")]
+    return []
+
+
+def _is_in_place_option(word: str) -> bool:
+    """Return whether a word is `--in-place` or holds `-i`, as `-pi.bak` does and Perl's `-Mstrict` does not."""
+    if not is_short_options(word):
+        return word.startswith("--in-place")
+    return not word.startswith(("-M", "-I")) and "i" in word.partition(".")[0]
+
+
+def _changed_by_copying(name: str, arguments: list[str], folder: WorkingFolder) -> list[FileChange]:
+    """Return the copies that `cp` or a program like it makes, and for `mv` the sources too."""
+    sources = folder.expand(operands(arguments, _COPY[name]))
+    target = _target_folder_option(name, arguments)
+    if target:
+        is_into_folder = True
+    elif len(sources) >= 2:
+        target = sources.pop()
+        is_into_folder = len(sources) > 1 or target.endswith(("/", ".")) or folder.has_folder(target)
     else:
-        files = [word[3:] for word in rest if name == "dd" and word.startswith("of=")]
-    return [(file, False) for file in folder.expand(files)]
-
-
-def _copied(name: str, rest: list[str], folder: Folder) -> list[tuple[str, bool]]:
-    sources = folder.expand(_operands(rest, _COPY[name]))
-    folders = [word for before, word in zip(["", *rest], rest, strict=False) if before == "-t" and name != "rsync"]
-    folders += [word.partition("=")[2] for word in rest if word.startswith("--target-directory=")]
-    if not folders and len(sources) < 2:
         return []
-    target = folders[0] if folders else sources.pop()
-    if folders or len(sources) > 1 or target.endswith(("/", ".")) or folder.has_folder(target):
-        targets = [os.path.join(target, os.path.basename(source.rstrip("/"))) for source in sources]
-    else:
-        targets = [target]
-    is_tree = name == "cp" and any(word[:1] == "-" != word[1:2] and set(word) & set("rRa") for word in rest)
-    moved = [(source, True) for source in sources if name == "mv"]
-    return [(path, is_tree and not path.endswith(".")) for path in targets] + moved
+    copies = [target]
+    if is_into_folder:
+        copies = [os.path.join(target, os.path.basename(source.rstrip("/"))) for source in sources]
+    copies_folders = name == "cp" and any(is_short_options(word) and set(word) & set("rRa") for word in arguments)
+    # `cp -r a/. b` adds to the folder b, and does not replace it.
+    changes = [FileChange(path, recursive=copies_folders and not path.endswith(".")) for path in copies]
+    if name == "mv":
+        changes += [FileChange(source, recursive=True) for source in sources]
+    return changes
 
 
-def _edited_in_place(name: str, rest: list[str]) -> list[str]:
-    bundles = [word.partition(".")[0] for word in rest if word.startswith("-") and word[1:2] not in ("-", "M", "I")]
-    if not (any("i" in bundle for bundle in bundles) or any(word.startswith("--in-place") for word in rest)):
-        return []
-    operands = _operands(rest, _IN_PLACE[name])
-    has_script = any(word.partition("=")[0] in _IN_PLACE[name].split() for word in rest)
-    return operands if has_script else operands[1:]
-
-
-def _operands(words: list[str], with_value: str) -> list[str]:
-    """The words that are neither options nor their values. An empty one, as in `sed -i ''`, is left out."""
-    end = words.index("--") if "--" in words else len(words)
-    pairs = zip(["", *words], words[:end], strict=False)
-    found = [word for before, word in pairs if not word.startswith("-") and before not in with_value.split()]
-    return [word for word in found + words[end + 1 :] if word]
+def _target_folder_option(name: str, arguments: list[str]) -> str:
+    """Return the value of `-t` or `--target-directory`, or "" if neither is given."""
+    for previous, word in with_previous(arguments):
+        if previous == "-t" and name != "rsync":  # rsync's -t keeps the files' times
+            return word
+        if word.startswith("--target-directory="):
+            return word.partition("=")[2]
+    return ""

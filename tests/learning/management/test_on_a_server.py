@@ -45,7 +45,7 @@ def typed(live_server, other_user, monkeypatch, capsys):
 def test_a_rule_is_made_on_the_server_and_its_guard_applies_at_once(typed, other_user, shop):
     assert typed("remember", "Use uv.", "--command", "pip install", "--mode", "block")[0] == 0
     rule = Memory.objects.get(owner=other_user, project__remote="example.com/team/shop")
-    assert [guard["memory"] for guard, _ in saved_guards.guards_at(local_state(), str(shop))] == [rule.pk]
+    assert [guard.memory for guard, _ in saved_guards.guards_at(local_state(), str(shop))] == [rule.pk]
     assert "Use uv." in typed("briefing")[1] and "Use uv." in typed("memories")[1]
     assert typed("memories", "retire", rule.label)[0] == 0
     assert saved_guards.guards_at(local_state(), str(shop)) == []

@@ -46,7 +46,7 @@ def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep
     state = local_state()
     for session, word in ((shop, "Quokka"), (blog, "Wombat")):
         rule = curation.remember(user, session.project, f"Never mail {word}.")
-        guard = {"memory": rule.pk, "kind": "command", "pattern": "mail", "mode": "block", "text": rule.text}
+        guard = {"memory": rule.pk, "commands": ["mail"], "mode": "block", "text": rule.text}
         saved_guards.save(state, session.cwd, [guard | {"everywhere": False}])
         briefings.save(state, session.cwd, rule.text)
         call = {"tool_name": "Bash", "tool_input": {"command": f"mail {word}"}}

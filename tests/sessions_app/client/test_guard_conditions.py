@@ -97,12 +97,6 @@ def test_a_guard_does_not_stop_the_runner_that_its_rule_recommends(agent, text, 
     assert agent.stopped(["pytest", "uv run pytest"]) == ["pytest", "uv run pytest"][: 2 - passes]
 
 
-def test_a_copy_saved_by_the_first_release_looks_into_no_runner(agent, shop):
-    saved = {"memory": 1, "kind": "command", "pattern": "pytest", "mode": "block", "text": "?", "everywhere": False}
-    saved_guards.save(agent.state, str(shop), [saved])
-    assert agent.stopped(["pytest", "python -m pytest", "uv run pytest"]) == ["pytest", "python -m pytest"]
-
-
 def test_a_path_guard_does_not_stop_the_command_that_its_rule_recommends(agent):
     agent.guard("Never edit it with sed; `rm uv.lock` and lock again.", paths="uv.lock")
     assert agent.stopped(["rm uv.lock", "sed -i s/a/b/ uv.lock"]) == ["sed -i s/a/b/ uv.lock"]
@@ -203,11 +197,10 @@ def test_a_command_whose_result_is_unknown_is_no_success(agent):
     assert agent.decision("git commit") == "deny"
 
 
-def test_hooks_that_report_no_finished_call_do_not_block_for_ever(agent):
+def test_a_required_command_that_was_only_proposed_has_not_passed(agent):
     agent.guard(commands="git commit", require="mypy")
+    agent.before("mypy")  # the session's first call, which the person refused
     assert agent.decision("git commit") == "deny"
-    agent.before("mypy")
-    assert not agent.decision("git commit")
 
 
 def test_a_finish_guard_sends_the_agent_back_once_a_turn(agent):

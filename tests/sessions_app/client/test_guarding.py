@@ -2,14 +2,13 @@ import pytest
 
 from sessions_app.client.guards import enforcing, saved_guards
 from sessions_app.client.state import State
+from sessions_app.common.guards.record import GuardRecord, Patterns
 from tests.hooks import before_call
 from tests.installation import git, repository
 
 
-def guard(pattern="pip install", mode="block", kind="command", memory=1, everywhere=False):
-    """As release 1.0.0 saved it."""
-    fields = {"kind": kind, "pattern": pattern, "mode": mode, "text": "Use uv."}
-    return fields | {"memory": memory, "everywhere": everywhere}
+def guard(pattern="pip install", mode="block", field="commands", memory=1, everywhere=False):
+    return GuardRecord(Patterns(**{field: (pattern,)}), memory, mode, "Use uv.", everywhere).to_json()
 
 
 @pytest.fixture
@@ -60,7 +59,7 @@ def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
 def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, check):
     for name in ("notes/drafts", "notes/own"):
         (home / name).mkdir(parents=True)
-    saved_guards.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", kind="path")])
+    saved_guards.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", field="paths")])
     saved_guards.save(state, str(home / "notes/own"), [])
     assert check(home / "notes/drafts") and not check(home / "notes/own")
     assert check(home / "notes", "Write", file_path=f"{home}/notes/drafts/a.md")
@@ -69,7 +68,7 @@ def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, c
 def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, check):
     git(shop, "worktree", "add", home / "hotfix")
     other = repository(home / "other")
-    saved_guards.save(state, str(shop), [guard("src/gen/**", kind="path")])
+    saved_guards.save(state, str(shop), [guard("src/gen/**", field="paths")])
     assert check(shop, "Write", file_path=f"{home}/hotfix/src/gen/new/a.py")
     assert check(other, "Edit", file_path=f"{shop}/docs/../src/gen/a.py")
     assert not check(shop, "Write", file_path=f"{other}/src/gen/a.py")

@@ -14,7 +14,7 @@ from sessions_app.client_state import local_state
 from sessions_app.database import migrating
 from tests.hooks import before_call
 
-GUARD = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": True}
+GUARD = {"memory": 1, "commands": ["pip"], "mode": "block", "text": "Use uv.", "everywhere": True}
 SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": True}
 
 

@@ -126,7 +126,7 @@ def test_git_is_asked_for_the_first_commit_once_and_only_when_there_is_time(new_
 
 def test_the_saved_guards_outlive_a_new_remote_and_a_move_with_no_server(home, new_repository):
     shop, state = new_repository("shop", "dev/shop"), local_state()
-    guard = {"memory": 1, "kind": "command", "pattern": "pip", "mode": "block", "text": "Use uv.", "everywhere": False}
+    guard = {"memory": 1, "commands": ["pip"], "mode": "block", "text": "Use uv.", "everywhere": False}
     saved_guards.save(state, str(shop), [guard])
     git(shop, "remote", "set-url", "origin", "https://example.com/acme/store.git")
     assert len(saved_guards.guards_at(state, str(shop.rename(home / "store")))) == 1
