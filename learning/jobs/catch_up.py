@@ -43,11 +43,12 @@ def catch_up(
 
     failed: list[int] = []
     done = 0
+    pending = Job.objects.filter(scope, due_at__isnull=False)
     for wave in Wave:
         for failed_in_batch in runner.drain_wave(wave, scope):
             failed += failed_in_batch
             done += runner.BATCH
-            on_progress(done, runner.waiting_in(scope).count())
+            on_progress(done, pending.count())
 
     # Jobs that only wait out a rest or a failure are run too. The LLM's jobs wait for reasons of their own.
     while True:

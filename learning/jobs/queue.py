@@ -106,23 +106,20 @@ def known() -> QuerySet[Job]:
 
 
 def waiting(lanes: Iterable[str]) -> QuerySet[Job]:
-    """Returns the jobs in some lanes that are due and that nobody holds."""
+    """Returns the jobs in some lanes that are due and that nobody holds, the most urgent first."""
     now = timezone.now()
     names = [stage.name for stage in STAGES.values() if stage.lane in lanes]
     is_free = Q(leased_until=None) | Q(leased_until__lt=now)
-    return Job.objects.filter(is_free, due_at__lte=now, stage__in=names)
+    return Job.objects.filter(is_free, due_at__lte=now, stage__in=names).order_by(*RUN_ORDER)
 
 
-def claim(jobs: QuerySet[Job]) -> Job | None:
-    """Takes the most urgent of `jobs` that no other process takes first, and returns it."""
-    while job := jobs.order_by(*RUN_ORDER).first():
-        unchanged = Job.objects.filter(id=job.pk, holder=job.holder, due_at=job.due_at)
-        job.holder = f"{socket.gethostname()} {os.getpid()} {_PROCESS}{uuid4().hex}"
-        job.attempts += 1  # counted now, so that a job which kills its worker backs off too
-        if unchanged.update(holder=job.holder, leased_until=timezone.now() + LEASE, attempts=job.attempts):
-            _last_claimed.set(job)
-            return job
-    return None
+def claim(job: Job) -> bool:
+    """Takes a waiting job. Returns false if another process has claimed or run it since it was read."""
+    unchanged = Job.objects.filter(id=job.pk, holder=job.holder, due_at=job.due_at)
+    job.holder = f"{socket.gethostname()} {os.getpid()} {_PROCESS}{uuid4().hex}"
+    job.attempts += 1  # counted now, so that a job which kills its worker backs off too
+    _last_claimed.set(job)
+    return bool(unchanged.update(holder=job.holder, leased_until=timezone.now() + LEASE, attempts=job.attempts))
 
 
 def while_held(job: Job) -> QuerySet[Job]:

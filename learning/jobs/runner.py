@@ -1,7 +1,6 @@
 """Running jobs. Workers, commands and helper processes all go through `drain`."""
 
 import logging
-import math
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -17,22 +16,22 @@ from learning.models.jobs import Job, Target
 from sessions_app.models import Session
 from sessions_app.parallel import parallel_map
 
-BATCH = 20  # jobs that a helper process runs between two reports
+BATCH = 20  # jobs that a helper process is given at a time
 WORTH_HELPERS = 100  # jobs; fewer are done before other processes would have started
 _RELEASED = {"holder": "", "leased_until": None}
 logger = logging.getLogger(__name__)
 
 
-def drain(candidates: Callable[[], QuerySet[Job]], limit: float = math.inf) -> list[int]:
-    """Claims and runs one of `candidates()` after another, until none is left or `limit` have run.
+def drain(waiting: Callable[[], QuerySet[Job]], read_ahead: int = 1) -> list[int]:
+    """Claims and runs the jobs that `waiting` finds, until it finds none. Returns the ids of those that failed.
 
-    Returns the ids of the jobs that failed. None of those is tried twice.
+    Reading several jobs ahead is faster, but a more urgent job that comes meanwhile waits for them.
     """
     failed: list[int] = []
-    while limit > 0 and (job := queue.claim(candidates().exclude(id__in=failed) if failed else candidates())):
-        limit -= 1
-        if not run(job):
-            failed.append(job.pk)
+    while jobs := list(waiting().exclude(id__in=failed).select_related("session__project")[:read_ahead]):
+        for job in jobs:
+            if queue.claim(job) and not run(job):
+                failed.append(job.pk)
     return failed
 
 
@@ -48,8 +47,8 @@ def in_wave(wave: Wave) -> Q:
 
 def drain_wave(wave: Wave, scope: Q) -> Iterator[list[int]]:
     """Runs a wave's waiting jobs in `scope`, on several cores if there are many. Yields each batch's failed ids."""
-    scope &= in_wave(wave)
-    batches = [scope] * math.ceil(waiting_in(scope).count() / BATCH)
+    ids = list(waiting_in(scope & in_wave(wave)).values_list("id", flat=True))
+    batches = [ids[start : start + BATCH] for start in range(0, len(ids), BATCH)]
     if wave == Wave.MEMORIES:  # one at a time, since projects share the suggestions that hold everywhere
         return map(_drain_batch, batches)
     extra_processes = -1 if wave > Wave.MEMORIES else 0  # nobody waits for the last waves, so they leave a core free
@@ -83,8 +82,8 @@ def run(job: Job) -> bool:
     return True
 
 
-def _drain_batch(scope: Q) -> list[int]:
-    return drain(partial(waiting_in, scope), BATCH)
+def _drain_batch(ids: list[int]) -> list[int]:
+    return drain(partial(waiting_in, Q(id__in=ids)), read_ahead=BATCH)
 
 
 def _drop_outdated(stage: Stage, job: Job, target: Target, version: str) -> None:
@@ -99,7 +98,7 @@ def _record_success(stage: Stage, job: Job, version: str) -> bool:
     """Marks a job as done. Returns false if its claim was lost, or it was deleted."""
     rests_until = timezone.now() + stage.rest
     success = {"attempts": 0, "error": "", "version": version, "rests_until": rests_until}
-    if queue.while_held(job).filter(wanted=job.wanted).update(due_at=None, **_RELEASED, **success):
+    if Job.objects.filter(id=job.pk, holder=job.holder, wanted=job.wanted).update(due_at=None, **_RELEASED, **success):
         return True
     return _put_off(job, rests_until, **success)  # it was asked for meanwhile, perhaps for what this run did not see
 

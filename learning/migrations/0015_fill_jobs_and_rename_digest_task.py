@@ -41,8 +41,8 @@ class Migration(migrations.Migration):
     dependencies = [("learning", "0014_keep_state_in_jobs"), ("django_celery_beat", "0018_improve_crontab_helptext")]
 
     operations = [
-        migrations.RunPython(order_jobs),
-        migrations.RunPython(rename_digest_task),
-        migrations.RunPython(move_file_cursors),
-        migrations.RunPython(drop_unused_vectors),
+        migrations.RunPython(order_jobs, migrations.RunPython.noop),
+        migrations.RunPython(rename_digest_task, migrations.RunPython.noop),
+        migrations.RunPython(move_file_cursors, migrations.RunPython.noop),
+        migrations.RunPython(drop_unused_vectors, migrations.RunPython.noop),
     ]

@@ -90,9 +90,8 @@ def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
         wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
     report.total = len(wanted)
-    for one in parallel_map(
-        _import_file, wanted, ENOUGH_FILES, extra_processes=1
-    ):  # one is mostly waiting for its turn to write
+    # One process more than there are cores, since one is mostly waiting for its turn to write.
+    for one in parallel_map(_import_file, wanted, ENOUGH_FILES, extra_processes=1):
         report.done += 1
         report.sessions += one.sessions
         report.events += one.events

@@ -21,10 +21,7 @@ from learning.summaries import stage
 from learning.upkeep.forgetting import forget_session
 from learning.upkeep.merging import merge_projects
 from sessions_app.models import Project, Session
-
-
-def claim():
-    return queue.claim(queue.waiting(["quick"]).filter(stage="summary"))
+from tests.learning.jobs.claiming import claim
 
 
 @pytest.fixture
@@ -35,19 +32,19 @@ def session(keep):
 
 
 def test_a_claim_is_one_workers_until_it_expires(session, time_machine):
-    stale = claim()
-    assert claim() is None
+    stale = claim(stage="summary")
+    assert claim(stage="summary") is None
     time_machine.move_to(timezone.now() + timedelta(minutes=16))
-    fresh = claim()
+    fresh = claim(stage="summary")
     runner.run(stale)
     assert Job.objects.get(id=fresh.pk).holder == fresh.holder
 
 
 def test_a_change_during_a_run_is_not_lost(session):
-    job = claim()
+    job = claim(stage="summary")
     queue.request("summary", [session])
     runner.run(job)
-    assert runner.run(claim()) and claim() is None
+    assert runner.run(claim(stage="summary")) and claim(stage="summary") is None
 
 
 @pytest.mark.parametrize("ending", ["success", "retry later"])
@@ -60,7 +57,7 @@ def test_only_an_urgent_request_during_a_run_skips_the_rest(session, monkeypatch
 
     monkeypatch.setattr(memories_stage, "run", run_and_be_asked_again)
     queue.request("memories", [session.project])
-    runner.run(queue.claim(queue.waiting(["slow"]).filter(stage="memories")))
+    runner.run(claim(stage="memories"))
     wait = Job.objects.get(stage="memories").due_at - timezone.now()
     assert round(wait / timedelta(minutes=1)) == (0 if urgent else 60)
 
@@ -72,14 +69,14 @@ def test_every_stage_is_in_a_later_wave_than_those_it_follows():
 def test_live_sessions_go_first(keep):
     sessions = keep(*(Transcript(hours_ago=hours).user("Hi") for hours in (50, 0, 9)), learn=False)
     queue.notice_changes()
-    assert [claim().session for _ in sessions] == [sessions[1], sessions[2], sessions[0]]
+    assert [claim(stage="summary").session for _ in sessions] == [sessions[1], sessions[2], sessions[0]]
 
 
 def test_a_history_is_learned_in_waves_but_a_live_session_at_once(keep):
     old, older, live = keep(*(Transcript(hours_ago=hours).user("Go").reply() for hours in (30, 90, 0.5)), learn=False)
     queue.notice_changes()
     order = []
-    while job := queue.claim(queue.waiting(["quick", "slow"])):
+    while job := claim():
         order.append((job.stage, job.session))
         assert runner.run(job)
     history = [(stage, session) for stage, session in order if session in (old, older)]
@@ -93,7 +90,7 @@ def test_a_history_is_learned_in_waves_but_a_live_session_at_once(keep):
 def test_a_job_whose_project_is_merged_meanwhile_runs_again_at_once(keep, name, caplog):
     session, other = keep(*(Transcript(f"/home/dev/{folder}").user("Go").reply() for folder in "ab"), learn=False)
     queue.notice_changes()
-    job = queue.claim(queue.waiting(["quick", "slow"]).filter(stage=name, session=session))
+    job = claim(stage=name, session=session)
     merge_projects(other.project, Project.objects.get(id=job.session.project_id))
     assert runner.run(job) and not caplog.records and not Job.objects.exclude(holder="", error="").exists()
     assert catch_up() == [] and session.work.get().project == other.project
@@ -103,7 +100,7 @@ def test_a_job_whose_project_is_merged_meanwhile_runs_again_at_once(keep, name, 
 @pytest.mark.parametrize("name", ["summary", "search", "feedback"])
 @pytest.mark.parametrize("begun", [False, True])
 def test_a_job_whose_session_is_forgotten_meanwhile_just_ends(session, name, begun, caplog):
-    job = queue.claim(queue.waiting(["quick", "slow"]).filter(stage=name))
+    job = claim(stage=name)
     if begun:
         assert job.session == session
     forget_session(Session.objects.get())
@@ -146,8 +143,8 @@ def test_a_job_that_always_fails_backs_off_is_reported_and_holds_up_nothing(
     monkeypatch.setattr(stage, "run", lambda one: 1 / 0 if one == session else working(one))
     waits = []
     for _ in range(4):
-        job = claim()
-        assert not runner.run(job) and claim() is None
+        job = claim(stage="summary")
+        assert not runner.run(job) and claim(stage="summary") is None
         job.refresh_from_db()
         waits.append(round((job.due_at - timezone.now()).total_seconds(), -1))
         time_machine.move_to(job.due_at)
@@ -207,9 +204,9 @@ def test_every_name_in_the_schedule_leads_to_a_task():
 
 
 def test_a_restarted_container_frees_the_claims_of_its_last_run(session, monkeypatch):
-    claim()
+    claim(stage="summary")
     queue.release_dead()
-    assert claim() is None
+    assert claim(stage="summary") is None
     monkeypatch.setattr(queue, "_PROCESS", "another-run-with-the-same-process-id")
     queue.release_dead()
-    assert claim()
+    assert claim(stage="summary")

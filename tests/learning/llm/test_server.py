@@ -15,6 +15,7 @@ from learning.models.llm import LlmCall
 from learning.reports import health
 from learning.summaries.llm import SUMMARY as QUESTION
 from tests.installation import free_port
+from tests.learning.jobs.claiming import claim
 from tests.scripted_llm import SUMMARY, completion
 
 
@@ -103,7 +104,7 @@ def test_a_request_to_this_machine_passes_no_proxy(llm, user, monkeypatch):
 def test_each_request_renews_its_jobs_lease(llm, keep, time_machine, monkeypatch):
     (session,) = keep(Transcript(hours_ago=1).user("Add a cart").reply(), learn=False)
     queue.request("llm session", [session])
-    job = queue.claim(queue.waiting(["llm"]))
+    job = claim(stage="llm session")
     time_machine.move_to(timezone.now() + timedelta(minutes=14))
     llm.script["summary"], leases = completion(SUMMARY), []
     monkeypatch.setattr(openai_client, "connect", lambda *given, connect=openai_client.connect: (

@@ -16,6 +16,7 @@ from learning.upkeep import background
 from learning.upkeep.clock import clamp_future_dates
 from sessions_app.accounts.sign_in import TRIES_PER_USER
 from sessions_app.models import Device, Heartbeat
+from tests.learning.jobs.claiming import claim
 
 DAY = timedelta(days=1)
 
@@ -42,28 +43,24 @@ def set_back(session, time_machine, monkeypatch):
     return set_back
 
 
-def claim():
-    return queue.claim(queue.waiting(["quick"]).filter(stage="summary"))
-
-
 def test_a_job_that_was_asked_for_runs_at_once(set_back):
     set_back()
-    assert claim()
+    assert claim(stage="summary")
 
 
 def test_a_lease_holds_for_its_length_and_no_longer(set_back, time_machine):
-    claim()
+    claim(stage="summary")
     set_back()
-    assert not claim()
+    assert not claim(stage="summary")
     time_machine.shift(queue.LEASE + timedelta(seconds=1))
-    assert claim()
+    assert claim(stage="summary")
 
 
 def test_a_back_off_keeps_its_length(set_back, monkeypatch):
     monkeypatch.setattr(stage, "run", lambda _: 1 / 0)
-    runner.run(claim())
+    runner.run(claim(stage="summary"))
     set_back(then=queue.FIRST_RETRY)
-    assert claim()
+    assert claim(stage="summary")
 
 
 def test_a_rest_keeps_its_length(set_back, session):
@@ -78,7 +75,7 @@ def test_with_a_sound_clock_no_wait_changes(session, monkeypatch):
     monkeypatch.setattr(stage, "run", lambda _: 1 / 0)
     queue.request("memories", [session.project])
     queue.request("summary", [session])
-    runner.run(claim())
+    runner.run(claim(stage="summary"))
     before = list(Job.objects.order_by("id").values())
     clamp_future_dates()
     assert list(Job.objects.order_by("id").values()) == before
