@@ -34,7 +34,7 @@ MADE_UP_WEIGHT = 0.7
 FOLDS = 10
 # Few turns are frustrated, so that head sees only the turn itself: given the surroundings too, it learns them by heart.
 OWN_GROUPS = {"said", "opening", "letters", "phrasing", "cue", "shape"}
-_HOME = re.compile(r"[/\\](?:Users|home)[/\\]([^/\\]+)")
+_HOME = re.compile(r"[/\\](?:Users|home)[/\\]([^/\\]+)")  # the `dev` of /home/dev/shop
 _REPLIES = {"worked": "Done.", "asked": "Want me to?"}
 
 
@@ -47,13 +47,14 @@ class Example:
 
 
 def labelled_turns(projects: Path, table: Path) -> Iterator[tuple[str, Turn, dict[str, str]]]:
-    """Each typed turn that has labels, with its person and its row."""
+    """Yield the person, the turn and the row of labels for each typed turn that has one."""
     with table.open(encoding="utf-8") as file:
         rows = {row["uuid"]: row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)}
     for path in sorted(projects.glob("*/*.jsonl")):
         records = read_lines(path.read_bytes()).records
         cwd = next((str(record["cwd"]) for record in records if record.get("cwd")), "")
-        person = home[1] if (home := _HOME.search(cwd)) else path.parent.name.rstrip("-0123456789")
+        home = _HOME.search(cwd)
+        person = home[1] if home else path.parent.name.rstrip("-0123456789")
         for turn in split_turns(parse(records, path.stem, cwd, datetime.now(UTC)).events):
             if turn.prompt and turn.typed and (row := rows.pop(turn.prompt.uuid, None)):
                 yield person, turn, row
@@ -65,7 +66,7 @@ def labelled(projects: Path, table: Path) -> Iterator[Example]:
 
 
 def made_up_texts(name: str) -> Iterator[tuple[list[str], str]]:
-    """Each text of an examples file, with the words of the heading above it."""
+    """Yield each text of an examples file, with the words of the heading above it."""
     heading = []
     for line in Path(__file__).with_name(name).read_text("utf-8").splitlines():
         if re.fullmatch(r"\[[\w ]+]", line):
@@ -89,7 +90,9 @@ def _truth(kind: str, decision: str, frustration: str) -> set[str]:
 
 
 def vocabulary_of(examples: list[Example]) -> Vocabulary:
-    """What only one person ever wrote is left out: it is about their project, and it is theirs."""
+    """Return the features to keep. What only one person ever wrote is left out: it is private, and would not
+    generalise.
+    """
     counts: Counter[int] = Counter()
     people = defaultdict(set)
     for example in examples:
@@ -102,7 +105,8 @@ def vocabulary_of(examples: list[Example]) -> Vocabulary:
 
 
 def fit(examples: list[Example]) -> Classifier:
-    vocabulary, columns = vocabulary_of(examples), []
+    vocabulary = vocabulary_of(examples)
+    columns = []
     whole = matrix(vocabulary, [example.groups for example in examples])
     own = matrix(vocabulary, [[one for one in example.groups if one.name in OWN_GROUPS] for example in examples])
     weights = [MADE_UP_WEIGHT if example.person == MADE_UP else 1 for example in examples]
@@ -120,7 +124,7 @@ def matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
 
 
 def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Example, Verdict]]:
-    """Each turn's verdict from a classifier that saw no turn of the same person."""
+    """Return each turn's verdict from a classifier that saw no turn of the same person."""
     judged = []
     for seen, unseen in GroupKFold(FOLDS).split(real, groups=[example.person for example in real]):
         classifier = fit([real[at] for at in seen] + extra)
@@ -133,13 +137,18 @@ def report(judged: list[tuple[Example, Verdict]]) -> None:
     for kind in HEADS[:3]:
         print("{}: F1 {:.3f}, precision {:.3f}, recall {:.3f}".format(kind, *_scores(judged, kind)))
     for person, turns in Counter(example.person for example, _ in judged).most_common(5):
-        theirs = [(e, v) for e, v in judged if e.person == person]
+        theirs = [(example, verdict) for example, verdict in judged if example.person == person]
         print(f"one person, {turns} turns: F1", *(f"{_scores(theirs, kind)[0]:.2f}" for kind in HEADS[:3]))
-    moods = [("frustration" in e.truth, v.frustration) for e, v in judged if "correction" in e.truth]
+    moods = [
+        ("frustration" in example.truth, verdict.frustration)
+        for example, verdict in judged
+        if "correction" in example.truth
+    ]
     print(f"frustration from wording, among corrections: AUC {roc_auc_score(*zip(*moods, strict=True)):.3f}")
 
 
 def _scores(judged: list[tuple[Example, Verdict]], kind: str) -> tuple[float, float, float]:
+    """Return the F1, the precision and the recall for one kind of feedback."""
     true, found = zip(*((kind in example.truth, kind in verdict.kinds) for example, verdict in judged), strict=True)
     precision, recall, f1, _ = precision_recall_fscore_support(true, found, average="binary", zero_division=0)
     return f1, precision, recall
@@ -155,7 +164,8 @@ def arguments(description: str | None) -> argparse.Namespace:
 
 def main() -> None:
     given = arguments(__doc__)
-    real, extra = list(labelled(given.projects, given.labels)), list(made_up())
+    real = list(labelled(given.projects, given.labels))
+    extra = list(made_up())
     report(cross_validate(real, extra))
     if given.write:
         fit(real + extra).save(WEIGHTS)

@@ -16,18 +16,24 @@ from pathlib import Path
 
 import numpy as np
 
+from learning.prediction.candidates import Moment, candidates
 from learning.prediction.conversation import KINDS, Conversation, count_event, count_mentions
-from learning.prediction.features import Moment, candidates
-from learning.prediction.history import History
+from learning.prediction.file_history import History
+from learning.prediction.guesses import baselines
 from learning.prediction.ranker import WEIGHTS_FILE, Array, Ranker, Weights, best
-from learning.prediction.scoring import baselines
 from sessions_app.common.repository import resolve
 from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.readers.claude import parse
 
-FOLDS, UNITS, EPOCHS, BATCH = 4, 48, 10, 64
-RATE, DECAY, DROPOUT = 0.01, 0.002, 0.05
+FOLDS = 4
+HIDDEN_UNITS = 48
+EPOCHS = 10
+BATCH = 64
+LEARNING_RATE = 0.01
+WEIGHT_DECAY = 0.002
+DROPOUT = 0.05
+MISSED = 5  # the rank of a file that was not among the five named
 NAMES = candidates(History(), Moment([], "")).names
 
 
@@ -42,59 +48,75 @@ class Session:
 class Step:
     folder: str
     features: Array
-    opened: int | None
+    opened: int | None  # the row of the file that came; None if it was not a candidate
     stale: Array  # the features from an older history, as when a session has not been uploaded yet
     stale_opened: int | None
     baselines: dict[str, int]  # the rank that each gave the file; empty for a conversation's first file
 
 
 def read_projects(transcripts: Path) -> list[list[Session]]:
-    """Each project's sessions, oldest first."""
+    """Return each project's sessions, oldest first."""
     sessions: dict[str, Session] = {}
     for path in sorted(transcripts.rglob("*.jsonl"), key=lambda path: (len(path.parts), path)):
         records = read_lines(path.read_bytes()).records
         if first := next((record for record in records if record.get("cwd") and record.get("sessionId")), None):
-            sid, folder = first["sessionId"], path.relative_to(transcripts).parts[0]
+            sid = first["sessionId"]
+            folder = path.relative_to(transcripts).parts[0]
             session = sessions.setdefault(sid, Session(folder, resolve(first["cwd"])["root"]))
             session.events += parse(records, sid, session.root, datetime.now(UTC)).events
-    projects, seen = defaultdict(list), set()
-    for session in sorted(
-        sessions.values(), key=lambda one: min((e.timestamp.timestamp() for e in one.events), default=0)
-    ):
-        session.events = list({e.key: e for e in session.events if e.kind in KINDS and e.key not in seen}.values())
-        seen |= {event.key for event in session.events}
+    projects = defaultdict(list)
+    seen = set()  # a fork repeats its parent's events
+    for session in sorted(sessions.values(), key=_started_at):
+        new = {event.key: event for event in session.events if event.kind in KINDS and event.key not in seen}
+        session.events = list(new.values())
+        seen.update(new)
         projects[resolve(session.root)["main"]].append(session)
     return list(projects.values())
 
 
+def _started_at(session: Session) -> float:
+    return min((event.timestamp.timestamp() for event in session.events), default=0)
+
+
 def steps_of(sessions: list[Session]) -> Iterator[Step]:
-    history, past, random = History(), [], np.random.default_rng(0)
+    history = History()
+    past = []
+    random = np.random.default_rng(0)
     for session in sessions:
         past.append(history.pack())
         older = History.unpack(past[-1 - int(random.random() ** 2 * len(past) / 2)])
         conversations: dict[str, Conversation] = {}
         for event in session.events:
             conversation = conversations.setdefault(event.agent, Conversation(session.root))
-            if conversation.turns_to(event):
+            if conversation.is_step(event):
                 now = candidates(history, conversation.moment)
                 then = candidates(older, replace(conversation.moment, branch=""))
                 named = baselines(history, conversation.files) if conversation.files else {}
-                ranks = {name: [*paths, *[""] * 5, event.path].index(event.path) for name, paths in named.items()}
+                ranks = {
+                    name: paths.index(event.path) if event.path in paths else MISSED for name, paths in named.items()
+                }
                 rows = [found.paths.index(event.path) if event.path in found.paths else None for found in (now, then)]
                 yield Step(session.folder, now.features, rows[0], then.features, rows[1], ranks)
                 count_mentions(history, now.named, event.path)
             count_event(history, conversation, event)
-            conversation.follow(event)
+            conversation.advance(event)
 
 
 def fit(steps: list[Step]) -> Weights:
-    """Adam on the softmax loss, in which "no candidate" has the score zero."""
-    cases = [case for s in steps for case in ((s.features, s.opened), (s.stale, s.stale_opened)) if len(case[0])]
-    random, width = np.random.default_rng(0), len(NAMES)
-    shapes = ((width, UNITS), (UNITS,), (width + UNITS + 1,))
+    """Fit the weights by Adam on the softmax loss, in which "no candidate" has the score zero."""
+    cases = [
+        (features, opened)
+        for step in steps
+        for features, opened in ((step.features, step.opened), (step.stale, step.stale_opened))
+        if len(features)
+    ]
+    random = np.random.default_rng(0)
+    width = len(NAMES)
+    shapes = ((width, HIDDEN_UNITS), (HIDDEN_UNITS,), (width + HIDDEN_UNITS + 1,))
     parameters = [random.normal(0, 0.1, shape).astype(np.float32) for shape in shapes]
     weights = Weights(*parameters)
-    means, squares = ([np.zeros_like(part) for part in parameters] for _ in range(2))
+    means = [np.zeros_like(part) for part in parameters]
+    squares = [np.zeros_like(part) for part in parameters]
     order = np.concatenate([random.permutation(len(cases)) for _ in range(EPOCHS)])
     for number, start in enumerate(range(0, len(order), BATCH), 1):
         batch = [cases[index] for index in order[start : start + BATCH]]
@@ -109,23 +131,29 @@ def fit(steps: list[Step]) -> Weights:
         inner = np.outer(error, weights.output[width:-1]) * (last[:, width:-1] > 0)
         gradients = (features.T @ inner, inner.sum(axis=0), error @ last)
         for part, mean, square, summed in zip(parameters, means, squares, gradients, strict=True):
-            gradient = summed / BATCH + DECAY * part
+            gradient = summed / BATCH + WEIGHT_DECAY * part
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             step = mean / (1 - 0.9**number) / (np.sqrt(square / (1 - 0.99**number)) + 1e-8)
-            part -= RATE * (1 - start / len(order)) * step
+            part -= LEARNING_RATE * (1 - start / len(order)) * step
     return weights
 
 
 def ranks_in(project: list[Step], weights: Weights) -> Iterator[dict[str, int]]:
-    """Where each method put the file that came. Thompson sampling draws among sets that stress one group each."""
-    fixed, online, random = Ranker(weights, []), Ranker(weights, []), np.random.default_rng(0)
+    """Yield, for each step, the rank at which each method put the file that came.
+
+    The Thompson sampling that is compared draws among sets of weights which each stress one group of features.
+    """
+    fixed = Ranker(weights, [])
+    online = Ranker(weights, [])
+    random = np.random.default_rng(0)
     groups = ("", "recent.", "named.", "follows.", "together.", "hot.", "pair.", "searched.")
     arms = np.array([[1.5 if group and name.startswith(group) else 1 for name in NAMES] for group in groups], "f")
     hits, misses = np.ones(len(arms)), np.ones(len(arms))
 
     def rank(chances: Array, opened: int | None) -> int:
-        return [*best(chances, 5), *[-1] * 5, opened].index(opened)
+        rows = best(chances, 5)
+        return rows.index(opened) if opened is not None and opened in rows else MISSED
 
     for step in project:
         arm = random.beta(hits, misses).argmax()
@@ -135,7 +163,10 @@ def ranks_in(project: list[Step], weights: Weights) -> Iterator[dict[str, int]]:
             "shipped, older history": rank(fixed.chances(step.stale), step.stale_opened),
             "online learning": rank(online.learn(step.features, step.opened), step.opened),
         }
-        (hits if ranks["thompson sampling"] < 5 else misses)[arm] += 1
+        if ranks["thompson sampling"] < MISSED:
+            hits[arm] += 1
+        else:
+            misses[arm] += 1
         if step.baselines:
             yield ranks | step.baselines
 
@@ -158,7 +189,7 @@ def cross_validate(projects: list[list[Step]]) -> None:
 
 def write(weights: Weights) -> None:
     def line(values: Array) -> str:
-        return json.dumps([round(float(value), 3) + 0 for value in values], separators=(",", ":"))
+        return json.dumps([round(float(value), 3) + 0 for value in values], separators=(",", ":"))  # + 0: no -0.0
 
     hidden = ",\n".join(f'"{name}": {line(row)}' for name, row in zip(NAMES, weights.hidden, strict=True))
     WEIGHTS_FILE.write_text(

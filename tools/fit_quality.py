@@ -36,7 +36,9 @@ from sessions_app.transcripts.turns import Turn
 # Weights are drawn towards these, so that a sign which is rare in the labelled sessions still counts the right way.
 EXPECTED = dict.fromkeys(behaviour.WEIGHTS, -0.3) | {"corrections": -1, "frustration": -1, "failures": -1}
 PULL = 1.5
-FOLDS, ANCHORS, DRAWS = 5, (0, 10, 30, 100, 300), 4
+FOLDS = 5
+ANCHORS = (0, 10, 30, 100, 300)  # the numbers of anchors to measure with
+DRAWS = 4
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,11 @@ class Example:
     label: str
 
 
-Choice = Callable[[list[Example]], list[Example]]  # of anchors, among some sessions
+Choice = Callable[[list[Example]], list[Example]]  # picks the anchors among some sessions
 
 
 def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier.Verdict]:
-    """By the uuid of the turn."""
+    """Return each labelled turn's verdict by its uuid, from a classifier that saw nothing of the same person."""
     judged = fit_feedback.cross_validate(
         list(fit_feedback.labelled(projects, turn_labels)), list(fit_feedback.made_up())
     )
@@ -65,7 +67,7 @@ def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:
         return verdicts.get(turn.prompt.uuid if turn.prompt else "") or classifier.judge(turn)
 
     call_command("import", str(projects), "--no-learn")
-    with patch("learning.feedback.judging.judge", judge_turn):
+    with patch("learning.feedback.detection.judge", judge_turn):
         for session in Session.objects.all():
             STAGES["feedback"].reset(session)
             for name in ("feedback", "embeddings", "quality"):
@@ -84,10 +86,11 @@ def labelled(table: Path) -> list[Example]:
 
 
 def fit(examples: Sequence[Example]) -> tuple[float, dict[str, float]]:
-    """Logistic regression on what each label is worth, by Newton's method."""
+    """Return the intercept and weights of a logistic regression on the labels' values, by Newton's method."""
     rows = np.array([[1, *(one.point.behaviour.features()[name] for name in EXPECTED)] for one in examples])
     worth = np.array([VALUES[one.label] for one in examples])
-    expected, pull = np.array([0, *EXPECTED.values()]), np.diag([0, *[PULL] * len(EXPECTED)])
+    expected = np.array([0, *EXPECTED.values()])
+    pull = np.diag([0, *[PULL] * len(EXPECTED)])
     weights = np.zeros(len(expected))
     for _ in range(20):
         scores = 1 / (1 + np.exp(-rows @ weights))
@@ -102,16 +105,23 @@ def verdicts_on(tested: Sequence[Example], anchors: Sequence[Example]) -> list[S
 
 
 def as_suggested(unlabelled: Sequence[Example], count: int) -> list[Example]:
-    """The anchors of a person who always labels the session suggested."""
-    left, anchors = list(unlabelled[:100]), list[Example]()
+    """Return the anchors of a person who always labels the session that is suggested."""
+    left = list(unlabelled[:100])
+    anchors: list[Example] = []
     while left and len(anchors) < count:
-        anchors.append(left.pop(int(np.argmax([verdict.doubt for verdict in verdicts_on(left, anchors)]))))
+        doubts = [verdict.doubt for verdict in verdicts_on(left, anchors)]
+        anchors.append(left.pop(int(np.argmax(doubts))))
     return anchors
 
 
 def measure(examples: Sequence[Example], person: Sequence[Example], choose: Choice, by_project: bool = False) -> str:
-    """Weights are fitted on the labels of `examples`. `person` has the same sessions, sets anchors and is the truth."""
-    worth, figures = np.array([VALUES[one.label] for one in person]), []
+    """Return the cross-validated AUC and error, as text.
+
+    The weights are fitted on the labels of `examples`. `person` holds the same sessions, with the labels that serve
+    as anchors and as the truth.
+    """
+    worth = np.array([VALUES[one.label] for one in person])
+    figures = []
     for seed in range(DRAWS):
         folds = GroupKFold(FOLDS) if by_project else KFold(FOLDS, shuffle=True, random_state=seed)
         scores = np.zeros(len(person))

@@ -6,7 +6,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.prediction.reads import predict
+from learning.prediction.next_files import predict
 from sessions_app.api.auth import user_of
 from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.projects.finding import project_for_folder

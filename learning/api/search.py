@@ -8,8 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.models.quality import QualityAnchor
-from learning.quality.labels import set_label
-from learning.quality.reads import explain
+from learning.quality.anchors import set_label
+from learning.quality.explanations import explain
 from learning.search.filters import Filters
 from learning.search.query import find
 from learning.search.similar import similar_sessions

@@ -13,7 +13,7 @@ from learning.memories import curation
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
 from learning.models.serving import Serving
-from learning.quality.labels import set_label
+from learning.quality.anchors import set_label
 from sessions_app.accounts.tokens import create_token
 from sessions_app.models import Session, User
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from learning.encoders.openai_client import connect
 from sessions_app.transcripts import tokens
 
-Vectors = NDArray[np.float32]  # one row a text
-NO_MODEL = "words"
-_BATCH, _PADDING = 8, 8  # texts, and tokens
+Vectors = NDArray[np.float32]  # one row for each text
+NO_MODEL = "words"  # stands for the model's name when there is none
+_BATCH = 8  # texts
+_MAX_PADDING = 8  # tokens added to the shortest text of a batch
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-_REVISIONS = {
-    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"
-}  # thresholds were set with this one
+# The similarity thresholds were set with this revision.
+_REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 class Embedder(Protocol):
@@ -28,54 +28,65 @@ class Embedder(Protocol):
     max_tokens: int  # of one text; the rest is cut off
 
     def embed(self, texts: Sequence[str], exact: bool = True) -> Vectors:
-        """Without `exact`, a vector may differ a little with the texts beside it, which is faster."""
+        """Return a unit vector for each text. Without `exact`, texts are batched: faster, but slightly different."""
 
 
 class LocalEmbedder:
     max_tokens = 256
 
     def __init__(self, name: str, tokenizer: Path, weights: Path) -> None:
-        self.name, self._files, self._loading = name, (str(tokenizer), str(weights)), threading.Lock()
+        self.name = name
+        self._tokenizer_file = tokenizer
+        self._weights_file = weights
+        self._lock = threading.Lock()
+        self._loaded: tuple[Any, Any] | None = None
         self._used_at = 0.0
 
     def unload(self, idle_seconds: float) -> bool:
-        """Drop the model if it has gone unused that long. The next text loads it again."""
-        with self._loading:
-            return time.monotonic() - self._used_at >= idle_seconds and bool(vars(self).pop("_model", None))
+        """Drop the model if it has gone unused that long, and return whether it did. The next text loads it again."""
+        with self._lock:
+            if self._loaded is None or time.monotonic() - self._used_at < idle_seconds:
+                return False
+            self._loaded = None
+            return True
 
-    @cached_property
-    def _model(self) -> tuple[Any, Any]:
+    def _load(self) -> tuple[Any, Any]:
+        """Return the tokenizer and the model."""
         import onnxruntime
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(self._files[0])
+        tokenizer = Tokenizer.from_file(str(self._tokenizer_file))
         tokenizer.enable_truncation(self.max_tokens)
         tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False
-        return tokenizer, onnxruntime.InferenceSession(self._files[1], options, ["CPUExecutionProvider"])
+        return tokenizer, onnxruntime.InferenceSession(str(self._weights_file), options, ["CPUExecutionProvider"])
 
     def embed(self, texts: Sequence[str], exact: bool = True) -> Vectors:
-        with self._loading:
-            (tokenizer, model), self._used_at = self._model, time.monotonic()
+        with self._lock:
+            self._loaded = self._loaded or self._load()
+            self._used_at = time.monotonic()
+            tokenizer, model = self._loaded
         encoded = [tokenizer.encode(text[: self.max_tokens * 12]).ids for text in texts]
         rows: dict[int, Vectors] = {}
-        for batch in _of_like_length(encoded, 1 if exact else _BATCH):
-            ids, mask = np.zeros((2, len(batch), len(encoded[batch[-1]])), np.int64)
+        for batch in _batches_by_length(encoded, 1 if exact else _BATCH):
+            ids = np.zeros((len(batch), len(encoded[batch[-1]])), np.int64)
+            mask = np.zeros_like(ids)
             for row, at in enumerate(batch):
-                ids[row, : len(encoded[at])], mask[row, : len(encoded[at])] = encoded[at], 1
+                ids[row, : len(encoded[at])] = encoded[at]
+                mask[row, : len(encoded[at])] = 1
             inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             output = model.run(None, {one.name: inputs[one.name] for one in model.get_inputs()})[0]
             rows |= {at: output[row, : len(encoded[at])].mean(axis=0) for row, at in enumerate(batch)}
         return normalise([rows[at] for at in range(len(texts))])
 
 
-def _of_like_length(encoded: Sequence[Sequence[int]], size: int) -> list[list[int]]:
-    """The positions of texts, shortest first, in batches that need little padding."""
+def _batches_by_length(encoded: Sequence[Sequence[int]], size: int) -> list[list[int]]:
+    """Return the indexes of the texts, shortest first, in batches that need little padding."""
     batches: list[list[int]] = []
     for at in sorted(range(len(encoded)), key=lambda at: len(encoded[at])):
-        if not batches or len(batches[-1]) == size or len(encoded[at]) > len(encoded[batches[-1][0]]) + _PADDING:
+        if not batches or len(batches[-1]) == size or len(encoded[at]) > len(encoded[batches[-1][0]]) + _MAX_PADDING:
             batches.append([])
         batches[-1].append(at)
     return batches
@@ -87,7 +98,9 @@ class RemoteEmbedder:
     MAX_REQUEST_TOKENS = 250_000
 
     def __init__(self, name: str, url: str, api_key: str) -> None:
-        self.name, self._url, self._api_key = name, url, api_key
+        self.name = name
+        self._url = url
+        self._api_key = api_key
 
     @cached_property
     def _client(self) -> Any:
@@ -110,7 +123,8 @@ class RemoteEmbedder:
             size = tokens.count(cut, tokens.EMBEDDING)
             if len(batch) == self.MAX_TEXTS or used + size > self.MAX_REQUEST_TOKENS:
                 yield batch
-                batch, used = [], 0
+                batch = []
+                used = 0
             batch.append(cut)
             used += size
         if batch:
@@ -118,18 +132,20 @@ class RemoteEmbedder:
 
 
 def embedder() -> Embedder | None:
-    """The configured model, or None if it is not on disk, in which case callers fall back on words."""
+    """Return the configured model, or None if it is not on disk. Callers then compare words instead."""
     try:
-        return _load(settings.EMBEDDING_MODEL, settings.EMBEDDING_URL, settings.EMBEDDING_API_KEY)
+        return _find_embedder(settings.EMBEDDING_MODEL, settings.EMBEDDING_URL, settings.EMBEDDING_API_KEY)
     except FileNotFoundError:
         return None
 
 
 def embedder_name() -> str:
-    return model.name if (model := embedder()) else NO_MODEL
+    model = embedder()
+    return model.name if model else NO_MODEL
 
 
 def normalise(rows: Any) -> Vectors:
+    """Return the rows scaled to unit length."""
     vectors = np.asarray(rows, dtype=np.float32).reshape(len(rows), -1 if len(rows) else 0)
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), dtype=np.float32)
 
@@ -148,7 +164,7 @@ def fetch_model() -> None:
 
 
 @cache
-def _load(name: str, url: str, api_key: str) -> Embedder:
+def _find_embedder(name: str, url: str, api_key: str) -> Embedder:
     if url:
         return RemoteEmbedder(name, url, api_key)
     if _is_folder(name):
@@ -165,7 +181,7 @@ def _load(name: str, url: str, api_key: str) -> Embedder:
 
 
 def _is_folder(name: str) -> bool:
-    """Whether `name` is a path, and not a name on Hugging Face. A relative one starts from the data folder."""
+    """Return whether `name` is a path, and not a name on Hugging Face. A relative path starts at the data folder."""
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 

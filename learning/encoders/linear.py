@@ -13,7 +13,11 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Group:
-    """A group of `wording` is weighted by rarity and then scaled as a whole; other features count `scale` each."""
+    """The hashed features of one kind that a text has.
+
+    Each has the value `scale`. In a `wording` group, they are weighted by rarity, and the whole has the length
+    `scale`.
+    """
 
     name: str
     keys: list[int]
@@ -26,10 +30,12 @@ def hashed(group: str, scale: float, names: Iterable[str], wording: bool = True)
 
 
 def grams(items: list[str]) -> list[str]:
+    """Return the words, and each pair of neighbouring words."""
     return [*items, *map(" ".join, pairwise(items))]
 
 
 def letter_runs(said: list[str]) -> list[str]:
+    """Return each run of three or four characters in the start of the text."""
     letters = f" {' '.join(said)[:160]} "
     return [letters[at : at + n] for n in (3, 4) for at in range(len(letters) - n + 1)]
 
@@ -40,7 +46,7 @@ class Vocabulary:
     rarity: NDArray[np.float16]
 
     def encode(self, groups: list[Group]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The positions of the known features, and their values."""
+        """Return the positions of the known features, and their values."""
         positions, values = [], []
         for group in groups:
             keys = np.array(group.keys, dtype=np.uint32)
@@ -48,14 +54,15 @@ class Vocabulary:
             known = nearest[self.keys[nearest] == keys]
             value = self.rarity[known].astype(float) if group.wording else np.ones(len(known))
             positions.append(known)
-            values.append(value * group.scale / (np.linalg.norm(value) or 1 if group.wording else 1))
+            length = np.linalg.norm(value) if group.wording else 1
+            values.append(value * group.scale / (length or 1))
         return np.concatenate(positions), np.concatenate(values)
 
 
 @dataclass(frozen=True)
 class Classifier:
     vocabulary: Vocabulary
-    weights: NDArray[np.float16]  # a row a feature and a last for the intercept; a column a head
+    weights: NDArray[np.float16]  # one row for each feature, then one for the intercept; one column for each output
 
     def logits(self, groups: list[Group]) -> NDArray[np.float64]:
         positions, values = self.vocabulary.encode(groups)

@@ -25,7 +25,7 @@ def configured_client() -> "OpenAI":
 
 @cache
 def connect(url: str, api_key: str) -> "OpenAI":
-    """A client that knows only what it is given. It never retries: the job does, with the cap checked again."""
+    """Return a client that ignores the `OPENAI_*` variables. It never retries: the job does, after checking the cap."""
     # These belong to other programs, and no argument stops the library from sending OPENAI_CUSTOM_HEADERS.
     for name in [name for name in os.environ if name.startswith("OPENAI_")]:
         os.environ.pop(name, None)

@@ -34,62 +34,80 @@ class Action(TypedDict):
 
 
 def corrected(turn: Turn) -> list[Action]:
-    """The call that the person refused, else those they name, else the last changes, else what the agent said."""
-    if not (before := earlier_turns.answered(turn)):
+    """Return what a correction is about.
+
+    That is the calls that the person refused, else those they name, else the last changes, else what the agent said.
+    """
+    before = earlier_turns.answered(turn)
+    if not before:
         return []
-    text, calls = earlier_turns.said(turn), before.calls
-    if refused := [call for call in calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]:
-        return _linked(refused)
-    changes = _changing_calls(calls)
-    if chosen := _named(changes, text) or _edits(changes) or changes or (calls[-1:] if not before.closing else []):
-        return _linked(chosen)
+    text = earlier_turns.said(turn)
+    refused = [call for call in before.calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]
+    if refused:
+        return _as_actions(refused)
+    changes = _changing_calls(before.calls)
+    if changes:
+        return _as_actions(_named_calls(changes, text) or _edits(changes) or changes)
+    if before.calls and not before.closing:
+        return _as_actions(before.calls[-1:])
     return [_nearest_sentence(before.replies[-1], text)]
 
 
 def approved(turn: Turn) -> list[Action]:
-    """What the agent proposed, if it asked and the person is not praising its work; else that work."""
-    if not (before := earlier_turns.answered(turn)):
+    """Return what an approval is about: the agent's proposal, unless there is none or the person praises its work."""
+    before = earlier_turns.answered(turn)
+    if not before:
         return []
-    text, changes, offered = earlier_turns.said(turn), _changing_calls(before.calls), proposal(turn)
+    text = earlier_turns.said(turn)
+    changes = _changing_calls(before.calls)
+    offered = proposal(turn)
     if offered and not (changes and cues_in(text[:40]) & {"praise", "agreed"}):
         return offered
     if changes or not before.replies:
-        return _linked(_edits(changes) or changes or before.calls[-1:])
+        return _as_actions(_edits(changes) or changes or before.calls[-1:])
     return [_nearest_sentence(before.replies[-1], text)]
 
 
 def proposal(turn: Turn) -> list[Action]:
-    """The option that the turn picks, else the question that it answers, if there is one."""
-    if not (before := earlier_turns.answered(turn)) or not (reply := before.closing):
+    """Return the option that the turn picks, else the question or offer that it answers, else nothing."""
+    before = earlier_turns.answered(turn)
+    reply = before.closing if before else None
+    if not reply:
         return []
-    if (label := picked(earlier_turns.said(turn))) and (option := _option(reply.text, label)):
+    label = picked(earlier_turns.said(turn))
+    if label and (option := _option(reply.text, label)):
         return [_quoted(reply, option)]
     ending = sentences(reply.text[-2000:])[-4:]
-    for at in reversed(range(len(ending))):
-        if ending[at].endswith(("?", "？")) or "offer" in cues_in(ending[at]):
+    for at, sentence in reversed(list(enumerate(ending))):
+        if sentence.endswith(("?", "？")) or "offer" in cues_in(sentence):
             # "Want me to do that?" says nothing without the sentence before it.
-            return [_quoted(reply, " ".join(ending[max(at - (len(ending[at]) < 50), 0) : at + 1]))]
+            needs_context = len(sentence) < 50 and at > 0
+            return [_quoted(reply, f"{ending[at - 1]} {sentence}" if needs_context else sentence)]
     return []
 
 
 def picked(text: str) -> str:
-    """The number or letter of the option that `text` chooses, if it does."""
-    return (found[1] or found[2]) if (found := _PICK.search(text[:80])) else ""
+    """Return the number or letter of the option that `text` chooses, or ""."""
+    found = _PICK.search(text[:80])
+    return (found[1] or found[2]) if found else ""
 
 
 def _option(reply: str, label: str) -> str:
-    """The heading and first line of the option that `label` names: the last so listed, unless some say "Option"."""
-    named = rf"(?:option|approach|方案|案) ?{label}\** ?(?:[.):：—–\-]|(?=\())"
-    for start in (named, rf"{label}[.):]"):
+    """Return the heading and first line of the last option in `reply` with this number or letter, or ""."""
+    called_option = rf"(?:option|approach|方案|案) ?{label}\** ?(?:[.):：—–\-]|(?=\())"  # "Option 2:"
+    numbered = rf"{label}[.):]"  # "2."
+    for start in (called_option, numbered):
+        # "## Option 2: Redis", and the next line unless that starts another option
         item = rf"^[#*\-(| ]*{start}[* ]*(\S.*)(?:\n(?![#*\-( ]*(?:option |\w[.):]|\|))(.+))?"
         if found := re.findall(item, reply[-8000:], re.I | re.M):
-            parts = (" ".join(sentences(cell)).rstrip(":") for cell in "|".join(found[-1]).split("|"))
+            cells = "|".join(found[-1]).split("|")  # the option may be a row of a table
+            parts = (" ".join(sentences(cell)).rstrip(":") for cell in cells)
             return " — ".join(filter(None, parts))
     return ""
 
 
 def _changing_calls(calls: list[Event]) -> list[Event]:
-    """The calls that change something: edits, and commands that do more than look."""
+    """Return the calls that change something: edits, and commands that do more than look."""
     return [call for call in calls if call.is_edit or _changing_commands(call)]
 
 
@@ -103,27 +121,29 @@ def _changing_commands(call: Event) -> list[str]:
     return [start for start in starts if not _ONLY_LOOKS.match(start)]
 
 
-def _named(calls: list[Event], text: str) -> list[Event]:
-    """The calls whose file name or command shares the most with `text`, a rare word counting for more."""
-    own = {word for word in words(text[:500].replace("_", " ")) if len(word) > 2} - _COMMON
+def _named_calls(calls: list[Event], text: str) -> list[Event]:
+    """Return the calls whose file name or command shares the most words with `text`. A rare word counts for more."""
+    typed = {word for word in words(text[:500].replace("_", " ")) if len(word) > 2} - _COMMON
     names = [" ".join(_changing_commands(call)) or call.subject.rpartition("/")[2] for call in calls]
-    shared = [own.intersection(words(name.replace("_", " "))) for name in names]
-    spread = Counter(word for one in dict(zip(names, shared, strict=True)).values() for word in one)
-    scores = [sum(1 / spread[word] for word in one) for one in shared]
-    least = max(0.7 * max(scores, default=0), 0.3)
-    return [call for call, score in zip(calls, scores, strict=True) if score >= least]
+    shared = {name: typed.intersection(words(name.replace("_", " "))) for name in names}
+    names_with = Counter(word for found in shared.values() for word in found)
+    scores = [sum(1 / names_with[word] for word in shared[name]) for name in names]
+    threshold = max(0.7 * max(scores, default=0), 0.3)
+    return [call for call, score in zip(calls, scores, strict=True) if score >= threshold]
 
 
 def _nearest_sentence(reply: Event, text: str) -> Action:
-    """The sentence that shares the most with `text`, else the first that is more than a pleasantry."""
-    own, said = {word for word in words(text[:1000]) if len(word) > 3}, sentences(reply.text[:8000])
-    return _quoted(
-        reply, max(said, key=lambda one: (len(own.intersection(words(one))), len(one) > 40), default=reply.text)
-    )
+    """Return the reply's sentence that shares the most words with `text`, else its first long one."""
+    typed = {word for word in words(text[:1000]) if len(word) > 3}
+
+    def closeness(sentence: str) -> tuple[int, bool]:
+        return len(typed.intersection(words(sentence))), len(sentence) > 40
+
+    return _quoted(reply, max(sentences(reply.text[:8000]), key=closeness, default=reply.text))
 
 
-def _linked(calls: list[Event]) -> list[Action]:
-    """Actions for the last few calls, each subject once."""
+def _as_actions(calls: list[Event]) -> list[Action]:
+    """Return the last few calls as actions, each subject once."""
     last = {(call.tool_name, call.subject): call for call in calls}
     order = {call.uuid: at for at, call in enumerate(calls)}
     kept = sorted(last.values(), key=lambda call: order[call.uuid])[-MAX_ACTIONS:]
@@ -135,5 +155,5 @@ def _quoted(reply: Event, text: str) -> Action:
 
 
 def _subject(call: Event) -> str:
-    """What the call was about. Plans and questions to the person get refused too."""
+    """Return a call's file or command, or else the first line of its plan or question."""
     return call.subject or call.plan.lstrip("# \n").partition("\n")[0] or next(iter(call.questions), "")

@@ -24,8 +24,9 @@ def judge(turn: Turn) -> Verdict:
 
 
 def verdict_of(classifier: Classifier, groups: list[Group]) -> Verdict:
-    chances = dict(zip(HEADS, (1 / (1 + np.exp(-classifier.logits(groups)))).tolist(), strict=True))
-    # "Yes, but…" is one or the other. Either may settle a choice as well.
+    probabilities = 1 / (1 + np.exp(-classifier.logits(groups)))
+    chances = dict(zip(HEADS, probabilities.tolist(), strict=True))
+    # A turn such as "Yes, but…" is a correction or an approval, never both. Either may also be a decision.
     stance = max("correction", "approval", key=chances.__getitem__)
     kinds = {kind: chances[kind] for kind in (stance, "decision") if chances[kind] >= 0.5}
     return Verdict(kinds, chances["frustration"])

@@ -10,7 +10,7 @@ from learning.text.words import words
 
 
 def cues(said: Sequence[str]) -> list[tuple[int, str]]:
-    """Each cue in `said`, with the position of its first word."""
+    """Return each cue in a list of words, with the position of its first word."""
     phrases = _phrases()
     return [
         (start, cue)
@@ -26,6 +26,7 @@ def cues_in(text: str) -> set[str]:
 
 @cache
 def _phrases() -> dict[str, list[tuple[list[str], str]]]:
+    """Return each phrase with its cue, by the first word of the phrase."""
     by_first_word = defaultdict(list)
     for cue, phrases in tomllib.loads(Path(__file__).with_name("cues.toml").read_text("utf-8")).items():
         for phrase in map(words, phrases.split(",")):

@@ -16,6 +16,7 @@ _BECAUSE = re.compile(
 )
 # "I chose Redis - it is already deployed"
 _EXPLAINED = re.compile(r" [—–-] (?!and |but )(.{15,})")
+# "I ", "I've deliberately ", or the start of the sentence
 _I = r"(?:^|\bI(?:['’]ve| have|['’]ll| will|['’]m| am)? )(?:\w+ly )?"
 # "I went with SQLite", "Decision: keep it"
 _CHOSE = re.compile(
@@ -23,13 +24,15 @@ _CHOSE = re.compile(
     r"|\bI(?:['’]ve)? (?:deliberately|intentionally)\b|^(?:key )?(?:design )?decision: \w",
     re.I,
 )
-# Verbs that only report work, unless an alternative or a cause comes with them.
+# "I kept the index". These verbs only report work, unless an alternative or a cause comes with them.
 _DID = re.compile(r"(?:^|[,:—] )I(?:['’]ve| have)? (?:used|kept|left|put|made|switched|stored|placed)\b")
+# "SQLite rather than Redis"
 _OVER = re.compile(r"\b(?:rather than|instead of|over)\b", re.I)
+# "I kept it because…"
 _WEIGHED = re.compile(r"\b(?:because|since|rather than)\b")
 # "Should I…?", "sorry, I used…"
 _HEDGED = re.compile(r"\?|^(?:if|should|shall|once|unless)\b|\b(?:my mistake|by mistake|sorry|should have)\b", re.I)
-# A quick look that spares most replies the slower patterns.
+# A fragment of each phrase above. Most replies have none, and skip the slower patterns.
 _MAYBE = re.compile(r"[Cc]hose|ecided|pted|ettled|icked|[toge] with|ately|nally|ecision|because|since|rather than")
 
 
@@ -41,7 +44,7 @@ class Decision:
 
 
 def reason_in(text: str) -> str:
-    """The first cause or purpose that `text` gives, in its own words."""
+    """Return the first cause or purpose that `text` gives, in its own words, or ""."""
     for sentence in sentences(text[:1500]):
         if found := _BECAUSE.search(sentence):
             reason = found["cause"] or found["purpose"]
@@ -51,8 +54,10 @@ def reason_in(text: str) -> str:
 
 
 def stated_decision(reply: str) -> Decision | None:
-    """The first choice that the agent says it made, if it also says why or over what."""
-    for sentence in sentences(reply) if _MAYBE.search(reply) else []:
+    """Return the first choice that the agent says it made, if it also gives a reason or an alternative."""
+    if not _MAYBE.search(reply):
+        return None
+    for sentence in sentences(reply):
         if not 30 <= len(sentence) <= 500 or _HEDGED.search(sentence):
             continue
         if chose := _CHOSE.search(sentence):

@@ -8,15 +8,16 @@ REACH = 4  # turns; a person may type several in a row, or run a command between
 
 
 def earlier(turn: Turn, limit: int = REACH) -> Iterator[Turn]:
-    """The turns before this one, nearest first."""
+    """Yield the turns before this one, nearest first."""
     for _ in range(limit):
         if not turn.previous:
             return
-        yield (turn := turn.previous)
+        turn = turn.previous
+        yield turn
 
 
 def answered(turn: Turn) -> Turn | None:
-    """The turn that this one responds to: the nearest in which the agent said or did something."""
+    """Return the turn that this one responds to: the nearest in which the agent said or did something."""
     return next((other for other in earlier(turn) if other.calls or other.replies), None)
 
 

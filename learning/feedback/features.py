@@ -1,6 +1,7 @@
 """A typed turn and its surroundings, as groups of hashed features.
 
-How the agent took the turn ("You're right", "Committed") tells about as much as the turn's own words.
+How the agent took the turn ("You're right", "Committed") tells about as much as the turn's own words. The shipped
+weights depend on every feature's spelling: after any change, run `tools/fit_feedback.py --write`.
 """
 
 import re
@@ -19,16 +20,21 @@ from sessions_app.transcripts.turns import Turn
 _LIST = re.compile(r"^\W*(2|B|b|Option [2B])[.):]", re.M)
 # "DO NOT", "WHY"
 _SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|STILL|AGAIN|DON'?T|WHY|ALWAYS)\b")
+# "??", "?!"
+_INSISTENT = re.compile(r"[?!？！]{2}")
 
 
 def features(turn: Turn) -> list[Group]:
-    text, before = earlier_turns.said(turn), earlier_turns.answered(turn)
+    text = earlier_turns.said(turn)
+    before = earlier_turns.answered(turn)
     reply = before.replies[-1].text if before and before.replies else ""
-    said, answer = words(text[:1000])[:80], words(turn.replies[0].text[:300] if turn.replies else "")[:40]
+    said = words(text[:1000])[:80]
+    answer = words(turn.replies[0].text[:300] if turn.replies else "")[:40]
     thought = next((event.text for event in turn.events if event.kind == Kind.THINKING and event.text), "")
     moment = _moment(turn, before, reply)
     size = "short" if len(said) < 5 else "medium" if len(said) < 25 else "long"
     own_cues = _placed_cues(said[:60])
+    # The name of each group, its scale, and its features
     wording = [
         ("said", 1.0, grams(["^", *said, "$"])),
         ("opening", 0.5, grams(["^", *said[:4]])),
@@ -50,18 +56,20 @@ def features(turn: Turn) -> list[Group]:
 
 
 def _placed_cues(said: list[str]) -> list[str]:
+    """Return the cues in a list of words. One that opens the text is also given with `^` before it."""
     found = cues(said)
     return [cue for _, cue in found] + [f"^{cue}" for start, cue in found if start < 2]
 
 
 def _phrasing(said: list[str]) -> list[str]:
-    """Pairs of words in which a cue stands in for its phrase: "yeah but" and "oui mais" are the same pair."""
+    """Return pairs of words in which a cue stands in for its phrase: "yeah but" and "oui mais" are the same pair."""
     found = dict(cues(said))
     names = ["^", *(found[at].upper() if at in found else word for at, word in enumerate(said))]
     return [f"{one} {two}" for one, two in pairwise(names) if one.isupper() or two.isupper()]
 
 
 def _moment(turn: Turn, before: Turn | None, reply: str) -> str:
+    """Return when the turn was typed: first, on interrupting, mid-turn, after a question, or after a statement."""
     via = turn.prompt.detail.get("via") if turn.prompt else None
     if not before:
         return "first"
@@ -73,6 +81,7 @@ def _moment(turn: Turn, before: Turn | None, reply: str) -> str:
 
 
 def _shape(text: str, moment: str, size: str) -> Iterator[str]:
+    """Yield features of the turn's length and punctuation. `bit_length` sorts a number into buckets that double."""
     question = "?" in words(text[:400])
     yield from (moment, f"{moment} {size}", f"question {question}", f"{moment} question {question}")
     yield f"length {len(text).bit_length()}"
@@ -82,12 +91,14 @@ def _shape(text: str, moment: str, size: str) -> Iterator[str]:
         yield "picks"
     if _SHOUTED.search(text[:300]):
         yield f"shouts {size == 'long'}"
-    if re.search(r"[?!？！]{2}", text[:300]):
+    if _INSISTENT.search(text[:300]):
         yield "insists"
 
 
 def _before(prompt: Event, before: Turn, reply: str, said: list[str], size: str) -> Iterator[str]:
-    calls, pause = before.calls, (prompt.timestamp - before.events[-1].timestamp).total_seconds()
+    """Yield features of what the agent did before the turn."""
+    calls = before.calls
+    pause = (prompt.timestamp - before.events[-1].timestamp).total_seconds()
     yield f"via {prompt.detail.get('via')}"
     yield f"edited {any(call.is_edit for call in calls)}"
     yield f"calls {min(len(calls).bit_length(), 4)}"
@@ -96,12 +107,15 @@ def _before(prompt: Event, before: Turn, reply: str, said: list[str], size: str)
     yield f"pause {int(max(pause, 0)).bit_length() // 2}"
     if calls:
         yield from (f"last {calls[-1].tool_name}", f"ended {calls[-1].outcome}")
-    if own := {word for word in said if len(word) > 3}:
-        yield f"echoes {int(3.99 * len(own.intersection(words(reply[-1500:]))) / len(own))} {size}"
+    if long_words := {word for word in said if len(word) > 3}:
+        echoed = long_words.intersection(words(reply[-1500:]))
+        yield f"echoes {int(3.99 * len(echoed) / len(long_words))} {size}"  # in quarters, 0 to 3
 
 
 def _after(turn: Turn, moment: str, size: str) -> Iterator[str]:
-    calls, replies = turn.calls, turn.replies
+    """Yield features of what the agent did in answer to the turn."""
+    calls = turn.calls
+    replies = turn.replies
     if not calls and not replies:
         return
     edits = [call for call in calls if call.is_edit]

@@ -1,4 +1,4 @@
-"""A person's verdict on a turn, which stands in for the classifier's."""
+"""A person's label on a turn, which overrides the classifier."""
 
 from django.db.models import Q
 
@@ -11,20 +11,15 @@ from sessions_app.transcripts.events import Author, Kind
 
 
 def relabel(session: Session, uuid: str, kinds: set[str]) -> None:
-    """Say what one turn is; no kinds means that it is no feedback. Its rows change at once, and memories follow.
+    """Set the kinds of feedback that a turn is; with none, it is not feedback. Its rows change at once.
 
-    Raises `Event.DoesNotExist` for a turn that the session lacks, and `UserError` for kinds that it cannot have.
+    Raises `Event.DoesNotExist` for a turn that the session lacks, and `UserError` for kinds that the turn cannot
+    have.
     """
     said = Q(kind=Kind.PROMPT, author=Author.PERSON) | Q(kind=Kind.REPLY)
-    own = (
-        session.events.own()
-        .main()
-        .filter(
-            said,
-        )
-        .order_by("id")
-    )
-    if "\0" in uuid or not (event := own.filter(uuid=uuid).last()):
+    events = session.events.own().main().filter(said).order_by("id")
+    event = None if "\0" in uuid else events.filter(uuid=uuid).last()
+    if not event:
         raise Event.DoesNotExist(f"Session {session} has no turn or reply of its own with the uuid {uuid!r}.")
     possible = Feedback.Kind.values if event.author == Author.PERSON else [Feedback.Kind.DECISION.value]
     if not kinds.issubset(possible):

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from learning.feedback import earlier_turns
-from learning.feedback.judging import feedback_in, opening
+from learning.feedback.detection import feedback_in, opening
 from learning.jobs import saved_state
 from learning.models.feedback import Feedback, FeedbackLabel
 from learning.models.llm import Reading

@@ -21,12 +21,12 @@ class Delivery(models.Model):
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     day = models.DateField(db_index=True)
-    due_at = models.DateTimeField()  # moved on by each attempt: a worker's lease, and the wait after a failure
+    due_at = models.DateTimeField()  # each attempt postpones it, so no other worker sends it and a failure waits
     attempts = models.IntegerField(default=0)
     error = models.TextField(blank=True)
     done_at = models.DateTimeField(null=True, blank=True)
-    mailed = models.BooleanField(default=False)  # also by `digest --send`; done and not mailed: nothing to say
-    remedies = models.JSONField(default=list, blank=True)  # of the problems that it reported
+    mailed = models.BooleanField(default=False)  # by the worker or `digest --send`; an empty digest is not mailed
+    remedies = models.JSONField(default=list, blank=True)  # of the problems that it reported, so as to tell new ones
 
     class Meta:
         verbose_name_plural = "deliveries"

@@ -2,9 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import takewhile
 from math import log1p
-from operator import eq
 from typing import NamedTuple
 
 # The "Cart" and "Items" of `CartItems`
@@ -13,10 +11,11 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _SYMBOL = re.compile(r"\b[A-Za-z][a-z0-9]++[A-Z_]\w++", re.ASCII)
 # `test_cart`, `cart.spec`, `CartTests`
 _TEST_MARK = re.compile(r"^test_|[._-](test|spec)s?$|(?<=[a-z])(Tests?|Spec)$")
+# `src/tests`, `e2e/checkout`
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|specs?|__tests__|e2e)(/|$)")
 _TEST_NAMES = {"go": "{}_test", "py": "test_{}", "rb": "{}_spec", "ex": "{}_test"}
 _TEST_NAMES |= dict.fromkeys(("js", "jsx", "ts", "tsx"), "{}.test")
-LATEST = 1200  # characters
+LATEST = 1200  # characters at the end of a text that count as its latest
 PROSE = frozenset({"md", "mdx", "rst", "txt"})
 
 
@@ -46,13 +45,18 @@ def join(folder: str, name: str) -> str:
 
 @lru_cache(1024)
 def shared_depth(folder: str, other: str) -> float:
-    """How much of `folder` lies on the way to `other`."""
+    """Return the share of `folder`'s leading names that `other` starts with too."""
     ours = folder.split("/")
-    return len(list(takewhile(bool, map(eq, ours, other.split("/"))))) / len(ours)
+    shared = 0
+    for our_name, their_name in zip(ours, other.split("/"), strict=False):
+        if our_name != their_name:
+            break
+        shared += 1
+    return shared / len(ours)
 
 
 def counterpart(path: str) -> str:
-    """The source beside a test, or the test beside a source, as its language usually names it. It may not exist."""
+    """Return the usual name of a test's source or of a source's test, or "". The file may not exist."""
     folder, name, extension, subject, is_test, _ = parts(path)
     if extension not in _TEST_NAMES or not subject:
         return ""
@@ -61,37 +65,39 @@ def counterpart(path: str) -> str:
 
 
 def name_words(text: str) -> list[str]:
-    """Lower-case words in order, with `CartItems` and `cart_item` read alike."""
+    """Return the lower-case words of a text in order. `CartItems` and `cart_item` give the same words."""
     return [word.lower().removesuffix("s") for word in dict.fromkeys(_WORD.findall(text))]
 
 
 def symbols(text: str) -> list[str]:
-    """Names from code, such as `CartItem` and `add_to_cart`, each once."""
+    """Return the names from code in a text, such as `CartItem` and `add_to_cart`, each once."""
     return [name for name in dict.fromkeys(_SYMBOL.findall(text)) if 7 <= len(name) <= 60]
 
 
 def nearness(distance: int) -> float:
-    """A weight for a distance from the text's end: 1 at the end, and about 0 at the start."""
+    """Return a weight for a distance from the text's end: 1 at the end, and about 0 at the start."""
     return 1 - log1p(distance / 40) / 5.4
 
 
 class Wording:
-    """What a text says besides paths. Several steps in a row often share one text."""
+    """The words and code names in a text."""
 
     def __init__(self, text: str) -> None:
         self.words = set(name_words(text[-LATEST:]))
-        self.symbols, self.latest_symbols = symbols(text)[::-1][:50], symbols(text[-LATEST:])
-        self._squashed, self._spelled = _squash(text), dict[str, float]()
+        self.symbols = symbols(text)[::-1][:50]
+        self.latest_symbols = symbols(text[-LATEST:])
+        self._squashed = _squash(text)
+        self._spelled: dict[str, float] = {}
 
     def spells(self, name: str) -> float:
-        """How near the end `name` last occurs, however it is cased or joined."""
+        """Return how near the end `name` last occurs, however it is cased or joined, or 0 if it does not."""
         if name not in self._spelled:
             at = self._squashed.rfind(_squash(name)) if len(name) > 2 else -1
             self._spelled[name] = 0.1 + nearness(len(self._squashed) - at) if at >= 0 else 0
         return self._spelled[name]
 
 
-wording = lru_cache(4)(Wording)
+wording = lru_cache(4)(Wording)  # several steps in a row often share one text
 
 
 def _squash(text: str) -> str:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from learning.prediction.features import Moment, candidates
-from learning.prediction.history import History
+from learning.prediction.candidates import Moment, candidates
+from learning.prediction.file_history import History
 from learning.prediction.paths import parts
-from learning.prediction.ranker import Ranker, best, shipped
+from learning.prediction.ranker import Array, Ranker, best, shipped
 
-# Each reason is true of a file that has its feature. It weighs as much as the file's score owes to that group.
+# A reason is true of a file that has its feature. The one given is that whose group of features adds most to the score.
 REASONS = {
     "named.certainty": "named in the conversation",
     "recent.opened": "opened earlier in this session",
@@ -34,18 +34,27 @@ class Prediction:
 
 
 def name_files(history: History, moment: Moment, limit: int) -> list[Prediction]:
-    found, ranker = candidates(history, moment), Ranker(shipped(), history.adaptation)
+    """Return the `limit` files most likely to be opened next, best first."""
+    found = candidates(history, moment)
+    ranker = Ranker(shipped(), history.adaptation)
     chances = ranker.chances(found.features)
-    groups = [feature.partition(".")[0] for feature in REASONS]
-    without = np.array([[not name.startswith(f"{group}.") for name in found.names] for group in groups], np.float32)
-    witnesses = [found.names.index(feature) for feature in REASONS]
     current = parts(moment.files[-1]).name if moment.files else "the current file"
+    predictions = []
+    for row in best(chances, limit):
+        reason = _reason(ranker, found.names, found.features[row]).format(current=current)
+        predictions.append(Prediction(found.paths[row], round(float(chances[row]), 4), reason))
+    return predictions
 
-    def reason(row: int) -> str:
-        features = found.features[row]
-        left = zip(ranker.scores(features * without), features[witnesses], REASONS.values(), strict=True)
-        true = [(score, words) for score, holds, words in left if holds]
-        otherwise = "opened in earlier sessions" if features[found.names.index("hot.sessions")] else "named before"
-        return min(true, key=lambda item: item[0])[1].format(current=current) if true else otherwise
 
-    return [Prediction(found.paths[row], round(float(chances[row]), 4), reason(row)) for row in best(chances, limit)]
+def _reason(ranker: Ranker, names: list[str], features: Array) -> str:
+    """Return the true reason for one file without whose group of features its score would be lowest."""
+    true = [name for name in REASONS if features[names.index(name)]]
+    if not true:
+        return "opened in earlier sessions" if features[names.index("hot.sessions")] else "named before"
+    groups = np.array([_group(name) for name in names])
+    score_without = {group: ranker.scores((features * (groups != group))[np.newaxis])[0] for group in map(_group, true)}
+    return REASONS[min(true, key=lambda name: score_without[_group(name)])]
+
+
+def _group(feature: str) -> str:
+    return feature.partition(".")[0]

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 Array = NDArray[np.float32]
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 LEARNING_RATE = 0.01
-KEPT = 0.999  # of the adaptation at each step, so that it fades back to the shipped weights
+KEPT = 0.999  # the share of the adaptation kept at each step, so that it fades back to the shipped weights
 
 
 @dataclass(frozen=True)
 class Weights:
-    hidden: Array  # a row a feature
+    hidden: Array  # one row for each feature
     bias: Array
     output: Array  # for the features, the hidden units and a constant
 
@@ -28,7 +28,9 @@ class Weights:
 @cache
 def shipped() -> Weights:
     stored = orjson.loads(WEIGHTS_FILE.read_bytes())
-    return Weights(*(np.array(part, np.float32) for part in ([*stored["hidden"].values()], *stored["rest"])))
+    hidden = list(stored["hidden"].values())
+    bias, output = stored["rest"]
+    return Weights(np.array(hidden, np.float32), np.array(bias, np.float32), np.array(output, np.float32))
 
 
 class Ranker:
@@ -43,7 +45,10 @@ class Ranker:
         return _chances(self.scores(features))
 
     def learn(self, features: Array, opened: int | None) -> Array:
-        """One step of gradient descent, given the row of the file that came. Returns the chances from before it."""
+        """Take one step of gradient descent, and return the chances from before it.
+
+        `opened` is the row of the file that was opened, or None if it was not a candidate.
+        """
         last_layer = self.weights.last_layer(features)
         chances = _chances(last_layer @ (self.weights.output + self.adaptation))
         error = chances - (np.arange(len(chances)) == opened)
@@ -52,10 +57,11 @@ class Ranker:
 
 
 def _chances(scores: Array) -> Array:
-    """Each score as a chance. They add up to less than one: the rest is for a file that is no candidate."""
+    """Return each score as a chance. They add up to less than 1: the rest is for a file that is not a candidate."""
     odds = np.exp(np.minimum(scores, 30))
     return np.asarray(odds / (odds.sum() + 1))
 
 
 def best(chances: Array, limit: int) -> list[int]:
+    """Return the rows with the highest chances, best first."""
     return [int(row) for row in np.argsort(-chances, kind="stable")[:limit]]

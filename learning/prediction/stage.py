@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from learning.jobs import saved_state
 from learning.models.prediction import FileHistory, FileScore
-from learning.prediction.history import File, History
-from learning.prediction.replay import Replay, Totals
+from learning.prediction.file_history import File, History
+from learning.prediction.online_learning import Replay, Totals
 from learning.prediction.unlearned import Unlearned, learned_last
 from sessions_app.models import Project
 

@@ -3,7 +3,6 @@
 import time
 from array import array
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 from django.db.models import QuerySet
@@ -20,17 +19,21 @@ RESUMED_FROM = 400  # events; they hold more text and files than the features lo
 class Unlearned:
     def __init__(self, after: dict[int, int]) -> None:
         """`after` holds the id of each session's last learned event."""
-        self.last_ids, self.counts = dict(after), dict.fromkeys(after, 0)
-        times, rows, now = array("d"), array("q"), time.time()
+        self.last_ids = dict(after)
+        self.counts = dict.fromkeys(after, 0)
+        times = array("d")  # arrays, since a history may have millions of events
+        rows = array("q")
+        now = time.time()
         for session, last_id in after.items():
-            clocks: dict[str, float] = {}
+            clocks: dict[str, float] = {}  # by agent
             events = _events(session).filter(id__gt=last_id).order_by("id")
             for pk, agent, timestamp, path in events.values_list("id", "agent", "timestamp", "path").iterator():
                 # Within a conversation the written order holds, whatever the timestamps say.
                 clocks[agent] = max(clocks.get(agent, 0), min(timestamp.timestamp(), now))
                 times.append(clocks[agent])
                 rows.extend((pk, session, bool(path)))
-                self.last_ids[session], self.counts[session] = pk, self.counts[session] + 1
+                self.last_ids[session] = pk
+                self.counts[session] += 1
         order = np.argsort(times, kind="stable")
         self.times = np.asarray(times)[order]
         self.ids, self.sessions, self.on_file = np.asarray(rows).reshape(-1, 3)[order].T
@@ -39,17 +42,17 @@ class Unlearned:
         return int(self.on_file[self.times < before].sum())
 
     def __iter__(self) -> Iterator[tuple[int, float, Event]]:
-        """Each event with its session and its time."""
-        return chain.from_iterable(self._page(slice(start, start + PAGE)) for start in range(0, len(self.ids), PAGE))
-
-    def _page(self, page: slice) -> Iterator[tuple[int, float, Event]]:
-        ids = self.ids[page].tolist()
-        events = {event.id: event for event in storage.load(models.Event.objects.filter(id__in=ids))}
-        for pk, session, at in zip(ids, self.sessions[page].tolist(), self.times[page].tolist(), strict=True):
-            yield session, at, events[pk]
+        """Yield the session, the time and the event itself for each event."""
+        for start in range(0, len(self.ids), PAGE):
+            page = slice(start, start + PAGE)
+            ids = self.ids[page].tolist()
+            events = {event.id: event for event in storage.load(models.Event.objects.filter(id__in=ids))}
+            for pk, session, at in zip(ids, self.sessions[page].tolist(), self.times[page].tolist(), strict=True):
+                yield session, at, events[pk]
 
 
 def learned_last(session: int, last_id: int) -> list[Event]:
+    """Return a session's last learned events, oldest first."""
     if not last_id:
         return []
     return storage.load(_events(session).filter(id__lte=last_id).order_by("-id")[:RESUMED_FROM])[::-1]

@@ -19,8 +19,8 @@ WEIGHTS = {
     "failures": -1.07,
     "rework": -0.09,
 }
-NOTEWORTHY = 0.05  # of the logit; less is not given as a reason
-ANNOYED = 0.5  # nor is frustration below this
+NOTEWORTHY = 0.05  # a smaller effect on the logit is not given as a reason
+ANNOYED = 0.5  # frustration below this is not given as a reason
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,14 @@ class Behaviour:
         }
 
     def effects(self) -> dict[str, float]:
+        """Return what each feature adds to the logit."""
         return {name: WEIGHTS[name] * value for name, value in self.features().items()}
 
     def score(self) -> float:
         return (1 + math.tanh((INTERCEPT + sum(self.effects().values())) / 2)) / 2  # the logistic, without overflow
 
     def reasons(self) -> list[str]:
-        """What lowered the score, the weightiest first."""
+        """Return what lowered the score, the largest effect first."""
         wording = {
             "corrections": f"{counted(self.corrected_turns, 'correction')} in {counted(self.turns, 'turn')}",
             "streak": f"{counted(self.streak, 'correction')} straight after another",
@@ -94,6 +95,7 @@ def observe(turns: Sequence[Turn], corrections: Mapping[str, Correction], calls:
 
 
 def _rework(turns: Sequence[Turn], corrections: Mapping[str, Correction]) -> int:
+    """Count the corrections in answer to which the agent edited a file that it had edited before."""
     changed: set[str] = set()
     count = 0
     for turn in turns:

@@ -17,7 +17,7 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class Anchors:
-    """One owner's, by session id."""
+    """One owner's quality anchors, by session id."""
 
     points: dict[int, Point]
     labels: dict[int, str]
@@ -29,14 +29,16 @@ class Anchors:
         return cls(points_of(Quality.objects.filter(session__in=labels)), labels)
 
     def judge(self, points: dict[int, Point]) -> dict[int, Score]:
-        """Each point's score; an anchor's is what its label is worth. `nearest` holds session ids."""
+        """Return the score of each session. An anchor's is the value of its label. `nearest` holds session ids."""
         ids = list(self.points)
         verdicts = judge(list(points.values()), list(self.points.values()), [self.labels[pk] for pk in ids])
         judged = {}
         for pk, verdict in zip(points, verdicts, strict=True):
             nearest = [(ids[at], similarity) for at, similarity in verdict.nearest if ids[at] != pk]
-            score, doubt = (VALUES[self.labels[pk]], 0.0) if pk in self.labels else (verdict.score, verdict.doubt)
-            judged[pk] = Score(round(score, 4), round(doubt, 4), nearest)
+            if pk in self.labels:
+                judged[pk] = Score(VALUES[self.labels[pk]], doubt=0.0, nearest=nearest)
+            else:
+                judged[pk] = Score(round(verdict.score, 4), round(verdict.doubt, 4), nearest)
         return judged
 
 
@@ -51,13 +53,13 @@ def with_vectors(behaviours: dict[int, Behaviour]) -> dict[int, Point]:
 
 
 def rescore(owner_id: int) -> None:
-    """Score all of an owner's sessions again, as is due when their anchors change."""
+    """Score all of an owner's sessions again. Call it when their anchors change."""
     anchors = Anchors.of(owner_id)
     rows = Quality.objects.filter(session__owner=owner_id).order_by("pk").values_list("pk", "score", "doubt")
-    after = 0
-    while before := {pk: (score, doubt) for pk, score, doubt in rows.filter(pk__gt=after)[:_BATCH]}:
-        verdicts = anchors.judge(points_of(Quality.objects.filter(pk__in=before)))
-        changed = [(one.score, one.doubt, pk) for pk, one in verdicts.items() if (one.score, one.doubt) != before[pk]]
+    stored = {pk: (score, doubt) for pk, score, doubt in rows}
+    ids = list(stored)
+    for start in range(0, len(ids), _BATCH):
+        scores = anchors.judge(points_of(Quality.objects.filter(pk__in=ids[start : start + _BATCH])))
+        changed = [(new.score, new.doubt, pk) for pk, new in scores.items() if (new.score, new.doubt) != stored[pk]]
         with transaction.atomic(), connection.cursor() as cursor:  # bulk_update takes ten times as long
             cursor.executemany("UPDATE learning_quality SET score = %s, doubt = %s WHERE session_id = %s", changed)
-        after = max(before)

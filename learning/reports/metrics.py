@@ -13,7 +13,7 @@ from learning.llm.spend import DaySpend, spend_by_day
 from learning.memories.effectiveness import Week, counted_sessions, repeats_by_week
 from learning.models.feedback import Feedback
 from learning.models.prediction import FileScore
-from learning.prediction.reads import SUMS, Accuracy, accuracy_of
+from learning.prediction.accuracy import SUMS, Accuracy, accuracy_of
 from learning.reports.health import backlog
 from sessions_app.models import Project, User
 

@@ -9,7 +9,7 @@ from learning.encoders.embeddings import embedder
 from learning.encoders.vectors import embed_cached
 from learning.models.memories import Memory
 from learning.models.serving import Serving
-from learning.prediction.reads import confident_files
+from learning.prediction.next_files import confident_files
 from learning.serving.rules import LEFT_OUT, Told, told_of
 from learning.text.fence import fence
 from learning.text.formatting import one_line

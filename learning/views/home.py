@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from learning.memories.effectiveness import repeats_by_week
 from learning.models.guards import GuardHit
 from learning.models.quality import QualityAnchor
-from learning.quality.reads import next_to_label
+from learning.quality.explanations import next_to_label
 from learning.reports import health
 from learning.search.listing import listed_sessions
 from learning.serving.briefing.reads import unfinished_work

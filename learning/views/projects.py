@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from learning.models.memories import Memory
 from learning.models.summaries import Work
-from learning.prediction.reads import hot_files
+from learning.prediction.next_files import hot_files
 from learning.search.listing import listed_sessions
 from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted

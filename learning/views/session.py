@@ -13,8 +13,8 @@ from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
-from learning.quality.labels import set_label
-from learning.quality.reads import explain
+from learning.quality.anchors import set_label
+from learning.quality.explanations import explain
 from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms

@@ -22,13 +22,13 @@ _NAME_SUFFIX = re.compile(r"[-_.]|(?<=\D)\d")  # where it starts in shop-2, shop
 _COMMON_BRANCHES = {"", "HEAD", "main", "master", "develop", "dev", "trunk"}
 
 
-class Folder(NamedTuple):
+class MachineFolder(NamedTuple):
     machine: str
     address: str
 
 
 @dataclass
-class Match:
+class ProjectMatch:
     """`project` looks like a part of `target`. If `sure`, it may be merged into `target` without asking."""
 
     project: Project
@@ -46,8 +46,8 @@ class _Profile:
     unidentified: bool
     mapped: bool
     shared: bool
-    folders: set[Folder] = field(default_factory=set)
-    session_folders: set[Folder] = field(default_factory=set)  # where its sessions ran
+    folders: set[MachineFolder] = field(default_factory=set)
+    session_folders: set[MachineFolder] = field(default_factory=set)  # where its sessions ran
     remotes: set[str] = field(default_factory=set)
     unsure_remotes: set[str] = field(default_factory=set)
     commits: set[str] = field(default_factory=set)
@@ -67,8 +67,8 @@ class _Profile:
         return {last_part(folder.address) for folder in self.folders} | self.remote_names
 
     @property
-    def worktree_parents(self) -> set[Folder]:
-        return {Folder(folder.machine, worktree_hint(folder.address).parent) for folder in self.folders}
+    def worktree_parents(self) -> set[MachineFolder]:
+        return {MachineFolder(folder.machine, worktree_hint(folder.address).parent) for folder in self.folders}
 
     @property
     def held_several_repositories(self) -> bool:
@@ -111,14 +111,16 @@ def unidentified_projects(owner: User) -> QuerySet[Project]:
     return owner.projects.filter(remote="", clones=None)
 
 
-def find_matches(owner: User) -> list[Match]:
+def find_matches(owner: User) -> list[ProjectMatch]:
     """Return the best match of each project that has one, leaving out pairs that the person has kept apart."""
     profiles = _load_profiles(owner)
     finder = _CandidateFinder(profiles)
     best_matches = []
     for profile in profiles:
         matches = [
-            Match(profile.project, target.project, reason, sure=good_evidence and profile.may_be_merged_into(target))
+            ProjectMatch(
+                profile.project, target.project, reason, sure=good_evidence and profile.may_be_merged_into(target)
+            )
             for target, reason, good_evidence in finder.candidates(profile)
             if target is not profile and target.project.pk not in profile.kept_apart_from
         ]
@@ -188,16 +190,16 @@ class _CandidateFinder:
             reason = f"both use {min(profile.remotes & target.remotes)}"
             yield _Candidate(target, reason, not ambiguous and not target.held_several_repositories)
 
-    def _by_parent_folder(self, profile: _Profile, folder: Folder) -> Iterator[_Candidate]:
+    def _by_parent_folder(self, profile: _Profile, folder: MachineFolder) -> Iterator[_Candidate]:
         for parent in reversed(folders_up_to(folder.address)[:-1]):
             if _HOME_FOLDER.fullmatch(parent):
                 continue
-            for target in self.folders.get(Folder(folder.machine, parent)):
+            for target in self.folders.get(MachineFolder(folder.machine, parent)):
                 is_repository = not target.unidentified or bool(target.remotes) or profile.shares_a_branch(target)
                 if is_repository or target.branches - {"", "HEAD"}:
                     yield _Candidate(target, f"it lies inside {parent}", is_repository and not target.mapped)
 
-    def _by_worktree_path(self, profile: _Profile, folder: Folder) -> Iterator[_Candidate]:
+    def _by_worktree_path(self, profile: _Profile, folder: MachineFolder) -> Iterator[_Candidate]:
         name, parent = worktree_hint(folder.address)
         namesakes = [other for other in self.names.get(name.lower()) if other is not profile]
         nearness = {target: _nearness(target, folder) for target in namesakes if target.rank > profile.rank}
@@ -206,7 +208,7 @@ class _CandidateFinder:
             on_same_machine = nearness[target] >= 0
             yield _Candidate(target, f"its folder is named as a worktree of {name}", is_nearest and on_same_machine)
         if parent and not namesakes:
-            for target in self.worktree_parents.higher_ranked(profile, [Folder(folder.machine, parent)]):
+            for target in self.worktree_parents.higher_ranked(profile, [MachineFolder(folder.machine, parent)]):
                 yield _Candidate(target, f"both are worktrees in {parent}", True)
 
     def _by_commits(self, profile: _Profile) -> Iterator[_Candidate]:
@@ -225,7 +227,7 @@ class _CandidateFinder:
         if profile.unidentified:
             stems = {name[: suffix.start()] for name in profile.names for suffix in _NAME_SUFFIX.finditer(name)}
             siblings = {
-                Folder(machine, os.path.join(os.path.dirname(address), stem))
+                MachineFolder(machine, os.path.join(os.path.dirname(address), stem))
                 for machine, address in profile.folders
                 for stem in stems
             }
@@ -241,7 +243,7 @@ def _is_variant(name: str, original: str) -> bool:
     return f"-{original}-" in f"-{name}-" or name.replace("-", "") == original.replace("-", "")
 
 
-def _nearness(profile: _Profile, folder: Folder) -> int:
+def _nearness(profile: _Profile, folder: MachineFolder) -> int:
     """Return how many leading folders `folder` shares with the project's nearest, or -1 if none is on its machine."""
     parents = set(folders_up_to(folder.address))
     addresses = [other.address for other in profile.folders if other.machine == folder.machine]
@@ -268,13 +270,13 @@ def _load_profiles(owner: User) -> list[_Profile]:
     for pk, address in locations.remotes().values_list("project", "address"):
         profiles[pk].remotes.add(address)
     for pk, machine, address in locations.exclude(machine="").values_list("project", "machine", "address"):
-        profiles[pk].folders.add(Folder(machine, address_of(address)))
+        profiles[pk].folders.add(MachineFolder(machine, address_of(address)))
     for pk, commit in Clone.objects.filter(project__in=ids).values_list("project", "first_commit"):
         profiles[pk].unidentified = False
         profiles[pk].commits |= {commit} - {""}
     sessions = Session.objects.filter(project__in=ids)
     for pk, machine, root, branch in sessions.values_list("project", "machine", "root", "git_branch").distinct():
-        profiles[pk].session_folders.add(Folder(machine, address_of(root)))
+        profiles[pk].session_folders.add(MachineFolder(machine, address_of(root)))
         profiles[pk].branches.add(branch)
     found = GitEvidence.objects.filter(session__project__in=ids)
     for pk, remotes, unsure, commits in found.values_list("session__project", "remotes", "unsure_remotes", "commits"):

@@ -7,7 +7,7 @@ from learning.management.arguments import add_json
 from learning.memories import observations
 from learning.memories.replay import Repeat, replay
 from learning.models.memories import Observation
-from learning.prediction.reads import Accuracy, accuracy
+from learning.prediction.accuracy import Accuracy, accuracy
 from learning.text.formatting import counted
 from sessions_app.management import base
 from sessions_app.models import Project

@@ -11,7 +11,7 @@ from learning.memories.instruction_files import Written
 from learning.memories.reads import waiting_for
 from learning.models.memories import Memory
 from learning.models.summaries import Work
-from learning.prediction.reads import likely_files
+from learning.prediction.next_files import likely_files
 from learning.serving.briefing import layout
 from learning.serving.briefing.history import drop_settled_facts, load_work
 from learning.serving.briefing.layout import Item, Rank

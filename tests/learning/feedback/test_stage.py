@@ -1,7 +1,7 @@
 import pytest
 
 from learning.demo.transcript_writer import Transcript
-from learning.feedback import judging, stage
+from learning.feedback import detection, stage
 from learning.feedback.labels import relabel
 from learning.jobs.catch_up import catch_up
 from learning.models.feedback import Feedback
@@ -40,8 +40,8 @@ def test_a_growing_session_costs_only_its_new_turns(keep, monkeypatch):
     for number in range(20):
         transcript.user(f"Add page {number}").reply()
     keep(transcript)
-    judged, judge = [], judging.judge
-    monkeypatch.setattr(judging, "judge", lambda turn: judged.append(turn.prompt.text) or judge(turn))
+    judged, judge = [], detection.judge
+    monkeypatch.setattr(detection, "judge", lambda turn: judged.append(turn.prompt.text) or judge(turn))
     keep(transcript.user("Add a footer").reply())
     assert judged == ["Add page 19", "Add a footer"]
     assert Feedback.objects.filter(kind="correction").count() == 1

@@ -3,8 +3,9 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from learning.models.prediction import FileHistory, FileScore
 from learning.prediction import stage
-from learning.prediction.history import History
-from learning.prediction.reads import accuracy, confident_files, hot_files, likely_files, predict
+from learning.prediction.accuracy import accuracy
+from learning.prediction.file_history import History
+from learning.prediction.next_files import confident_files, hot_files, likely_files, predict
 from learning.upkeep.forgetting import forget_session
 from sessions_app.ingest import storage
 from sessions_app.models import Project

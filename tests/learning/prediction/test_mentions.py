@@ -1,6 +1,6 @@
 import pytest
 
-from learning.prediction.history import History
+from learning.prediction.file_history import History
 from learning.prediction.mentions import mentions
 from learning.prediction.paths import counterpart
 
@@ -44,8 +44,8 @@ def test_a_new_name_in_a_listing_lies_with_the_rest():
 
 def test_how_a_file_is_named_is_noted():
     found = named("cart.py:7: error: no such name\n M src/shop/pay.py")
-    assert found["src/shop/cart.py"].name.at_line and found["src/shop/cart.py"].name.in_trouble
-    assert found["src/shop/pay.py"].name.changed and not found["src/shop/pay.py"].name.in_trouble
+    assert found["src/shop/cart.py"].spelling.at_line and found["src/shop/cart.py"].spelling.in_trouble
+    assert found["src/shop/pay.py"].spelling.changed and not found["src/shop/pay.py"].spelling.in_trouble
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.models.quality import Quality
+from learning.quality.anchors import set_label
 from learning.quality.behaviour import Behaviour, Correction, observe
-from learning.quality.labels import set_label
+from learning.quality.explanations import explain, next_to_label
 from learning.quality.neighbours import VALUES, Point, judge
-from learning.quality.reads import explain, next_to_label
 from learning.upkeep.forgetting import forget_session
 from sessions_app.ingest import storage
 from sessions_app.models import Membership

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
-from learning.quality.labels import set_label
+from learning.quality.anchors import set_label
 from learning.search.filters import Filters
 from learning.search.query import find, search
 from sessions_app.models import Membership

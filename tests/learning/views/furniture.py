@@ -15,7 +15,7 @@ from learning.guards.editing import set_guard
 from learning.memories import curation
 from learning.models.guards import GuardHit
 from learning.models.jobs import Job
-from learning.quality.labels import set_label
+from learning.quality.anchors import set_label
 from learning.views import urls
 from sessions_app.models import Device, Membership, SkippedLine, User
 

@@ -6,7 +6,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.models.feedback import Feedback
-from learning.quality.labels import set_label
+from learning.quality.anchors import set_label
 from learning.views.markup import diff
 from sessions_app.models import Session
 from tests.learning.views.furniture import HTMX

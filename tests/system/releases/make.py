@@ -22,7 +22,7 @@ from learning.memories.curation import remember  # noqa: E402
 from learning.memories.reader.findings import Finding  # noqa: E402
 from learning.memories.undo import recorded  # noqa: E402
 from learning.models.llm import Reading  # noqa: E402
-from learning.quality.labels import set_label  # noqa: E402
+from learning.quality.anchors import set_label  # noqa: E402
 from sessions_app.accounts.tokens import local_user  # noqa: E402
 from sessions_app.common.pieces import Piece  # noqa: E402
 from sessions_app.database import (  # noqa: E402

@@ -23,26 +23,28 @@ class NearAnchor:
 @dataclass(frozen=True)
 class Explanation:
     score: float
-    reasons: list[str]  # the weightiest first
+    reasons: list[str]  # the largest effect first
     anchors: list[NearAnchor]  # the nearest first
-    behaviour_alone: bool
+    behaviour_alone: bool  # no label and no anchor has moved the score
 
 
 def with_quality(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """Adds `quality_label` and `quality_score`, null until known."""
+    """Annotate sessions with `quality_label` and `quality_score`, which are null until known."""
     return sessions.annotate(quality_label=F("quality_anchor__label"), quality_score=F("quality__score"))
 
 
-def explain(session: Session, reader: User | None = None) -> Explanation | None:
-    """The session's score and its reasons; None until it is scored.
+def explain(session: Session, viewer: User | None = None) -> Explanation | None:
+    """Return the session's score and its reasons, or None if it has no score yet.
 
-    Only anchors that `reader` may see are named; with no reader, those of its project.
+    Only anchors that `viewer` may see are named. With no viewer, only those of the session's project are.
     """
-    if not (points := points_of(Quality.objects.filter(session=session))):
+    points = points_of(Quality.objects.filter(session=session))
+    if not points:
         return None
     anchors = Anchors.of(session.owner_id)
-    verdict, reasons = anchors.judge(points)[session.pk], points[session.pk].behaviour.reasons()
-    visible = Session.objects.visible_to(reader) if reader else Session.objects.filter(project=session.project_id)
+    verdict = anchors.judge(points)[session.pk]
+    reasons = points[session.pk].behaviour.reasons()
+    visible = Session.objects.visible_to(viewer) if viewer else Session.objects.filter(project=session.project_id)
     near = [(pk, similarity) for pk, similarity in verdict.nearest if similarity >= MIN_SIMILARITY]
     found = visible.select_related("project", "summary").in_bulk([pk for pk, _ in near])
     shown = [NearAnchor(found[pk], anchors.labels[pk], round(similarity, 2)) for pk, similarity in near if pk in found]
@@ -52,7 +54,7 @@ def explain(session: Session, reader: User | None = None) -> Explanation | None:
 
 
 def next_to_label(user: User) -> Session | None:
-    """Of the user's own sessions that are recent enough to remember, the one whose label would teach the most."""
+    """Return the user's recent session whose label would teach the most."""
     unlabelled = Session.objects.filter(owner=user, quality__isnull=False, quality_anchor=None, user_messages__gt=0)
     recent = Session.objects.filter(id__in=unlabelled.order_by("-ended_at").values("id")[:RECENT])
     return recent.select_related("project", "summary").order_by("-quality__doubt", "-ended_at").first()

@@ -4,7 +4,7 @@ import pytest
 
 from learning.demo.transcript_writer import REFUSAL, Transcript
 from learning.feedback.decisions import reason_in, stated_decision
-from learning.feedback.judging import feedback_in
+from learning.feedback.detection import feedback_in
 from sessions_app.models import Session
 from sessions_app.transcripts.readers.claude import parse
 from sessions_app.transcripts.turns import split_turns

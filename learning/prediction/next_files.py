@@ -1,25 +1,20 @@
-"""Which files a session will open, and how often that has been right."""
+"""Which files a session is likely to open."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
 
-from django.db.models import Sum
-
-from learning.models.prediction import FileHistory, FileScore
-from learning.prediction.features import Moment
-from learning.prediction.history import File, History
+from learning.models.prediction import FileHistory
+from learning.prediction.candidates import Moment
+from learning.prediction.file_history import File, History
 from learning.prediction.predict import Prediction, name_files
 from learning.prediction.stage import VERSION
 from sessions_app.common.repository import relative_path
 from sessions_app.models import Project
 
-CONFIDENT = 0.3
-RATES = ("hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
-SUMS = {f"all_{name}": Sum(name) for name in ("steps", *RATES)}
+CONFIDENT = 0.3  # the least chance at which a file is named unasked
 
 
 @dataclass(frozen=True)
@@ -31,39 +26,21 @@ class HotFile:
     last_at: datetime
 
 
-@dataclass(frozen=True)
-class Rates:
-    hit_1: float
-    hit_3: float
-    hit_5: float
-    precision_5: float
-    recall_5: float
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """The ranker beside its two baselines, over `steps` changes of file."""
-
-    steps: int
-    ranker: Rates
-    recent: Rates
-    transitions: Rates
-
-
 def predict(
     project: Project | None, files: Sequence[str], text: str, branch: str = "", limit: int = 5, cwd: str = ""
 ) -> list[Prediction]:
-    """The next file after `files` (oldest first), given the latest `text` of the conversation.
+    """Return the likely next files after `files` (oldest first), given the latest `text` of the conversation.
 
-    With `cwd`, paths may be absolute. With no project, the files and the text are all there is to go by.
+    With `cwd`, paths may be absolute. With no project, only the files and the text are used.
     """
     root = _root(project, cwd)
     inside = filter(None, (relative_path(path, root) for path in files))
-    return name_files(_history(project), Moment([path for path, _ in groupby(inside)], text, branch, root), limit)
+    steps = [path for path, _ in groupby(inside)]
+    return name_files(_history(project), Moment(steps, text, branch, root), limit)
 
 
 def confident_files(project: Project, text: str) -> list[str]:
-    """Files that a prompt is very likely about, and does not spell out. Usually none."""
+    """Return the files that a prompt is very likely about but does not name. Usually there are none."""
     history = _history(project)
 
     def sure(text: str) -> list[str]:
@@ -75,38 +52,19 @@ def confident_files(project: Project, text: str) -> list[str]:
 
 
 def likely_files(project: Project, branch: str) -> list[str]:
-    """Up to five files that a new session on `branch` is likely to open."""
+    """Return up to five files that a new session on `branch` is likely to open."""
     likely = FileHistory.objects.filter(project=project).values_list("likely", flat=True).first() or {}
     return list(likely.get(branch) or likely.get("", []))
 
 
 def hot_files(project: Project, limit: int = 10) -> list[HotFile]:
-    """The files most worked on of late; at most 50."""
+    """Return the files most worked on lately, at most 50."""
     rows = FileHistory.objects.filter(project=project).values_list("hot", flat=True).first() or []
     return [HotFile(**row | {"last_at": datetime.fromisoformat(row["last_at"])}) for row in rows[:limit]]
 
 
-def accuracy(projects: Iterable[Project]) -> Accuracy | None:
-    """How well the next file was named, each step before it was learned from. None if there has been no step."""
-    scores = FileScore.objects.filter(project__in=projects)
-    return accuracy_of(scores.values("method").annotate(**SUMS))
-
-
-def accuracy_of(rows: Iterable[Mapping[str, Any]]) -> Accuracy | None:
-    """The accuracy that rows add up to, each of which holds a `method` and `SUMS`."""
-    rows = list(rows)
-
-    def total(method: str, name: str) -> Any:
-        return sum(row[f"all_{name}"] for row in rows if row["method"] == method)
-
-    if not (steps := total(FileScore.Method.RANKER, "steps")):
-        return None
-    rates = {method: Rates(*(total(method, name) / steps for name in RATES)) for method in FileScore.Method.values}
-    return Accuracy(steps, **rates)
-
-
 def _root(project: Project | None, cwd: str) -> str:
-    """The top of the worktree that holds `cwd`, as far as the project's known folders tell."""
+    """Return the top of the worktree that holds `cwd`, as far as the project's known folders tell."""
     folders = project.locations.values_list("address", flat=True) if project and cwd else []
     above = (folder for folder in folders if f"{cwd}/".startswith((f"{folder}/", f"{folder}\\")))
     return max(above, key=len, default=cwd)
@@ -120,5 +78,6 @@ def _history(project: Project | None) -> History:
 
 @lru_cache(3)
 def _unpacked(project: int, learned_at: datetime) -> History:
+    """Load a project's history. `learned_at` is only there to make the cache miss once the history has changed."""
     packed = FileHistory.objects.filter(project=project).values_list("packed", flat=True).first()
     return History.unpack(bytes(packed)) if packed else History()

@@ -1,4 +1,4 @@
-"""Turns to feedback rows, not yet saved."""
+"""Finding the feedback in turns, as rows that are not yet saved."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -21,34 +21,43 @@ def feedback_in(
     corrections: set[str],
     read: Mapping[str, list[str]],
 ) -> list[Feedback]:
-    """The feedback rows of `turns`. `corrections` holds the uuids of earlier ones, and gains the new ones.
+    """Return the feedback rows of `turns`.
 
-    `labels` are a person's and `read` the reader's, both by uuid. A person's come first, and the classifier last.
+    `labels` are the kinds that a person gave, and `read` those that the reader gave, both by uuid. A person outranks
+    the reader, which outranks the classifier. `corrections` holds the uuids of earlier corrections, and gains the
+    new.
     """
     rows: dict[tuple[str, str], Feedback] = {}
     for turn in turns:
         via = turn.prompt.detail.get("via") if turn.prompt else None
         if via and session.headless:  # a script wrote it, or slipped it in mid-turn
             continue
-        for row in (*_typed(turn, labels, corrections, read), *_stated(turn, labels)):
-            row.session, row.turn, row.labelled = session, opening(turn), row.uuid in labels
+        for row in (*_from_prompt(turn, labels, corrections, read), *_from_replies(turn, labels)):
+            row.session = session
+            row.turn = opening(turn)
+            row.labelled = row.uuid in labels
             rows.setdefault((row.uuid, row.kind), row)
     return list(rows.values())
 
 
 def opening(turn: Turn) -> int:
-    """The id of the event that opens a turn."""
+    """Return the id of the event that opens a turn."""
     return turn.prompt.id if turn.prompt else 0
 
 
-def _typed(
+def _from_prompt(
     turn: Turn, labels: Mapping[str, list[str]], corrections: set[str], read: Mapping[str, list[str]]
 ) -> Iterator[Feedback]:
-    if not (prompt := turn.prompt) or not prompt.typed or prompt.inherited:
+    prompt = turn.prompt
+    if not prompt or not prompt.typed or prompt.inherited:
         return
     verdict = judge(turn)
-    kinds = dict.fromkeys(read[prompt.uuid], READER_CONFIDENCE) if prompt.uuid in read else verdict.kinds
-    kinds = dict.fromkeys(labels[prompt.uuid], 1.0) if prompt.uuid in labels else kinds
+    if prompt.uuid in labels:
+        kinds = dict.fromkeys(labels[prompt.uuid], 1.0)
+    elif prompt.uuid in read:
+        kinds = dict.fromkeys(read[prompt.uuid], READER_CONFIDENCE)
+    else:
+        kinds = verdict.kinds
     for kind, confidence in kinds.items():
         row = _row(prompt, kind, prompt.text, confidence)
         if kind == Feedback.Kind.CORRECTION:
@@ -65,7 +74,8 @@ def _typed(
         yield row
 
 
-def _stated(turn: Turn, labels: Mapping[str, list[str]]) -> Iterator[Feedback]:
+def _from_replies(turn: Turn, labels: Mapping[str, list[str]]) -> Iterator[Feedback]:
+    """Yield the decisions that the agent states in its replies."""
     for reply in turn.replies:
         if reply.inherited or labels.get(reply.uuid) == [] or (turn.abandoned and reply.uuid not in labels):
             continue

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import date, tzinfo
 
+from learning.prediction.candidates import candidates, named_files
 from learning.prediction.conversation import Conversation, count_event, count_mentions
-from learning.prediction.features import candidates, named_files
-from learning.prediction.history import History
+from learning.prediction.file_history import History
+from learning.prediction.guesses import HORIZON, Guess, baselines
 from learning.prediction.ranker import Ranker, best, shipped
-from learning.prediction.scoring import HORIZON, Guess, baselines
 from sessions_app.transcripts.events import Event
 
 Totals = dict[tuple[int, date, str], Counter[str]]  # by session, day and method
@@ -16,31 +16,34 @@ Totals = dict[tuple[int, date, str], Counter[str]]  # by session, day and method
 
 class Replay:
     def __init__(self, history: History, zone: tzinfo) -> None:
-        self.history, self.zone = history, zone
+        self.history = history
+        self.zone = zone
         self.ranker = Ranker(shipped(), history.adaptation)
         self.totals: Totals = defaultdict(Counter)
-        self.conversations: dict[int, dict[str, Conversation]] = {}
-        self.guesses: dict[tuple[int, str], list[Guess]] = {}
+        self.conversations: dict[int, dict[str, Conversation]] = {}  # by session and agent
+        self.guesses: dict[tuple[int, str], list[Guess]] = {}  # not scored yet, by session and agent
 
     def resume(self, session: int, root: str, earlier: Iterable[Event]) -> None:
-        """Take up a session from `earlier`, the last of its events that were learned."""
+        """Start following a session. `earlier` are its last events that were already learned."""
         self.conversations[session] = defaultdict(lambda: Conversation(root))
         for event in earlier:
-            self.conversations[session][event.agent].follow(event)
+            self.conversations[session][event.agent].advance(event)
 
     def learn(self, session: int, event: Event, scored: bool = True, predicted: bool = True) -> None:
+        """Learn one event. Without `predicted` it is only counted; without `scored` it is left out of the accuracy."""
         conversation = self.conversations[session][event.agent]
         if event.typed:
             self._score_guesses(session, event.agent)
-        if conversation.turns_to(event):
+        if conversation.is_step(event):
             if predicted:
                 self._predict(session, conversation, event, scored)
             else:
                 count_mentions(self.history, named_files(self.history, conversation.moment), event.path)
         count_event(self.history, conversation, event)
-        conversation.follow(event)
+        conversation.advance(event)
 
     def leave(self, session: int) -> None:
+        """Stop following a session: score its waiting guesses, and keep the ranker's adaptation."""
         for agent in self.conversations.pop(session):
             self._score_guesses(session, agent)
         self.history.adaptation = self.ranker.adaptation.tolist()
@@ -52,7 +55,8 @@ class Replay:
         waiting = self.guesses.setdefault((session, event.agent), [])
         if scored and conversation.files:  # the baselines have nothing to say about a first file
             day = event.timestamp.astimezone(self.zone).date()
-            named = baselines(self.history, conversation.files) | {"ranker": [found.paths[n] for n in best(chances, 5)]}
+            named = baselines(self.history, conversation.files)
+            named["ranker"] = [found.paths[row] for row in best(chances, 5)]
             waiting += [Guess(paths, self.totals[session, day, method]) for method, paths in named.items()]
         for guess in waiting:
             guess.opened.append(event.path)

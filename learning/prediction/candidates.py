@@ -1,4 +1,8 @@
-"""The files that may come next, and the numbers that the ranker judges each by."""
+"""The files that may be opened next, and the features that the ranker judges each by.
+
+The shipped weights depend on the features' order and values: after any change, run `tools/fit_files.py --write`.
+Throughout, `files` is the conversation's steps, oldest first, and `latest` is its distinct files, newest first.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,21 +13,21 @@ from math import log1p
 import numpy as np
 from numpy.typing import NDArray
 
-from learning.prediction.history import File, History
+from learning.prediction.file_history import File, History
 from learning.prediction.mentions import CUT, FLAGS, Mention, mentions
 from learning.prediction.paths import PROSE, Wording, counterpart, nearness, parts, shared_depth, wording
 
-MAX_TRAIL = 200  # files of the conversation that count
-MAX_TEXT = 8000
+MAX_TRAIL = 200  # how many of a conversation's latest steps count
+MAX_TEXT = 8000  # and how many of its latest characters
 
-Column = dict[str, float]  # by path; zero for the rest
-Columns = dict[str, Column]  # by "group.name"
+Column = dict[str, float]  # one feature's value by path; 0 for a path that is absent
+Columns = dict[str, Column]  # by the name of the feature, which is "group.name"
 _NEVER_SEEN = File()
 
 
 @dataclass(frozen=True)
 class Moment:
-    """Where a conversation stands."""
+    """The state of a conversation just before its next step."""
 
     files: Sequence[str]  # oldest first, none twice in a row
     text: str
@@ -35,7 +39,7 @@ class Moment:
 class Candidates:
     paths: list[str]
     names: list[str]  # of the features
-    features: NDArray[np.float32]  # a row a path
+    features: NDArray[np.float32]  # one row for each path
     named: dict[str, Mention]
 
 
@@ -46,34 +50,55 @@ def named_files(history: History, moment: Moment) -> dict[str, Mention]:
 def candidates(history: History, moment: Moment) -> Candidates:
     files = moment.files[-MAX_TRAIL:]
     latest = list(dict.fromkeys(reversed(files)))
-    named, said = named_files(history, moment), wording(_last_text(moment))
-    recalled = _cues(history, files, latest, moment.branch, said) | _pairs(history, latest)
+    named = named_files(history, moment)
+    said = wording(_last_text(moment))
+    recalled = _cue_features(history, files, latest, moment.branch, said) | _pair_features(history, latest)
+    paths = _candidate_paths(history, latest, named, recalled)
 
-    pool = dict.fromkeys([*latest[:30], *named, *islice(reversed(history.files), 12)])
+    columns = recalled | _recency_features(files, latest) | _mention_features(named, latest)
+    by_path: dict[str, Iterable[float]] = {
+        name: map(column.get, paths, repeat(0.0)) for name, column in columns.items()
+    }
+    by_path |= _history_features(history, paths) | _likeness_features(paths, latest, said)
+    common = _situation_features(history, files, latest, named)
+    matrix = np.empty((len(paths), len(by_path) + len(common)), np.float32)
+    values = np.fromiter(chain.from_iterable(by_path.values()), np.float32)
+    matrix[:, : len(by_path)] = values.reshape(len(by_path), len(paths)).T
+    matrix[:, len(by_path) :] = list(common.values())
+    return Candidates(paths, [*by_path, *common], matrix, named)
+
+
+def _candidate_paths(history: History, latest: list[str], named: dict[str, Mention], recalled: Columns) -> list[str]:
+    """Return the files worth ranking: recent ones, named ones, and the best of each `recalled` column."""
+    pool = [*latest[:30], *named, *islice(reversed(history.files), 12)]
     for column in recalled.values():
-        pool.update(dict.fromkeys(sorted(column, key=column.__getitem__, reverse=True)[:8]))
-    if latest:  # a header and its source, a component and its styles
-        pool.update(dict.fromkeys(history.by_subject.get(parts(latest[0]).subject, [])[-4:]))
-    pool.pop(files[-1] if files else "", None)
-    paths = [path for path in pool if not history.files.get(path, _NEVER_SEEN).missing or path in latest]
+        pool += sorted(column, key=column.__getitem__, reverse=True)[:8]
+    current = latest[0] if latest else ""
+    if current:  # a header and its source, a component and its styles
+        pool += history.by_subject.get(parts(current).subject, [])[-4:]
+    return [
+        path
+        for path in dict.fromkeys(pool)
+        if path != current and (path in latest or not history.files.get(path, _NEVER_SEEN).missing)
+    ]
 
-    columns = recalled | _trail(files, latest) | _named(named, latest)
-    dense: dict[str, Iterable[float]] = {name: map(column.get, paths, repeat(0.0)) for name, column in columns.items()}
-    dense |= _project(history, paths) | _likeness(paths, latest, said)
-    situation = _situation(history, files, latest, named)
-    matrix = np.empty((len(paths), len(dense) + len(situation)), np.float32)
-    values = np.fromiter(chain.from_iterable(dense.values()), np.float32)
-    matrix[:, : len(dense)] = values.reshape(len(dense), len(paths)).T
-    matrix[:, len(dense) :] = list(situation.values())
-    return Candidates(paths, [*dense, *situation], matrix, named)
+
+def _reciprocal_ranks(paths: Iterable[str]) -> Column:
+    """Return 1 for the first path, 1/2 for the second, and so on."""
+    return {path: 1 / rank for rank, path in enumerate(paths, 1)}
 
 
 def _last_text(moment: Moment) -> str:
     return CUT + moment.text[-MAX_TEXT:] if len(moment.text) >= MAX_TEXT else moment.text
 
 
-def _trail(files: Sequence[str], latest: list[str]) -> Columns:
-    fast, slow, follows, precedes, repeats = (defaultdict[str, float](float) for _ in range(5))
+def _recency_features(files: Sequence[str], latest: list[str]) -> Columns:
+    """Return features of the order in which this conversation has opened its files."""
+    fast: Column = defaultdict(float)  # visits, fading fast
+    slow: Column = defaultdict(float)  # visits, fading slowly
+    follows: Column = defaultdict(float)  # came right after the current file
+    precedes: Column = defaultdict(float)  # came right before it
+    repeats: Column = {}  # came right after the last two files
     for age, path in enumerate(reversed(files)):
         fast[path] += 0.7**age
         slow[path] += 0.93**age / 2
@@ -84,42 +109,47 @@ def _trail(files: Sequence[str], latest: list[str]) -> Columns:
                 repeats[after] = 1
         if after == files[-1]:
             precedes[before] += 0.97**age
-    visits, first_order = Counter(files), list(dict.fromkeys(files))
+    visits = Counter(files)
+    first_order = list(dict.fromkeys(files))
     # Files are often read in one pass and then changed in the same order.
     place = first_order.index(files[-1]) if files else 0
     return {
         "recent.opened": dict.fromkeys(latest, 1),
-        "recent.rank": {path: 1 / rank for rank, path in enumerate(latest[1:], 1)},
+        "recent.rank": _reciprocal_ranks(latest[1:]),
         "recent.log_rank": {path: log1p(rank) / 3 for rank, path in enumerate(latest)},
         "recent.fast": fast,
         "recent.slow": slow,
         "recent.visits": {path: log1p(count) / 2 for path, count in visits.items()},
         "recent.once": {path: 1 for path, count in visits.items() if count == 1},
-        "recent.early": {path: 1 / rank for rank, path in enumerate(first_order, 1)},
-        "recent.next_in_order": {path: 1 / rank for rank, path in enumerate(first_order[place + 1 :], 1)},
+        "recent.early": _reciprocal_ranks(first_order),
+        "recent.next_in_order": _reciprocal_ranks(first_order[place + 1 :]),
         "recent.follows": {path: log1p(weight) for path, weight in follows.items()},
         "recent.precedes": {path: log1p(weight) for path, weight in precedes.items()},
         "recent.repeats": repeats,
-        "recent.newest": {path: 1 / rank for rank, path in enumerate(reversed(first_order), 1)},
+        "recent.newest": _reciprocal_ranks(reversed(first_order)),
         "recent.just_new": {path: 1 for path in files[-8:] if path not in files[:-8]},
     }
 
 
-def _cues(history: History, files: Sequence[str], latest: list[str], branch: str, said: Wording) -> Columns:
-    def shares(kind: str, values: Iterable[str], fading: float = 1, doubt: float = 2) -> Column:
-        """The sum of P(file | cue), each held back while its cue has been seen little."""
-        column, weight = defaultdict[str, float](float), 1.0
+def _cue_features(history: History, files: Sequence[str], latest: list[str], branch: str, said: Wording) -> Columns:
+    """Return features of what similar files, branches and words have led to in the project's history."""
+
+    def shares(kind: str, values: Iterable[str], fading: float = 1, smoothing: float = 2) -> Column:
+        """Return the sum of P(file | cue) over the cues. `smoothing` holds back a cue that was seldom seen."""
+        column: Column = defaultdict(float)
+        weight = 1.0
         for value in values:
             if row := history.row(kind, value):
-                scale = weight / (sum(row.values()) + doubt)
+                scale = weight / (sum(row.values()) + smoothing)
                 for path, count in row.items():
                     column[path] += count * scale
             weight *= fading
         return {path: log1p(4 * share) for path, share in column.items()}
 
-    alike = defaultdict[str, float](float)
+    alike: Column = defaultdict(float)
     for word in sorted(said.words & history.by_word.keys()):
-        for path in (sharing := history.by_word[word])[-20:]:
+        sharing = history.by_word[word]
+        for path in sharing[-20:]:
             alike[path] += 1 / len(sharing) / len(parts(path).words)
     return {
         "follows.current": shares("after", files[-1:]),
@@ -135,7 +165,8 @@ def _cues(history: History, files: Sequence[str], latest: list[str], branch: str
     }
 
 
-def _pairs(history: History, latest: list[str]) -> Columns:
+def _pair_features(history: History, latest: list[str]) -> Columns:
+    """Return features of being the test of a recent source file, or the source of a recent test."""
     pairs: Column = {}
     guessed: Column = {}
     for rank, path in reversed(list(enumerate(latest[:8], 1))):
@@ -148,36 +179,39 @@ def _pairs(history: History, latest: list[str]) -> Columns:
     return {"pair.known": pairs, "pair.guessed": guessed}
 
 
-def _named(named: dict[str, Mention], latest: list[str]) -> Columns:
+def _mention_features(named: dict[str, Mention], latest: list[str]) -> Columns:
+    """Return features of where and how the text names each file."""
     unopened = [path for path in named if path not in latest]
-    in_order = sorted(named, key=lambda path: -named[path].name.first)
+    in_order = sorted(named, key=lambda path: -named[path].spelling.first)
     # Files that a search or a plan lists tend to be opened in that order.
     last_opened = next((path for path in latest[:3] if path in named), None)
     onward = in_order[in_order.index(last_opened) + 1 :] if last_opened else []
-    items, opened_at = named.items(), named[last_opened].name.last if last_opened else 0
+    items = named.items()
+    opened_at = named[last_opened].spelling.last if last_opened else 0
     unopened_in_order = [path for path in in_order if path not in latest]
     columns: Columns = {
         "named.certainty": {path: mention.certainty for path, mention in items},
         "named.whole": {path: mention.whole for path, mention in items},
-        "named.count": {path: log1p(mention.name.count) / 2 for path, mention in items},
-        "named.near": {path: nearness(mention.name.last) for path, mention in items},
-        "named.first": {path: nearness(mention.name.first) for path, mention in items},
-        "named.rank": {path: 1 / rank for rank, path in enumerate(reversed(named), 1)},
-        "named.new_rank": {path: 1 / rank for rank, path in enumerate(reversed(unopened), 1)},
-        "named.new_first": {path: 1 / rank for rank, path in enumerate(unopened_in_order, 1)},
+        "named.count": {path: log1p(mention.spelling.count) / 2 for path, mention in items},
+        "named.near": {path: nearness(mention.spelling.last) for path, mention in items},
+        "named.first": {path: nearness(mention.spelling.first) for path, mention in items},
+        "named.rank": _reciprocal_ranks(reversed(named)),
+        "named.new_rank": _reciprocal_ranks(reversed(unopened)),
+        "named.new_first": _reciprocal_ranks(unopened_in_order),
         "named.beside": {
-            path: 1 / (1 + abs(mention.name.last - opened_at) / 150) for path, mention in items if last_opened
+            path: 1 / (1 + abs(mention.spelling.last - opened_at) / 150) for path, mention in items if last_opened
         },
-        "named.since": {path: mention.name.last < opened_at for path, mention in items},
-        "named.onward": {path: 1 / rank for rank, path in enumerate(onward, 1)},
-        "named.new_onward": {path: 1 / n for n, path in enumerate((p for p in onward if p not in latest), 1)},
+        "named.since": {path: mention.spelling.last < opened_at for path, mention in items},
+        "named.onward": _reciprocal_ranks(onward),
+        "named.new_onward": _reciprocal_ranks(path for path in onward if path not in latest),
     }
     for flag in FLAGS:
-        columns[f"named.{flag}"] = {path: 1 for path, mention in items if getattr(mention.name, flag)}
+        columns[f"named.{flag}"] = {path: 1 for path, mention in items if getattr(mention.spelling, flag)}
     return columns
 
 
-def _project(history: History, paths: list[str]) -> dict[str, list[float]]:
+def _history_features(history: History, paths: list[str]) -> dict[str, list[float]]:
+    """Return features of how much each file has been worked on in the project."""
     files = [history.files.get(path, _NEVER_SEEN) for path in paths]
     return {
         "hot.known": [file is not _NEVER_SEEN for file in files],
@@ -192,12 +226,15 @@ def _project(history: History, paths: list[str]) -> dict[str, list[float]]:
     }
 
 
-def _likeness(paths: list[str], latest: list[str], said: Wording) -> dict[str, list[float]]:
-    current, each = parts(latest[0] if latest else "/"), [parts(path) for path in paths]
-    folders, extensions = (Counter(parts(path)[field] for path in latest[:10]) for field in (0, 2))
+def _likeness_features(paths: list[str], latest: list[str], said: Wording) -> dict[str, list[float]]:
+    """Return features of how each path resembles the recent files and the text's words."""
+    current = parts(latest[0] if latest else "/")
+    each = [parts(path) for path in paths]
+    folders = Counter(parts(path).folder for path in latest[:10])
+    extensions = Counter(parts(path).extension for path in latest[:10])
     topic = {word for path in latest[:5] for word in parts(path).words}
-    siblings = sorted(p for p in paths if latest and p > latest[0] and parts(p).folder == current.folder)
-    later = {path: 1 / rank for rank, path in enumerate(siblings, 1)}
+    siblings = sorted(path for path in paths if latest and path > latest[0] and parts(path).folder == current.folder)
+    later = _reciprocal_ranks(siblings)
     return {
         "folder.same": [found.folder == current.folder for found in each],
         "folder.depth": [shared_depth(current.folder, found.folder) for found in each],
@@ -217,8 +254,8 @@ def _likeness(paths: list[str], latest: list[str], said: Wording) -> dict[str, l
     }
 
 
-def _situation(history: History, files: Sequence[str], latest: list[str], named: dict[str, Mention]) -> Column:
-    """The features that are the same for every candidate. They tell the ranker which others to trust."""
+def _situation_features(history: History, files: Sequence[str], latest: list[str], named: dict[str, Mention]) -> Column:
+    """Return the features that are the same for every candidate. They tell the ranker which others to trust."""
     current = parts(latest[0] if latest else "/")
     new = [files[place] not in files[:place] for place in range(len(files))[-5:]]
     known = history.files.get(latest[0], _NEVER_SEEN) if latest else _NEVER_SEEN
@@ -232,7 +269,7 @@ def _situation(history: History, files: Sequence[str], latest: list[str], named:
         "now.prose": current.extension in PROSE,
         "now.named": bool(latest and latest[0] in named),
         "now.names": log1p(len(named)) / 3,
-        "now.last_named": max((nearness(mention.name.last) for mention in named.values()), default=0),
+        "now.last_named": max((nearness(mention.spelling.last) for mention in named.values()), default=0),
         "now.acted_on": sum(path in latest[:5] for path in islice(reversed(named), 5)) / 3,
         "now.history": min(log1p(history.step) / 6, 1.2),
         "now.followed": bool(known.steps and known.step == history.step),
