@@ -118,6 +118,11 @@ class StoredGuard(PatternsAndMode):
         return {"mode": instance.mode, **Description.of(instance).as_dict()}
 
 
+class Citation(Serializer):
+    session = serializers.CharField(max_length=200)
+    uuid = serializers.CharField(max_length=200, help_text="The turn's id.")
+
+
 class EvidenceRow(serializers.ModelSerializer[Evidence]):
     session = serializers.CharField(source="session.sid")
 

@@ -19,32 +19,39 @@ from sessions_app.api.auth import DeviceAuthentication, user_of
 
 @login_not_required
 @csrf_exempt
-@require_POST  # here, since DRF would answer a GET for an event stream with 406, and clients expect 405
+@require_POST  # ahead of DRF, which would answer a GET for an event stream with 406 where clients expect 405
 def mcp(request: HttpRequest) -> HttpResponseBase:
-    own = f"{request.scheme}://{request.get_host()}"
-    if request.headers.get("Origin", own) not in (own, *settings.CSRF_TRUSTED_ORIGINS):
+    own_origin = f"{request.scheme}://{request.get_host()}"
+    if request.headers.get("Origin", own_origin) not in (own_origin, *settings.CSRF_TRUSTED_ORIGINS):
         return JsonResponse({"detail": "Pages of other sites may not call this server."}, status=403)
-    return _exchange(request)
+    return _answer_messages(request)
 
 
 @api_view(["POST"])
 @authentication_classes([DeviceAuthentication])
 @schema(None)
-def _exchange(request: Request) -> Response:
+def _answer_messages(request: Request) -> Response:
     try:
         message = request.data
     except ParseError as cause:
         return Response(protocol.error(None, protocol.PARSE_ERROR, str(cause)), 400)
-    version = request.headers.get("MCP-Protocol-Version", protocol.VERSIONS[-1])
+    version = request.headers.get("MCP-Protocol-Version", protocol.OLDEST_VERSION)
     if version not in protocol.VERSIONS:  # a newer client takes this as its cue to fall back on `initialize`
         refusal = f"Unsupported protocol version. This server speaks {', '.join(protocol.VERSIONS)}."
         return Response(protocol.error(None, protocol.INVALID_REQUEST, refusal), 400)
-    batch = version == protocol.VERSIONS[-1] and isinstance(message, list) and 0 < len(message) <= protocol.MAX_BATCH
-    asks = is_known_to_ask(request.headers.get("User-Agent", ""))
-    answers = (protocol.answer(user_of(request), one, TOOLS, asks) for one in (message if batch else [message]))
-    if not (replies := [reply for reply in answers if reply]):
+    is_batch = (
+        version == protocol.OLDEST_VERSION and isinstance(message, list) and 0 < len(message) <= protocol.MAX_BATCH
+    )
+    messages = message if is_batch else [message]
+    client_asks = is_known_to_ask(request.headers.get("User-Agent", ""))
+    answers = [protocol.answer(user_of(request), one, TOOLS, client_asks) for one in messages]
+    replies = [answer for answer in answers if answer]
+    if not replies:  # notifications get none
         return Response(status=202)
-    return Response(replies) if batch else Response(replies[0], 200 if "id" in replies[0] else 400)
+    if is_batch:
+        return Response(replies)
+    was_understood = "id" in replies[0]
+    return Response(replies[0], 200 if was_understood else 400)
 
 
 urlpatterns = [path("mcp", mcp)]

@@ -13,7 +13,7 @@ from learning.memories import curation
 from learning.memories.reach import check_reach
 from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
-from learning.serializers import MemoryRow
+from learning.serializers import Citation, MemoryRow
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import PageQuery, Pagination, ProjectField, ProjectQuery, Serializer, route
 from sessions_app.models import Session, User
@@ -21,11 +21,6 @@ from sessions_app.models import Session, User
 ACTION_FOR_STATUS = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
 MAX_ID = 2**31 - 1
 MEMORIES = Pagination("memories", MemoryRow)
-
-
-class Citation(Serializer):
-    session = serializers.CharField(max_length=200)
-    uuid = serializers.CharField(max_length=200)
 
 
 class MemoriesQuery(PageQuery, ProjectQuery):

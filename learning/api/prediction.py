@@ -12,13 +12,13 @@ from sessions_app.api.serializers import Serializer, optional_text, route
 from sessions_app.projects.finding import project_for_folder
 
 
-class ContextQuestion(Serializer):
+class SessionSoFar(Serializer):
     cwd = serializers.CharField(max_length=4096, allow_blank=True)
     files = serializers.ListField(
         child=serializers.CharField(max_length=4096, allow_blank=True),
         max_length=20_000,
         default=list,
-        help_text="Touched so far, oldest first: absolute, or relative to the repository.",
+        help_text="The files touched so far, oldest first. Paths are absolute, or relative to the repository.",
     )
     text = serializers.CharField(
         default="", allow_blank=True, help_text="Recent prompts and tool output. The last 8,000 characters count."
@@ -33,18 +33,18 @@ class NextFile(Serializer):
     reason = serializers.CharField()
 
 
-class Context(Serializer):
-    project = serializers.CharField(allow_null=True, help_text="Null for a folder never seen.")
+class NextFiles(Serializer):
+    project = serializers.CharField(allow_null=True, help_text="Null if the folder is in no known project.")
     files = NextFile(many=True)
 
 
-@route(Context, body=ContextQuestion)
+@route(NextFiles, body=SessionSoFar)
 @api_view(["POST"])
 def context(request: Request) -> Response:
-    """The files that a session is likely to open next."""
-    asked = ContextQuestion.checked(request.data)
+    """Returns the files that a session is likely to open next."""
+    asked = SessionSoFar.checked(request.data)
     project = project_for_folder(user_of(request), asked["cwd"])
-    return Response(Context({"project": project and project.slug, "files": predict(project, **asked)}).data)
+    return Response(NextFiles({"project": project and project.slug, "files": predict(project, **asked)}).data)
 
 
 urlpatterns = [path("context", context)]

@@ -12,20 +12,26 @@ from learning.memories import undo
 from learning.models.memories import Memory
 from sessions_app.models import Project
 
+MAX_ID_DIGITS = 17  # more would overflow the database's integers
+
 
 class Command(everyday.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         add_scope(parser)
-        parser.add_argument("--seen", action="append", default=[], help=SUPPRESS)  # `review` sends a Memory.stamp
+        parser.add_argument("--seen", action="append", default=[], help=SUPPRESS)  # `review` sends the stamp it showed
 
     def scope(self, project: str | None, all_projects: bool) -> Project | None:
-        """The project to list, or None for all of them. A folder that is in no project lists all."""
-        return None if all_projects else self.project(project) if project else self.project_here()
+        """Returns the project to list, or None for all of them. A folder that is in no project lists all."""
+        if all_projects:
+            return None
+        return self.project(project) if project else self.project_here()
 
     def memory(self, id: str, own: bool = True) -> Memory:
+        """Returns the memory that `id` names, as m12 or 12. With `own`, a teammate's rule is refused."""
         number = id.removeprefix("m")
-        memories = Memory.objects.visible_to(self.user)
-        if not (number.isdecimal() and len(number) < 18 and (memory := memories.filter(id=int(number)).first())):
+        is_id = number.isdecimal() and len(number) <= MAX_ID_DIGITS
+        memory = Memory.objects.visible_to(self.user).filter(id=int(number)).first() if is_id else None
+        if not memory:
             raise CommandError(f"You have no memory {id}. `toldonce memories` lists them.")
         if own and memory.owner_id != self.user.pk:
             raise CommandError(f"{memory.label} is a rule of {memory.owner}'s, and only they can change it.")
@@ -35,7 +41,7 @@ class Command(everyday.Command):
     def changing(
         self, memories: Sequence[Memory], seen: Sequence[str], replaced: Sequence[Memory] = ()
     ) -> Iterator[None]:
-        """Around a change, which `memories undo` can then take back."""
+        """Checks that the memories may be changed, and records the change inside so that `memories undo` works."""
         self.check_reach(*(memory.project for memory in [*memories, *replaced]))
         try:
             undo.check_seen(memories, seen)

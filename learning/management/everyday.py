@@ -39,29 +39,30 @@ class Terminal:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Terminal":
-        """From what `terminal.describe` gives."""
+        """Returns the terminal that `terminal.describe` has described."""
         repository = given["repository"]
         place = Place(**{name: repository[name] for name in vars(Place()) if name in repository})
         git = GitNow(repository.get("head", ""), repository.get("modified"), repository.get("tips"))
-        rest = {name: given[name] for name in ("ignored", "paused", "width", "colour")}
-        return cls(place, repository.get("branch", ""), git, **rest)
+        settings = {name: given[name] for name in ("ignored", "paused", "width", "colour")}
+        return cls(place, repository.get("branch", ""), git, **settings)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     stdout: str
     stderr: str
     status: int
 
 
 class Command(base.Command):
-    """One of `terminal.EVERYDAY`."""
+    """The base of the commands that `terminal.EVERYDAY` lists."""
 
     token_user: User | None = None  # set when a server runs it for a device
 
     @cached_property
     def terminal(self) -> Terminal:
-        return Terminal.of(terminal.describe(local_state(), self.__module__.rpartition(".")[2]))
+        name = self.__module__.rpartition(".")[2]
+        return Terminal.of(terminal.describe(local_state(), name))
 
     def parse(self, arguments: list[str]) -> dict[str, Any]:
         try:
@@ -89,36 +90,41 @@ class Command(base.Command):
         )
 
     def project_here(self) -> Project | None:
-        """The current folder's project, as a session that starts there would find it."""
-        return (find_project if self.terminal.ignored else caller_project)(self.user, self.place)
+        """Returns the current folder's project, as a session that starts there would find it."""
+        if self.terminal.ignored:
+            return find_project(self.user, self.place)
+        return caller_project(self.user, self.place)
 
     def filters(self, options: dict[str, Any]) -> Filters:
-        """From the flags of `arguments.add_session_filters`."""
+        """Returns the filters that the flags of `arguments.add_session_filters` ask for."""
         given = {name: options[name] for name in vars(Filters()) if options[name] is not None}
-        return Filters(**given | ({"project": self.project(given["project"]).slug} if given.get("project") else {}))
+        if given.get("project"):
+            given["project"] = self.project(given["project"]).slug
+        return Filters(**given)
 
     def check_reach(self, *projects: Project | None) -> None:
         check_reach(*projects, by_token=bool(self.token_user))
 
     def note(self, line: str) -> None:
-        """Say something that is not part of the output, and so stays out of a pipe."""
+        """Prints a remark on stderr, so that it stays out of a pipe."""
         self.stdout.flush()
-        self.stderr.write(line, str)
+        self.stderr.write(line, style_func=str)  # not in the red of an error
 
 
-def run(arguments: list[str]) -> Outcome:
-    """Run an everyday command from another command, in the place where it would run if it were typed."""
+def run(arguments: list[str]) -> CommandResult:
+    """Runs an everyday command for another command: on the server if one answers, else in this process."""
     if answer := terminal.hand_over(local_state(), arguments):
-        return Outcome(answer["stdout"], answer["stderr"], answer["status"])
-    return _captured(_load(arguments[0]), arguments)
+        return CommandResult(answer["stdout"], answer["stderr"], answer["status"])
+    return _run_and_capture(_load(arguments[0]), arguments)
 
 
-def run_for(user: User, arguments: list[str], where: Terminal) -> Outcome:
-    """Run an everyday command as the owner of a device token."""
+def run_for(user: User, arguments: list[str], where: Terminal) -> CommandResult:
+    """Runs an everyday command as the owner of a device token."""
     command = _load(arguments[0])
-    command.token_user, command.terminal = user, where
+    command.token_user = user
+    command.terminal = where
     with timezone.override(user.zone):
-        return _captured(command, arguments)
+        return _run_and_capture(command, arguments)
 
 
 def _load(name: str) -> Command:
@@ -127,12 +133,12 @@ def _load(name: str) -> Command:
     return command
 
 
-def _captured(command: Command, arguments: list[str]) -> Outcome:
+def _run_and_capture(command: Command, arguments: list[str]) -> CommandResult:
     stdout, stderr = StringIO(), StringIO()
     try:
         command.execute(**command.parse(arguments), stdout=stdout, stderr=stderr)
     except CommandError as error:
-        return Outcome(stdout.getvalue(), f"{stderr.getvalue()}toldonce: {error}\n", error.returncode)
-    except SystemExit:  # argparse, given a shortened --help
-        return Outcome(command.create_parser("toldonce", arguments[0]).format_help(), "", 0)
-    return Outcome(stdout.getvalue(), stderr.getvalue(), 0)
+        return CommandResult(stdout.getvalue(), f"{stderr.getvalue()}toldonce: {error}\n", error.returncode)
+    except SystemExit:  # argparse exits for an abbreviation of --help, such as --he
+        return CommandResult(command.create_parser("toldonce", arguments[0]).format_help(), "", 0)
+    return CommandResult(stdout.getvalue(), stderr.getvalue(), 0)

@@ -10,26 +10,30 @@ from learning.text.formatting import INVISIBLE, one_line
 
 
 def hanging(console: Console, start: Text | str, body: Text | str, style: str = "") -> None:
-    """Print `body` after `start`, with its further lines indented as far."""
+    """Prints `body` after `start`, with a hanging indent: each further line begins under the first."""
     text = body if isinstance(body, Text) else Text("\n".join(INVISIBLE.sub("", body).splitlines()), style)
+    indent = " " * len(start)
     for number, line in enumerate(text.wrap(console, max(console.width - len(start), 20))):
         line.rstrip()
-        console.print(Text.assemble(" " * len(start) if number else start, line) if line or not number else "")
+        if number == 0:
+            console.print(Text.assemble(start, line))
+        else:
+            console.print(Text.assemble(indent, line) if line else "")
 
 
 def table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[object]], flexible: Sequence[str]) -> None:
-    """Print one line a row. The `flexible` columns are cut to fit, and numbers are set to the right."""
+    """Prints each row on one line. The `flexible` columns are cut to fit, and numbers are aligned right."""
     cells = [list(row) for row in rows]
-    laid = Table(box=None, pad_edge=False, header_style="dim")
+    grid = Table(box=None, pad_edge=False, header_style="dim")
     for number, heading in enumerate(headings):
-        laid.add_column(
+        grid.add_column(
             Text(heading.upper(), no_wrap=True),
             justify="right" if all(isinstance(row[number], int) for row in cells) else "left",
             no_wrap=heading not in flexible,
             style="" if number else "cyan",
         )
     for row in cells:
-        laid.add_row(*(Text(one_line(str(cell), 300), no_wrap=True, overflow="ellipsis") for cell in row))
+        grid.add_row(*(Text(one_line(str(cell), 300), no_wrap=True, overflow="ellipsis") for cell in row))
     with console.capture() as padded:
-        console.print(laid)
+        console.print(grid)
     console.file.write("".join(line.rstrip() + "\n" for line in padded.get().splitlines()))

@@ -15,12 +15,12 @@ from learning.text.formatting import counted, day, one_line
 from sessions_app.models import Project, User
 
 INDENT = " " * 8
-QUOTES, HITS = 5, 15  # shown of one memory, unless all are asked for
-FLAGS = {"not working": "you still have to say it", "stale": "it has not come up in two months of work"}
+MAX_QUOTES, MAX_HITS = 5, 15  # shown for one memory, without --all
+FLAG_MEANINGS = {"not working": "you still have to say it", "stale": "it has not come up in two months of work"}
 
 
 def print_memories(console: Console, memories: Sequence[Memory], project: Project | None) -> None:
-    """Each with the facts that it is judged by. Its scope is among them unless that is `project`."""
+    """Prints each memory with the facts to judge it by. Its scope is left out if that is `project`."""
     records = effectiveness.records(memories)
     for memory in memories:
         hanging(console, Text(f"{memory.label:>6}  ", "cyan"), memory.text)
@@ -29,11 +29,11 @@ def print_memories(console: Console, memories: Sequence[Memory], project: Projec
 
 
 def print_in_full(console: Console, user: User, memory: Memory, everything: bool) -> None:
-    """With its evidence, its guard's backtest and its guard's hits."""
+    """Prints a memory with its evidence, its guard's backtest and its guard's hits."""
     print_memories(console, [memory], None)
     lines = [f"It is {memory.status}."]
     evidence = list(reads.evidence_for(user, memory))
-    shown = evidence if everything else evidence[:QUOTES]
+    shown = evidence if everything else evidence[:MAX_QUOTES]
     lines += [f"{day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}" for one in shown]
     if more := len(evidence) - len(shown):
         lines.append(f"and {counted(more, 'earlier time')}: `toldonce memories show {memory.label} --all`")
@@ -44,14 +44,14 @@ def print_in_full(console: Console, user: User, memory: Memory, everything: bool
         lines.append(f"{counted(count, 'guard hit')}, the latest first:")
     lines += [
         f"{day(hit.at)}, session {hit.sid[:8]}, {hit.mode}: {hit.subject}"
-        for hit in (hits if everything else hits[:HITS])
+        for hit in (hits if everything else hits[:MAX_HITS])
     ]
     for line in lines:
         hanging(console, INDENT, one_line(line, 1000))
 
 
 def print_backtest(console: Console, guard: Guard) -> None:
-    """What a guard checks and would have stopped, with one line for each example."""
+    """Prints what a guard checks and would have stopped, with one line for each example."""
     counts, *examples = describe_backtest(guard).splitlines()
     hanging(console, "", f"Guard ({guard.mode}) on {describe(guard)}.\n{counts}")
     for example in map(Text, examples):
@@ -60,7 +60,7 @@ def print_backtest(console: Console, guard: Guard) -> None:
 
 
 def _facts(memory: Memory, project: Project | None, record: effectiveness.Record) -> list[tuple[str, str]]:
-    """Lines, each with its style."""
+    """Returns the lines to print under a memory, each with its style."""
     notes = [memory.kind, memory.get_tier_display(), memory.support]
     if memory.last_seen_at:
         notes.append(f"last {day(memory.last_seen_at)}")
@@ -74,7 +74,7 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if record.since:
         repeats = f"came up in {record.before} before it was active, {record.since} since"
         lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
-    lines += [(f"{flag}: {FLAGS[flag]}", "yellow") for flag in record.flags]
+    lines += [(f"{flag}: {FLAG_MEANINGS[flag]}", "yellow") for flag in record.flags]
     if memory.is_taken_back:
         lines.append(("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
     if old := memory.replaces:

@@ -36,7 +36,7 @@ VERDICTS = ("approve", "dismiss", "retire")
 HOW_TO_REVIEW = "The user can decide on the dashboard's Review page, or with `toldonce review`."
 
 
-def _quote() -> serializers.CharField:
+def _quote_field() -> serializers.CharField:
     meaning = "The user's own words that ask for this, exactly as typed: three or more in a row."
     return serializers.CharField(max_length=2000, help_text=meaning)
 
@@ -60,7 +60,7 @@ class RememberArguments(InProject):
         help_text="One line that is clear with no context. Empty: only retire `replaces`.",
     )
     scope = serializers.ChoiceField(["project", "everywhere"], default="project")
-    quote = _quote()
+    quote = _quote_field()
     replaces = serializers.CharField(
         default="", allow_blank=True, max_length=1000, help_text='The rule that it ends, as "m12: its words".'
     )
@@ -73,7 +73,7 @@ class RememberArguments(InProject):
 
 
 class ReviewArguments(InProject):
-    quote = _quote()
+    quote = _quote_field()
 
     def get_fields(self) -> Json:
         meaning = 'Each as "m12: its words".'
@@ -87,23 +87,24 @@ class ReviewArguments(InProject):
 
 
 @dataclass
-class Change:
-    """A call of `remember`, checked."""
+class RuleChange:
+    """What a call of `remember` asks for, once its arguments are checked."""
 
-    project: Project | None  # where it was said
-    scope: Project | None
-    typed: TypedWords | None
-    old: Memory | None
+    project: Project | None  # where the person said it
+    scope: Project | None  # where the new rule is to hold; None for everywhere
+    typed: TypedWords | None  # the person's prompt that holds the quote
+    replaced: Memory | None
     guard: Description | None
-    mode: str
+    mode: str  # of the guard
 
     @property
     def scopes(self) -> list[Project | None]:
-        return [self.scope, self.old.project if self.old else None]
+        """Returns the projects whose rules would change."""
+        return [self.scope, self.replaced.project if self.replaced else None]
 
 
 def is_known_to_ask(user_agent: str) -> bool:
-    """Whether this client puts every call of a tool that asks for it to a person."""
+    """Returns whether this client is known to ask a person before each call of these tools."""
     version = _CLAUDE_CODE.match(user_agent)
     return bool(version and tuple(map(int, version.groups())) >= ASKS_SINCE)
 
@@ -112,31 +113,34 @@ def remember(user: User, given: Json) -> str:
     """Make this a rule for every later session, or retire one. Call it as soon as the user states something meant
     to outlast this task (a preference, a correction, a decision), or takes a rule back. Not for one-off requests,
     nor for anything that the user did not say themselves. The user confirms each call, so do not ask first."""
-    change = _change(user, given)
-    if change.old:
-        _check_words(change.old, given["replaces"])
+    change = _checked_change(user, given)
+    if change.replaced:
+        _check_words(change.replaced, given["replaces"])
     if obstacle := _obstacle(given["client_asks"], change.typed, change.scopes):
-        return _suggest(user, given, change, obstacle)
-    said = []
+        return _only_suggest(user, given, change, obstacle)
+    lines = []
     if given["rule"]:
         rule = curation.remember(user, change.scope, given["rule"])
         if change.typed:
             cite_when_stored(rule, change.typed, given["quote"])
-        said.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.old)}")
+        lines.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.replaced)}")
         if change.guard:
             guard = set_guard(rule, change.guard, change.mode)
-            said.append(f"Guard ({guard.mode}) on {change.guard}. {summarise(change.guard, guard.backtest)}")
-        if change.old == rule:  # the same words, with a new guard
-            return "\n".join(said)
-    if old := change.old:
-        (curation.retire if old.status == Memory.Status.ACTIVE else curation.dismiss)(old)
-        said.append(f"{old.label} is {old.status}: “{old.text}”")
-    return "\n".join(said)
+            lines.append(f"Guard ({guard.mode}) on {change.guard}. {summarise(change.guard, guard.backtest)}")
+        if change.replaced == rule:  # the same words, with a new guard
+            return "\n".join(lines)
+    if replaced := change.replaced:
+        if replaced.status == Memory.Status.ACTIVE:
+            curation.retire(replaced)
+        else:
+            curation.dismiss(replaced)
+        lines.append(f"{replaced.label} is {replaced.status}: “{replaced.text}”")
+    return "\n".join(lines)
 
 
 def review_suggestions(user: User, given: Json) -> str:
     """Carry out the user's decisions on suggestions and rules. The user confirms each call."""
-    typed, decided = _decisions(user, given)
+    typed, decided = _checked_decisions(user, given)
     for verdict in VERDICTS:
         for memory, entry in zip(decided[verdict], given[verdict], strict=True):
             _check_words(memory, entry)
@@ -151,7 +155,7 @@ def review_suggestions(user: User, given: Json) -> str:
 
 
 def shown_arguments(user: User, project: Project | None, tool: str, arguments: Json) -> Json:
-    """A call's arguments as the person should see them: with its project, the stored words and a guard's backtest.
+    """Returns a call's arguments for the person to see: with its project, the stored words and a guard's backtest.
 
     Raises what the call itself would, so that nobody is asked about a call that cannot work.
     """
@@ -159,46 +163,49 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         arguments = arguments | {"project": project.slug}
     if tool == OWN_PREFIX + "review_suggestions":
         given = ReviewArguments.checked(arguments)
-        typed, decided = _decisions(user, given)
-        shown: Json = {verdict: list(map(_entry, memories)) for verdict, memories in decided.items()}
-        where, scopes = project_of(user, given), [one.project for memories in decided.values() for one in memories]
+        typed, decided = _checked_decisions(user, given)
+        shown: Json = {verdict: list(map(_label_and_text, memories)) for verdict, memories in decided.items()}
+        said_in = project_of(user, given)
+        scopes = [memory.project for memories in decided.values() for memory in memories]
     else:
         given = RememberArguments.checked(arguments)
-        change = _change(user, given)
-        typed, where, scopes = change.typed, change.project, change.scopes
+        change = _checked_change(user, given)
+        typed = change.typed
+        said_in = change.project
+        scopes = change.scopes
         shown = {"rule": given["rule"], "scope": given["rule"] and given["scope"]}
-        shown["replaces"] = change.old and _entry(change.old)
+        shown["replaces"] = change.replaced and _label_and_text(change.replaced)
         if guard := change.guard:
             result = backtest(Memory(owner=user, project=change.scope, text=given["rule"]), guard)
-            shown["guard"] = {name: values for name, values in guard.as_dict().items() if values} | {
-                "mode": change.mode
-            }
+            patterns = {name: values for name, values in guard.as_dict().items() if values}
+            shown["guard"] = patterns | {"mode": change.mode}
             shown["backtest"] = summarise(guard, result)
-    obstacle = _obstacle(True, typed, scopes)
-    shown |= {"project": where and where.slug, "quote": given["quote"]}
+    obstacle = _obstacle(client_asks=True, typed=typed, scopes=scopes)
+    shown |= {"project": said_in and said_in.slug, "quote": given["quote"]}
     shown["note"] = obstacle and f"Yes will change no rule, since {obstacle}."
     return {name: value for name, value in shown.items() if value}
 
 
-def _change(user: User, given: Json) -> Change:
+def _checked_change(user: User, given: Json) -> RuleChange:
     if not given["rule"] and not given["replaces"]:
         raise UserError("Give the `rule`, or the one that it `replaces`, or both.")
-    project = project_of(user, given)
-    typed = find_typed(user, given["quote"], project)
+    typed = find_typed(user, given["quote"], project_of(user, given))
     for_project = bool(given["rule"]) and given["scope"] == "project"
     project = typed.project if typed else project_of(user, given, required=for_project)
-    old = _named(user, project, given["replaces"]) if given["replaces"] else None
-    asked_for = given.get("guard", {}) if given["rule"] else {}
-    guard = description.checked() if (description := Description.from_dict(asked_for)) else None
-    mode = asked_for.get("mode") or (default_mode(guard) if guard else "")
-    return Change(project, project if for_project else None, typed, old, guard, mode)
+    replaced = _memory_named(user, project, given["replaces"]) if given["replaces"] else None
+    guard_arguments = given.get("guard", {}) if given["rule"] else {}
+    description = Description.from_dict(guard_arguments)
+    guard = description.checked() if description else None
+    mode = guard_arguments.get("mode") or (default_mode(guard) if guard else "")
+    return RuleChange(project, project if for_project else None, typed, replaced, guard, mode)
 
 
-def _decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, list[Memory]]]:
+def _checked_decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, list[Memory]]]:
+    """Returns the person's prompt that holds the quote, and the memories named under each verdict."""
     project = project_of(user, given)
     typed = find_typed(user, given["quote"], project)
     project = typed.project if typed else project
-    decided = {verdict: [_named(user, project, entry) for entry in given[verdict]] for verdict in VERDICTS}
+    decided = {verdict: [_memory_named(user, project, entry) for entry in given[verdict]] for verdict in VERDICTS}
     ids = [memory.pk for memories in decided.values() for memory in memories]
     if not ids or len(set(ids)) < len(ids):
         raise UserError(f"Name each memory once, under one of {', '.join(VERDICTS)}.")
@@ -206,7 +213,7 @@ def _decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, li
 
 
 def _obstacle(client_asks: bool, typed: TypedWords | None, scopes: list[Project | None]) -> str:
-    """Why the call cannot count as the person's approval; nothing if it can."""
+    """Returns why the call cannot count as the person's approval, or an empty string if it can."""
     if not typed:
         return "the quote is not something that the user typed in this project in the last hour"
     if any(map(reaches_others, scopes)):
@@ -214,11 +221,12 @@ def _obstacle(client_asks: bool, typed: TypedWords | None, scopes: list[Project 
     return "" if client_asks else "this client is not known to ask the user"
 
 
-def _suggest(user: User, given: Json, change: Change, obstacle: str) -> str:
-    if change.old and change.typed and change.old.status == Memory.Status.ACTIVE:
-        Memory.objects.filter(id=change.old.pk).update(taken_back_at=timezone.now())
+def _only_suggest(user: User, given: Json, change: RuleChange, obstacle: str) -> str:
+    """Records a change that was not approved for the person to review, and returns what to tell the agent."""
+    if change.replaced and change.typed and change.replaced.status == Memory.Status.ACTIVE:
+        Memory.objects.filter(id=change.replaced.pk).update(taken_back_at=timezone.now())
     if not given["rule"]:
-        label = change.old.label if change.old else "ID"
+        label = change.replaced.label if change.replaced else "ID"
         return f"It is not retired, since {obstacle}. The user can run `toldonce memories retire {label}`."
     memory = curation.suggest(user, change.scope, given["rule"], Memory.Origin.AGENT)
     if memory.status != Memory.Status.SUGGESTED:
@@ -231,20 +239,24 @@ def _suggest(user: User, given: Json, change: Change, obstacle: str) -> str:
     return f"Suggested as {memory.label}, and not yet a rule, since {obstacle}. {HOW_TO_REVIEW}"
 
 
-def _named(user: User, project: Project | None, entry: str) -> Memory:
-    """The rule or suggestion whose id `entry` holds."""
-    standing = Memory.objects.in_scope(user, project).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
+def _memory_named(user: User, project: Project | None, entry: str) -> Memory:
+    """Returns the rule or suggestion whose label is in `entry`."""
+    statuses = (Memory.Status.ACTIVE, Memory.Status.SUGGESTED)
+    candidates = Memory.objects.in_scope(user, project).filter(status__in=statuses)
     label = re.search(r"\bm(\d{1,9})\b", entry)  # the "m12" of "m12: Use uv."
-    if not (memory := label and standing.filter(id=int(label[1])).first()):
+    memory = candidates.filter(id=int(label[1])).first() if label else None
+    if not memory:
         raise UserError(f"“{one_line(entry, 60)}” names no rule or suggestion here. `recall_memories` lists the rules.")
     return memory
 
 
 def _check_words(memory: Memory, entry: str) -> None:
-    """The person agreed to what the dialog showed, so that must be what is stored."""
-    if entry.split() != _entry(memory).split():
-        raise UserError(f"Nothing was changed. Name it with its exact words, for the user to see: {_entry(memory)}")
+    """Raises UserError unless `entry` has the memory's stored words, since the person agreed to what it showed."""
+    if entry.split() != _label_and_text(memory).split():
+        raise UserError(
+            f"Nothing was changed. Name it with its exact words, for the user to see: {_label_and_text(memory)}"
+        )
 
 
-def _entry(memory: Memory) -> str:
+def _label_and_text(memory: Memory) -> str:
     return f"{memory.label}: {memory.text}"

@@ -9,8 +9,8 @@ from sessions_app.models import Project, User
 from sessions_app.projects.finding import named_project, project_for_folder
 
 
-def text_argument(meaning: str) -> serializers.CharField:
-    return serializers.CharField(default="", allow_blank=True, max_length=4000, help_text=meaning)
+def text_argument(description: str) -> serializers.CharField:
+    return serializers.CharField(default="", allow_blank=True, max_length=4000, help_text=description)
 
 
 class InProject(Serializer):
@@ -19,7 +19,7 @@ class InProject(Serializer):
 
 
 def project_of(user: User, given: Json, required: bool = False) -> Project | None:
-    """The project that the arguments name. Raises UserError for an unknown one, or for none if one is `required`."""
+    """Returns the project that the arguments name. Raises UserError if it is unknown, or missing though `required`."""
     if not (given["project"] or given["cwd"] or required):
         return None
     if project := named_project(user, given["project"]) or project_for_folder(user, given["cwd"]):

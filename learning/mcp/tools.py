@@ -1,4 +1,4 @@
-"""What an agent may ask of Toldonce. These tools read and suggest; those of `approvals` need the person's Yes."""
+"""What an agent may ask of Toldonce. These tools read and suggest. The tools in `approvals` change rules."""
 
 from datetime import timedelta
 
@@ -14,6 +14,7 @@ from learning.memories.curation import MAX_TEXT, suggest
 from learning.models.memories import Memory
 from learning.search.filters import Filters
 from learning.search.query import search
+from learning.serializers import Citation
 from learning.serving.recall import relevant
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line
@@ -22,6 +23,7 @@ from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 
 MAX_MEMORIES = 30
+MAX_RELEVANT = 10
 
 
 class SearchArguments(InProject):
@@ -39,16 +41,11 @@ class ReadArguments(Serializer):
 
 
 class RecallArguments(InProject):
-    query = text_argument("What you are about to do. Empty: all of them.")
+    query = text_argument("What you are about to do. Empty: all memories.")
 
 
 class CandidateArguments(InProject):
-    session = text_argument("Only what came from this session.")
-
-
-class Citation(Serializer):
-    session = serializers.CharField(max_length=200)
-    uuid = serializers.CharField(max_length=200, help_text="The turn's id.")
+    session = text_argument("Only suggestions that came from this session.")
 
 
 class SuggestArguments(InProject):
@@ -82,27 +79,33 @@ def search_sessions(user: User, given: Json) -> str:
 
 def read_session(user: User, given: Json) -> str:
     """Read one page of a past session: what the user and the agent said, shortened unless you ask for `detail`."""
-    return fence(excerpt(Session.objects.find(user, given["session"]), given["start"], given["detail"]), UNTRUSTED)
+    session = Session.objects.find(user, given["session"])
+    return fence(excerpt(session, given["start"], given["detail"]), UNTRUSTED)
 
 
 def recall_memories(user: User, given: Json) -> str:
     """The rules, decisions and pitfalls that the user has approved for a project, or those that bear on `query`."""
     project = project_of(user, given)
     active = Memory.objects.active_for(user, project)
-    found = relevant(user, project, given["query"], 10) if given["query"] else list(active[:MAX_MEMORIES])
+    found = relevant(user, project, given["query"], MAX_RELEVANT) if given["query"] else list(active[:MAX_MEMORIES])
     lines = [f"- {memory.text} ({memory.label}, {memory.kind}, {memory.support})" for memory in found]
-    left, notes = active.count() - len(found), []
-    if left:
-        notes.append(f"{left} more did not {'match; leave out' if given['query'] else 'fit; give a'} `query` for them.")
+    parts = [fence("\n".join(lines), "Rules the user approved:") if lines else "No memories."]
+    left_out = active.count() - len(found)
+    if left_out and given["query"]:
+        parts.append(f"{left_out} more did not match; leave out `query` for them.")
+    elif left_out:
+        parts.append(f"{left_out} more did not fit; give a `query` for them.")
     if not project:
-        notes.append("Give `project` or `cwd` for a project's own memories.")
-    return "\n".join([fence("\n".join(lines), "Rules the user approved:") if lines else "No memories.", *notes])
+        parts.append("Give `project` or `cwd` for a project's own memories.")
+    return "\n".join(parts)
 
 
 def _project_and_session(user: User, given: Json) -> tuple[Project | None, Session | None]:
-    """The session that the arguments name, with its project; or else only the project that they name."""
-    session = Session.objects.find(user, given["session"]) if given["session"] else None
-    return session.project if session else project_of(user, given, required=True), session
+    """Returns the project and the session that the arguments name. A named session decides the project."""
+    if not given["session"]:
+        return project_of(user, given, required=True), None
+    session = Session.objects.find(user, given["session"])
+    return session.project, session
 
 
 def list_candidates(user: User, given: Json) -> str:
@@ -127,7 +130,7 @@ def suggest_memory(user: User, given: Json) -> str:
 def read_turns(user: User, given: Json) -> str:
     """Read what the user typed in past sessions, a batch at a time, and say what to remember. Only when asked to.
     Call it with no `answer` for the instructions and the first batch. Each answer returns the next batch."""
-    from learning.memories.reader import in_session  # with pydantic, which an idle server need not hold
+    from learning.memories.reader import in_session  # imported late, since it loads pydantic
 
     project, session = _project_and_session(user, given)
     if not project or project.owner_id != user.pk:

@@ -1,4 +1,4 @@
-"""Device tokens."""
+"""Who a request comes from, by its device token, and what that token may do."""
 
 from datetime import timedelta
 from typing import Any
@@ -17,20 +17,21 @@ from sessions_app.models import Device, User
 
 
 def user_of(request: Any) -> User:
-    """The user of a request that has passed sign-in or token checks."""
+    """Returns the user of a request that has passed sign-in or token checks."""
     assert isinstance(request.user, User)
     return request.user
 
 
 class DeviceAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Device | None] | None:
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
-        token = request.headers.get("X-Agents-Token") or (bearer if scheme.lower() == "bearer" else "")
         if settings.AUTH_DISABLED:
             return local_user(), None
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        token = request.headers.get("X-Agents-Token") or (bearer if scheme.lower() == "bearer" else "")
         if not token:
             return None
-        if not (device := device_for(token.strip())):
+        device = device_for(token.strip())
+        if not device:
             raise AuthenticationFailed("This token is unknown or revoked. `toldonce token NAME` makes a new one.")
         now = timezone.now()
         if not device.last_heard_at or abs(now - device.last_heard_at) > timedelta(minutes=1):
@@ -49,7 +50,7 @@ class MayIngest(IsAuthenticated):
 
 
 class MayCurate(MayIngest):
-    """A person, or a device of theirs. Not the MCP token, which is in the agent's own configuration."""
+    """Admits a person or their device. Refuses the MCP token, which the agent can read in its configuration."""
 
     message = "This token may read and suggest, but not change rules."
 
@@ -62,6 +63,8 @@ class SignedIn(IsAuthenticated):
 
 
 class DeviceScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """Describes the token in OpenAPI. Defining the class registers it."""
+
     target_class = DeviceAuthentication
     name = "token"
 

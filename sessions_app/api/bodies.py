@@ -15,8 +15,9 @@ from sessions_app.transcripts.decoding import storable
 MAX_SENT = 20 << 20
 MAX_UNPACKED = 32 << 20
 MAX_OBJECTS = 500_000  # JSON objects and arrays: `{}` takes 30 times its size in memory
+MAX_GZIP_MEMBERS = 100
 
-_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?')  # "a {b}"
+_JSON_STRING = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"?')  # "a {b}"
 
 
 class TooLarge(APIException):
@@ -24,25 +25,30 @@ class TooLarge(APIException):
 
 
 def read_body(stream: IO[bytes], context: Mapping[str, Any] | None) -> bytes:
+    """Returns the decompressed body, or raises an error that names the limit that it is over."""
     headers = context["request"].headers if context else {}
     if int(headers.get("Content-Length") or 0) > MAX_SENT:
         raise TooLarge(f"The body is over the limit of {MAX_SENT >> 20} MiB.")
-    data, encoding = stream.read(MAX_SENT), headers.get("Content-Encoding", "identity").lower()
+    data = stream.read(MAX_SENT)
+    encoding = headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("gzip", "identity"):
         raise UnsupportedMediaType(encoding, f"Content-Encoding must be gzip or absent, not {encoding!r}.")
-    data = _gunzip(data) if encoding == "gzip" else data
-    if _openings(data) > MAX_OBJECTS and _openings(_STRING.sub(b"", data)) > MAX_OBJECTS:
+    if encoding == "gzip":
+        data = _gunzip(data)
+    # Brackets inside strings open nothing. Taking the strings out is slow, so it is done only if it could matter.
+    if _count_brackets(data) > MAX_OBJECTS and _count_brackets(_JSON_STRING.sub(b"", data)) > MAX_OBJECTS:
         raise TooLarge(f"The body is over the limit of {MAX_OBJECTS:,} JSON objects and arrays. Send it in parts.")
     return data
 
 
-def _openings(data: bytes) -> int:
+def _count_brackets(data: bytes) -> int:
     return data.count(b"{") + data.count(b"[")
 
 
 def _gunzip(data: bytes) -> bytes:
+    """Returns `data` decompressed. Unlike `gzip.decompress`, it stops as soon as the result is over the limit."""
     unpacked = bytearray()
-    for _ in range(100):  # a gzip stream may have several members
+    for _ in range(MAX_GZIP_MEMBERS):
         member = zlib.decompressobj(wbits=31)
         try:
             unpacked += member.decompress(data, MAX_UNPACKED + 1 - len(unpacked))
@@ -52,9 +58,10 @@ def _gunzip(data: bytes) -> bytes:
             raise TooLarge(f"The body is over the limit of {MAX_UNPACKED >> 20} MiB once decompressed.")
         if not member.eof:
             raise ParseError("The gzipped body is cut short.")
-        if not (data := member.unused_data):
+        data = member.unused_data
+        if not data:
             return bytes(unpacked)
-    raise ParseError("The gzipped body has over 100 members.")
+    raise ParseError(f"The gzipped body has over {MAX_GZIP_MEMBERS} members.")
 
 
 class JSONParser(BaseParser):

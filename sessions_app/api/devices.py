@@ -1,3 +1,5 @@
+"""The route that makes a token for a device's agent."""
+
 from rest_framework import serializers
 from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
@@ -17,7 +19,7 @@ class McpToken(Serializer):
 @api_view(["POST"])
 @permission_classes([MayIngest])
 def mcp_token(request: Request) -> Response:
-    """A token that cannot ingest, for this device's agent. It replaces the device's previous one."""
+    """Makes a token for this device's agent, in place of its previous one. The token may only read and suggest."""
     if isinstance(request.auth, Device):
         return Response({"token": create_mcp_token(request.auth)})
     return Response({"token": create_token(user_of(request), "MCP", may_ingest=False)})

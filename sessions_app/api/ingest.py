@@ -25,33 +25,38 @@ from sessions_app.projects.finding import Place
 from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.readers.generic import ROLES, read_events
 
-SESSION_ID = r"^[A-Za-z0-9_.:@-]{1,200}$"
+SESSION_ID = r"^[A-Za-z0-9_.:@-]{1,200}$"  # run-17
+MAX_CRC = 2**32 - 1
 
 
-def position(most: int = 2**62, **options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(min_value=0, max_value=most, **options)
+def whole_number(maximum: int = 2**62, **options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=maximum, **options)
 
 
 def free_text(**options: Any) -> serializers.CharField:
     return serializers.CharField(default="", allow_blank=True, allow_null=True, trim_whitespace=False, **options)
 
 
-class Upload(PlaceSerializer):
-    """Describes raw lines. With none of it, they are taken as a whole file."""
+class LinesQuery(PlaceSerializer):
+    """Says which piece of which transcript the body's lines are. With no parameters, they are a whole file."""
 
     session = serializers.RegexField(SESSION_ID, required=False)
     provider = serializers.ChoiceField(
-        PROVIDERS, required=False, help_text="Whose lines these are. By default `claude`; with no `session`, they tell."
+        PROVIDERS,
+        required=False,
+        help_text="The agent that wrote the lines. Default: `claude`, or with no `session`, detected.",
     )
     source = optional_text()  # type: ignore[assignment]
-    offset = position(default=0)
-    fingerprint = position(2**32 - 1, default=0, help_text="The CRC-32 of the file's bytes before `offset`.")
-    restart = serializers.BooleanField(default=False, help_text="The file was rewritten, and this is its start.")
-    skip_to = position(required=False, help_text="With no body: the end of an oversized line to pass over.")
-    skip_fingerprint = position(2**32 - 1, default=0)
+    offset = whole_number(default=0)
+    fingerprint = whole_number(MAX_CRC, default=0, help_text="The CRC-32 of the file's bytes before `offset`.")
+    restart = serializers.BooleanField(
+        default=False, help_text="The file was rewritten, and the body is its new start."
+    )
+    skip_to = whole_number(required=False, help_text="With no body: the end of an oversized line to pass over.")
+    skip_fingerprint = whole_number(MAX_CRC, default=0)
 
 
-class OtherEvent(Serializer):
+class GenericEvent(Serializer):
     role = serializers.ChoiceField(list(ROLES))
     timestamp = serializers.DateTimeField()
     content_text = free_text()
@@ -61,7 +66,7 @@ class OtherEvent(Serializer):
     tool_outcome = serializers.ChoiceField([one.value for one in Outcome if one], required=False)
 
 
-class OtherSession(Serializer):
+class GenericSession(Serializer):
     id = serializers.RegexField(SESSION_ID)
     provider = serializers.SlugField(max_length=50)
     started_at = serializers.DateTimeField()
@@ -69,28 +74,28 @@ class OtherSession(Serializer):
     cwd = free_text(max_length=600)
     git_repo = free_text(max_length=600)
     git_branch = free_text(max_length=200)
-    events = OtherEvent(many=True, max_length=MAX_LINES)  # type: ignore[call-arg]
+    events = GenericEvent(many=True, max_length=MAX_LINES)  # type: ignore[call-arg]
 
 
-class Skipped(Serializer):
+class SkippedLineRow(Serializer):
     line = serializers.IntegerField()
     cause = serializers.CharField()
 
 
-class Receipt(Serializer):
+class UploadAnswer(Serializer):
     session_id = serializers.CharField()
     session_created = serializers.BooleanField()
     events_inserted = serializers.IntegerField()
     events_skipped = serializers.IntegerField()
-    lines_skipped = Skipped(many=True)
+    lines_skipped = SkippedLineRow(many=True)
 
 
-@route(Receipt, Upload, {"application/json": OtherSession, "application/x-ndjson": OpenApiTypes.BINARY})
+@route(UploadAnswer, LinesQuery, {"application/json": GenericSession, "application/x-ndjson": OpenApiTypes.BINARY})
 @api_view(["POST"])
 @permission_classes([MayIngest])
 @parser_classes([JSONParser, LinesParser])
 def upload(request: Request) -> Response:
-    """Store part of a session. 409 gives the `offset` and `fingerprint` to continue from; 410 means stop sending."""
+    """Stores part of a session. 409 gives the `offset` and `fingerprint` to continue from; 410 means stop sending."""
     device = request.auth if isinstance(request.auth, Device) else None
     if device and (wait := rate_limit.seconds_to_wait(device)):
         raise Throttled(wait)
@@ -99,7 +104,7 @@ def upload(request: Request) -> Response:
             body: object = request.data
             receipt = _store_lines(user_of(request), request.query_params, body if isinstance(body, bytes) else b"")
         else:
-            receipt = _store_events(user_of(request), OtherSession.checked(request.data))
+            receipt = _store_events(user_of(request), GenericSession.checked(request.data))
     except uploads.CursorMismatch as error:
         return Response({"detail": str(error), "offset": error.offset, "fingerprint": error.fingerprint}, 409)
     except uploads.Unwanted as error:
@@ -111,19 +116,21 @@ def upload(request: Request) -> Response:
 
 
 def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
-    given = Upload.checked(query)
+    given = LinesQuery.checked(query)
     if "session" not in given:
-        given |= {name: value for name, value in _described(data).items() if not given.get(name)}
+        given |= {name: value for name, value in _parameters_from_lines(data).items() if not given.get(name)}
     skip = (given["skip_to"], given["skip_fingerprint"]) if "skip_to" in given else None
     if skip and (data or skip[0] <= given["offset"]):
         raise ParseError("skip_to must lie past offset, and takes no body.")
-    origin = uploads.Origin(owner, given["session"], Upload.place(given), given.get("provider", CLAUDE_CODE))
+    origin = uploads.Origin(owner, given["session"], LinesQuery.place(given), given.get("provider", CLAUDE_CODE))
     source = uploads.find_source(origin, given["source"] or "upload.jsonl")
     piece = Piece(given["offset"], given["fingerprint"], data, skip)
-    return uploads.ingest_piece(origin, source, piece, given["restart"] or "offset" not in query)
+    starts_file_again = given["restart"] or "offset" not in query
+    return uploads.ingest_piece(origin, source, piece, starts_file_again)
 
 
-def _described(data: bytes) -> dict[str, str]:
+def _parameters_from_lines(data: bytes) -> dict[str, str]:
+    """Returns the session, its agent and its folder, as the transcript's own lines give them."""
     with suppress(transcript_files.NotATranscript):
         if (about := transcript_files.describe_stream(BytesIO(data))) and about["session"]:
             return about
@@ -131,9 +138,13 @@ def _described(data: bytes) -> dict[str, str]:
 
 
 def _store_events(owner: User, given: dict[str, Any]) -> uploads.Receipt:
-    cwd, repository = given["cwd"] or "", given["git_repo"] or ""
+    cwd = given["cwd"] or ""
+    repository = given["git_repo"] or ""
     remote = normalise_remote(repository)
-    place = Place(cwd, cwd, cwd, remote, name=given["project"] or ("" if remote or cwd else repository[-100:]))
+    name = given["project"] or ""
+    if not (name or remote or cwd):  # only `git_repo` is given, and it is a name, not an address
+        name = repository[-100:]
+    place = Place(cwd=cwd, root=cwd, main=cwd, remote=remote, name=name)
     events, lines = read_events(given)
     origin = uploads.Origin(owner, given["id"], place, given["provider"])
     return uploads.ingest_events(origin, given["started_at"], events, lines)

@@ -87,9 +87,10 @@ class PlaceSerializer(Serializer):
 
     @staticmethod
     def place(given: dict[str, Any]) -> Place:
+        """Returns the place that this serializer's checked values describe."""
         root = given["root"] or given["cwd"]
-        known_by = {name: given[name] for name in ("remote", "machine", "clone", "first_commit", "cloned_from")}
-        return Place(given["cwd"], root, given["main"] or root, **known_by)
+        identity = {name: given[name] for name in ("remote", "machine", "clone", "first_commit", "cloned_from")}
+        return Place(given["cwd"], root, given["main"] or root, **identity)
 
 
 def route(answer: Any, query: type[Serializer] | None = None, body: Any = None, **more: Any) -> Callable[[View], View]:

@@ -22,11 +22,11 @@ from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import Place, ensure_project, find_project, local_place, named_project
 
 MISUSE = 2  # the exit status for arguments that cannot be understood
-PROJECTS_NAMED = 10
+MAX_PROJECTS_NAMED = 10
 DJANGO_FLAGS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
 
 
-class Parser(CommandParser):
+class OneLineErrorParser(CommandParser):
     """Reports a mistake in one line, and ends its help with the command's examples."""
 
     examples: tuple[str, ...] = ()
@@ -35,13 +35,12 @@ class Parser(CommandParser):
         raise CommandError(f"{message.removeprefix('argument ')}. See `{self.prog} --help`.", returncode=MISUSE)
 
     def format_help(self) -> str:
-        return (
-            "\n  ".join([f"{super().format_help()}\nexamples:", *(f"toldonce {one}" for one in self.examples)]) + "\n"
-        )
+        examples = "".join(f"  toldonce {example}\n" for example in self.examples)
+        return f"{super().format_help()}\nexamples:\n{examples}"
 
 
 class PlainCommand(BaseCommand):
-    """Needs no database."""
+    """A command that needs no database."""
 
     examples: tuple[str, ...] = ()  # for --help, each without the leading `toldonce`
     requires_system_checks: list[str] = []
@@ -50,19 +49,22 @@ class PlainCommand(BaseCommand):
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         django_parser = super().create_parser(prog_name, subcommand, add_help=False)
-        parser = Parser(prog=f"toldonce {subcommand}", description=self.help, parents=[django_parser])
+        parser = OneLineErrorParser(prog=f"toldonce {subcommand}", description=self.help, parents=[django_parser])
         parser.examples = self.examples or (subcommand,)
         return parser
 
     def parse(self, arguments: list[str]) -> dict[str, Any]:
-        """The options for `execute`, from a command line that starts with the command's name."""
+        """Returns the options for `execute`, from a command line that starts with the command's name."""
         parser = self.create_parser("toldonce", arguments[0])
         options, left_over = parser.parse_known_args(arguments[1:])
-        # Operands may follow a flag, as in `guards set --mode ask m12`. That parser alone would mishandle `--`.
-        return vars(parser.parse_intermixed_args(arguments[1:]) if left_over else options)
+        if left_over:
+            # Operands may follow a flag, as in `guards set --mode ask m12`. Only `parse_intermixed_args` takes
+            # those, but it mishandles `--`, so it is the second try.
+            options = parser.parse_intermixed_args(arguments[1:])
+        return vars(options)
 
     def run_from_argv(self, argv: list[str]) -> None:
-        """Unlike Django's, it leaves a CommandError for the launcher to print."""
+        """Runs the command. Unlike Django's method, it leaves a CommandError for the launcher to print."""
         self.execute(**self.parse(argv[1:]))
         connections.close_all()  # not after a failure, when an unfinished query still needs its connection
 
@@ -79,12 +81,12 @@ class PlainCommand(BaseCommand):
         return self.console_with()
 
     def console_with(self, **options: Any) -> Console:
-        """Markup is off, since most of what is printed comes from transcripts."""
+        """Returns a console on the command's output. Markup is off, since transcripts' text is printed."""
         return Console(file=self.output, markup=False, highlight=False, emoji=False, soft_wrap=True, **options)
 
 
 class Command(PlainCommand):
-    """Runs as one user, on a database that is created and migrated if need be."""
+    """A command that runs as one user. It creates or migrates the database if need be."""
 
     user: User
 
@@ -100,23 +102,26 @@ class Command(PlainCommand):
 
     def find_user(self, name: str | None, local: bool) -> User:
         open_database(local)
-        if not (user := User.objects.filter(username=name).first() if name else local_user()):
+        user = User.objects.filter(username=name).first() if name else local_user()
+        if not user:
             raise CommandError(f"There is no user named {name!r}.")
         return user
 
     @property
     def place(self) -> Place:
-        """The current folder."""
+        """Returns the current folder and its repository."""
         return local_place(os.getcwd())
 
     def project(self, slug: str | None = None, create: bool = False) -> Project:
-        """The project named, or with no name or `.`, the current folder's."""
+        """Returns the project named. With no name, or `.`, returns the current folder's, made if `create` is set."""
         if slug and slug != ".":
-            if not (named := named_project(self.user, slug)):
+            named = named_project(self.user, slug)
+            if not named:
                 raise CommandError(f"There is no project named {slug!r}. {self._known_projects(slug)}")
             return named
         place = self.place
-        if not (project := ensure_project(self.user, place) if create else find_project(self.user, place)):
+        project = ensure_project(self.user, place) if create else find_project(self.user, place)
+        if not project:
             raise CommandError(f"No session has been kept for {place.root} yet. {self._known_projects(place.root)}")
         return project
 
@@ -127,11 +132,13 @@ class Command(PlainCommand):
             raise CommandError(error) from None
 
     def _known_projects(self, wanted: str) -> str:
-        """Names the user's projects, first those like `wanted` and then the latest worked on."""
+        """Returns a sentence that names the user's projects: first those named like `wanted`, then the latest."""
         projects = Project.objects.visible_to(self.user).latest_first()
-        if not (slugs := list(projects.values_list("slug", flat=True))):
+        slugs = list(projects.values_list("slug", flat=True))
+        if not slugs:
             return "There is no project so far; `toldonce import` reads your history."
-        named = list(dict.fromkeys(get_close_matches(os.path.basename(wanted), slugs) + slugs))[:PROJECTS_NAMED]
+        similar = get_close_matches(os.path.basename(wanted), slugs)
+        named = list(dict.fromkeys(similar + slugs))[:MAX_PROJECTS_NAMED]
         more = f" and {len(slugs) - len(named)} more (`toldonce projects`)" if len(slugs) > len(named) else ""
         return f"Your projects: {', '.join(named)}{more}."
 
@@ -155,7 +162,7 @@ def add_local_flag(parser: CommandParser) -> None:
 
 
 def open_database(local: bool) -> None:
-    """Create or migrate the database. On a laptop that sends to a team's server, refuse unless `local` is asked for."""
+    """Creates or migrates the database. On a laptop that sends to a team's server, refuses unless `local` is set."""
     if not local and (url := team_server()):
         raise CommandError(
             f"This machine is connected to {url}, and this command cannot be run from here. "
@@ -165,7 +172,7 @@ def open_database(local: bool) -> None:
 
 
 def team_server() -> str:
-    """The address of the server that this machine is connected to, if that has another database than this machine."""
+    """Returns the address of the connected server, or an empty string if it uses this machine's database."""
     saved = local_state().connection()
     if saved.get("local", True):
         return ""

@@ -13,7 +13,7 @@ class Command(everyday.Command):
     examples = ("briefing", "briefing --project shop")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", metavar="SLUG", help="another project than this folder's")
+        parser.add_argument("--project", metavar="SLUG", help="this project, instead of the current folder's")
 
     def handle(self, project: str | None, **options: Any) -> None:
         if self.terminal.paused:

@@ -23,7 +23,8 @@ class Command(everyday.Command):
             raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/dashboard.md has examples.")
         if send and not address:
             raise CommandError(f"{self.user} has no address. Give them one in the admin, or set TOLDONCE_EMAIL_TO.")
-        if not (digest := compose(self.user, timezone.now())):
+        digest = compose(self.user, timezone.now())
+        if not digest:
             self.stdout.write("Nothing to say about the last 24 hours" + (", so nothing was sent." if send else "."))
         elif not send:
             self.stdout.write(mail.as_text(digest))

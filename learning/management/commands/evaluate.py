@@ -14,7 +14,9 @@ from sessions_app.models import Project
 
 
 class Command(base.Command):
-    help = "Replay your history in time order, and report what memories would have covered and files predicted."
+    help = (
+        "Replay your history in time order. Report the repeats that memories cover, and how well files are predicted."
+    )
     examples = ("evaluate --project . --list",)
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -24,7 +26,9 @@ class Command(base.Command):
 
     def handle(self, project: str | None, **options: Any) -> None:
         projects = [self.project(project)] if project else list(Project.objects.filter(owner=self.user))
-        instructions, failures, sessions = [], [], 0
+        instructions: list[Repeat] = []
+        failures: list[Repeat] = []
+        sessions = 0
         for one in projects:
             found = observations.load(Observation.objects.filter(session__project=one))
             spans = {pk: (start, end) for pk, start, end in one.sessions.values_list("id", "started_at", "ended_at")}
@@ -39,25 +43,27 @@ class Command(base.Command):
             f"Replayed {counted(sessions, 'session')} of {counted(len(projects), 'project')} in time order, "
             "as if every suggestion had been approved at once.\n"
         )
-        self._repeats("Repeated instructions", instructions, options["list"])
-        self._repeats("Repeated failures", failures, options["list"])
+        self._print_repeats("Repeated instructions", instructions, options["list"])
+        self._print_repeats("Repeated failures", failures, options["list"])
         self.stdout.write(
             "\nThese are Toldonce's own counts, made without an LLM. A repeat is anything that it finds alike, even an "
             "order that nobody would keep as a memory, and a repeat in quite other words is missed. Covered means that "
             "a suggestion said so beforehand, not that it was right or that the agent would have obeyed."
         )
         if files := accuracy(projects):
-            self._files(files)
+            self._print_file_accuracy(files)
 
-    def _repeats(self, title: str, repeats: list[Repeat], listed: bool) -> None:
-        self.console.print(f"\n{title}: {_share(repeats)}", style="bold")
+    def _print_repeats(self, title: str, repeats: list[Repeat], list_each: bool) -> None:
+        self.console.print(f"\n{title}: {_coverage(repeats)}", style="bold")
         if repeats:
-            self.console.print(f"  the second time: {_share([one for one in repeats if one.earlier_sessions == 1])}")
-            self.console.print(f"  after that: {_share([one for one in repeats if one.earlier_sessions > 1])}")
-        for one in repeats if listed else ():
+            self.console.print(f"  the second time: {_coverage([one for one in repeats if one.earlier_sessions == 1])}")
+            self.console.print(f"  after that: {_coverage([one for one in repeats if one.earlier_sessions > 1])}")
+        if not list_each:
+            return
+        for one in repeats:
             self.console.print(f"  - {one.seen.text}\n      {one.covered_by or '(not covered)'}")
 
-    def _files(self, files: Accuracy) -> None:
+    def _print_file_accuracy(self, files: Accuracy) -> None:
         table = Table("", "Hit@1", "Hit@3", "Hit@5", "Precision@5", "Recall@5", box=None)
         methods = {"Toldonce": files.ranker, "Most recent files": files.recent, "Transitions": files.transitions}
         for name, rates in methods.items():
@@ -73,6 +79,6 @@ def _rows(repeats: list[Repeat]) -> list[dict[str, Any]]:
     ]
 
 
-def _share(repeats: list[Repeat]) -> str:
+def _coverage(repeats: list[Repeat]) -> str:
     covered = sum(bool(one.covered_by) for one in repeats)
     return f"{covered} of {len(repeats)} already covered ({covered / len(repeats):.0%})" if repeats else "none"

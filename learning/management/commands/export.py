@@ -18,8 +18,8 @@ class Command(base.Command):
     examples = ("export sessions | jq .summary_title", "export transcript 4be1c2d0 > session.jsonl")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("what", choices=["sessions", "feedback", "memories", "transcript"])
-        parser.add_argument("id", nargs="?", help="the session, for a transcript")
+        parser.add_argument("what", choices=["sessions", "feedback", "memories", "transcript"], help="what to print")
+        parser.add_argument("id", nargs="?", help="the session's id, for a transcript")
 
     def handle(self, what: str, id: str | None, **options: Any) -> None:
         if (what == "transcript") != bool(id):

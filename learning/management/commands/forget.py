@@ -13,8 +13,8 @@ class Command(base.Command):
     examples = ("forget 4be1c2d0", "forget --project shop")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("session", nargs="?", metavar="SESSION", help="its id")
-        parser.add_argument("--project", metavar="SLUG")
+        parser.add_argument("session", nargs="?", metavar="SESSION", help="the id of the session to remove")
+        parser.add_argument("--project", metavar="SLUG", help="remove this project and all its sessions")
 
     def handle(self, session: str | None, project: str | None, **options: Any) -> None:
         if bool(session) == bool(project):

@@ -11,12 +11,16 @@ from sessions_app.management import base
 
 
 class Command(base.Command):
-    help = "Read transcript files or folders, by default every agent's, then learn from them."
+    help = "Read transcripts and learn from them."
     examples = ("import", "import ~/old-laptop/.claude/projects")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
-        parser.add_argument("--no-learn", action="store_true", help="only store them")
+        parser.add_argument(
+            "paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: every agent's)"
+        )
+        parser.add_argument(
+            "--no-learn", action="store_true", help="store the transcripts, and leave learning for later"
+        )
 
     def handle(self, paths: list[Path], no_learn: bool, **options: Any) -> None:
         if missing := [str(path) for path in paths if not path.exists()]:

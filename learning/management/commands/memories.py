@@ -13,19 +13,19 @@ from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
 from sessions_app.models import Project
 
-DONE = {
+PAST_TENSE = {
     "approve": "Approved",
     "replace": "Approved",
     "dismiss": "Dismissed",
     "retire": "Retired",
     "restore": "Restored to the suggestions",
 }
-SHOWN = 15
-EDITS = ("text", "tier", "scope")
+MAX_LISTED = 15
+EDIT_OPTIONS = ("text", "tier", "scope")
 
 
 class Command(curating.Command):
-    help = "List this project's memories, show their evidence, or change them. `toldonce review` takes one key each."
+    help = "List this project's memories, show their evidence, or change them. For suggestions, try `toldonce review`."
     examples = (
         "memories",
         "memories approve m12 m15",
@@ -42,18 +42,22 @@ class Command(curating.Command):
         )
         parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
         super().add_arguments(parser)
-        parser.add_argument("--all", action="store_true", help="every suggestion, and the dismissed and retired too")
-        parser.add_argument("--markdown", action="store_true", help="the active ones, as a list for CLAUDE.md")
+        parser.add_argument(
+            "--all", action="store_true", help="list every suggestion, and the dismissed and retired memories too"
+        )
+        parser.add_argument("--markdown", action="store_true", help="print the rules as a list for CLAUDE.md")
         arguments.add_json(parser)
         edit = parser.add_argument_group("edit")
-        edit.add_argument("--text", help="its new words")
+        edit.add_argument("--text", help="the memory's new text")
         edit.add_argument("--tier", choices=Memory.Tier.values, help=" or ".join(Memory.Tier.labels))
-        edit.add_argument("--scope", metavar="SLUG", help="a project, . for the current folder's, or everywhere")
+        edit.add_argument(
+            "--scope", metavar="SLUG", help="where it holds: a project, . for this folder's, or everywhere"
+        )
 
     def handle(self, action: str | None, ids: list[str], **options: Any) -> None:
         if action and not ids:
             raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
-        if (action == "edit") != any(options[name] is not None for name in EDITS):
+        if (action == "edit") != any(options[name] is not None for name in EDIT_OPTIONS):
             raise CommandError("`edit` goes with --text, --tier or --scope: `toldonce memories edit m12 --text WORDS`.")
         memories = list(dict.fromkeys(self.memory(id, own=action != "show") for id in ids))
         if not action:
@@ -64,29 +68,36 @@ class Command(curating.Command):
         elif action == "undo":
             lines = [line for memory in memories for line in self._undo(memory)]
         else:
-            replaced = [memory.replaces for memory in memories if memory.replaces and action == "replace"]
-            with self.changing(memories, options["seen"], replaced), transaction.atomic():
-                lines = [line for memory in memories for line in self._change(memory, action, options)]
-            if action in ("approve", "replace") or options["tier"]:
-                scopes = dict.fromkeys(memory.project for memory in memories)
-                lines += filter(None, (describe_left_out(rules_left_out(self.user, scope)) for scope in scopes))
+            lines = self._change_all(memories, action, options)
         if options["json"]:
-            self._print_rows(reads.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
-            return
-        for line in lines:
-            hanging(self.console, "", line)
-        for memory in memories if action == "show" else ():
-            print_in_full(self.console, self.user, memory, options["all"])
+            self._print_as_json(reads.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
+        elif action == "show":
+            for memory in memories:
+                print_in_full(self.console, self.user, memory, options["all"])
+        else:
+            for line in lines:
+                hanging(self.console, "", line)
+
+    def _change_all(self, memories: list[Memory], action: str, options: dict[str, Any]) -> list[str]:
+        """Changes all the memories or none. Returns what was done, and which rules do not fit the briefing."""
+        replaced = [memory.replaces for memory in memories if memory.replaces and action == "replace"]
+        with self.changing(memories, options["seen"], replaced), transaction.atomic():
+            lines = [line for memory in memories for line in self._change(memory, action, options)]
+        if action in ("approve", "replace") or options["tier"]:
+            for project in dict.fromkeys(memory.project for memory in memories):
+                if warning := describe_left_out(rules_left_out(self.user, project)):
+                    lines.append(warning)
+        return lines
 
     def _change(self, memory: Memory, action: str, options: dict[str, Any]) -> list[str]:
-        """Returns what was done."""
+        """Carries out one action on a memory, and returns lines that say what was done."""
         if action == "edit":
-            self._edit(memory, *(options[name] for name in EDITS))
+            self._edit(memory, *(options[name] for name in EDIT_OPTIONS))
             where = f"in {memory.project}" if memory.project else "everywhere"
             return [f"{memory.label} is {memory.status}, {where}, {memory.get_tier_display()}: {memory.text}"]
         old = memory.replaces if action == "replace" else None
         curation.ACTIONS[action](memory)
-        lines = [f"{DONE[action]} {memory.label}: {memory.text}"]
+        lines = [f"{PAST_TENSE[action]} {memory.label}: {memory.text}"]
         if old:
             lines.append(f"{old.status.capitalize()} {old.label}: {old.text}")
         elif action == "replace":
@@ -102,8 +113,9 @@ class Command(curating.Command):
         curation.edit(memory, text, tier)
 
     def _undo(self, memory: Memory) -> list[str]:
-        """Take back the last change to `memory`, with all else that it changed. Returns how each now stands."""
-        if not (record := Undo.objects.filter(owner=self.user, stamps__has_key=str(memory.pk)).order_by("id").last()):
+        """Takes back the last change to `memory` and to those changed with it. Returns a line for each memory."""
+        record = Undo.objects.filter(owner=self.user, stamps__has_key=str(memory.pk)).order_by("id").last()
+        if not record:
             raise CommandError(f"There is no change to {memory.label} that can be undone.")
         with transaction.atomic():
             restored = list(Memory.objects.filter(id__in=undo.undo(self.user, record.pk)))
@@ -114,11 +126,13 @@ class Command(curating.Command):
         statuses = ["active", "suggested", *(["dismissed", "retired"] if options["all"] else [])]
         memories = reads.for_review(self.user, project).filter(status__in=statuses)
         if options["markdown"]:
-            rules = memories.filter(status="active") if options["all_projects"] else None
-            rules = Memory.objects.active_for(self.user, project) if rules is None else rules
+            if options["all_projects"]:
+                rules = memories.filter(status="active")
+            else:
+                rules = Memory.objects.active_for(self.user, project)
             self.stdout.write(reads.as_markdown(rules), ending="")
         elif options["json"]:
-            self._print_rows(memories)
+            self._print_as_json(memories)
         elif not memories:
             self.stdout.write('No memories yet. They come from what recurs, or from `toldonce remember "TEXT"`.')
         else:
@@ -128,17 +142,17 @@ class Command(curating.Command):
                 self.note(f"Next: `toldonce review`, or `toldonce memories show|approve|dismiss {waiting.label}`")
 
     def _print_group(self, group: list[Memory], project: Project | None, everything: bool) -> None:
-        """Memories of one status."""
+        """Prints memories of one status, under a heading."""
         if not group:
             return
-        shown = group if everything or group[0].status == "active" else group[:SHOWN]
+        shown = group if everything or group[0].status == "active" else group[:MAX_LISTED]
         self.console.print(f"{group[0].status.capitalize()} in {project or 'all projects'}", style="bold")
         print_memories(self.console, shown, project)
         if more := len(group) - len(shown):
             self.console.print(f"  and {counted(more, 'weaker one')}: add --all", style="dim")
         self.console.print()
 
-    def _print_rows(self, memories: MemoryQuerySet) -> None:
+    def _print_as_json(self, memories: MemoryQuerySet) -> None:
         serialize = MemoryRow().to_representation
         found = reads.with_evidence(self.user, memories)
         self.print_json([serialize(memory) | {"stamp": memory.stamp} for memory in found])

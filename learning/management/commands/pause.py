@@ -9,7 +9,8 @@ from learning.text.formatting import moment
 from sessions_app.client_state import local_state
 from sessions_app.management.base import PlainCommand
 
-SECONDS = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
+SECONDS_PER_UNIT = {"s": 1, "m": 60, "": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"(\d{1,4}(?:\.\d+)?)([smhd]?)")  # 30m, 1.5h
 
 
 class Command(PlainCommand):
@@ -26,9 +27,11 @@ class Command(PlainCommand):
             state.remove("paused")
             self.stdout.write("Guards, briefings and recall are on.")
             return
-        if not (given := re.fullmatch(r"(\d{1,4}(?:\.\d+)?)([smhd]?)", duration.lower())):
+        given = _DURATION.fullmatch(duration.lower())
+        if not given:
             raise CommandError(f"{duration!r} is no duration. Try 30m, 2h or 1d.")
-        until = time.time() + float(given[1]) * SECONDS[given[2]]
+        number, unit = given.groups()
+        until = time.time() + float(number) * SECONDS_PER_UNIT[unit]
         state.save_text("paused", str(until))
         self.stdout.write(
             f"Guards, briefings and recall are off until {moment(datetime.fromtimestamp(until, UTC))}."

@@ -30,18 +30,19 @@ class Command(everyday.Command):
 
     def _rows(self) -> list[dict[str, Any]]:
         sessions = Session.objects.visible_to(self.user).with_content().values_list("project")
-        worked = {pk: (count, last) for pk, count, last in sessions.annotate(Count("id"), Max("ended_at"))}
+        session_counts = dict(sessions.annotate(Count("id")))
+        last_active = dict(sessions.annotate(Max("ended_at")))
         memories = Counter(Memory.objects.visible_to(self.user).values_list("project", "status"))
         places = Location.objects.filter(owner=self.user).order_by("-id")
-        first_place = dict(places.values_list("project", "address"))
+        first_place = dict(places.values_list("project", "address"))  # the oldest comes last, and so is kept
         rows = [
             {
                 "slug": project.slug,
                 "owner": project.owner.username,
                 "where": project.remote or first_place.get(project.pk, ""),
                 "ignored": project.ignored,
-                "sessions": worked.get(project.pk, (0, None))[0],
-                "last_active": worked.get(project.pk, (0, None))[1],
+                "sessions": session_counts.get(project.pk, 0),
+                "last_active": last_active.get(project.pk),
                 "rules": memories[project.pk, Memory.Status.ACTIVE],
                 "suggested": memories[project.pk, Memory.Status.SUGGESTED],
             }

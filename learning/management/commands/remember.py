@@ -13,7 +13,7 @@ from learning.serving.rules import describe_left_out, rules_left_out
 
 
 class Command(everyday.Command):
-    help = "Add an active memory to the current folder's project, with a guard if one is given."
+    help = "Add a rule to the current folder's project, with a guard if one is given."
     examples = (
         'remember "Money is stored as integer cents."',
         'remember "Use uv, not pip." --everywhere --command "pip install" --mode block',
@@ -22,12 +22,14 @@ class Command(everyday.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("text", help="the rule, in one line")
-        parser.add_argument("--everywhere", action="store_true", help="in all your projects")
+        parser.add_argument("--everywhere", action="store_true", help="make it a rule in all your projects")
         parser.add_argument(
-            "--longterm", action="store_true", help="tell it only if there is room; by default it is told first"
+            "--longterm", action="store_true", help="put it in a briefing only if there is room (default: put it first)"
         )
         arguments.add_guard_flags(
-            parser, "Each may be repeated. The same rule again adds to its guard.", "warn; at the finish, block"
+            parser,
+            "Each flag may be repeated. Remembering the same rule again adds to its guard.",
+            "warn; for --require alone, block",
         )
 
     def handle(self, text: str, everywhere: bool, longterm: bool, mode: str | None, **options: Any) -> None:
@@ -37,15 +39,14 @@ class Command(everyday.Command):
         project = None if everywhere else self.project(create=True)
         self.check_reach(project)
         tier = Memory.Tier.LONGTERM if longterm else Memory.Tier.ANCHORS
-        if description:  # before anything is stored
+        if description:  # refuse a bad guard before the rule is stored
             same = Memory.objects.filter(owner=self.user, project=project, text__iexact=text.strip())
             old = Guard.objects.filter(memory__in=same, proposed=False).first()
             (Description.of(old).joined(description) if old else description).checked()
         memory = curation.remember(self.user, project, text, tier)
         guard = extend_guard(memory, description, mode) if description else None
-        self.stdout.write(
-            f"Remembered as {memory.label}, {f'in {project}' if project else 'everywhere'}: {memory.text}"
-        )
+        where = f"in {project}" if project else "everywhere"
+        self.stdout.write(f"Remembered as {memory.label}, {where}: {memory.text}")
         if guard:
             print_backtest(self.console, guard)
         if left_out := describe_left_out(rules_left_out(self.user, project)):

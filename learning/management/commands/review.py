@@ -12,11 +12,12 @@ from sessions_app.management import base
 
 Row = dict[str, Any]  # as `memories --json` prints it
 DECISIONS = {"a": "approve", "r": "replace", "d": "dismiss"}
+EDITS = {"e": "edit", "t": "tier", "w": "where", "g": "guard"}
 MODES = {"w": "warn", "a": "ask", "b": "block", "o": "off"}
 
 
 class Command(base.PlainCommand):
-    """It only reads keys. Each one runs an everyday command, so it works on a connected laptop too."""
+    """Only reads keys. Each key runs an everyday command, so reviewing works on a connected laptop too."""
 
     help = "Go through this project's suggestions, best first, and decide on each with one key."
     examples = ("review", "review --all-projects")
@@ -28,46 +29,62 @@ class Command(base.PlainCommand):
     def handle(self, project: str | None, all_projects: bool, user: str | None, local: bool, **options: Any) -> None:
         if not sys.stdin.isatty():
             raise CommandError("`review` reads keys from a terminal. In a script, use `toldonce memories approve ID`.")
-        self.flags = ([f"--user={user}"] if user else []) + (["--local"] if local else [])
-        self.changed: list[int] = []  # for undo: the place in the queue of each change
-        self.first_scope: dict[int, str | None] = {}
-        scope = ["--all-projects"] if all_projects else [f"--project={project}"] if project else []
-        queue, at = self._waiting(scope), 0
-        while queue and (at := self._step(queue, at)) >= 0:
-            pass
-        left = len(self._waiting(scope))
-        elsewhere = 0 if left else len(self._waiting(["--all-projects"]))
-        said = f"{counted(left, 'suggestion')} left." if left else "No suggestion waits here."
-        others = f" Other projects have {elsewhere}: `toldonce review --all-projects`." if elsewhere else ""
-        self.stdout.write(said + others)
+        self.database_flags = [f"--user={user}"] if user else []
+        if local:
+            self.database_flags.append("--local")
+        scope_flags = [f"--project={project}"] if project else []
+        if all_projects:
+            scope_flags.append("--all-projects")
+        self.queue = self._waiting(scope_flags)
+        self.changed_positions: list[int] = []  # where in the queue each change was made, for undo
+        self.first_project: dict[int, str | None] = {}  # by memory id, so that `w` can move it back
+        position: int | None = 0
+        while position is not None:
+            position = self._review(position)
+        self.stdout.write(self._what_is_left(scope_flags))
 
-    def _waiting(self, scope: list[str]) -> list[str]:
-        return [f"m{row['id']}" for row in self._rows(*scope) if row["status"] == Memory.Status.SUGGESTED]
+    def _waiting(self, scope_flags: list[str]) -> list[str]:
+        """Returns the labels of the suggestions, best first."""
+        return [f"m{row['id']}" for row in self._memories(*scope_flags) if row["status"] == Memory.Status.SUGGESTED]
 
-    def _step(self, queue: list[str], at: int) -> int:
-        """Show the suggestion at that place in the queue and act on one key. Returns the next place, or -1 to end."""
-        undo = {"u": "undo"} if self.changed else {}
-        if at == len(queue):  # the last decision can be undone too
-            return self._undo(queue, at) if undo and keys.choose(undo | {"q": "quit"}, "q") == "u" else -1
+    def _what_is_left(self, scope_flags: list[str]) -> str:
+        if left := self._waiting(scope_flags):
+            return f"{counted(len(left), 'suggestion')} left."
+        if elsewhere := self._waiting(["--all-projects"]):
+            return f"No suggestion waits here. Other projects have {len(elsewhere)}: `toldonce review --all-projects`."
+        return "No suggestion waits here."
+
+    def _review(self, position: int) -> int | None:
+        """Shows the suggestion at `position` and acts on one key. Returns the next position, or None to end."""
+        undo_choice = {"u": "undo"} if self.changed_positions else {}
+        if position == len(self.queue):  # the last decision can be undone too
+            wants_undo = undo_choice and keys.choose(undo_choice | {"q": "quit"}, "q") == "u"
+            return self._undo(position) if wants_undo else None
+        label = self.queue[position]
         try:
-            (row,) = self._rows("show", queue[at])
+            (row,) = self._memories("show", label)
         except CommandError:  # learning took it back meanwhile
-            return at + 1
+            return position + 1
         if row["status"] != Memory.Status.SUGGESTED:
-            return at + 1
-        self.console.print(f"\n{at + 1} of {len(queue)}", style="bold")
-        self._say("memories", "show", queue[at])
-        choices = {"a": "approve", **({"r": "replace"} if row["replaces"] else {}), "d": "dismiss", "s": "skip"}
-        key = keys.choose(choices | {"e": "edit", "t": "tier", "w": "where", "g": "guard", **undo, "q": "quit"}, "q")
-        if key in "qsu":
-            return -1 if key == "q" else at + 1 if key == "s" else self._undo(queue, at)
-        done = (change := self._change(key, queue[at], row)) and self._say(*change, f"--seen={row['stamp']}")
-        if done:
-            self.changed.append(at)
-        return at + 1 if done and key in DECISIONS else at
+            return position + 1
+        self.console.print(f"\n{position + 1} of {len(self.queue)}", style="bold")
+        self._run_and_print("memories", "show", label)
+        decisions = {key: action for key, action in DECISIONS.items() if action != "replace" or row["replaces"]}
+        key = keys.choose(decisions | {"s": "skip"} | EDITS | undo_choice | {"q": "quit"}, "q")
+        if key == "q":
+            return None
+        if key == "s":
+            return position + 1
+        if key == "u":
+            return self._undo(position)
+        command = self._command_for(key, label, row)
+        if not command or not self._run_and_print(*command, f"--seen={row['stamp']}"):
+            return position
+        self.changed_positions.append(position)
+        return position + 1 if key in DECISIONS else position
 
-    def _change(self, key: str, label: str, row: Row) -> list[str]:
-        """The command that a key stands for, asking for the rest of it. Nothing if the person thinks better of it."""
+    def _command_for(self, key: str, label: str, row: Row) -> list[str]:
+        """Returns the command that a key stands for, after asking for its details. Empty if the person cancels."""
         edit = ["memories", "edit", label]
         if key in DECISIONS:
             return ["memories", DECISIONS[key], label]
@@ -75,36 +92,41 @@ class Command(base.PlainCommand):
             text = keys.edit_line("Rule", row["text"])
             return [*edit, f"--text={text}"] if text not in ("", row["text"]) else []
         if key == "t":
-            return [*edit, f"--tier={next(tier for tier in Memory.Tier.values if tier != row['tier'])}"]
+            other_tier = next(tier for tier in Memory.Tier.values if tier != row["tier"])
+            return [*edit, f"--tier={other_tier}"]
         if key == "w":
-            project = self.first_scope.setdefault(row["id"], row["project"]) or "."
+            project = self.first_project.setdefault(row["id"], row["project"]) or "."
             return [*edit, f"--scope={'everywhere' if row['project'] else project}"]
-        return self._guard(label, row["guard"])
+        return self._guard_command(label, row["guard"])
 
-    def _guard(self, label: str, guard: Row | None) -> list[str]:
+    def _guard_command(self, label: str, guard: Row | None) -> list[str]:
         key = keys.choose(MODES | {"c": "another command", "x": "remove", "q": "back"}, "q") if guard else "c"
-        if key == "c":
-            if not (command := keys.edit_line("The command to guard against, such as `pip install`")):
-                return []
-            key = keys.choose(MODES | {"q": "back"}, "q")
-            return ["guards", "set", label, f"--command={command}", f"--mode={MODES[key]}"] if key in MODES else []
         if key == "x":
             return ["guards", "remove", label]
-        return ["guards", "set", label, f"--mode={MODES[key]}"] if key in MODES else []
+        command = ["guards", "set", label]
+        if key == "c":
+            pattern = keys.edit_line("The command to guard against, such as `pip install`")
+            if not pattern:
+                return []
+            command.append(f"--command={pattern}")
+            key = keys.choose(MODES | {"q": "back"}, "q")
+        return [*command, f"--mode={MODES[key]}"] if key in MODES else []
 
-    def _undo(self, queue: list[str], at: int) -> int:
-        last = self.changed.pop()
-        return last if self._say("memories", "undo", queue[last]) else at
+    def _undo(self, position: int) -> int:
+        """Takes back the last change, and returns its position. If that fails, returns `position`."""
+        changed = self.changed_positions.pop()
+        return changed if self._run_and_print("memories", "undo", self.queue[changed]) else position
 
-    def _rows(self, *arguments: str) -> list[Row]:
-        outcome = everyday.run(["memories", *arguments, "--json", *self.flags])
-        if outcome.status:
-            raise CommandError(outcome.stderr.removeprefix("toldonce: "), returncode=outcome.status)
-        return list(json.loads(outcome.stdout))
+    def _memories(self, *arguments: str) -> list[Row]:
+        """Returns the rows that `memories --json` prints with these arguments."""
+        result = everyday.run(["memories", *arguments, "--json", *self.database_flags])
+        if result.status:
+            raise CommandError(result.stderr.removeprefix("toldonce: "), returncode=result.status)
+        return list(json.loads(result.stdout))
 
-    def _say(self, *arguments: str) -> bool:
-        """Run an everyday command and print what it says. Returns whether it succeeded."""
-        outcome = everyday.run([*arguments, *self.flags])
-        is_edit = arguments[1] == "edit"  # the suggestion is shown again, and that says it all
-        self.stdout.write(("" if is_edit else outcome.stdout) + outcome.stderr, ending="")
-        return not outcome.status
+    def _run_and_print(self, *arguments: str) -> bool:
+        """Runs an everyday command and prints its output. Returns whether it succeeded."""
+        result = everyday.run([*arguments, *self.database_flags])
+        is_edit = arguments[1] == "edit"  # its output is left out, since the suggestion is shown again
+        self.stdout.write(("" if is_edit else result.stdout) + result.stderr, ending="")
+        return not result.status

@@ -24,8 +24,7 @@ class Command(everyday.Command):
         results = find(self.user, " ".join(words), self.filters(options))
         hits = results[:limit]
         if options["json"]:
-            rows = ((SearchResult(hit).data, resume_command(self.user, hit.session)) for hit in hits)
-            self.print_json([{**row, "resume": resume or None} for row, resume in rows])
+            self.print_json([self._row(hit) for hit in hits])
             return
         sids = short_ids(self.user, [hit.session for hit in hits])
         for hit in hits:
@@ -35,8 +34,12 @@ class Command(everyday.Command):
         elif len(results) > limit:
             self.note(f"These are the best {len(hits)} of {len(results):,}. --limit N shows more.")
 
+    def _row(self, hit: Hit) -> dict[str, Any]:
+        return {**SearchResult(hit).data, "resume": resume_command(self.user, hit.session) or None}
+
     def _print(self, hit: Hit, sid: str) -> None:
-        session, console = hit.session, self.console
+        session = hit.session
+        console = self.console
         facts = (day(session.ended_at), session.project.slug, session.git_branch, session.agent_name)
         console.print(one_line(hit.title, 100), style="bold")
         console.print("  " + one_line(" · ".join(filter(None, facts)), 400), style="dim")

@@ -31,15 +31,17 @@ class Command(everyday.Command):
             sids = short_ids(self.user, sessions)
             self._print(sessions, sids, in_one_project=bool(filters.project))
             total = matching.count()
-            shown = f"{len(sessions)} of {total:,} sessions; --limit N shows more" if total > limit else ""
-            self.note(f"\n{shown or counted(total, 'session')}. To read one: `toldonce show {sids[sessions[0].pk]}`")
+            shown = (
+                f"{limit} of {total:,} sessions; --limit N shows more" if total > limit else counted(total, "session")
+            )
+            self.note(f"\n{shown}. To read one: `toldonce show {sids[sessions[0].pk]}`")
         elif filters == Filters():
             self.stdout.write("No session has been kept yet. `toldonce import` reads your history.")
         else:
             self.stdout.write("No session matches.")
 
     def _print(self, sessions: list[Session], sids: dict[int, str], in_one_project: bool) -> None:
-        """Only the columns that tell them apart, which leaves the room to their titles."""
+        """Prints a table with only the columns that tell the sessions apart, to leave room for their titles."""
         columns = {"ID": [sids[one.pk] for one in sessions], "Title": [title_of(one) for one in sessions]}
         if in_one_project:
             columns["Branch"] = [one.git_branch for one in sessions]

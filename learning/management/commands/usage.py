@@ -16,16 +16,20 @@ class Command(everyday.Command):
     examples = ("usage --since monday", "usage --by project --json")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--by", choices=usage.GROUPINGS, default="day", help="what each row is; by default a day")
+        parser.add_argument(
+            "--by", choices=usage.GROUPINGS, default="day", help="what to group the rows by (default: day)"
+        )
         parser.add_argument("--project", metavar="SLUG", help="only this project; `.` is the current folder's")
         parser.add_argument("--agent", choices=PROVIDERS, default="", help="only this agent's sessions")
         add_days(parser)
-        parser.add_argument("--json", action="store_true", help="exact figures, for a program")
+        parser.add_argument("--json", action="store_true", help="print JSON with exact figures, for a program")
 
     def handle(self, by: str, project: str | None, agent: str, **options: Any) -> None:
         scope = self.project(project) if project else None
         lines = usage.usage(self.user, scope, agent, options["since"], options["until"])
-        rows, total, unpriced = usage.grouped(lines, by), usage.total(lines), usage.unpriced(lines)
+        rows = usage.grouped(lines, by)
+        total = usage.total(lines)
+        unpriced = usage.unpriced(lines)
         if options["json"]:
             found = [{by: str(name)} | asdict(tokens) for name, tokens in rows]
             self.print_json({"rows": found, "total": asdict(total), "unpriced": unpriced})

@@ -73,7 +73,7 @@ def test_a_shared_projects_rules_need_a_sign_in(typed, user, other_user):
 def test_review_decides_on_the_server(typed, command, other_user, monkeypatch):
     waiting = curation.suggest(other_user, None, "Use uv.", "agent")
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    monkeypatch.setattr("learning.management.keys.choose", lambda choices, way_out: "a" if "a" in choices else "q")
+    monkeypatch.setattr("learning.management.keys.choose", lambda choices, cancel_key: "a" if "a" in choices else "q")
     assert f"Approved {waiting.label}" in command("review")
 
 
