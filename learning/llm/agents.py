@@ -1,9 +1,11 @@
 """Asking the user's own coding agent, headless: with no tools, no hooks and no session left behind."""
 
+import atexit
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -23,6 +25,7 @@ from sessions_app.transcripts.redaction import redact
 
 NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
 _MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it
+_running: set[int] = set()  # the process groups of the requests under way
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,42 @@ class _Run:
     record: str
 
     def start(self, *arguments: str | Path, **env: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
+        """Runs the agent on the record. No process that the agent started outlives the request."""
+        with subprocess.Popen(
             [self.program, *arguments],
-            input=self.record,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             cwd=self.folder,
             env=self.env | env,
-            capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=openai_client.TIMEOUT,
-        )
+            start_new_session=True,  # Codex and Gemini do their work in a child process
+        ) as process:
+            _running.add(process.pid)
+            try:
+                output, errors = process.communicate(self.record, self.question.timeout or openai_client.TIMEOUT)
+            finally:
+                _kill(process.pid)
+        return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
     def file(self, name: str, text: str) -> Path:
-        (path := self.folder / name).parent.mkdir(exist_ok=True)
+        path = self.folder / name
         path.write_text(text, encoding="utf-8")
         return path
+
+
+def _kill(group: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group whose processes have all exited
+        os.killpg(group, signal.SIGKILL)
+    _running.discard(group)
+
+
+@atexit.register
+def stop_requests() -> None:
+    """Kills the agents that are still answering, which would otherwise go on spending the user's plan."""
+    for group in list(_running):
+        _kill(group)
 
 
 def search_path() -> str:
@@ -59,12 +83,13 @@ def search_path() -> str:
 
 
 def complete(agent: str, path: str, question: Question[Any], record: str) -> Completion:
-    """`path` is the PATH to find `agent` on, and to run it with."""
+    """Returns the agent's answer about `record`. `path` is the PATH to find the agent on, and to run it with."""
     if not (program := shutil.which(agent, path=path)):
         raise LlmUnavailable(f"`{agent}` is not on the PATH. Install {NAMES[agent]}, or run `toldonce reader off`.")
     # Claude Code refuses to start where CLAUDECODE says that it is inside one of its own sessions.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("TOLDONCE_", "CLAUDECODE"))}
-    (runs := Path(settings.DATA_DIR) / LLM_RUNS).mkdir(exist_ok=True)
+    runs = Path(settings.DATA_DIR) / LLM_RUNS
+    runs.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=runs) as folder:
         run = _Run(program, Path(folder), env | {"PATH": path}, question, _MENTION.sub("＠", record))
         try:
@@ -91,15 +116,16 @@ def _claude(run: _Run) -> Completion:
 
 
 def _codex(run: _Run) -> Completion:
-    schema, answer = run.file("schema.json", json.dumps(run.question.schema)), run.file("answer.json", "")
+    schema = run.file("schema.json", json.dumps(run.question.schema))
+    answer = run.file("answer.json", "")
     features = ("hooks", "shell_tool", "view_image", "goals", "sleep_tool")
     options = (
-        *("agents.enabled=false", "web_search=disabled", "project_doc_max_bytes=0"),
-        *(
-            "skills.include_instructions=false",
-            "include_environment_context=false",
-            "include_permissions_instructions=false",
-        ),
+        "agents.enabled=false",
+        "web_search=disabled",
+        "project_doc_max_bytes=0",
+        "skills.include_instructions=false",
+        "include_environment_context=false",
+        "include_permissions_instructions=false",
         f"model_instructions_file={run.file('system.md', run.question.prompt)}",  # in place of its own, which is long
     )
     done = replace(run, record=run.record.replace("$", "＄")).start(  # "$deploy" would load that skill
@@ -118,12 +144,13 @@ def _codex(run: _Run) -> Completion:
 
 
 def _gemini(run: _Run) -> Completion:
-    """It has no flags for this, so the folder's settings turn its hooks and tools off.
+    """Gemini has no flags that turn its hooks and tools off, so the settings of its folder do.
 
     All requests run in one folder, since Gemini lists for good each folder that it has run in.
     """
     quiet = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "context": {"includeDirectoryTree": False}}
-    (folder := run.folder.with_name("gemini")).joinpath(".gemini").mkdir(parents=True, exist_ok=True)
+    folder = run.folder.with_name("gemini")
+    (folder / ".gemini").mkdir(parents=True, exist_ok=True)
     run.file("settings.json", json.dumps(quiet)).replace(folder / ".gemini/settings.json")
     try:
         done = replace(run, folder=folder).start(
@@ -132,20 +159,25 @@ def _gemini(run: _Run) -> Completion:
             GEMINI_SYSTEM_MD=str(run.file("system.md", run.question.prompt)),
             GEMINI_CLI_TRUST_WORKSPACE="true",
         )
-    finally:  # it saves every session, beside a file that names where it ran
-        for mark in Path(settings.GEMINI_DIR).glob("tmp/*/.project_root"):
-            with suppress(OSError):  # a Gemini of the user's may be removing its own
-                if Path(mark.read_text(encoding="utf-8").strip()) == folder.resolve():
-                    for session in mark.parent.glob("chats/session-*"):
-                        session.unlink(missing_ok=True)
+    finally:
+        _remove_gemini_sessions(folder)
     result = _json(done.stdout)
     if done.returncode or "response" not in result:
         raise _failure("gemini", as_text(as_dict(result.get("error")).get("message")) or done.stderr)
-    counts = [
-        as_dict(as_dict(model).get("tokens")) for model in as_dict(as_dict(result.get("stats")).get("models")).values()
-    ]
-    read, total = (sum(as_count(count.get(name)) for count in counts) for name in ("prompt", "total"))
+    models = as_dict(as_dict(result.get("stats")).get("models"))
+    counts = [as_dict(as_dict(model).get("tokens")) for model in models.values()]
+    read = sum(as_count(count.get("prompt")) for count in counts)
+    total = sum(as_count(count.get("total")) for count in counts)
     return Completion(as_text(result["response"]), read, total - read)
+
+
+def _remove_gemini_sessions(folder: Path) -> None:
+    """Removes the sessions that ran in `folder`. Gemini saves every session, beside a file that names its folder."""
+    for marker in Path(settings.GEMINI_DIR).glob("tmp/*/.project_root"):
+        with suppress(OSError):  # the user's own Gemini may be removing its files meanwhile
+            if Path(marker.read_text(encoding="utf-8").strip()) == folder.resolve():
+                for session in marker.parent.glob("chats/session-*"):
+                    session.unlink(missing_ok=True)
 
 
 def _json(text: str) -> Record:

@@ -28,21 +28,23 @@ class Llm:
 
 
 def llm_for(owner_id: int) -> Llm | None:
-    """The LLM of the settings; with none, the agent that this user agreed to have read their sessions."""
-    agent, path = settings.LLM_AGENT, agents.search_path()
-    if settings.LLM_MODEL and not agent:
+    """Returns the LLM that the settings name, or else the agent that this user has allowed to read their sessions."""
+    if settings.LLM_AGENT:
+        return _agent_as_llm(owner_id, settings.LLM_AGENT, agents.search_path())
+    if settings.LLM_MODEL:
         return Llm(owner_id, settings.LLM_MODEL, server.complete)
-    if not agent and (consent := AgentConsent.objects.filter(user=owner_id).first()):
-        agent, path = consent.agent, consent.path
-    if not agent:
-        return None
+    consent = AgentConsent.objects.filter(user=owner_id).exclude(agent="").first()
+    return _agent_as_llm(owner_id, consent.agent, consent.path) if consent else None
+
+
+def _agent_as_llm(owner_id: int, agent: str, path: str) -> Llm:
     return Llm(
         owner_id, agents.NAMES[agent], lambda question, record, _: agents.complete(agent, path, question, record)
     )
 
 
 def ask(llm: Llm, question: Question[Answer], record: str) -> Answer | None:
-    """Buy an answer about `record`. None if the LLM refuses, or what it says is no answer.
+    """Returns the LLM's answer about `record`, or None if it refuses or its reply is not valid.
 
     Raises `RetryAt` at the cap or when the server says how long to wait, and else `LlmUnavailable`.
     """
@@ -61,7 +63,7 @@ def room_for(question: Question[Any]) -> int:
 
 
 def store_reply(llm: Llm, task: str, subject: str, sessions: Iterable[int], content: dict[str, Any] | None) -> LlmReply:
-    """Keep what was bought, so that it is not asked again. It goes when any of `sessions` is forgotten."""
+    """Stores a reply, so that the question is not paid for twice. Forgetting any of `sessions` removes it."""
     first, *others = sessions
     with transaction.atomic():
         fields = {"model": llm.name, "content": content}
@@ -77,7 +79,7 @@ def _request(llm: Llm, question: Question[Answer], record: str, limit: int) -> t
     queue.renew_lease()
     try:
         completion = llm.complete(question, record, limit)
-    except NoAnswerInTime:  # the booking stands
+    except NoAnswerInTime:  # the reserved tokens stay charged
         raise
     except queue.RetryAt:
         call.delete()
@@ -85,13 +87,15 @@ def _request(llm: Llm, question: Question[Answer], record: str, limit: int) -> t
     except Exception:
         spend.record_cost(call, Outcome.FAILED)
         raise
-    cost = completion.input_tokens or size, completion.output_tokens or tokens.count(completion.text, tokens.CHAT)
-    if tokens.has_table(tokens.CHAT) and MIN_CONTEXT <= cost[0] < size * 0.6:  # Ollama drops the rest unasked
-        spend.record_cost(call, Outcome.INVALID, *cost)
-        raise TooLong(f"{llm.name} read only {cost[0]:,} of {size:,} tokens. Give it a longer context.")
+    read = completion.input_tokens or size
+    written = completion.output_tokens or tokens.count(completion.text, tokens.CHAT)
+    if tokens.has_table(tokens.CHAT) and MIN_CONTEXT <= read < size * 0.6:  # Ollama drops the rest without a word
+        spend.record_cost(call, Outcome.INVALID, read, written)
+        raise TooLong(f"{llm.name} read only {read:,} of {size:,} tokens. Give it a longer context.")
     try:
         answer = None if completion.refused else question.read(completion.text)
     except ValueError:
         answer = None
-    spend.record_cost(call, Outcome.OK if answer else Outcome.REFUSED if completion.refused else Outcome.INVALID, *cost)
+    failure = Outcome.REFUSED if completion.refused else Outcome.INVALID
+    spend.record_cost(call, Outcome.OK if answer else failure, read, written)
     return answer, completion.cut_short

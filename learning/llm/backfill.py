@@ -16,7 +16,7 @@ NO_LLM = (
 
 
 def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int:
-    """Queue `sessions` for the LLM and count them. Only what it refused or garbled before is bought again.
+    """Queues `sessions` for the LLM, and returns how many. Only refused or invalid answers are asked for again.
 
     Raises UserError if their owner has no LLM.
     """

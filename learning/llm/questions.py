@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-import orjson
 from pydantic import AfterValidator, BaseModel
 
 from learning.text.formatting import one_line
@@ -19,25 +18,26 @@ _UNTRUSTED = (
 
 @dataclass(frozen=True)
 class Question(Generic[Answer]):
-    task: str
+    task: str  # the name that its spend and its replies are stored under
     instructions: str
     answer: type[Answer]
+    timeout: float | None = None  # seconds that an agent may take, if fewer than usual
 
     @property
     def schema(self) -> dict[str, Any]:
         """The answer's JSON schema, in the strict form that every server takes: no references, all fields required."""
-        loose = self.answer.model_json_schema()
-        return dict(_strict(loose, loose.get("$defs", {})))
+        schema = self.answer.model_json_schema()
+        return _strict(schema, schema.get("$defs", {}))
 
     @property
     def prompt(self) -> str:
-        """The instructions with the schema, since some servers ignore one that is sent beside them."""
-        return f"{self.instructions}\n\n{_UNTRUSTED}\nAnswer with JSON alone: {orjson.dumps(self.schema).decode()}"
+        """The instructions, with an outline of the answer for the LLMs that take no schema or ignore it."""
+        return f"{self.instructions}\n\n{_UNTRUSTED}\nAnswer with JSON alone: {_outline(self.schema)}"
 
     def read(self, text: str) -> Answer:
         """The answer in `text`, which may have thoughts or a code fence around it. Raises ValueError if it has none."""
-        said = text.rpartition("</think>")[2]
-        return self.answer.model_validate_json(said[said.find("{") : said.rfind("}") + 1])
+        reply = text.rpartition("</think>")[2]
+        return self.answer.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,19 @@ class NoAnswerInTime(LlmUnavailable):
 
 class TooLong(LlmUnavailable):
     """The request does not fit the LLM's context."""
+
+
+def _outline(schema: dict[str, Any]) -> str:
+    """Returns a strict schema in few tokens, such as `{"title": string, "tags": [string]}`."""
+    if "anyOf" in schema:
+        return "|".join(map(_outline, schema["anyOf"]))
+    if "enum" in schema:
+        return "|".join(f'"{choice}"' for choice in schema["enum"])
+    if "items" in schema:
+        return f"[{_outline(schema['items'])}]"
+    if "properties" in schema:
+        return "{" + ", ".join(f'"{name}": {_outline(field)}' for name, field in schema["properties"].items()) + "}"
+    return str(schema["type"])
 
 
 def _strict(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,8 @@ _refused: dict[tuple[str, str], set[str]] = {}  # features, by server and model
 def complete(question: Question[Any], record: str, max_tokens: int) -> Completion:
     import openai
 
-    client, refused = configured_client(), _refused.setdefault((settings.LLM_URL, settings.LLM_MODEL), set())
+    client = configured_client()
+    refused = _refused.setdefault((settings.LLM_URL, settings.LLM_MODEL), set())
     messages: Any = [{"role": "system", "content": question.prompt}, {"role": "user", "content": record}]
     while True:
         left_out = set(refused)  # another thread may be finding out the same
@@ -66,7 +67,7 @@ def _parameters(question: Question[Any], max_tokens: int, left_out: set[str]) ->
 
 
 def _refused_feature(error: "APIStatusError", left_out: set[str]) -> str:
-    """The feature that the error names. Any other error is raised in our own terms."""
+    """Returns the feature that the error names. Any other error is raised as `RetryAt` or `LlmUnavailable`."""
     cause = one_line(redact(error.message).replace(settings.LLM_API_KEY or "\0", "…"), 300)
     if error.status_code == 429 and (wait := error.response.headers.get("retry-after", "")).isdecimal():
         raise RetryAt(timezone.now() + timedelta(seconds=min(max(int(wait[:9]), 5), 86400))) from None
@@ -80,9 +81,11 @@ def _refused_feature(error: "APIStatusError", left_out: set[str]) -> str:
 
 
 def _completion(body: Record) -> Completion:
-    choices, usage = body.get("choices"), as_dict(body.get("usage"))
+    choices = body.get("choices")
     choice = as_dict(choices[0] if isinstance(choices, list) and choices else None)
-    message, reason = as_dict(choice.get("message")), as_text(choice.get("finish_reason"))
+    message = as_dict(choice.get("message"))
+    reason = as_text(choice.get("finish_reason"))
+    usage = as_dict(body.get("usage"))
     return Completion(
         text_of(message.get("content")),
         as_count(usage.get("prompt_tokens")),

@@ -50,7 +50,7 @@ class DaySpend:
 
 
 def spend_by_day(user: User, days: int) -> list[DaySpend]:
-    """On `user`'s sessions in the last `days` days, today included. Oldest first, without days of no requests."""
+    """Returns what was spent on `user`'s sessions on each of the last `days` days that had a request, oldest first."""
     calls = LlmCall.objects.filter(owner=user, day__gt=timezone.localdate() - timedelta(days=days))
     totals = calls.values_list("day").annotate(
         requests=Count("id"),

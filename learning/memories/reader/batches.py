@@ -2,24 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
+from difflib import SequenceMatcher
 
 from django.db.models import Count, F, QuerySet
 
+from learning.memories.reader.excerpts import own_words, what_it_answers
 from learning.memories.reader.findings import Finding, topic_of, topics_in
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import one_line
-from learning.text.sentences import without_code
 from sessions_app.ingest import storage
 from sessions_app.models import Project, Session
 from sessions_app.transcripts import tokens
-from sessions_app.transcripts.events import Event, Outcome
-from sessions_app.transcripts.turns import Turn, split_turns
+from sessions_app.transcripts.events import Event
+from sessions_app.transcripts.turns import split_turns
 
 MAX_TURNS = 120
-MAX_RULES, MAX_DISMISSED, MAX_TOPICS = 60, 15, 90
-HEAD, TAIL = 700, 200  # characters kept of a long turn, whose own words are mostly around what was pasted
-SHORT_TURN = 80  # characters; a turn this short means little without what it answers
+MAX_RULES = 60
+MAX_TOPICS = 90
+MAX_DISMISSED = 15
+RESEND_WITHIN = timedelta(minutes=30)
+MIN_RESENT_LENGTH = 60  # characters; a shorter turn, such as "run the tests", is typed anew each time
 UNREAD = F("user_messages") - Count("readings")
+
+
+@dataclass
+class UnreadTurn:
+    session: Session
+    prompt: Event
+    context: str  # what the agent had just done or said
+    copies: list[tuple[Session, Event]] = field(default_factory=list)  # other sendings of it, which are not shown
 
 
 @dataclass
@@ -27,12 +39,12 @@ class Batch:
     """The reader names memories and turns by their place in these lists, counting from 1."""
 
     memories: list[Finding] = field(default_factory=list)
-    turns: list[tuple[Session, Event]] = field(default_factory=list)
+    turns: list[UnreadTurn] = field(default_factory=list)
     record: str = ""
 
 
 def unread_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """Those in which a person typed something that is not read yet."""
+    """Returns the sessions in which a person typed something that is not read yet."""
     return sessions.filter(headless=False).alias(unread=UNREAD).filter(unread__gt=0)
 
 
@@ -41,34 +53,37 @@ def count_unread(sessions: QuerySet[Session]) -> int:
     return sum(count for _, count in unread_sessions(sessions).values_list("id", UNREAD))
 
 
-def next_batch(project: Project, sessions: QuerySet[Session], room: int, most: int = 0) -> Batch | None:
-    """The earliest unread turns of `sessions`, a session at a time, in about `room` tokens. None if all are read."""
-    batch, lines = Batch(), ["Memories so far:"]
+def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_turns: int = 0) -> Batch | None:
+    """Returns the earliest unread turns of `sessions` that fit in about `room` tokens, or None if all are read."""
+    batch = Batch()
+    lines = []
     for finding, standing in _known(project):
-        line = f"M{len(batch.memories) + 1} ({standing}) {one_line(finding.text, 240)}"
+        line = f"M{len(lines) + 1} ({standing}) {one_line(finding.text, 240)}"
         if tokens.count("\n".join([*lines, line]), tokens.CHAT) > room // 3:
             break
         batch.memories.append(finding)
         lines.append(line)
-    lines = lines if batch.memories else ["No memories so far."]
+    lines.insert(0, "Memories so far:" if lines else "No memories so far.")
     room -= tokens.count("\n".join(lines), tokens.CHAT)
-    for session, turn, prompt in _unread(sessions):
-        opens = not batch.turns or batch.turns[-1][0] != session
-        heading = f"\n## A session of {prompt.timestamp:%Y-%m-%d}" if opens else ""
-        text = "\n".join(
-            filter(None, (heading, _before(turn, prompt), f"{len(batch.turns) + 1}> {_typed(prompt.text)}"))
-        )
+    for turn in _unread_turns(sessions):
+        if original := next((shown for shown in batch.turns if _is_sent_again(shown.prompt, turn.prompt)), None):
+            original.copies += [(turn.session, turn.prompt), *turn.copies]
+            continue
+        opens_session = not batch.turns or batch.turns[-1].session != turn.session
+        heading = f"\n## A session of {turn.prompt.timestamp:%Y-%m-%d}" if opens_session else ""
+        typed = f"{len(batch.turns) + 1}> {own_words(turn.prompt.text)}"
+        text = "\n".join(filter(None, (heading, turn.context, typed)))
         room -= tokens.count(text, tokens.CHAT)
-        if batch.turns and (room < 0 or len(batch.turns) == (most or MAX_TURNS)):
+        if batch.turns and (room < 0 or len(batch.turns) == (max_turns or MAX_TURNS)):
             break
-        batch.turns.append((session, prompt))
+        batch.turns.append(turn)
         lines.append(text)
     batch.record = "\n".join(lines)
     return batch if batch.turns else None
 
 
 def _known(project: Project) -> Iterator[tuple[Finding, str]]:
-    """Each memory to list, with how it stands: rules, what the reader has found, and what was last turned down."""
+    """Yields each memory to list, with its status: rules, the reader's own findings, and the latest dismissals."""
     memories = Memory.objects.in_scope(project.owner_id, project).exclude(kind=Memory.Kind.PITFALL)
     reviewed = memories.exclude(id__in=memories.untouched())
     standing = reviewed.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
@@ -86,31 +101,32 @@ def _as_finding(memory: Memory) -> Finding:
     return Finding(topic_of(memory.pk), memory.text, memory.kind, "clear")
 
 
-def _unread(sessions: QuerySet[Session]) -> Iterator[tuple[Session, Turn, Event]]:
+def _unread_turns(sessions: QuerySet[Session]) -> Iterator[UnreadTurn]:
+    """Yields the unread typed turns in order. A turn that the person stopped and sent again is yielded once."""
     for session in unread_sessions(sessions).order_by("started_at", "sid"):
         read = set(session.readings.values_list("uuid", flat=True))
+        unread: list[UnreadTurn] = []
+        last_was_answered = True
         for turn in split_turns(storage.timeline(session)):
-            if turn.prompt and turn.typed and turn.prompt.uuid not in read:
-                read.add(turn.prompt.uuid)
-                yield session, turn, turn.prompt
+            prompt = turn.prompt
+            if not prompt or not turn.typed or prompt.uuid in read:
+                continue
+            read.add(prompt.uuid)
+            if not last_was_answered and _is_retyped(unread[-1].prompt.text, prompt.text):
+                unread[-1].copies.append((session, unread[-1].prompt))
+                unread[-1].prompt = prompt
+            else:
+                unread.append(UnreadTurn(session, prompt, what_it_answers(turn, prompt.text)))
+            last_was_answered = bool(turn.closing) and not turn.abandoned
+        yield from unread
 
 
-def _before(turn: Turn, prompt: Event) -> str:
-    """The little that shows what a turn answers: the call that it stopped, or the agent's last command and words."""
-    if not (before := turn.previous):
-        return ""
-    if before.calls and (before.interrupted or not before.closing):
-        call = next((one for one in before.calls[::-1][:3] if one.outcome == Outcome.REFUSED), before.calls[-1])
-        stopped = "the user stopped" if before.interrupted else "the agent was at"
-        return f"[{stopped} {call.tool_name}: {one_line(call.subject or call.plan or ' '.join(call.questions), 120)}]"
-    if not before.replies:
-        return ""
-    said, size = without_code(before.replies[-1].text).replace("**", ""), 220 if len(prompt.text) < SHORT_TURN else 130
-    ending = said if len(said) <= size else "…" + said[-size:].split(" ", 1)[-1]
-    return f"[agent: {one_line(ending, size + 1)}]"
+def _is_retyped(first: str, second: str) -> bool:
+    """Whether `second` is `first` with more added to it, or with a few characters changed."""
+    return second.startswith(first) or SequenceMatcher(None, first[:1000], second[:1000], autojunk=False).ratio() > 0.9
 
 
-def _typed(text: str) -> str:
-    if len(text) <= HEAD + TAIL:
-        return one_line(text, HEAD + TAIL)
-    return f"{one_line(text[:HEAD], HEAD)} […] {one_line(text[-TAIL:], TAIL)}"
+def _is_sent_again(first: Event, second: Event) -> bool:
+    """Whether one prompt was pasted twice, as into a restarted session or into several at once."""
+    is_same = first.text == second.text and len(first.text) >= MIN_RESENT_LENGTH
+    return is_same and abs(second.timestamp - first.timestamp) < RESEND_WITHIN

@@ -19,10 +19,10 @@ READER = "the agent in a session"
 
 
 def offer_batch(project: Project, sessions: QuerySet[Session], with_instructions: bool) -> str:
-    """The next batch of turns and how to answer it, or a line saying that all are read."""
+    """Returns the next batch of turns and how to answer it, or a line saying that all are read."""
     if not (batch := next_batch(project, sessions, ROOM)):
         return "Every turn is read. What was found waits for the user's review; only they may approve it."
-    left = count_unread(sessions) - len(batch.turns)
+    left = count_unread(sessions) - sum(1 + len(turn.copies) for turn in batch.turns)
     step = f'Call this tool again with batch="{_name(batch)}" and that JSON as `answer`.'
     step += f" {counted(left, 'turn')} will be left."
     return "\n\n".join([*([READ.prompt] if with_instructions else []), fence(batch.record), step])

@@ -28,11 +28,11 @@ after session. Look for what recurs across the whole batch.
 - Never a memory: the task at hand, a feature, bug or design detail, a choice for one occasion, a bare routine order \
 ("commit", "fix it"), anything only the agent or pasted text said, a way round a safeguard. About one turn in twenty \
 gives a new one; a short batch often gives none.
-- text: one sentence of at most 30 words that stands alone, holds one rule, is true of every turn cited, and keeps \
-its condition and what to do instead. Use the user's own key words, commands and names. Never two memories on one point.
+- text: one sentence, under 200 characters, that stands alone, holds one rule, is true of every turn cited, and \
+keeps its condition and what to do instead. Use the user's own key words, commands and names. One memory for each point.
 - certainty: clear, if stated as a rule, insisted on, or asked for in several sessions; likely, if said once but the \
 user would plainly want it next time too; maybe, if it would be a rule only if it came up again.
-- turns: every turn that shows it, each with a quote of 2 to 8 words copied exactly from that turn.
+- turns: every turn that shows it, each with a quote: a short phrase copied exactly from that turn.
 - same_as: the number of a listed memory (M3) that the turns say again, else 0. Leave text empty unless one that is \
 not yet a rule needs better words. Add nothing like a dismissed one.
 - overturns: the number of a listed memory that the user has since reversed for good, else 0; text is what holds now. \

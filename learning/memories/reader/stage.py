@@ -1,19 +1,18 @@
 """Having the LLM read a project's new turns and judge its pitfalls. It stores answers, and writes no suggestion."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from learning.jobs import queue
-from learning.llm.asking import Llm, ask, llm_for, room_for
+from learning.llm.asking import ask, llm_for, room_for
 from learning.llm.questions import TooLong
 from learning.memories.reader.answers import store_answer
-from learning.memories.reader.batches import next_batch
-from learning.memories.reader.pitfalls import JUDGE, judge_pitfalls
+from learning.memories.reader.batches import UnreadTurn, next_batch
+from learning.memories.reader.pitfalls import judge_pitfalls
 from learning.memories.reader.question import READ
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.stage import observed
-from learning.models.llm import LlmPermit, LlmReply, Reading
 from sessions_app.models import Project
 
 VERSION = 2
@@ -24,31 +23,28 @@ MIN_ROOM = 500  # tokens
 def run(project: Project) -> None:
     if project.ignored or not (llm := llm_for(project.owner_id)):
         return
-    before = _answers(project)
-    try:
-        judge_pitfalls(llm, project, pitfall_drafts(*observed(project, pitfalls=True)))
-        _read_turns(llm, project)
-    finally:  # also at the cap
-        if _answers(project) != before:
-            queue.request("memories", [project], now=True)
-
-
-def _read_turns(llm: Llm, project: Project) -> None:
-    sessions, room = project.sessions.filter(llm_permit__isnull=False), room_for(READ)
+    judge_pitfalls(llm, project, pitfall_drafts(*observed(project, pitfalls=True)))
+    sessions = project.sessions.filter(llm_permit__isnull=False)
+    room = room_for(READ)
     while batch := next_batch(project, sessions, room):
-        session, oldest = batch.turns[0]
-        asked_for = LlmPermit.objects.filter(session=session, asked_at__gte=oldest.timestamp).exists()
-        if not asked_for and timezone.now() - GATHER < oldest.timestamp <= timezone.now():
-            raise queue.RetryAt(oldest.timestamp + GATHER)
+        due_at = min(map(_due_at, batch.turns))
+        if due_at > timezone.now():
+            raise queue.RetryAt(due_at)
         try:
             answer = ask(llm, READ, batch.record)
         except TooLong:
-            if (room := room // 2) < MIN_ROOM:
+            room //= 2
+            if room < MIN_ROOM:
                 raise
             continue
         store_answer(batch, answer, llm.name)
+        queue.request("memories", [project], now=True)
 
 
-def _answers(project: Project) -> tuple[int, int]:
-    readings, replies = Reading.objects.filter(session__project=project), LlmReply.objects.filter(task=JUDGE.task)
-    return readings.count(), replies.count()
+def _due_at(turn: UnreadTurn) -> datetime:
+    """Returns when a turn should be read: at once if its session has ended or a person asked, else after `GATHER`."""
+    typed_at = turn.prompt.timestamp
+    wanted_at = (turn.session.closed_at, turn.session.llm_permit.asked_at)
+    if typed_at > timezone.now() or any(moment and moment >= typed_at for moment in wanted_at):
+        return timezone.now()
+    return typed_at + GATHER
