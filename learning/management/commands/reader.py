@@ -7,6 +7,7 @@ from rich.prompt import Confirm
 
 from learning.llm import agents
 from learning.llm.asking import llm_for
+from learning.management.reader_start import try_in_server
 from learning.memories.reader.offer import Offer, accept, decline, offer_for
 from sessions_app.management import base
 
@@ -46,14 +47,12 @@ class Command(base.Command):
         self.stdout.write(f"\n{offer.text}")
         if not (sys.stdin.isatty() and self.stdout.isatty()):
             self.stdout.write("To turn it on: `toldonce reader on`. To hear no more of it: `toldonce reader off`.")
-        elif Confirm.ask("Turn it on?", console=self.console):
+        elif Confirm.ask("Turn it on?", default=True, console=self.console):
             self._accept(offer)
         else:
             decline(self.user)
             self.stdout.write("It stays off. `toldonce reader on` turns it on.")
 
     def _accept(self, offer: Offer) -> None:
-        accept(self.user, offer)
-        self.stdout.write(
-            f"{offer.name} is on. A running server starts now; so does `toldonce learn --llm --only memories`."
-        )
+        accept(self.user, offer, trial=try_in_server)
+        self.stdout.write(f"{offer.name} is on, and answered a test question. The server reads your newest project first.")
