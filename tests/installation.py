@@ -106,15 +106,15 @@ class Installation:
             yield server
 
     @contextmanager
-    def set_up(self, tools):
+    def set_up(self, tools, *flags):
         """Runs `setup` where the service manager refuses, as in a container, and yields what it printed."""
-        tools.mkdir()
+        tools.mkdir(exist_ok=True)
         for name in ("systemctl", "launchctl"):
             (tools / name).write_text("#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n")
             (tools / name).chmod(0o755)
         self.env["PATH"] = f"{tools}:{self.env['PATH']}"
         try:
-            yield self.run("setup", "--yes", "--port", self.port, "--agent", "claude")
+            yield self.run("setup", "--yes", "--port", self.port, "--agent", "claude", *flags)
         finally:
             self.run("autostart", "--off")
 

@@ -1,11 +1,9 @@
 """Asking the user's own coding agent, headless: with no tools, no hooks and no session left behind."""
 
-import atexit
 import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -25,7 +23,9 @@ from sessions_app.transcripts.redaction import redact
 
 NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
 _MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it
-_running: set[int] = set()  # the process groups of the requests under way
+# Codex and Gemini work in a child process, which would go on spending the user's plan if only the parent were killed.
+# This runs a program beside a watchdog that kills the whole process group when the pipe closes, however it closes.
+_WITH_WATCHDOG = '(read -r _ </dev/fd/{pipe}; kill -s KILL 0) >/dev/null 2>&1 & exec "$@"'
 
 
 @dataclass(frozen=True)
@@ -39,42 +39,29 @@ class _Run:
     record: str
 
     def start(self, *arguments: str | Path, **env: str) -> subprocess.CompletedProcess[str]:
-        """Runs the agent on the record. No process that the agent started outlives the request."""
-        with subprocess.Popen(
-            [self.program, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            cwd=self.folder,
-            env=self.env | env,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,  # Codex and Gemini do their work in a child process
-        ) as process:
-            _running.add(process.pid)
-            try:
-                output, errors = process.communicate(self.record, self.question.timeout or openai_client.TIMEOUT)
-            finally:
-                _kill(process.pid)
-        return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+        """Runs the agent on the record. No process that it starts outlives the request, or this process."""
+        read_end, write_end = os.pipe()
+        try:
+            return subprocess.run(
+                ["/bin/sh", "-c", _WITH_WATCHDOG.format(pipe=read_end), "sh", self.program, *arguments],
+                input=self.record,
+                cwd=self.folder,
+                env=self.env | env,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=self.question.timeout or openai_client.TIMEOUT,
+                start_new_session=True,
+                pass_fds=[read_end],
+            )
+        finally:
+            os.close(read_end)
+            os.close(write_end)
 
     def file(self, name: str, text: str) -> Path:
         path = self.folder / name
         path.write_text(text, encoding="utf-8")
         return path
-
-
-def _kill(group: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group whose processes have all exited
-        os.killpg(group, signal.SIGKILL)
-    _running.discard(group)
-
-
-@atexit.register
-def stop_requests() -> None:
-    """Kills the agents that are still answering, which would otherwise go on spending the user's plan."""
-    for group in list(_running):
-        _kill(group)
 
 
 def search_path() -> str:

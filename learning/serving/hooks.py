@@ -10,6 +10,7 @@ from django.utils import timezone
 from learning.jobs import queue
 from learning.memories.instruction_files import note_instructions
 from learning.memories.typed import note_typed
+from learning.models.llm import any_llm
 from learning.models.memories import Memory
 from learning.models.serving import Serving
 from learning.serving import typed_commands
@@ -107,6 +108,8 @@ def session_end(caller: Caller) -> Answer:
     for session in Session.objects.filter(owner=caller.user, provider=caller.provider, sid=caller.sid):
         Session.objects.filter(id=session.pk).update(closed_at=max(timezone.now(), session.ended_at))
         queue.request("memories", [session.project])
+        if any_llm():  # so that its turns are read, and it is summarised, without the usual wait
+            queue.request("llm session", [session], now=True)
     return Answer()
 
 

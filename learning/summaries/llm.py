@@ -44,12 +44,12 @@ SUMMARY = Question(
 def run(session: Session) -> None:
     if session.headless or not (llm := llm_for(session.owner_id)):
         return
+    closed = bool(session.closed_at and session.closed_at >= session.ended_at)
     if session.ended_at > timezone.now() - FRESH:
         LlmPermit.objects.update_or_create(session=session, defaults={"summary": True})
-        queue.request("llm memories", [session.project])
+        queue.request("llm memories", [session.project], now=closed)
     if not session.assistant_messages or not LlmPermit.objects.filter(session=session, summary=True).exists():
         return
-    closed = session.closed_at and session.closed_at >= session.ended_at
     if not closed and session.ended_at + IDLE > timezone.now():
         raise queue.RetryAt(session.ended_at + IDLE)
     subject = str(session.assistant_messages)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from math import hypot
@@ -18,6 +19,7 @@ _ENDS_NEGATION = frozenset({",", ";", ":", "(", " - ", "but", "unless", "until",
 # The shipped classifiers were fitted on the output of `words`. Changing these two means fitting them again.
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?!]|[\U0001f300-\U0001faff]")  # "テ", "dont", "?", "🎉"
 _PLAIN_MARKS = str.maketrans("？！", "?!", "'’")  # half of all people drop their apostrophes
+_NO_TERMS = FILLER_WORDS | NEGATIONS | _ENDS_NEGATION
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +40,9 @@ class Terms:
 def terms_of(text: str) -> Terms:
     """Returns the terms of `text`, without filler words and numbers."""
     is_ruled_out: dict[str, bool] = {}
-    negated = False
-    previous = ""
-    for pair, token in _TOKEN.findall(re.sub("['’]", "", text.lower())):
-        word = pair or token
-        if word in _ENDS_NEGATION and previous not in NEGATIONS:
-            negated = False
-        if word in NEGATIONS:
-            negated = True
-        elif word.isalnum() and word not in FILLER_WORDS and word not in _ENDS_NEGATION and not word.isdigit():
+    for word, negated in _with_negation(text):
+        if word.isalnum() and not word.isdigit() and word not in _NO_TERMS:
             is_ruled_out.setdefault(stem(word), negated)
-        previous = word
     weights = {word: ROUTINE_WEIGHT if word in ROUTINE else 1.0 for word in is_ruled_out}
     length = hypot(*weights.values())
     return Terms(
@@ -56,6 +50,26 @@ def terms_of(text: str) -> Terms:
         ruled_out=frozenset(word for word in is_ruled_out if is_ruled_out[word]),
         weights={word: weight / length for word, weight in weights.items()},
     )
+
+
+def ends_in_negation(text: str) -> bool:
+    """Returns whether a word that came next would be ruled out, as it would after "Never run"."""
+    tokens = list(_with_negation(text))
+    return bool(tokens) and tokens[-1][1]
+
+
+def _with_negation(text: str) -> Iterator[tuple[str, bool]]:
+    """Yields each token, and whether a negation is in force there."""
+    negated = False
+    previous = ""
+    for pair, token in _TOKEN.findall(re.sub("['’]", "", text.lower())):
+        word = pair or token
+        if word in NEGATIONS:
+            negated = True
+        elif word in _ENDS_NEGATION and previous not in NEGATIONS:
+            negated = False
+        yield word, negated
+        previous = word
 
 
 def words(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from learning.memories import curation
-from learning.memories.reader.offer import accept, decline, offer_for
+from learning.memories.reader.offer import accept, decline, offer_for, reader_off_notice
 from learning.memories.reads import as_markdown, for_review
 from learning.memories.undo import OutOfDateError, act_on_each, undo
 from learning.models.memories import Memory, MemoryQuerySet
@@ -38,7 +38,8 @@ def review(request: HttpRequest, user: User) -> HttpResponse:
         context["cards"] = cards(user, taken_back) + context["cards"]
     if status == Status.SUGGESTED:
         context["stamps"] = [memory.stamp for memory in _filtered(request, user, status)]
-    return render(request, "pages/review.html", context | {"offer": offer_for(user), "progress": health.progress(user)})
+    context |= {"offer": offer_for(user), "reader_off": reader_off_notice(user), "progress": health.progress(user)}
+    return render(request, "pages/review.html", context)
 
 
 @never_cache

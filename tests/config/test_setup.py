@@ -66,11 +66,16 @@ def test_yes_does_not_answer_for_the_reader(user, monkeypatch):
     assert not AgentConsent.objects.exists()
 
 
-@pytest.mark.parametrize(("answer", "agent"), [("y", "claude"), ("n", "")])
-def test_at_a_terminal_the_reader_is_offered_once_history_is_read(user, monkeypatch, folder, answer, agent):
+def test_at_a_terminal_the_reader_is_offered_once_history_is_read(user, monkeypatch, folder):
     said("Never edit the generated client.").save(folder)
-    assert "turns so far" in at_a_terminal(monkeypatch, f"\n{answer}\n")
-    assert AgentConsent.objects.get().agent == agent
+    assert "turns so far" in at_a_terminal(monkeypatch, "\nn\n")
+    assert AgentConsent.objects.get().agent == ""
+
+
+def test_enter_means_yes_and_a_trial_that_fails_is_reported(user, monkeypatch):
+    with pytest.raises(CommandError, match="Claude Code was not turned on"):
+        at_a_terminal(monkeypatch, "\n\n")
+    assert not AgentConsent.objects.exists()
 
 
 def test_without_consent_nothing_is_changed(command, monkeypatch, calls):

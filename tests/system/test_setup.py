@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from learning.demo.transcript_writer import Transcript
 from tests.installation import Installation
 from tests.migrated import copy_migrated
 
@@ -19,3 +20,16 @@ def test_the_server_outlives_setup_and_is_told_from_another_installations(instal
         found = json.loads(other.run("status", "--json"))
         assert "another installation" in found["problems"][0]["text"] and "Serving" not in str(found["ok"])
     assert not installation.healthy()
+
+
+def test_with_the_reader_it_ends_on_the_newest_projects_suggestions(installation, tmp_path):
+    Transcript("/home/dev/blog", hours_ago=90).user("Never post on a Sunday.").reply().save(installation.folder)
+    Transcript("/home/dev/shop", hours_ago=20).user("Open the PR, but as a draft").reply().save(installation.folder)
+    found = {"text": "Open pull requests as drafts.", "turns": [{"turn": 1, "quote": "as a draft"}]}
+    (tmp_path / "bin").mkdir()
+    claude = tmp_path / "bin/claude"
+    claude.write_text(f"#!/bin/sh\necho '{json.dumps({'structured_output': {'words': 5, 'memories': [found]}})}'\n")
+    claude.chmod(0o755)
+    with installation.set_up(tmp_path / "bin", "--reader") as said:
+        assert "Claude Code is on" in said and "Reading shop for rules" in said
+        assert found["text"] in said and "Sunday" not in said

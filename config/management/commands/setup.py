@@ -12,17 +12,23 @@ from rich.prompt import Confirm
 from config.processes import autostart, background
 from config.processes.web import listen
 from learning.jobs.stages import Wave
+from learning.llm.asking import llm_for
+from learning.llm.backfill import request_backfill
 from learning.management.memory_lines import print_memories
+from learning.management.reader_start import follow_reading, put_offer, turn_on
+from learning.memories.reader.batches import unread_sessions
+from learning.memories.reader.offer import offer_for
 from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
+from sessions_app.common.errors import UserError
 from sessions_app.database import locks, migrating
 from sessions_app.ingest.scanner import nothing_found
 from sessions_app.installers import choosing
 from sessions_app.management import base
-from sessions_app.models import Session
+from sessions_app.models import Project, Session
 
 HOST = "127.0.0.1"
 PORTS_TRIED = 20
@@ -35,11 +41,12 @@ class Command(base.PlainCommand):
     examples = ("setup", "setup --yes --agent claude")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("-y", "--yes", action="store_true", help="ask nothing; the reader then stays off")
+        parser.add_argument("-y", "--yes", action="store_true", help="ask nothing, and leave the reader off")
+        parser.add_argument("--reader", action="store_true", help="turn the reader on without asking")
         parser.add_argument("--port", type=int, help="by default, the port last used, or the next free one")
         choosing.add_flag(parser)
 
-    def handle(self, yes: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
+    def handle(self, yes: bool, reader: bool, port: int | None, agent: list[str] | None, **options: Any) -> None:
         if url := base.team_server():
             call_command("connect", agent=agent, stdout=self.stdout, stderr=self.stderr)
             self.stdout.write(f"This machine uses a team's server, so none is started here. Sign in at {url}")
@@ -55,8 +62,8 @@ class Command(base.PlainCommand):
         self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
         self._heading("Reading your history")
         self._read_history()
-        self._offer_reader(ask=not yes)
-        self._finish()
+        self._attempt(lambda: self._offer_reader(agreed=reader, ask=not yes))
+        self._finish(self._read_newest_project())
         if self.faults:
             raise CommandError(f"Not everything was done. {' '.join(self.faults)}")
 
@@ -84,7 +91,7 @@ class Command(base.PlainCommand):
         """Runs a step. If it fails, the other steps still run, and the failure is reported at the end."""
         try:
             step()
-        except CommandError as error:
+        except (CommandError, UserError) as error:
             self.faults.append(str(error))
 
     def _start(self, port: int | None) -> None:
@@ -124,14 +131,30 @@ class Command(base.PlainCommand):
         count = sessions.count()
         self.stdout.write(f"Kept {counted(count, 'session')} in {projects}." if count else nothing_found())
 
-    def _offer_reader(self, ask: bool) -> None:
-        """Asks whether to turn the reader on. It spends the person's plan, so without `ask` it is only mentioned."""
-        printed = StringIO()  # this is not a terminal, so `reader ask` asks nothing there
-        call_command("reader", "ask", stdout=self.output if ask else printed)
-        self.stdout.write(printed.getvalue(), ending="")
+    def _offer_reader(self, agreed: bool, ask: bool) -> None:
+        if not agreed:
+            if offer := offer_for(self.user):
+                put_offer(self.console, self.user, offer, ask)
+        elif not llm_for(self.user.pk) and (offer := offer_for(self.user, again=True)):
+            self.console.print(f"\n{offer.text}")
+            turn_on(self.console, self.user, offer)
+        else:
+            request_backfill(Session.objects.filter(owner=self.user), summaries=False)
 
-    def _finish(self) -> None:
-        waiting = for_review(self.user, status=Memory.Status.SUGGESTED)
+    def _read_newest_project(self) -> Project | None:
+        """Waits for the reader, if it is about to read history. Returns the project that it reads first."""
+        asked_for = Session.objects.filter(owner=self.user, llm_permit__asked_at__isnull=False)
+        newest = unread_sessions(asked_for).order_by("-ended_at").first()
+        if not newest or not llm_for(self.user.pk):
+            return None
+        self._heading(f"Reading {newest.project.name} for rules (Ctrl-C leaves that to the server)")
+        if left := follow_reading(newest.project):
+            self.stdout.write(f"{counted(left, 'turn')} of it are still unread. `toldonce status` shows how that goes.")
+        return newest.project
+
+    def _finish(self, project: Project | None) -> None:
+        """Ends on the best suggestions: those of the project that the reader has just read, if it has."""
+        waiting = for_review(self.user, project, status=Memory.Status.SUGGESTED)
         if count := waiting.count():
             total = counted(count, "suggestion")
             self._heading(f"The best {SUGGESTIONS_SHOWN} of {total}" if count > SUGGESTIONS_SHOWN else total)

@@ -1,14 +1,12 @@
-import sys
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
-from rich.prompt import Confirm
 
 from learning.llm import agents
 from learning.llm.asking import llm_for
-from learning.management.reader_start import try_in_server
-from learning.memories.reader.offer import Offer, accept, decline, offer_for
+from learning.management.reader_start import put_offer, turn_on
+from learning.memories.reader.offer import decline, offer_for
 from sessions_app.management import base
 
 
@@ -25,7 +23,7 @@ class Command(base.Command):
     def handle(self, answer: str | None, agent: str | None, **options: Any) -> None:
         if answer == "ask":
             if offer := offer_for(self.user):
-                self._ask(offer)
+                put_offer(self.console, self.user, offer, ask=True)
             return
         if answer and (settings.LLM_MODEL or settings.LLM_AGENT):
             raise CommandError("The settings name an LLM. Change TOLDONCE_LLM_MODEL or TOLDONCE_LLM_AGENT instead.")
@@ -39,20 +37,6 @@ class Command(base.Command):
             raise CommandError(f"{wanted} on this machine's PATH. docs/llm.md has the other ways to an LLM.")
         elif answer:
             self.stdout.write(offer.text)
-            self._accept(offer)
+            turn_on(self.console, self.user, offer)
         else:
             self.stdout.write(f"{offer.text} To turn it on: `toldonce reader on`.")
-
-    def _ask(self, offer: Offer) -> None:
-        self.stdout.write(f"\n{offer.text}")
-        if not (sys.stdin.isatty() and self.stdout.isatty()):
-            self.stdout.write("To turn it on: `toldonce reader on`. To hear no more of it: `toldonce reader off`.")
-        elif Confirm.ask("Turn it on?", default=True, console=self.console):
-            self._accept(offer)
-        else:
-            decline(self.user)
-            self.stdout.write("It stays off. `toldonce reader on` turns it on.")
-
-    def _accept(self, offer: Offer) -> None:
-        accept(self.user, offer, trial=try_in_server)
-        self.stdout.write(f"{offer.name} is on, and answered a test question. The server reads your newest project first.")

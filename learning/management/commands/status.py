@@ -10,6 +10,7 @@ from django.db import OperationalError
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
 from learning.management.arguments import add_json
+from learning.memories.reader.offer import reader_off_notice
 from learning.models.memories import Memory
 from learning.reports import health, mailing
 from learning.reports.health import Problem
@@ -100,8 +101,7 @@ class Command(base.Command):
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
-        llm = llm_for(self.user.pk)
-        yield f"LLM: {llm.name}" if llm else "LLM: none (see `toldonce reader`)"
+        yield f"The reader is on: {llm.name}" if (llm := llm_for(self.user.pk)) else reader_off_notice(self.user)
         yield f"Digest: {mailing.describe(self.user)}"
         if not tokens.has_table(tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"

@@ -1,8 +1,8 @@
 """Checking the reader's answer against the turns that it was given, and storing what holds."""
 
 import hashlib
-import unicodedata
 from dataclasses import asdict, replace
+from textwrap import wrap
 from typing import Any
 
 from learning.jobs import queue
@@ -14,11 +14,12 @@ from learning.models.llm import Reading
 from learning.text.formatting import one_line
 from learning.text.safeguards import bypasses
 from learning.text.sentences import split_sentences
-from learning.text.words import terms_of, words
+from learning.text.words import ends_in_negation, has_quote, terms_of
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event
 
 MAX_TEXT = 300
+MAX_QUOTE = 240
 
 
 def store_answer(batch: Batch, answer: ReaderAnswer | None, reader: str) -> int:
@@ -42,12 +43,7 @@ def store_answer(batch: Batch, answer: ReaderAnswer | None, reader: str) -> int:
 def adds_a_bypass(text: str, source: str) -> bool:
     """Whether `text` names a way round a safeguard that `source` does not, other than to forbid it."""
     added = bypasses(text) - bypasses(source)
-    return any(not _ends_in_negation(text.partition(bypass)[0]) for bypass in added)
-
-
-def _ends_in_negation(text: str) -> bool:
-    """Whether a word that came next would be ruled out, as it would after "Never run"."""
-    return "placeholder" in terms_of(f"{text} placeholder").ruled_out
+    return any(not ends_in_negation(text.partition(bypass)[0]) for bypass in added)
 
 
 def _reading(
@@ -72,14 +68,14 @@ def _feedback_kinds(answer: ReaderAnswer, number: int) -> list[str]:
 def _findings_by_turn(found: FoundMemory, batch: Batch) -> dict[int, Finding]:
     """Returns a finding for each cited turn that really has the quoted words. An unfit memory has none."""
     typed = {number: turn.prompt.text for number, turn in enumerate(batch.turns, 1)}
-    quotes = {one.turn: one.quote for one in found.turns if one.turn in typed and _quotes(one.quote, typed[one.turn])}
+    quotes = {one.turn: one.quote for one in found.turns if one.turn in typed and has_quote(typed[one.turn], one.quote)}
     if not quotes or len(found.text) > MAX_TEXT or adds_a_bypass(found.text, " ".join(quotes.values())):
         return {}
     finding = _as_finding(found, batch, first_turn=min(quotes))
     if not finding.text and not finding.overturns:
         return {}
     return {
-        number: replace(finding, quote=_sentence_with(quote, typed[number]))
+        number: replace(finding, quote=_evidence_for(quote, typed[number]))
         for number, quote in quotes.items()
         if not _reverses(finding.text, quote)
     }
@@ -106,19 +102,13 @@ def _as_finding(found: FoundMemory, batch: Batch, first_turn: int) -> Finding:
     return replace(finding, guard=found.guard.model_dump()) if found.guard else finding
 
 
-def _quotes(quote: str, text: str) -> bool:
-    """Whether the words of `quote` occur in `text`, in order. Case, marks and spacing do not count."""
-    return bool(plain := _plain(quote)) and f" {plain} " in f" {_plain(text)} "
-
-
-def _plain(text: str) -> str:
-    return " ".join(word for word in words(unicodedata.normalize("NFKC", text)) if word not in "?!")
-
-
-def _sentence_with(quote: str, text: str) -> str:
-    """What to show as evidence: a short turn whole, else the sentence quoted from, else the quote."""
-    fitting = (part for part in (text, *split_sentences(text)) if len(part) <= 240 and _quotes(quote, part))
-    return one_line(next(fitting, quote), 240)
+def _evidence_for(quote: str, text: str) -> str:
+    """Returns the person's own words around a quote: a short turn whole, else its sentence, else a stretch of that."""
+    lines = wrap(text, MAX_QUOTE // 3, drop_whitespace=False)
+    stretches = ["".join(lines[start : start + 3]) for start in range(len(lines))]
+    parts = [text, *split_sentences(text), *stretches]
+    fitting = (part for part in parts if len(part) <= MAX_QUOTE and has_quote(part, quote))
+    return one_line(next(fitting, text), MAX_QUOTE)
 
 
 def _reverses(text: str, quote: str) -> bool:

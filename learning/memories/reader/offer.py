@@ -9,13 +9,13 @@ from django.conf import settings
 
 from learning.llm import agents
 from learning.llm.asking import llm_for
-from learning.memories.reader.trial import try_llm
-from sessions_app.common.errors import UserError
 from learning.llm.backfill import request_backfill
 from learning.memories.reader.batches import count_unread, unread_sessions
+from learning.memories.reader.trial import try_llm
 from learning.models.llm import AgentConsent
 from learning.text.formatting import compact, counted
 from sessions_app.accounts.tokens import local_user
+from sessions_app.common.errors import UserError
 from sessions_app.models import Session, User
 
 TOKENS_A_TURN = 150  # see docs/measurements.md
@@ -70,8 +70,10 @@ def reader_off_notice(user: User) -> str:
     """Returns what the reader would add for this user, or "" if it is on."""
     if llm_for(user.pk):
         return ""
-    how = "`toldonce reader on` turns it on" if offer_for(user, again=True) else "/learn-from-project does the same"
-    return f"The reader is off. {WHAT_IT_ADDS} {how}."
+    how = "To have the agent in a session read your turns, type /learn-from-project."
+    if offer_for(user, again=True):
+        how = "To turn it on, run `toldonce reader on`."
+    return f"The reader is off. {WHAT_IT_ADDS} {how}"
 
 
 def accept(user: User, offer: Offer, trial: Callable[[User], None] = try_llm) -> None:

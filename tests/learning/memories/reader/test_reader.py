@@ -1,4 +1,3 @@
-import os
 import re
 from datetime import timedelta
 
@@ -14,8 +13,9 @@ from learning.llm.backfill import request_backfill
 from learning.memories import curation
 from learning.memories.reader import batches
 from learning.memories.reader.answers import adds_a_bypass
+from learning.memories.reader.question import READ
 from learning.models.feedback import Feedback
-from learning.models.llm import AgentConsent, Reading
+from learning.models.llm import Reading
 from learning.models.memories import Memory
 from learning.upkeep.forgetting import forget_session
 from sessions_app.models import Session
@@ -244,26 +244,55 @@ def test_learn_waits_for_the_reader_and_says_what_it_spent(llm, keep, command):
         command("learn", "--llm", "--only", "memories")
 
 
-@pytest.fixture
-def claude_installed(tmp_path, monkeypatch, no_embedder):
-    """Only its name is looked for. tests/system/test_claude_code.py runs the real one."""
-    (program := tmp_path / "bin/claude").parent.mkdir()
-    program.touch(0o700)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.defpath}")
+def test_the_schema_is_sent_once(llm, read):
+    read(said("push it as a draft"))
+    [(_, body, _)] = llm.requests
+    assert body["response_format"]["json_schema"]["schema"] == READ.schema
+    assert '"turns": [{"turn": integer, "quote": string}]' in body["messages"][0]["content"]
+    assert "additionalProperties" not in body["messages"][0]["content"]
 
 
-def test_the_agent_is_offered_with_its_cost_until_the_person_answers(claude_installed, keep, command, signed_in):
-    keep(said("one", "two"))
-    for shown in (command("learn"), command("connect"), signed_in.get("/review").text):
-        assert "Claude Code can read what you typed" in shown and "3 turns so far will take about" in shown
-    signed_in.post("/reader", {"answer": "off"})
-    assert "can read" not in command("learn") + signed_in.get("/review").text
-    assert "Claude Code is on" in command("reader", "on")
-    assert "Claude Code reads your sessions" in command("reader")
+def test_a_turn_that_was_sent_again_counts_once(llm, read):
+    pasted = "Rework the gift card page, and when you are done push it as a draft."
+    retyped = Transcript().user("Add the tax").user("Add the tax line too").reply().user("next").reply().user("next")
+    answer = finds({"quote": "as a draft", "text": DRAFT, "certainty": "likely"})
+    read(retyped, Transcript(hours_ago=5).user(pasted), Transcript(hours_ago=5.1).user(pasted), answer=answer)
+    [record] = llm.asked("read")
+    assert sorted(re.findall(r"^\d+> (.*)", record, re.M)) == ["Add the tax line too", pasted, "next", "next"]
+    assert texts() == [] and batches.count_unread(Session.objects.all()) == 0
 
 
-def test_nobody_else_is_offered_this_machines_agent(claude_installed, client, other_user):
-    client.force_login(other_user)
-    assert "can read" not in client.get("/review").text
-    client.post("/reader", {"answer": "on"})
-    assert not AgentConsent.objects.exists()
+def test_a_long_turn_keeps_the_persons_words_between_what_was_pasted(llm, read):
+    log = "\n".join(f"2031-03-12T09:{minute:02}:00Z ERR cart/{minute}.py:17 code=503" for minute in range(60))
+    read(said(f"{log}\nnext time look at the staging logs before you guess\n{log}"))
+    [record] = llm.asked("read")
+    assert "next time look at the staging logs before you guess" in record and record.count("code=503") < 10
+
+
+def test_evidence_is_in_the_persons_words_and_not_the_readers(read):
+    turn = "so " + "the basket is slow and " * 20 + "ALWAYS, push it as a Draft " + "and the till is slow " * 20
+    found = {"text": DRAFT, "turns": [{"turn": 2, "quote": "always push it as a draft"}]}
+    read(said(turn), answer=completion({"memories": [found]}))
+    quote = Memory.objects.get().evidence.get().quote
+    assert quote in turn and "ALWAYS, push it as a Draft" in quote
+
+
+def test_a_sessions_turns_are_read_when_it_ends(llm, keep, api):
+    (session,) = keep(said("a new turn", days_ago=0.01))
+    assert not llm.asked("read")
+    api.send("hooks", {"hook_event_name": "SessionEnd", "session_id": session.sid})
+    catch_up()
+    assert "a new turn" in llm.asked("read")[0]
+
+
+def test_pitfalls_with_one_cause_become_one(llm, read):
+    def fails(command, error, days_ago):
+        transcript = Transcript(hours_ago=days_ago * 24).user("Go")
+        return transcript.bash(command, f"Exit code 1\n{error}", failed=True).reply()
+
+    text = "Start the VPN first, or `ship release` and `stock sync` fail."
+    verdicts = [{"number": 1, "keep": True, "text": text}, {"number": 2, "keep": True, "same_as": 1}]
+    llm.script["pitfall"] = completion({"verdicts": verdicts})
+    failures = [("ship release", "error: a VPN is required"), ("stock sync", "fatal: you must be on the VPN")]
+    read(*(fails(*failure, days_ago) for failure in failures for days_ago in (2, 4)))
+    assert [(memory.text, memory.session_count) for memory in Memory.objects.all()] == [(text, 4)]
