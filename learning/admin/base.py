@@ -1,7 +1,7 @@
 """Admins that show each user only their own rows, superusers included."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
@@ -12,14 +12,14 @@ from django.utils.html import format_html
 
 from learning.text.formatting import counted
 from learning.views.base import turn_url
+from sessions_app.api.auth import user_of
 from sessions_app.common.errors import UserError
-from sessions_app.models import User
 
 M = TypeVar("M", bound=Model)
 
 
 class OwnedAdmin(admin.ModelAdmin[M]):
-    """Read-only but for its actions, unless `editable`. Any member of staff may curate what is theirs."""
+    """Lists the user's own rows. Only its actions change them, unless it is `editable`."""
 
     owner_field = "owner"
     editable = False
@@ -46,7 +46,7 @@ class OwnedAdmin(admin.ModelAdmin[M]):
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
-        """Deleting here would leave behind what was learned; forgetting is on the pages."""
+        """Never: deleting here would leave behind what was learned. The dashboard has Forget for that."""
         return False
 
     def log_change(self, request: HttpRequest, obj: M, message: Any) -> LogEntry:
@@ -72,7 +72,7 @@ class ReadOnlyInline(admin.TabularInline[M, Any]):
 
 
 def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callable[..., None]:
-    """An action that calls `do` on each chosen row. A UserError leaves that row as it was, and is shown."""
+    """Return an action that calls `do` on each chosen row. A UserError is shown, and leaves that row as it was."""
 
     @admin.action(description=description)
     def action(model_admin: admin.ModelAdmin[Any], request: HttpRequest, rows: QuerySet[Any]) -> None:
@@ -83,15 +83,12 @@ def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callab
                 done += 1
             except UserError as error:
                 messages.error(request, str(error))
-        nouns = str(model_admin.opts.verbose_name), str(model_admin.opts.verbose_name_plural)
-        messages.success(request, f"{description}: done for {counted(done, *nouns)}.")
+        if done:
+            count = counted(done, str(model_admin.opts.verbose_name), str(model_admin.opts.verbose_name_plural))
+            messages.success(request, f"{description}: done for {count}.")
 
     action.__name__ = name
     return action
-
-
-def user_of(request: HttpRequest) -> User:
-    return cast(User, request.user)
 
 
 def session_link(sid: str, uuid: str = "") -> str:

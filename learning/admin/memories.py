@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from learning.admin.base import OwnedAdmin, ReadOnlyInline, session_link, user_of
+from learning.admin.base import OwnedAdmin, ReadOnlyInline, session_link
 from learning.guards.backtest import describe_backtest
 from learning.guards.description import FIELDS, Description
 from learning.guards.editing import remove_guard, set_guard
@@ -24,6 +24,7 @@ from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
 from learning.views.base import report, seen_stamps
+from sessions_app.api.auth import user_of
 from sessions_app.common.errors import UserError
 
 GUARD_FIELDS = (*FIELDS, "guard_mode")
@@ -69,8 +70,8 @@ class EvidenceInline(ReadOnlyInline[Evidence]):
         return session_link(evidence.session.sid, evidence.uuid)
 
 
-def curating(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., None]:
-    """An action on each chosen memory that is still as the list showed it. One Undo covers them all."""
+def memory_action(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., None]:
+    """Return an action on the chosen memories, skipping any changed since the list was shown. One Undo covers all."""
 
     @admin.action(description=description)
     def action(model_admin: admin.ModelAdmin[Memory], request: HttpRequest, memories: QuerySet[Memory]) -> None:
@@ -102,17 +103,17 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         ("Guard", {"fields": [*GUARD_FIELDS, "backtest"], "description": "One pattern a line. All empty: no guard."}),
     ]
     actions = [
-        curating("approve", "Approve", curation.ACTIONS["approve"]),
-        curating(
+        memory_action("approve", "Approve", curation.ACTIONS["approve"]),
+        memory_action(
             "promote", f"Promote to {Memory.Tier.ANCHORS.label}", partial(curation.edit, tier=Memory.Tier.ANCHORS)
         ),
-        curating(
+        memory_action(
             "demote", f"Demote to {Memory.Tier.LONGTERM.label}", partial(curation.edit, tier=Memory.Tier.LONGTERM)
         ),
         "merge",
-        curating("dismiss", "Dismiss", curation.ACTIONS["dismiss"]),
-        curating("retire", "Retire", curation.ACTIONS["retire"]),
-        curating("restore", "Restore as a suggestion", curation.ACTIONS["restore"]),
+        memory_action("dismiss", "Dismiss", curation.ACTIONS["dismiss"]),
+        memory_action("retire", "Retire", curation.ACTIONS["retire"]),
+        memory_action("restore", "Restore as a suggestion", curation.ACTIONS["restore"]),
     ]
 
     def action_checkbox(self, memory: Memory) -> SafeString:
@@ -157,7 +158,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
 
     @admin.action(description="Merge into the best of them…")
     def merge(self, request: HttpRequest, memories: QuerySet[Memory]) -> HttpResponse | None:
-        """Lead to the page that shows the result and asks."""
+        """Redirect to the page that previews the merge. The memory that stays is a rule, or else the best scored."""
         if len(memories) < 2:
             messages.error(request, "Choose two or more memories to merge.")
             return None
@@ -167,7 +168,9 @@ class MemoryAdmin(OwnedAdmin[Memory]):
 
 
 def _save(request: HttpRequest, pk: int, form: MemoryForm) -> None:
-    memory, given, changed = Memory.objects.get(id=pk), form.cleaned_data, set(form.changed_data)
+    memory = Memory.objects.get(id=pk)
+    given = form.cleaned_data
+    changed = set(form.changed_data)
     with recorded(user_of(request), [memory]) as record:
         try:
             curation.edit(memory, given["text"], given["tier"], given["kind"])

@@ -18,10 +18,10 @@ from learning.summaries.reads import title_of, with_summary
 from learning.text.formatting import one_line, percent
 from sessions_app.models import Session
 
-PROJECT = ("session__project", admin.RelatedOnlyFieldListFilter)
+PROJECT_FILTER = ("session__project", admin.RelatedOnlyFieldListFilter)
 
 
-def _labelling(label_one: Callable[..., None]) -> list[Callable[..., None]]:
+def _label_actions(label_one: Callable[..., None]) -> list[Callable[..., None]]:
     actions = [for_each(one, f"Label {one}", partial(label_one, label=one)) for one in QualityAnchor.Label.values]
     return [*actions, for_each("unlabel", "Remove the label", partial(label_one, label=None))]
 
@@ -36,9 +36,9 @@ def _relabel(feedback: Feedback, kinds: set[str]) -> None:
 
 class FeedbackAdmin(OwnedAdmin[Feedback]):
     owner_field = "session__owner"
-    list_display = ["said", "kind", "sure", "frustrated", "labelled", "timestamp", "turn"]
+    list_display = ["said", "kind", "confidence_percent", "frustration_percent", "labelled", "timestamp", "turn"]
     list_display_links = None
-    list_filter = ["kind", "labelled", "author", PROJECT]
+    list_filter = ["kind", "labelled", "author", PROJECT_FILTER]
     list_select_related = ["session"]
     search_fields = ["text"]
     ordering = ["-timestamp"]
@@ -52,11 +52,11 @@ class FeedbackAdmin(OwnedAdmin[Feedback]):
         return one_line(feedback.text, 200)
 
     @admin.display(description="Confidence", ordering="confidence")
-    def sure(self, feedback: Feedback) -> str:
+    def confidence_percent(self, feedback: Feedback) -> str:
         return percent(feedback.confidence)
 
     @admin.display(description="Frustration", ordering="frustration")
-    def frustrated(self, feedback: Feedback) -> str:
+    def frustration_percent(self, feedback: Feedback) -> str:
         return percent(feedback.frustration or None)
 
     def turn(self, feedback: Feedback) -> str:
@@ -71,7 +71,7 @@ class SessionAdmin(OwnedAdmin[Session]):
     search_fields = ["summary__title", "^sid"]
     ordering = ["-started_at"]
     fields = ["sid", "project", "started_at"]
-    actions = _labelling(set_label)
+    actions = _label_actions(set_label)
 
     def about(self, session: Session) -> str:
         return one_line(title_of(session), 100)
@@ -94,9 +94,9 @@ class QualityAnchorAdmin(OwnedAdmin[QualityAnchor]):
     owner_field = "session__owner"
     list_display = ["about", "label", "labelled_at", "page"]
     list_display_links = None
-    list_filter = ["label", PROJECT]
+    list_filter = ["label", PROJECT_FILTER]
     ordering = ["-labelled_at"]
-    actions = _labelling(_label_anchor)
+    actions = _label_actions(_label_anchor)
 
     def about(self, anchor: QualityAnchor) -> str:
         return one_line(title_of(anchor.session), 100)
@@ -113,7 +113,7 @@ class SummaryAdmin(OwnedAdmin[Summary]):
 
     owner_field = "session__owner"
     list_display = ["title", "text", "page"]
-    list_filter = [PROJECT]
+    list_filter = [PROJECT_FILTER]
     search_fields = ["title", "text"]
     ordering = ["-session__started_at"]
     fields = ["title", "text", "goal", "outcome", "files", "page"]

@@ -4,19 +4,38 @@ from functools import wraps
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask
 
-from learning.admin import memories, sessions, setup
-from learning.admin.base import user_of
+from learning.admin import accounts, memories, projects, sessions
 from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
+from learning.views.base import as_id
+from sessions_app.api.auth import user_of
 from sessions_app.models import Device, Project, Session, User
 
+
+class ScheduleAdmin(admin.ModelAdmin[Any]):
+    """Replaces beat's own admin, which needs inline scripts, and a broker to run a task from the web process."""
+
+    list_display = ["name", "enabled", "interval", "crontab", "last_run_at"]
+    list_select_related = ["interval", "crontab"]
+    fields = ["name", "task", "enabled", "interval", "crontab", "last_run_at"]
+    readonly_fields = ["task", "last_run_at"]
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    has_delete_permission = has_add_permission
+
+
+# Each section's models, with their titles and admins
 SECTIONS: dict[str, dict[Any, tuple[str, type[admin.ModelAdmin[Any]]]]] = {
     "Curation": {
         Memory: ("Memories", memories.MemoryAdmin),
@@ -26,12 +45,12 @@ SECTIONS: dict[str, dict[Any, tuple[str, type[admin.ModelAdmin[Any]]]]] = {
         Summary: ("Summaries", sessions.SummaryAdmin),
     },
     "Setup": {
-        Project: ("Projects", setup.ProjectAdmin),
-        Device: ("Devices", setup.DeviceAdmin),
-        User: ("Users and digests", setup.UserAdmin),
+        Project: ("Projects", projects.ProjectAdmin),
+        Device: ("Devices", accounts.DeviceAdmin),
+        User: ("Users and digests", accounts.UserAdmin),
     },
     "Schedules": {
-        PeriodicTask: ("Periodic tasks", setup.ScheduleAdmin),
+        PeriodicTask: ("Periodic tasks", ScheduleAdmin),
         IntervalSchedule: ("Intervals", admin.ModelAdmin),
         CrontabSchedule: ("Crontabs", admin.ModelAdmin),
     },
@@ -57,13 +76,17 @@ class CurationSite(admin.AdminSite):
         return [section for section in sections if section["models"]]
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Wrap each of the admin's views, to check the chosen ids and to show times in the user's zone."""
+
         @wraps(view)
-        def in_own_zone(request: HttpRequest, *args: Any, **options: Any) -> Any:
+        def wrapper(request: HttpRequest, *args: Any, **options: Any) -> Any:
+            if not all(map(as_id, request.POST.getlist(ACTION_CHECKBOX_NAME))):  # Django would raise a ValueError
+                raise BadRequest("A chosen row's id is not a number.")
             with timezone.override(user_of(request).zone):
                 response = view(request, *args, **options)
                 return response.render() if isinstance(response, TemplateResponse) else response
 
-        return super().admin_view(in_own_zone, cacheable)
+        return super().admin_view(wrapper, cacheable)
 
 
 site = CurationSite()

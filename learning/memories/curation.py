@@ -66,6 +66,10 @@ ACTIONS: dict[str, Callable[[Memory], None]] = {
 
 
 def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind: str | None = None) -> None:
+    if tier and tier not in Memory.Tier.values:
+        raise UserError(f"The tier must be one of: {', '.join(Memory.Tier.values)}.")
+    if kind and kind not in Memory.Kind.values:
+        raise UserError(f"The kind must be one of: {', '.join(Memory.Kind.values)}.")
     before = memory.text
     _change(
         memory,

@@ -16,7 +16,7 @@ from learning.models.memories import Memory
 from learning.search.query import Hit
 from learning.summaries.reads import title_of
 from learning.text import formatting
-from learning.views import base, conversation, markup, notices
+from learning.views import base, markup, notices, stretches
 from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event
 
@@ -31,19 +31,19 @@ register.filter("backtest_summary", backtest.summary)
 register.filter("described", describe)
 register.filter("highlighted", markup.highlighted)
 register.filter("plain", notices.plain)
-register.filter("is_shortened", conversation.is_shortened)
+register.filter("is_shortened", stretches.is_shortened)
 register.filter("turn_url", base.turn_url)
 
 
 @register.filter
 def counted(number: int, noun: str) -> str:
-    """A number with its noun, which may bring its plural: "memory,memories"."""
+    """Return a number with its noun. An irregular plural follows a comma: "memory,memories"."""
     return formatting.counted(number, *noun.split(","))
 
 
 @register.filter
 def hit_url(hit: Hit) -> str:
-    """The address of the event that a search found, with the words to highlight in it."""
+    """Return the address of the event that a search found, with the words to highlight in it."""
     if not hit.uuid:
         return base.turn_url(hit.session.sid)
     words = " ".join(dict.fromkeys(piece for piece, matches in hit.pieces if matches))
@@ -53,13 +53,13 @@ def hit_url(hit: Hit) -> str:
 
 @register.simple_tag(takes_context=True)
 def marked(context: template.Context, event: Event, text: str) -> str:
-    """Some text of an event, with the words that were searched for highlighted if it is the event that was found."""
+    """Return an event's text, with the search terms highlighted if this is the event that the search found."""
     return markup.highlighted(conditional_escape(text), context["terms"] if event.id == context.get("target") else ())
 
 
 @register.filter
 def breakable(path: str) -> str:
-    """A path that wraps after a slash rather than inside a name."""
+    """Return a path that wraps after a slash rather than inside a name."""
     return SafeString(escape(path).replace("/", "/<wbr>"))
 
 
@@ -67,12 +67,14 @@ def breakable(path: str) -> str:
 def ago(moment: datetime | None) -> str:
     if moment is None:
         return "never"
-    local, now = timezone.localtime(moment), timezone.localtime()
-    passed = now - local
+    local = timezone.localtime(moment)
+    passed = timezone.localtime() - local
     if not timedelta(minutes=-5) < passed < timedelta(days=7):
         words = formatting.day(moment)
+    elif passed < timedelta(minutes=1):
+        words = "just now"
     else:
-        words = f"{_roughly(passed)} ago" if passed >= timedelta(minutes=1) else "just now"
+        words = f"{_roughly(passed)} ago"
     return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), formatting.moment(moment), words)
 
 
@@ -88,7 +90,7 @@ def waiting_count(user: User) -> int:
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.RequestContext, text: str, *pages: str) -> str:
-    """A link to the first of `pages`, marked while any of them is shown."""
+    """Return a link to the first of `pages`, marked as current while any of them is shown."""
     match = context.request.resolver_match
     current = "page" if match and match.url_name in pages else "false"
     return format_html('<a href="{}" aria-current="{}">{}</a>', reverse(pages[0]), current, text)
@@ -101,7 +103,7 @@ def card_button(context: template.Context, text: str, action: str, key: str, sty
 
 @register.simple_tag(takes_context=True)
 def card_link(context: template.Context, text: str, panel: str, key: str, style: str = "button") -> str:
-    """Opens a panel of the card in place."""
+    """Return a link that opens a panel of the card in place."""
     url = f"{context['here']}?panel={panel}"
     return format_html('<a class="{}" href="{}" hx-get="{}" data-key="{}">{}</a>', style, url, url, key, text)
 

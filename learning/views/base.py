@@ -26,9 +26,10 @@ View = Callable[..., HttpResponseBase]
 
 
 def view(*methods: str) -> Callable[[View], View]:
-    """Calls the view with the signed-in user, in their time zone.
+    """Decorate a view, which is then called with the signed-in user, in their time zone.
 
-    What it cannot find is a 404. A UserError in answer to a form is shown on the page that held the form.
+    A missing object is a 404. A UserError is shown: after a POST on the page that held the form, and otherwise on a
+    page of its own. Any other error is left to Django, which logs it and shows the 500 page.
     """
 
     def decorate(function: View) -> View:
@@ -36,7 +37,7 @@ def view(*methods: str) -> Callable[[View], View]:
         @cache_control(private=True, no_cache=True)
         @wraps(function)
         def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-            if "%00" in request.get_full_path() + request.POST.urlencode():  # PostgreSQL cannot even look for one
+            if "%00" in request.get_full_path() + request.POST.urlencode():  # PostgreSQL refuses a query with a NUL
                 raise BadRequest("A NUL character is not text.")
             user = cast(User, request.user)
             try:
@@ -46,7 +47,7 @@ def view(*methods: str) -> Callable[[View], View]:
                 raise Http404 from error
             except UserError as error:
                 if request.method != "POST":
-                    raise
+                    return render(request, "400.html", {"cause": str(error)}, status=400)
                 messages.error(request, str(error))
                 return back(request)
 
@@ -59,20 +60,20 @@ def from_htmx(request: HttpRequest) -> bool:
     return bool(HtmxDetails(request))
 
 
-def report(request: HttpRequest, said: str, record: Undo | None = None) -> None:
-    """Have the next page say what was done, with an Undo button if there is a record of it."""
-    messages.success(request, said, extra_tags=str(record.pk) if record and record.pk else "")
+def report(request: HttpRequest, message: str, undo: Undo | None = None) -> None:
+    """Show a message on the next page, with an Undo button if `undo` recorded a change."""
+    messages.success(request, message, extra_tags=str(undo.pk) if undo and undo.pk else "")
 
 
 def seen_stamps(request: HttpRequest, field: str = "seen") -> list[str]:
-    """The `Memory.stamp` of each memory that the form's page showed."""
+    """Return the `Memory.stamp` of each memory as the form's page showed it."""
     return " ".join(request.POST.getlist(field)).split()
 
 
-def back(request: HttpRequest, said: str = "", otherwise: str = "/") -> HttpResponse:
-    """Return to the page that held the form."""
-    if said:
-        report(request, said)
+def back(request: HttpRequest, message: str = "", otherwise: str = "/") -> HttpResponse:
+    """Return to the page that held the form, and show `message` there."""
+    if message:
+        report(request, message)
     if from_htmx(request):
         return HttpResponseClientRefresh()
     referer = request.headers.get("Referer", "")
@@ -80,23 +81,27 @@ def back(request: HttpRequest, said: str = "", otherwise: str = "/") -> HttpResp
 
 
 def confirm(request: HttpRequest, question: str, consequence: str, verb: str, cancel: str) -> HttpResponse:
-    """A page that asks, and posts the answer to its own address."""
+    """Render a page that asks a question, and posts the answer to its own address."""
     context = {"question": question, "consequence": consequence, "verb": verb, "cancel": cancel}
     return render(request, "pages/confirm.html", context)
 
 
 def chosen_project(request: HttpRequest, user: User) -> Project | None:
+    """Return the project that `?project=` names, or None without that. An unknown one is a 404."""
     slug = request.GET.get("project")
-    project = named_project(user, slug) if slug else None
-    if slug and not project:
+    if not slug:
+        return None
+    project = named_project(user, slug)
+    if not project:
         raise Project.DoesNotExist
     return project
 
 
-def number(text: str | None) -> int:
-    """An id from a request. Anything else is 0, which names nothing."""
+def as_id(text: str | None) -> int:
+    """Return an id from a request. Anything else gives 0, which no row has."""
     return int(text) if text and text.isdecimal() and len(text) < 19 else 0
 
 
 def turn_url(sid: str, uuid: str = "") -> str:
+    """Return the address of a session's page, opened at the record `uuid` if one is given."""
     return reverse("session", args=[sid]) + (f"?{urlencode({'at': uuid})}#here" if uuid else "")

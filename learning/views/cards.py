@@ -9,7 +9,7 @@ from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from sessions_app.models import User
 
-ON_HOME = 3
+ON_HOME = 3  # suggestions on the home page
 MODES = {
     Guard.Mode.OFF: "Does nothing",
     Guard.Mode.WARN: "Lets the call run, then reminds the agent",
@@ -23,8 +23,8 @@ class Card:
     memory: Memory
     own: bool
     evidence: list[Evidence]  # newest first
-    record: Record | None  # of one that is or was a rule
-    home: str  # the slug of the project that it could be narrowed to
+    record: Record | None  # how it has worked, if it is or was a rule
+    latest_project: str  # the slug of its newest evidence's project, which a global memory can be narrowed to
 
     @property
     def guard(self) -> Guard | None:
@@ -32,12 +32,14 @@ class Card:
 
     @property
     def seen(self) -> str:
-        """The stamps that its forms send: its own, and that of the memory which it is shown beside."""
-        return " ".join(memory.stamp for memory in (self.memory, self.own and self.memory.replaces) if memory)
+        """The stamps that the card's forms send: the memory's, and that of the memory it would replace."""
+        if self.own and self.memory.replaces:
+            return f"{self.memory.stamp} {self.memory.replaces.stamp}"
+        return self.memory.stamp
 
     @property
     def quotes(self) -> list[tuple[str, list[Evidence]]]:
-        """The evidence, with the same words gathered together."""
+        """Each distinct quote, with the evidence that has it."""
         found: dict[str, list[Evidence]] = {}
         for one in self.evidence:
             found.setdefault(one.quote, []).append(one)
@@ -53,14 +55,14 @@ class Card:
 
     @property
     def modes(self) -> list[tuple[str, str, bool]]:
-        """Each mode, what it does, and whether it is the one after the guard's own."""
-        following = dict(zip(MODES, [*list(MODES)[1:], Guard.Mode.OFF], strict=True))
-        upcoming = following[Guard.Mode(self.memory.guard.mode)]
+        """Each mode, what it does, and whether it comes after the guard's present mode, and so has the shortcut key."""
+        order = list(MODES)
+        upcoming = order[(order.index(Guard.Mode(self.memory.guard.mode)) + 1) % len(order)]
         return [(mode, meaning, mode == upcoming) for mode, meaning in MODES.items()]
 
 
 def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
-    """The suggestions to add to those `shown`, so that Home has a few waiting."""
+    """Return the suggestions that fill the home page up again, given the ids of the memories that it shows."""
     waiting = for_review(user, status=Memory.Status.SUGGESTED)
     room = ON_HOME - (waiting.filter(id__in=shown).count() if shown else 0)
     return cards(user, waiting.exclude(id__in=shown), limit=room) if room > 0 else []
@@ -73,6 +75,6 @@ def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> lis
     found = []
     for memory in rows:
         evidence = list(memory.evidence.all())
-        home = slugs.get(evidence[0].session.project_id, "") if evidence else ""
-        found.append(Card(memory, memory.owner_id == user.pk, evidence, history.get(memory.pk), home))
+        latest_project = slugs.get(evidence[0].session.project_id, "") if evidence else ""
+        found.append(Card(memory, memory.owner_id == user.pk, evidence, history.get(memory.pk), latest_project))
     return found

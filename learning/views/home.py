@@ -34,7 +34,8 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     }
     if not Session.objects.visible_to(user).exists():
         return render(request, "pages/welcome.html", context)
-    since, to_label = timezone.now() - timedelta(days=1), next_to_label(user)
+    since = timezone.now() - timedelta(days=1)
+    to_label = next_to_label(user)
     context |= {
         "today": Session.objects.with_content().filter(owner=user, ended_at__gte=since).count(),
         "hits": GuardHit.objects.filter(user=user, at__gte=since).count(),
@@ -59,11 +60,11 @@ def progress(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _first_steps(user: User) -> dict[str, Any]:
-    kept = Session.objects.filter(owner=user).count()
+    session_count = Session.objects.filter(owner=user).count()
     return {
         "progress": health.progress(user),
-        "session_count": kept,
-        "unscanned": 0 if kept else health.unscanned(user),
+        "session_count": session_count,
+        "unscanned": 0 if session_count else health.unscanned(user),
         "connected": user.devices.filter(revoked_at=None).exists(),
         "folder": default_folder() if settings.SCAN and user == local_user() else None,
         "url": settings.PUBLIC_URL or local_server.url(),

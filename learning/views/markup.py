@@ -1,4 +1,4 @@
-"""Transcript text as HTML. Its own HTML stays text, and nothing in it is fetched."""
+"""Transcript text as HTML. Any HTML in the text is escaped, and nothing that it links to is fetched."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from learning.search import snippets
 
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
-_CODE = re.compile(r"`([^`]+)`")
+_CODE = re.compile(r"`([^`]+)`")  # `uv add`
 _NOT_TEXT = re.compile(r"(<[^>]*>|&#?\w+;)")  # <a href="…"> and &amp;
 _CONTEXT = 3  # unchanged lines shown around a change
 
@@ -34,28 +34,32 @@ def markdown(text: str) -> SafeString:
 
 
 def with_code(text: str) -> SafeString:
-    """One line as HTML, in which only backticks mean anything."""
+    """Return one line as HTML, with backticks as its only markup."""
     return mark_safe(_CODE.sub(r"<code>\1</code>", escape(text)))
 
 
 def highlighted(html: str, terms: Collection[str]) -> SafeString:
-    """`html`, which is already escaped, with a mark around each of the search terms in its text."""
+    """Return `html`, which is already escaped, with `<mark>` around each search term in its text."""
     if not terms:
         return SafeString(html)
     parts = _NOT_TEXT.split(html)
-    for number, text in list(enumerate(parts))[::2]:
+    for number in range(0, len(parts), 2):  # the odd parts are tags and entities
+        text = parts[number]
         pieces = snippets.pieces(text, snippets.matches(text, terms))
         parts[number] = "".join(f"<mark>{piece}</mark>" if marked else piece for piece, marked in pieces)
     return SafeString("".join(parts))
 
 
 def diff(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """Lines, each `same`, `removed` or `added`, with a `gap` where unchanged ones are left out."""
-    before, after = old.splitlines(), new.splitlines()
+    """Yield each line as `same`, `removed` or `added`, and a `gap` where unchanged lines are left out."""
+    before = old.splitlines()
+    after = new.splitlines()
     for number, group in enumerate(SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT)):
         if number:
             yield "gap", "…"
         for operation, start, end, new_start, new_end in group:
-            yield from (("same" if operation == "equal" else "removed", line) for line in before[start:end])
-            if operation != "equal":
+            if operation == "equal":
+                yield from (("same", line) for line in before[start:end])
+            else:
+                yield from (("removed", line) for line in before[start:end])
                 yield from (("added", line) for line in after[new_start:new_end])

@@ -19,7 +19,7 @@ from learning.models.memories import Memory, MemoryQuerySet
 from learning.reports import health
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted
-from learning.views.base import back, chosen_project, number, report, seen_stamps, view
+from learning.views.base import as_id, back, chosen_project, report, seen_stamps, view
 from learning.views.cards import cards
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
@@ -47,7 +47,7 @@ def review(request: HttpRequest, user: User) -> HttpResponse:
 def active(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.RETIRED if request.GET.get("status") == Status.RETIRED else Status.ACTIVE
     context = _listing(request, user, status) | {"left_out": left_out_lines(user)}
-    if added := request.session.pop("added", None):  # it leads the page, whatever the filters
+    if added := request.session.pop("added", None):  # the rule just added comes first, whatever the filters
         context["added"] = cards(user, for_review(user).filter(id=added))
         context["cards"] = [card for card in context["cards"] if card.memory.pk != added]
     return render(request, "pages/memories.html", context)
@@ -55,16 +55,14 @@ def active(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("GET")
 def export(request: HttpRequest, user: User) -> HttpResponse:
-    """One project's as a list; all of them under a heading each."""
+    """Send the rules as Markdown: one project's as a list, or all of them under a heading for each project."""
     project = chosen_project(request, user)
     groups: dict[str, list[Memory]] = {}
     for memory in _filtered(request, user, Status.ACTIVE):
         groups.setdefault(str(project or memory.project or "Everywhere"), []).append(memory)
-    text = "\n".join(
-        f"## {'Rules' if project else name}\n\n{as_markdown(rows)}" for name, rows in sorted(groups.items())
-    )
+    sections = (f"## {'Rules' if project else name}\n\n{as_markdown(rows)}" for name, rows in sorted(groups.items()))
     headers = {"Content-Disposition": 'attachment; filename="memories.md"'}
-    return HttpResponse(text, "text/markdown; charset=utf-8", headers=headers)
+    return HttpResponse("\n".join(sections), "text/markdown; charset=utf-8", headers=headers)
 
 
 @view("POST")
@@ -78,9 +76,10 @@ def add(request: HttpRequest, user: User) -> HttpResponse:
 @view("POST")
 def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
     """Dismiss the ticked suggestions, or `all` that the page's filters found."""
-    if not (seen := seen_stamps(request, "all" if "all" in request.POST else "ticked")):
+    seen = seen_stamps(request, "all" if "all" in request.POST else "ticked")
+    if not seen:
         raise UserError("Nothing is ticked. Tick the suggestions to dismiss.")
-    chosen = Memory.objects.filter(owner=user, id__in=[number(stamp.partition("-")[0]) for stamp in seen])
+    chosen = Memory.objects.filter(owner=user, id__in=[as_id(stamp.partition("-")[0]) for stamp in seen])
     waiting = list(chosen.filter(status=Status.SUGGESTED).select_related("guard"))
     record, changed = act_on_each(user, waiting, curation.dismiss, set(seen))
     if changed:
@@ -93,13 +92,14 @@ def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("POST")
 def undo_action(request: HttpRequest, user: User) -> HttpResponse:
-    undo(user, number(request.POST.get("record")))
+    undo(user, as_id(request.POST.get("record")))
     return back(request, "Undone.")
 
 
 @view("POST")
 def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
-    if not (offer := offer_for(user)):
+    offer = offer_for(user)
+    if not offer:
         raise UserError("That offer no longer stands. `toldonce reader` says what reads your sessions.")
     if request.POST.get("answer") != "on":
         decline(user)
@@ -109,25 +109,32 @@ def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
 
 
 def _filtered(request: HttpRequest, user: User, status: str) -> MemoryQuerySet:
-    memories, kind = for_review(user, chosen_project(request, user), status), request.GET.get("kind")
+    memories = for_review(user, chosen_project(request, user), status)
+    kind = request.GET.get("kind")
     return memories.filter(kind=kind) if kind else memories
 
 
 def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:
-    memories, project, kind = _filtered(request, user, status), chosen_project(request, user), request.GET.get("kind")
-    # A page is named by the place of its first memory in the order, which stays when that or any other is decided.
+    """Return the context for one page of memories.
+
+    A page is addressed by the sort key of its first memory, not by a number, so that deciding a memory shifts no page.
+    """
+    memories = _filtered(request, user, status)
+    project = chosen_project(request, user)
+    kind = request.GET.get("kind")
     rows = memories.annotate(rank=F("standing")).values_list("rank", "score", "id")
-    places = [(rank, -score, pk) for rank, score, pk in rows]
-    start = bisect_left(places, _place(request.GET.get("from", "")))
-    start = start if start < len(places) else max(0, len(places) - PAGE)
+    keys = [(rank, -score, pk) for rank, score, pk in rows]
+    start = bisect_left(keys, _parse_key(request.GET.get("from", "")))
+    if start >= len(keys):
+        start = max(0, len(keys) - PAGE)
     by_project = Counter(for_review(user, status=status).values_list("project", flat=True))
     return {
-        "cards": cards(user, memories.filter(id__in=[pk for *_, pk in places[start : start + PAGE]])),
-        "previous": "_".join(map(str, places[max(0, start - PAGE)])) if start else None,
-        "next": "_".join(map(str, places[start + PAGE])) if len(places) > start + PAGE else None,
+        "cards": cards(user, memories.filter(id__in=[pk for *_, pk in keys[start : start + PAGE]])),
+        "previous": "_".join(map(str, keys[max(0, start - PAGE)])) if start else None,
+        "next": "_".join(map(str, keys[start + PAGE])) if len(keys) > start + PAGE else None,
         "first": start + 1,
-        "last": min(start + PAGE, len(places)),
-        "total": len(places),
+        "last": min(start + PAGE, len(keys)),
+        "total": len(keys),
         "unfiltered": by_project.total() if project or kind else 0,
         "status": status,
         "project": project,
@@ -137,8 +144,8 @@ def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:
     }
 
 
-def _place(text: str) -> tuple[float, ...]:
-    """Read a place such as "1_-2.5_17". Anything else is the start."""
+def _parse_key(text: str) -> tuple[float, ...]:
+    """Return the sort key in a text such as "1_-2.5_17". Any other text gives a key before all others."""
     try:
         return tuple(map(float, text.split("_")))
     except ValueError:

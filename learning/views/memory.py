@@ -22,7 +22,7 @@ from learning.models.memories import Memory, Undo
 from learning.text.formatting import listed
 from learning.text.similarity import word_cosine
 from learning.text.words import terms_of
-from learning.views.base import back, from_htmx, number, report, seen_stamps, view
+from learning.views.base import as_id, back, from_htmx, report, seen_stamps, view
 from learning.views.cards import Card, cards, next_to_decide
 from sessions_app.common.errors import UserError
 from sessions_app.models import User
@@ -33,21 +33,21 @@ PANELS = ("edit", "guard", "merge")
 @never_cache
 @view("GET")
 def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
-    """`panel` opens one of the card's forms, its backtest's examples, or the result of merging it with `other`."""
+    """Show a card. `panel` opens one of its forms, its backtest's examples, or the result of merging with `other`."""
     card = _card(user, pk)
-    context = _panel(user, card, request.GET.get("panel", ""), request.GET)
+    context = _panel_context(user, card, request.GET.get("panel", ""), request.GET)
     if from_htmx(request):
         return render(request, "parts/card.html", context)
-    return render(
-        request, "pages/memory.html", context | {"hits": card.memory.hits.filter(user=user).order_by("-at")[:20]}
-    )
+    context["hits"] = card.memory.hits.filter(user=user).order_by("-at")[:20]
+    return render(request, "pages/memory.html", context)
 
 
 @view("POST")
 def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpResponse:
     if action not in (*curation.ACTIONS, *PANELS, "undo"):
         raise Http404
-    if not (memory := Memory.objects.filter(id=pk, owner=user).first()):
+    memory = Memory.objects.filter(id=pk, owner=user).first()
+    if not memory:
         if from_htmx(request) and seen_stamps(request):  # merged or withdrawn since its card was drawn
             raise OutOfDateError([f"m{pk}"])
         raise Http404
@@ -58,9 +58,10 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
     except UserError as refusal:
         if not from_htmx(request):
             raise
-        return _answer(request, user, pk, _refused(action, request.POST, refusal), [])
+        return _render_changed_cards(request, user, pk, _refusal_context(action, request.POST, refusal), [])
     if from_htmx(request):
-        return _answer(request, user, pk, context | {"undo": record.pk}, [*map(int, record.before.get("Memory", ()))])
+        changed = [int(key) for key in record.before.get("Memory", ())]
+        return _render_changed_cards(request, user, pk, context | {"undo": record.pk}, changed)
     outcome = "saved" if action in PANELS else memory.status
     report(request, context.get("said") or f"{memory.label} is {outcome}.", record)
     return back(request) if action in curation.ACTIONS else redirect("memory", pk)
@@ -68,15 +69,17 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
 
 def _undo(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     existing = set(Memory.objects.filter(owner=user).values_list("id", flat=True))
-    changed = undo(user, number(request.POST.get("record")))
+    changed = undo(user, as_id(request.POST.get("record")))
     if not from_htmx(request):
         return back(request, "Undone.")
     unmerged = set(changed) - existing
-    return _answer(request, user, pk, {"returned": cards(user, for_review(user).filter(id__in=unmerged))}, changed)
+    return _render_changed_cards(
+        request, user, pk, {"returned": cards(user, for_review(user).filter(id__in=unmerged))}, changed
+    )
 
 
 def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tuple[Undo, dict[str, Any]]:
-    """Returns the record of the action, and how to show the card next."""
+    """Carry out an action, and return its undo record and the context for showing the card next."""
     others = _ticked(memory, given) if action == "merge" else []
     if action == "replace" and memory.replaces:
         others = [memory.replaces]
@@ -84,7 +87,7 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
     with recorded(memory.owner, [memory, *others]) as record:
         if action == "guard":  # its backtest must not run inside a transaction
             check_seen([memory], seen)
-            return record, {"panel": _guard(memory, given)}
+            return record, {"panel": _change_guard(memory, given)}
         with transaction.atomic():
             check_seen([memory, *others], seen)
             if action == "merge":
@@ -98,8 +101,8 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
     return record, {"settled": action != "restore", "said": said}
 
 
-def _refused(action: str, given: QueryDict, refusal: UserError) -> dict[str, Any]:
-    """How to show the card with the reason. A form stays open with what was typed into it."""
+def _refusal_context(action: str, given: QueryDict, refusal: UserError) -> dict[str, Any]:
+    """Return the context for showing the card with an error. A form stays open with what was typed into it."""
     context: dict[str, Any] = {"error": str(refusal)}
     if action == "edit" and "text" in given:
         context |= {"panel": "edit", "typed": given["text"]}
@@ -110,22 +113,25 @@ def _refused(action: str, given: QueryDict, refusal: UserError) -> dict[str, Any
     return context
 
 
-def _answer(request: HttpRequest, user: User, pk: int, context: dict[str, Any], changed: list[int]) -> HttpResponse:
-    """The card, and every other that the action changed on the page. pages.js says which cards the page has."""
-    shown = {number(one) for one in request.headers.get("Shown-Memories", "").split()}
+def _render_changed_cards(
+    request: HttpRequest, user: User, pk: int, context: dict[str, Any], changed: list[int]
+) -> HttpResponse:
+    """Render the card, and the others on the page that the action changed. pages.js says which the page has."""
+    shown = {as_id(one) for one in request.headers.get("Shown-Memories", "").split()}
     others = cards(user, for_review(user).filter(id__in=changed).exclude(id=pk)) if set(changed) - {pk} else []
     at_home = urlsplit(request.headers.get("HX-Current-URL", "")).path == reverse("home")
-    context = _panel(user, _card(user, pk), context.get("panel", ""), QueryDict()) | context
+    context = _panel_context(user, _card(user, pk), context.get("panel", ""), QueryDict()) | context
     context |= {
         "redrawn": [card for card in others if card.memory.pk in shown],
-        "gone": shown & set(changed) - {pk} - {card.memory.pk for card in others},
+        "gone": (shown & set(changed)) - {pk} - {card.memory.pk for card in others},
         "refill": next_to_decide(user, shown) if at_home and not context.get("returned") else [],
     }
     return render(request, "parts/card_changed.html", context)
 
 
 def _card(user: User, pk: int) -> Card:
-    if not (found := cards(user, for_review(user).filter(id=pk))):
+    found = cards(user, for_review(user).filter(id=pk))
+    if not found:
         raise Http404
     return found[0]
 
@@ -139,8 +145,8 @@ def _edit(memory: Memory, given: QueryDict) -> None:
             curation.set_scope(memory, project)
 
 
-def _guard(memory: Memory, given: QueryDict) -> str:
-    """Returns the panel to show next."""
+def _change_guard(memory: Memory, given: QueryDict) -> str:
+    """Remove the guard, set its mode or set its patterns. Return the panel to show next."""
     if "remove" in given:
         remove_guard(memory)
     elif "mode" in given:
@@ -156,7 +162,8 @@ def _guard(memory: Memory, given: QueryDict) -> str:
 
 
 def _ticked(memory: Memory, given: QueryDict) -> list[Memory]:
-    if not (ids := set(map(number, given.getlist("other"))) - {memory.pk}):
+    ids = set(map(as_id, given.getlist("other"))) - {memory.pk}
+    if not ids:
         raise UserError("Nothing is ticked. Tick the memories that say the same as this one.")
     others = Memory.objects.filter(owner=memory.owner_id).select_related("project", "guard").in_bulk(ids)
     if missing := sorted(ids - others.keys()):
@@ -164,7 +171,7 @@ def _ticked(memory: Memory, given: QueryDict) -> list[Memory]:
     return list(others.values())
 
 
-def _panel(user: User, card: Card, panel: str, given: QueryDict) -> dict[str, Any]:
+def _panel_context(user: User, card: Card, panel: str, given: QueryDict) -> dict[str, Any]:
     context: dict[str, Any] = {"card": card, "panel": panel if card.own else ""}
     if context["panel"] == "preview":
         try:

@@ -1,4 +1,4 @@
-"""What the agent's own machinery says in a conversation, as text for a person: no tags, no JSON."""
+"""The notices that an agent's client adds to a conversation, as text for a person: no tags and no JSON."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from sessions_app.transcripts.events import Event
 # <local-command-stdout>, </subagent_notification>, <teammate-message teammate_id="lead">
 _TAG = re.compile(r'</?[a-z]+(?:[-_][a-z]+)+(?: \w+="[^"]*")*>')
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # ESC[1m
-_SENDER = re.compile(r'<teammate-message teammate_id="([^"]*)"')
+_SENDER = re.compile(r'<teammate-message teammate_id="([^"]*)"')  # <teammate-message teammate_id="lead">
 _TITLES = {"<local-command": "Output", "<bash-std": "Output", "<subagent_notification": "Subagent"}
 
 
@@ -27,21 +27,22 @@ def notice_of(event: Event) -> Notice:
     text = event.text
     if text.startswith("<task-notification"):
         parts = (_inside(name, text) for name in ("summary", "event", "result"))
-        return Notice(f"Task {_inside('status', text)}".strip(), "\n\n".join(filter(None, parts)) or plain(text), True)
+        body = "\n\n".join(filter(None, parts)) or plain(text)
+        return Notice(f"Task {_inside('status', text)}".strip(), body, is_prose=True)
     if senders := _SENDER.findall(text):
-        return Notice("From " + listed(list(dict.fromkeys(senders)), 2), plain(text), True)
+        return Notice("From " + listed(list(dict.fromkeys(senders)), 2), plain(text), is_prose=True)
     title = next((title for start, title in _TITLES.items() if text.startswith(start)), event.kind.capitalize())
-    return Notice(title, plain(text), event.kind in ("compaction", "recap") or "plan" in event.detail)
+    return Notice(title, plain(text), is_prose=event.kind in ("compaction", "recap") or "plan" in event.detail)
 
 
 def plain(text: str) -> str:
-    """`text` without the tags that wrap its parts, and with any part that is JSON written out."""
+    """Return `text` without the tags that wrap its parts, and with any part that is JSON as an outline."""
     parts = (part.strip("\n") for part in _TAG.split(_COLOUR.sub("", text)))
     return "\n\n".join(_written_out(part) for part in parts if part.strip())
 
 
 def outline(value: object) -> str:
-    """A JSON value as indented lines of `name: value`, with a dash before each item of a list."""
+    """Return a JSON value as indented lines of `name: value`, with a dash before each item of a list."""
     if isinstance(value, list):
         return "\n".join("- " + indent(outline(item), "  ").lstrip() for item in value)
     if not isinstance(value, dict):
@@ -60,5 +61,5 @@ def _written_out(text: str) -> str:
 
 
 def _inside(tag: str, text: str) -> str:
-    """What one element holds. It may have lost its end when the notice was shortened."""
+    """Return an element's text. Its closing tag may be missing, if the notice was shortened."""
     return unescape(text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip())

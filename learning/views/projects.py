@@ -1,4 +1,4 @@
-"""Projects: what the next session is told, and mapping, merging, ignoring, sharing and forgetting them."""
+"""Projects: what the next session is told, and mapping, merging, ignoring and forgetting them."""
 
 from django.contrib import messages
 from django.db.models import Count, Max, Q, Sum
@@ -14,19 +14,18 @@ from learning.search.listing import listed_sessions
 from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted
 from learning.upkeep import forgetting, merging
-from learning.views.base import back, confirm, number, view
+from learning.views.base import as_id, back, confirm, view
 from sessions_app.accounts.tokens import local_user
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import repository
 from sessions_app.common.errors import UserError
 from sessions_app.common.repository import is_within
-from sessions_app.models import Membership, Project, Session, User
+from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import named_project
 from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects, set_ignored
 from sessions_app.projects.matching import find_matches
 from sessions_app.projects.moving import plan_mapping
-from sessions_app.projects.sharing import invite
 
 
 @view("GET")
@@ -42,7 +41,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
     by_project = {row["project"]: row for row in counts}
     context = {
         "rows": [(project, by_project.get(project.pk, {})) for project in rows],
-        # The list is this machine's, and so its first user's.
+        # The ignore list is this machine's, so only the local user sees it.
         "ignored": ignoring.entries(local_state()) if user == local_user() else None,
         "ignored_elsewhere": ignored_elsewhere(user),
         "matches": find_matches(user),
@@ -52,13 +51,15 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("GET")
 def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    if not (project := named_project(user, slug)):
+    project = named_project(user, slug)
+    if not project:
         raise Project.DoesNotExist
     if project.slug != slug:  # it was merged into this one
         return redirect(reverse("project", args=[project.slug], query=request.GET))
-    branch, (own_entries, entries_above) = request.GET.get("branch", ""), entries_for(project)
+    branch = request.GET.get("branch", "")
+    own_entries, entries_above = entries_for(project)
     work = Work.objects.filter(project=project).exclude(branch="").values("branch").annotate(last=Max("ended_at"))
-    with timezone.override(None):  # as the hook's is
+    with timezone.override(None):  # the server's time zone, which the hook's briefing has too
         briefing = preview(user, project, branch or None)
     context = {
         "project": project,
@@ -81,7 +82,7 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 
 @view("GET", "POST")
 def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    """Shows what would move, and moves it once that is confirmed."""
+    """Show what would move, and move it once that is confirmed."""
     project = user.projects.get(slug=slug)
     if request.method == "POST":
         folder = _folder(request.POST)
@@ -94,7 +95,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     except UserError as error:
         messages.error(request, str(error))
         return redirect("project", slug)
-    planned = [(move, _rules(move.source)) for move in plan_mapping(project, folder)]
+    planned = [(move, _rule_count(move.source)) for move in plan_mapping(project, folder)]
     context = {"project": project, "folder": folder, "moves": planned, "members": _members(project)}
     return render(request, "pages/map_folder.html", context)
 
@@ -102,7 +103,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 @view("GET", "POST")
 def separate(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     project = user.projects.get(slug=slug)
-    folder = project.locations.exclude(machine="").get(id=number(request.GET.get("folder"))).address
+    folder = project.locations.exclude(machine="").get(id=as_id(request.GET.get("folder"))).address
     if request.method != "POST":
         consequence = f"The sessions begun in {folder} move to a new project, as will later ones. Rules stay here."
         return confirm(request, "Separate this folder?", consequence, "Separate", reverse("project", args=[slug]))
@@ -120,7 +121,9 @@ def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 def ignore_folder(request: HttpRequest, user: User) -> HttpResponse:
     if user != local_user():
         raise UserError("Run `toldonce ignore` on the machine that has the folder.")
-    state, before, undone = local_state(), listed_projects(), request.POST.get("undo")
+    state = local_state()
+    before = listed_projects()
+    undone = request.POST.get("undo")
     if not undone:
         ignoring.add(state, ignoring.Entry(_folder(request.POST)))
     elif undone in state.ignored():
@@ -133,11 +136,12 @@ def ignore_folder(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("GET", "POST")
 def merge(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    project, other = user.projects.get(slug=slug), user.projects.get(slug=request.GET.get("other"))
+    project = user.projects.get(slug=slug)
+    other = user.projects.get(slug=request.GET.get("other"))
     members = _members(project)
     leaving = [member for member in _members(other) if member not in members]
     if request.method != "POST":
-        context = {"project": project, "other": other, "size": other.sessions.count(), "rules": _rules(other)}
+        context = {"project": project, "other": other, "size": other.sessions.count(), "rules": _rule_count(other)}
         return render(request, "pages/merge_projects.html", context | {"members": members, "leaving": leaving})
     keep_members = request.POST.get("members") == "keep"
     merging.merge_projects(project, other, keep_members)
@@ -166,46 +170,11 @@ def forget(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     return redirect("projects")
 
 
-@view("POST")
-def share(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    project = user.projects.get(slug=slug)
-    if "remove" in request.POST:
-        project.memberships.filter(id=number(request.POST.get("remove"))).delete()
-        return back(request)
-    membership = invite(project, request.POST.get("username", "").strip())
-    return back(request, f"{membership.user} is invited, and can accept on their home page.")
-
-
-@view("GET", "POST")
-def leave(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    membership = user.memberships.get(project__slug=slug, accepted=True)
-    if request.method != "POST":
-        consequence = (
-            "You can no longer read its sessions, and its rules and guards stop applying on your machines. "
-            f"Only {membership.project.owner} can invite you again."
-        )
-        return confirm(request, f"Leave {slug}?", consequence, "Leave", reverse("project", args=[slug]))
-    membership.delete()
-    messages.success(request, f"You have left {slug}.")
-    return redirect("projects")
-
-
-@view("POST")
-def answer_invitation(request: HttpRequest, user: User, pk: int) -> HttpResponse:
-    membership = Membership.objects.get(id=pk, user=user)
-    if "accept" in request.POST:
-        membership.accepted = True
-        membership.save()
-    else:
-        membership.delete()
-    return redirect("home")
-
-
 def _members(project: Project) -> list[str]:
     return list(project.memberships.order_by("user__username").values_list("user__username", flat=True))
 
 
-def _rules(project: Project) -> int:
+def _rule_count(project: Project) -> int:
     return project.memories.filter(status=Memory.Status.ACTIVE).count()
 
 

@@ -1,4 +1,4 @@
-"""One session: reading it, labelling it, taking it away and forgetting it."""
+"""One session: reading it, labelling it, downloading it and forgetting it."""
 
 from typing import Any
 
@@ -20,39 +20,49 @@ from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms
 from learning.summaries.reads import llm_summary
 from learning.upkeep.forgetting import forget_session
-from learning.views import conversation
-from learning.views.base import back, confirm, from_htmx, number, turn_url, view
+from learning.views import stretches
+from learning.views.base import as_id, back, confirm, from_htmx, turn_url, view
 from sessions_app import resuming
 from sessions_app.common import tools
+from sessions_app.common.errors import UserError
 from sessions_app.ingest import archive, storage
 from sessions_app.models import Session, User
 from sessions_app.transcripts.events import Event, Kind
 
+_AFTER_ALL_IDS = 2**62
+
 
 @view("GET")
 def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
-    """`at` is the uuid of a record to open at, `event` one of its events and `words` what to highlight in that.
+    """Show a session.
 
-    `from` and `before` are event ids; `agent` is a subagent.
+    The query says where to open it. `at` is the uuid of a record, `event` one of its events, and `words` what to
+    highlight there. `from` and `before` are event ids, and `agent` is a subagent.
     """
-    session, query = listed_sessions(user).get(id=Session.objects.find(user, sid).pk), request.GET
-    context = _about(session, user)
-    agent, rows = query.get("agent", ""), conversation.readable(session).order_by("id")
-    if found := storage.load(rows.filter(uuid=query["at"])) if "at" in query else []:
-        target = next((event for event in found if event.id == number(query.get("event"))), found[0])
-        stretch = conversation.stretch_around(session, target.agent, target.id)
-        context |= {"target": target.id, "terms": index_terms(query.get("words", ""))} | _opened(session, target)
+    session = listed_sessions(user).get(id=Session.objects.find(user, sid).pk)
+    query = request.GET
+    context = _session_context(session, user)
+    agent = query.get("agent", "")
+    rows = stretches.readable(session).order_by("id")
+    linked = storage.load(rows.filter(uuid=query["at"])) if "at" in query else []
+    if linked:
+        target = next((event for event in linked if event.id == as_id(query.get("event"))), linked[0])
+        stretch = stretches.stretch_around(session, target.agent, target.id)
+        context |= {"target": target.id, "terms": index_terms(query.get("words", ""))} | _call_context(session, target)
     elif "before" in query:
-        stretch = conversation.stretch_before(session, agent, number(query["before"]) or 2**62)
+        stretch = stretches.stretch_before(session, agent, as_id(query["before"]) or _AFTER_ALL_IDS)
     else:
-        start = number(query.get("from"))
-        if session.shares_history and not start:  # what it copied from another session is one click back
+        start = as_id(query.get("from"))
+        if session.shares_history and not start:  # skip what it copied from another session
             start = rows.own().filter(agent=agent).values_list("id", flat=True).first() or 0
-        stretch = conversation.stretch_from(session, agent, start)
-    if from_htmx(request):  # it joins what is shown already, which has its own way on
-        stretch.earlier, stretch.later = (stretch.earlier, None) if "before" in query else (None, stretch.later)
+        stretch = stretches.stretch_from(session, agent, start)
+    if from_htmx(request):  # this stretch joins one on the page, so it needs no link towards that one
+        if "before" in query:
+            stretch.later = None
+        else:
+            stretch.earlier = None
         return render(request, "parts/stretch.html", context | {"stretch": stretch})
-    context |= _quality(session, user) | {
+    context |= _quality_context(session, user) | {
         "stretch": stretch,
         "summary": Summary.objects.filter(session=session).first(),
         "llm_summary": llm_summary(session),
@@ -69,16 +79,17 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 @view("GET")
 def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
-    """The inside of a folded tool call."""
+    """Show the inside of a folded tool call."""
     session = Session.objects.find(user, sid)
-    if not (found := storage.load(session.events.filter(id=pk))):
+    found = storage.load(session.events.filter(id=pk))
+    if not found:
         raise Session.DoesNotExist
-    return render(request, "parts/call.html", _about(session, user) | _opened(session, found[0]))
+    return render(request, "parts/call.html", _session_context(session, user) | _call_context(session, found[0]))
 
 
 @view("GET")
 def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
-    """What takes longer to find in a longer session, so the page fetches it afterwards."""
+    """Show the subagents and similar sessions. They are slow to find, so the page fetches them after loading."""
     session = Session.objects.find(user, sid)
     subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
     rows = list(subagents.order_by("first"))
@@ -95,31 +106,33 @@ def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 @view("POST")
 def label(request: HttpRequest, user: User, sid: str) -> HttpResponse:
-    session = _own(user, sid)
+    session = _own_session(user, sid)
     set_label(session, request.POST.get("label") or None)
     if not from_htmx(request):
         return back(request)
     session = listed_sessions(user).get(id=session.pk)
-    return render(request, "parts/quality.html", _about(session, user) | _quality(session, user))
+    return render(request, "parts/quality.html", _session_context(session, user) | _quality_context(session, user))
 
 
 @view("POST")
 def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
-    """Give a turn one `kind` of feedback, or `remove` one. It is no toggle, as the page may be out of date."""
-    session = _own(user, sid)
+    """Add one `kind` of feedback to a turn, or `remove` one. It is not a toggle, as the page may be out of date."""
+    session = _own_session(user, sid)
     event = session.events.get(id=pk, kind__in=(Kind.PROMPT, Kind.REPLY))
-    kind = Feedback.Kind(request.POST.get("remove") or request.POST.get("kind", "")).value
-    kinds = conversation.feedback_kinds(session, [event.uuid])[event.uuid]
+    kind = request.POST.get("remove") or request.POST.get("kind", "")
+    if kind not in Feedback.Kind.values:
+        raise UserError(f"The kind must be one of: {', '.join(Feedback.Kind.values)}.")
+    kinds = stretches.feedback_kinds(session, [event.uuid])[event.uuid]
     kinds = kinds - {kind} if "remove" in request.POST else kinds | {kind}
     relabel(session, event.uuid, kinds)
     if not from_htmx(request):
         return redirect(turn_url(session.sid, event.uuid))
-    return render(request, "parts/feedback.html", _about(session, user) | {"event": event, "kinds": kinds})
+    return render(request, "parts/feedback.html", _session_context(session, user) | {"event": event, "kinds": kinds})
 
 
 @view("GET")
 def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
-    """The transcript as its agent wrote it; with `subagents`, followed by theirs."""
+    """Send the transcript as its agent wrote it. With `subagents`, the subagents' transcripts follow."""
     session = Session.objects.find(user, sid)
     headers = {"Content-Disposition": content_disposition_header(True, resuming.download_name(session))}
     lines = archive.transcript(session, subagents="subagents" in request.GET)
@@ -128,7 +141,7 @@ def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpRespons
 
 @view("GET", "POST")
 def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
-    session = _own(user, sid)
+    session = _own_session(user, sid)
     if request.method != "POST":
         consequence = (
             "Its transcript and what was learned from it are deleted, and it is never imported again. "
@@ -140,26 +153,26 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     return redirect("sessions")
 
 
-def _own(user: User, sid: str) -> Session:
+def _own_session(user: User, sid: str) -> Session:
     return Session.objects.get(id=Session.objects.find(user, sid).pk, owner=user)
 
 
-def _about(session: Session, user: User) -> dict[str, Any]:
+def _session_context(session: Session, user: User) -> dict[str, Any]:
     return {"session": session, "own": session.owner_id == user.pk, "feedback_kinds": Feedback.Kind.values}
 
 
-def _quality(session: Session, user: User) -> dict[str, Any]:
+def _quality_context(session: Session, user: User) -> dict[str, Any]:
     quality = explain(session, user)
     near = [anchor.session.pk for anchor in quality.anchors] if quality else []
     anchors = sorted(listed_sessions(user).filter(id__in=near), key=lambda one: near.index(one.pk))
     return {"quality": quality, "anchors": anchors, "labels": QualityAnchor.Label.values}
 
 
-def _opened(session: Session, event: Event) -> dict[str, Any]:
+def _call_context(session: Session, event: Event) -> dict[str, Any]:
     subagent = event.detail.get("subagent")
     return {
         "event": event,
-        "changes": conversation.changes(event),
-        "arguments": conversation.arguments(event),
+        "changes": stretches.changes(event),
+        "arguments": stretches.arguments(event),
         "subagent_kept": subagent and session.events.filter(agent=subagent).exists(),
     }

@@ -14,7 +14,9 @@ from learning.views.base import view
 from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Session, User
 
-PAGE, HITS = 40, 20
+SESSIONS_PER_PAGE = 40
+HITS_PER_PAGE = 20
+# The text, the lowest score and the highest score of each band of quality
 BANDS = {"well": ("Scored 70% or more", 0.7, None), "badly": ("Scored 40% or less", None, 0.4)}
 QUALITIES = [
     ("", "Any"),
@@ -34,18 +36,21 @@ class SearchForm(forms.Form):
     quality = forms.ChoiceField(required=False, choices=QUALITIES)
 
     def filters(self) -> Filters:
-        """From the fields that are valid; the page shows what is wrong with the rest."""
+        """Return the filters of the valid fields. The page shows what is wrong with the rest."""
         self.is_valid()
         given = {name: value for name, value in self.cleaned_data.items() if name != "q"}
-        if (quality := given.pop("quality", "")) in BANDS:
-            return Filters(**given, min_quality=BANDS[quality][1], max_quality=BANDS[quality][2])
+        quality = given.pop("quality", "")
+        if quality in BANDS:
+            _, lowest, highest = BANDS[quality]
+            return Filters(**given, min_quality=lowest, max_quality=highest)
         return Filters(**given, label=quality)
 
 
 @view("GET")
 def page(request: HttpRequest, user: User) -> HttpResponse:
     form = SearchForm(request.GET, label_suffix="")
-    filters, text = form.filters(), form.cleaned_data["q"]
+    filters = form.filters()
+    text = form.cleaned_data["q"]
     providers = Session.objects.visible_to(user).order_by("provider").values_list("provider", flat=True).distinct()
     context = {
         "form": form,
@@ -54,9 +59,10 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "narrowed": set(form.changed_data) - {"q", "project"},
     }
     if text:
-        hits = Paginator(find(user, text, filters), HITS).get_page(request.GET.get("page"))  # type: ignore[arg-type,var-annotated]
+        paginator = Paginator(find(user, text, filters), HITS_PER_PAGE)  # type: ignore[arg-type,var-annotated]
+        hits = paginator.get_page(request.GET.get("page"))
         return render(request, "pages/sessions.html", context | {"text": text, "page": hits})
     warm_up(["search"])  # so that the first search does not wait for the model
     rows = listed_sessions(user).filter(id__in=matching_sessions(user, filters)).with_content()  # type: ignore[attr-defined]
-    listing = Paginator(rows, PAGE).get_page(request.GET.get("page"))
+    listing = Paginator(rows, SESSIONS_PER_PAGE).get_page(request.GET.get("page"))
     return render(request, "pages/sessions.html", context | {"page": listing})

@@ -21,6 +21,7 @@ SHOWN = 30
 def page(request: HttpRequest, user: User) -> HttpResponse:
     skipped = SkippedLine.objects.filter(source__session__owner=user)
     waiting = health.jobs_of(user).filter(error="", due_at__lte=timezone.now())
+    llm = llm_for(user.pk)
     context = {
         "problems": health.problems(user),
         "progress": health.progress(user),
@@ -32,7 +33,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "devices": user.devices.order_by(F("revoked_at").desc(nulls_first=True), "name"),
         "beats": {beat.name: beat.at for beat in Heartbeat.objects.all()},
         "embedding": embeddings.embedder_name(),
-        "llm": llm.name if (llm := llm_for(user.pk)) else "",
+        "llm": llm.name if llm else "",
         "mail": mailing.describe(user),
         "database": "PostgreSQL" if settings.DATABASE_URL else "SQLite",
         "version": settings.VERSION,
@@ -50,7 +51,7 @@ def retry(request: HttpRequest, user: User) -> HttpResponse:
 def revoke(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     device = user.devices.get(id=pk)
     if request.method != "POST":
-        consequence = "Its token stops working at once, and it then drops its rules. The sessions that it sent stay."
+        consequence = "Its token stops working at once, and it drops its saved rules. The sessions that it sent stay."
         return confirm(request, f"Revoke {device}?", consequence, "Revoke it", reverse("status"))
     tokens.revoke(user.devices.filter(id=pk))
     return redirect("status")

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from learning.views import home, memories, memory, metrics, projects, session, sessions, status
+from learning.views import digest, home, memories, memory, metrics, projects, session, sessions, sharing, status
 
 of_session = [
     path("calls/<int:pk>", session.call, name="call"),
@@ -15,9 +15,9 @@ of_project = [
     path("merge", projects.merge, name="merge-projects"),
     path("apart", projects.keep_apart, name="keep-apart"),
     path("separate", projects.separate, name="separate-folder"),
-    path("leave", projects.leave, name="leave-project"),
+    path("leave", sharing.leave, name="leave-project"),
     path("ignore", projects.ignore, name="ignore-project"),
-    path("share", projects.share, name="share"),
+    path("share", sharing.share, name="share"),
     path("forget", projects.forget, name="forget-project"),
 ]
 urlpatterns = [
@@ -40,9 +40,9 @@ urlpatterns = [
     path("projects/<slug>", projects.page, name="project"),
     path("projects/<slug>/", include(of_project)),
     path("ignored", projects.ignore_folder, name="ignore-folder"),
-    path("invitations/<int:pk>", projects.answer_invitation, name="invitation"),
+    path("invitations/<int:pk>", sharing.answer_invitation, name="invitation"),
     path("metrics", metrics.page, name="metrics"),
-    path("digest", metrics.digest, name="digest"),
+    path("digest", digest.page, name="digest"),
     path("status", status.page, name="status"),
     path("status/retry", status.retry, name="retry"),
     path("devices/<int:pk>/revoke", status.revoke, name="revoke"),

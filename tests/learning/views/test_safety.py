@@ -1,10 +1,13 @@
 import re
+from itertools import product
+from unittest.mock import Mock
 
 import pytest
 from django.test import Client
 
 from learning.views.markup import markdown, with_code
-from tests.learning.views.furniture import addresses, crawl, furnish
+from sessions_app.common.errors import UserError
+from tests.learning.views.furniture import HTMX, addresses, crawl, furnish
 
 HOSTILE = '"><script>alert(1)</script><img src=x onerror=alert(2)>'
 
@@ -55,6 +58,63 @@ def test_bad_input_is_never_a_server_error(signed_in, things):
                 assert signed_in.get(address, given).status_code < 500
                 assert signed_in.get(address, {name: given[name] for name in ("from", "page", "q")}).status_code < 500
                 assert signed_in.post(address, given).status_code < 500
+
+
+@pytest.mark.parametrize("headers", [{}, HTMX])
+def test_each_field_of_a_form_is_checked_by_itself(signed_in, things, headers):
+    routes = addresses(things)
+    memory = f"/memories/{things.rule.pk}"
+    fields = {
+        routes["label"]: ["label"],
+        routes["feedback"]: ["kind", "remove"],
+        routes["undo"]: ["record"],
+        routes["dismiss-many"]: ["ticked", "all"],
+        routes["share"]: ["username", "remove"],
+        routes["add-memory"]: ["text", "scope"],
+        f"{memory}/edit": ["tier", "kind", "scope", "text"],
+        f"{memory}/guard": ["mode"],
+        f"{memory}/merge": ["other"],
+        f"{memory}/undo": ["record"],
+    }
+    for address, names in fields.items():
+        for name, value in product(names, ("", "nonsense", "-1", "9" * 30)):
+            response = signed_in.post(address, {"text": "Use uv.", name: value}, headers=headers)
+            assert response.status_code < 500, (address, name, value)
+
+
+def test_a_bad_choice_is_answered_with_the_good_ones(signed_in, things):
+    routes = addresses(things)
+    for address, given, allowed in (
+        (routes["label"], {"label": "fine"}, "great, good"),
+        (routes["feedback"], {"kind": "praise"}, "correction, approval"),
+        (f"/memories/{things.rule.pk}/edit", {"tier": "top"}, "anchors, longterm"),
+    ):
+        assert f"must be one of: {allowed}" in signed_in.post(address, given, follow=True).text
+
+
+def test_an_admin_action_on_a_malformed_id_is_a_bad_request(signed_in, things):
+    given = {"action": "approve", "_selected_action": "nonsense"}
+    assert signed_in.post("/admin/learning/memory/", given).status_code == 400
+
+
+def test_a_user_error_while_showing_a_page_is_shown(signed_in, monkeypatch):
+    monkeypatch.setattr("learning.views.digest.compose", Mock(side_effect=UserError("Set a time zone.")))
+    response = signed_in.get("/digest")
+    assert (response.status_code, "Set a time zone." in response.text) == (400, True)
+
+
+@pytest.mark.parametrize("where", ["page", "admin"])
+def test_a_programming_error_is_logged_and_not_shown(signed_in, things, monkeypatch, caplog, where):
+    monkeypatch.setattr("learning.quality.stage.run", Mock(side_effect=ValueError("an internal slip")))
+    signed_in.raise_request_exception = False
+    if where == "page":
+        response = signed_in.post(addresses(things)["label"], {"label": "bad"})
+    else:
+        given = {"action": "bad", "_selected_action": things.session.pk}
+        response = signed_in.post("/admin/sessions_app/session/", given)
+    assert response.status_code == 500
+    assert "an internal slip" in caplog.text
+    assert "an internal slip" not in response.text + signed_in.get("/").text
 
 
 def test_an_unknown_host_is_refused_with_the_remedy(signed_in):

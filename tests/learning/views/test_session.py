@@ -45,7 +45,7 @@ def test_a_search_result_opens_its_event_unfolded_with_the_words_marked(no_embed
 
 
 def test_search_results_are_counted_and_paged(no_embedder, signed_in, keep, monkeypatch):
-    monkeypatch.setattr("learning.views.sessions.HITS", 2)
+    monkeypatch.setattr("learning.views.sessions.HITS_PER_PAGE", 2)
     keep(*(Transcript().user("Fix the feed") for _ in range(3)))
     first, second = (signed_in.get("/sessions", {"q": "feed", "page": page}).text for page in (1, 2))
     assert "3 sessions, best match first" in first and "?q=feed&amp;page=2" in first

@@ -1,6 +1,5 @@
-"""Projects, devices, users and beat's schedules."""
+"""Users, with their digests and devices."""
 
-from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -9,58 +8,19 @@ from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.forms import UserChangeForm
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Count, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import reverse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
 
-from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each, user_of
+from learning.admin.base import OwnedAdmin
 from learning.models.digest import DigestSchedule
 from learning.text.formatting import counted
 from sessions_app.accounts import tokens
-from sessions_app.models import Device, Location, Project, User
-from sessions_app.projects.ignoring import set_ignored
-
-
-class LocationInline(ReadOnlyInline[Location]):
-    model = Location
-    fields = ["address"]
-
-
-class ProjectAdmin(OwnedAdmin[Project]):
-    list_display = ["slug", "remote", "size", "kept"]
-    search_fields = ["slug", "remote"]
-    fields = ["slug", "name", "remote", "kept"]
-    inlines = [LocationInline]
-    actions = [
-        "merge",
-        for_each("ignore", "Ignore new sessions", partial(set_ignored, ignored=True)),
-        for_each("heed", "Stop ignoring", partial(set_ignored, ignored=False)),
-    ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
-        return super().get_queryset(request).annotate(size=Count("sessions")).order_by("slug")
-
-    @admin.display(description="Sessions", ordering="size")
-    def size(self, project: Any) -> int:
-        return int(project.size)
-
-    @admin.display(description="New sessions are kept", boolean=True, ordering="ignored")
-    def kept(self, project: Project) -> bool:
-        return not project.ignored
-
-    def view_on_site(self, project: Project) -> str:
-        return reverse("project", args=[project.slug])
-
-    @admin.action(description="Merge two, into the larger…")
-    def merge(self, request: HttpRequest, projects: QuerySet[Project]) -> HttpResponse | None:
-        if len(chosen := sorted(projects, key=self.size)) != 2:
-            messages.error(request, "Choose two projects to merge.")
-            return None
-        return HttpResponseRedirect(reverse("merge-projects", args=[chosen[1].slug], query={"other": chosen[0].slug}))
+from sessions_app.api.auth import user_of
+from sessions_app.models import Device, User
 
 
 class DeviceAdmin(OwnedAdmin[Device]):
-    """A superuser sees everyone's, to be able to shut a lost laptop out."""
+    """A superuser sees every user's devices, to be able to revoke a lost laptop."""
 
     list_display = fields = ("name", "owner", "may_ingest", "created_at", "last_heard_at", "revoked_at")
     list_display_links = None
@@ -113,9 +73,11 @@ class UserAdmin(DjangoUserAdmin[User]):
         return users if request.user.is_superuser else users.filter(id=user_of(request).pk)
 
     def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        if obj is None:
+            return self.add_fieldsets
         own = [(None, {"fields": ["email", "time_zone"]})]
         account = [("Account", {"fields": ["username", "password", "is_active", "is_staff", "is_superuser"]})]
-        return self.add_fieldsets if obj is None else own + account if request.user.is_superuser else own
+        return own + account if request.user.is_superuser else own
 
     def get_inlines(self, request: HttpRequest, obj: User | None) -> list[Any]:
         return [DigestInline] if obj else []
@@ -127,7 +89,8 @@ class UserAdmin(DjangoUserAdmin[User]):
         return forms.ChoiceField(required=False, choices=[("", "The server's"), *zones])
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        obj.is_staff = obj.is_staff or not change  # the admin shows each only their own, so it is for everyone
+        if not change:
+            obj.is_staff = True  # the admin shows users only their own rows, so every new user may enter
         super().save_model(request, obj, form, change)
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
@@ -145,19 +108,5 @@ class UserAdmin(DjangoUserAdmin[User]):
         return True
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        """The page that asks would list the user's private rows. Make them inactive instead."""
+        """Never: the confirmation page would list the user's private rows. Make them inactive instead."""
         return False
-
-
-class ScheduleAdmin(admin.ModelAdmin[Any]):
-    """Beat's own admin needs inline scripts, and a broker to run a task from the web process."""
-
-    list_display = ["name", "enabled", "interval", "crontab", "last_run_at"]
-    list_select_related = ["interval", "crontab"]
-    fields = ["name", "task", "enabled", "interval", "crontab", "last_run_at"]
-    readonly_fields = ["task", "last_run_at"]
-
-    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    has_delete_permission = has_add_permission

@@ -14,21 +14,23 @@ ROWS = 10  # of each table
 
 
 def usage_context(user: User, project: Project | None, by: By, until: date) -> dict[str, Any]:
-    """Two charts, and a table each by project, agent and model, of the periods that the charts have room for."""
+    """Return the context for two charts, and for tables by project, agent and model over the same periods."""
     lines = [line for line in usage.usage(user, project) if line.day <= until]
     days = [line.day for line in lines]
-    if not (starts := period_starts(days, by)):
+    starts = period_starts(days, by)
+    if not starts:
         return {}
     lines = [line for line in lines if line.day >= starts[0]]
     sums: dict[Any, usage.Tokens] = defaultdict(usage.Tokens)
     for line in lines:
         sums[max(start for start in starts if start <= line.day)] += line.tokens
-    total, unpriced = usage.total(lines), usage.unpriced(lines)
+    total = usage.total(lines)
     names = {"Input": "input_tokens", "Cached": "cached_tokens", "Output": "output_tokens"}
     tokens = {name: [getattr(sums[start], field) for start in starts] for name, field in names.items()}
     figure = compact(sum(getattr(total, field) for field in names.values()))
     note = "At API list prices, which a subscription does not pay."
-    note += f" No price is known for {listed(unpriced, 3)}." if unpriced else ""
+    if unpriced := usage.unpriced(lines):
+        note += f" No price is known for {listed(unpriced, 3)}."
     costs = [sums[start].cost for start in starts]
     return {
         "usage_charts": [

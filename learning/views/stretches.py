@@ -1,4 +1,4 @@
-"""A stretch of a session, arranged for reading. Its cost does not depend on the session's length."""
+"""A stretch of a session's events, arranged for reading. Its cost does not depend on the session's length."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from sessions_app.transcripts.fields import as_dict, blocks_of
 from sessions_app.transcripts.parsed import MAX_INPUT, was_shortened
 
 MAX_EVENTS = 120
-MAX_TEXT = 30_000  # characters; rendering Markdown is what takes the time
+MAX_TEXT = 30_000  # characters of replies in one stretch, since rendering their Markdown is slow
 LEAD_IN = 8  # events shown before the one that a link points at
 
 
@@ -50,7 +50,7 @@ class Block:
 
     @property
     def text(self) -> str:
-        """What a person typed, as they typed it; an agent's brief without its wrapping."""
+        """A person's text as they typed it, or a subagent's brief without its tags."""
         return self.first.text if self.first.author == Author.PERSON else notices.plain(self.first.text)
 
     @property
@@ -59,7 +59,8 @@ class Block:
 
     @property
     def questions(self) -> list[Question]:
-        answers, found = as_dict(self.first.detail.get("answers")), []
+        answers = as_dict(self.first.detail.get("answers"))
+        found = []
         for text, asked in zip(self.first.questions, blocks_of(self.first.tool_input["questions"]), strict=True):
             offered = blocks_of(asked.get("options"))
             options = [(tools.text_of(one, "label"), tools.text_of(one, "description")) for one in offered]
@@ -82,10 +83,12 @@ class Block:
 
 @dataclass
 class Stretch:
+    """As many consecutive events as a page shows at once."""
+
     blocks: list[Block]
-    agent: str  # whose conversation it is; empty for the main one
+    agent: str  # the subagent's id; empty for the main conversation
     earlier: int | None  # the id to read back from, if there is more
-    later: int | None
+    later: int | None  # the id to read on from, if there is more
 
 
 def readable(session: models.Session) -> models.EventQuerySet:
@@ -93,16 +96,16 @@ def readable(session: models.Session) -> models.EventQuerySet:
 
 
 def stretch_from(session: models.Session, agent: str, start: int, reach: int = 0) -> Stretch:
-    """From the event whose id is `start`, at least as far as `reach`."""
+    """Return the stretch that starts at the event `start`, and goes at least as far as the event `reach`."""
     rows = readable(session).filter(agent=agent)
-    events, more = _fill(rows.filter(id__gte=start).order_by("id"), reach)
+    events, more = _load_page(rows.filter(id__gte=start).order_by("id"), reach)
     earlier = start if rows.filter(id__lt=start).exists() else None
     return Stretch(_blocks(session, events), agent, earlier, events[-1].id + 1 if more else None)
 
 
 def stretch_before(session: models.Session, agent: str, end: int) -> Stretch:
     rows = readable(session).filter(agent=agent)
-    events, more = _fill(rows.filter(id__lt=end).order_by("-id"))
+    events, more = _load_page(rows.filter(id__lt=end).order_by("-id"))
     later = end if rows.filter(id__gte=end).exists() else None
     return Stretch(_blocks(session, events[::-1]), agent, events[-1].id if more else None, later)
 
@@ -113,7 +116,7 @@ def stretch_around(session: models.Session, agent: str, target: int) -> Stretch:
 
 
 def feedback_kinds(session: models.Session, uuids: Iterable[str]) -> dict[str, set[str]]:
-    """By uuid. A person's label shows at once, before learning has taken it in."""
+    """Return the kinds of feedback by uuid. A person's label shows at once, before learning has taken it in."""
     kinds: dict[str, set[str]] = {uuid: set() for uuid in uuids}
     for uuid, kind in Feedback.objects.filter(session=session, uuid__in=kinds).values_list("uuid", "kind"):
         kinds[uuid].add(kind)
@@ -122,7 +125,7 @@ def feedback_kinds(session: models.Session, uuids: Iterable[str]) -> dict[str, s
 
 
 def changes(call: Event) -> list[list[tuple[str, str]]]:
-    """A diff for each edit that the call made."""
+    """Return a diff for each edit that the call made."""
     return [list(diff(_whole_lines(old), _whole_lines(new))) for old, new in call.edits if old or new]
 
 
@@ -131,7 +134,7 @@ def arguments(call: Event) -> list[tuple[str, str]]:
 
 
 def is_shortened(event: Event) -> bool:
-    """Whether the event holds only part of something that the page shows of it."""
+    """Return whether anything that the page shows of the event was shortened when it was stored."""
     edited = [text for edit in event.edits for text in edit]
     output = "" if edited and event.outcome == Outcome.OK else event.tool_output
     given = (value for value in (*event.tool_input.values(), *edited) if isinstance(value, str))
@@ -139,27 +142,30 @@ def is_shortened(event: Event) -> bool:
 
 
 def _whole_lines(text: str) -> str:
-    """`text` without the line in which it was cut off, if it was."""
+    """Return `text` without its last line, if it was cut off in that line."""
     return (text.rpartition("\n")[0] or text) if len(text) == MAX_INPUT else text
 
 
 def _is_folded(event: Event) -> bool:
-    """Calls and thinking are, but not a dialog, which is part of the conversation."""
+    """Return whether the page folds the event: thinking, and any call but a question to the person."""
     return event.kind in (Kind.TOOL, Kind.THINKING) and not any(event.questions)
 
 
-def _fill(rows: QuerySet[models.Event], reach: int = 0) -> tuple[list[Event], bool]:
-    """As many as a page takes, and whether there are more."""
-    events, text = storage.load(rows[: MAX_EVENTS + 1]), 0
+def _load_page(rows: QuerySet[models.Event], reach: int = 0) -> tuple[list[Event], bool]:
+    """Return as many events as fit in a stretch, and whether there are more."""
+    events = storage.load(rows[: MAX_EVENTS + 1])
+    characters = 0
     for count, event in enumerate(events):
-        if (count == MAX_EVENTS or text > MAX_TEXT) and event.id > reach:
+        if (count == MAX_EVENTS or characters > MAX_TEXT) and event.id > reach:
             return events[:count], True
-        text += len(event.text) if event.kind == Kind.REPLY else 0
+        if event.kind == Kind.REPLY:
+            characters += len(event.text)
     return events, False
 
 
 def _blocks(session: models.Session, events: list[Event]) -> list[Block]:
     kinds = feedback_kinds(session, (event.uuid for event in events))
+    # Folded events of one day share a key, and so a block. Any other event is a block by itself.
     grouped = groupby(events, key=lambda event: timezone.localdate(event.timestamp) if _is_folded(event) else event.id)
     runs = (list(run) for _, run in grouped)
     return [Block(run, kinds[run[0].uuid]) for run in runs]
