@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint requirements
+.PHONY: run test quick lint requirements
 
 run: .venv/installed
 	$(BIN)/toldonce serve $(ARGS)
 
 test: .venv/installed-for-tests
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+quick: .venv/installed-for-tests
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -14,6 +14,16 @@ from sessions_app.models import Session, User
 from tests.migrated import copy_migrated
 
 pytest_plugins = ["tests.installation", "tests.scripted_llm"]
+SLOW_FOLDERS = {"system", "browser"}
+SLOW_FIXTURES = {"installation", "live_server"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks as slow the tests that start servers, commands or a browser. Other slow tests are marked where they are."""
+    for item in items:
+        if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

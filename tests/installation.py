@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import traceback
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,13 +30,17 @@ def free_port():
 
 
 def eventually(condition, seconds=120):
-    """The first true value of `condition`. The limit only ends a test that hangs."""
+    """Returns the first true value of `condition`. The limit only ends a test that hangs."""
     deadline = time.monotonic() + seconds
     while True:
-        with suppress(OSError):
-            if value := condition():
-                return value
-        assert time.monotonic() < deadline, "it never happened"
+        try:
+            if outcome := condition():
+                return outcome
+        except OSError as error:
+            outcome = error
+        if time.monotonic() > deadline:
+            caller = traceback.extract_stack(limit=2)[0]
+            pytest.fail(f"Waited {seconds} s for `{caller.line}`. The last try gave {outcome!r}.")
         time.sleep(0.1)
 
 
