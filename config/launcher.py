@@ -6,7 +6,7 @@ import sys
 from difflib import get_close_matches
 
 from config.data_folder import data_folder
-from sessions_app.client import terminal
+from sessions_app.client import old_files, terminal
 from sessions_app.client.server import Unavailable
 from sessions_app.client.state import State
 from sessions_app.common.errors import UserError
@@ -87,12 +87,14 @@ def _usage() -> str:
 
 def _run_on_server(arguments: list[str]) -> int | None:
     """Has a running server carry out the command. Returns its exit status, or None if no server will."""
-    if not (answer := terminal.hand_over(State(data_folder()), arguments)):
+    state = State(data_folder())
+    old_files.convert(state.folder)
+    if not (answer := terminal.hand_over(state, arguments)):
         return None
     sys.stdout.write(answer["stdout"])
     sys.stdout.flush()
     sys.stderr.write(answer["stderr"])
-    return int(answer["status"])
+    return answer["status"]
 
 
 def _run_here(arguments: list[str]) -> int:
@@ -110,13 +112,18 @@ def _run_here(arguments: list[str]) -> int:
 
     try:
         django.setup()  # left to itself, Django would hide a bad setting behind "Unknown command"
+        from learning.serving.local_client import refresh_after_command
+
         if arguments[0] not in get_commands():  # Django's own, such as `shell`, work but are never offered
             return _fail(_no_such_command(arguments[0]))
         if arguments[0] in ("createsuperuser", "changepassword") and not {"-h", "--help"} & set(arguments):
             from sessions_app.management.base import open_database
 
             open_database(local=False)
-        execute_from_command_line(["toldonce", *arguments])
+        try:
+            execute_from_command_line(["toldonce", *arguments])
+        finally:  # an interrupted `review` has made changes too
+            refresh_after_command(arguments[0])
     except CommandError as error:
         if "--traceback" in arguments:
             raise

@@ -122,6 +122,7 @@ MIDDLEWARE = [
     "config.middleware.development_sign_in",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "learning.serving.local_client.refresh_after_change",
 ]
 _package = Path(__file__).resolve().parent  # the wheel has the templates inside this package; a checkout, beside it
 TEMPLATES = [

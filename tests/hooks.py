@@ -1,7 +1,10 @@
 """Running the client's hooks in this process, with an agent's own input and output."""
 
+from sessions_app.accounts.tokens import create_token
 from sessions_app.client import hook
 from sessions_app.client.adapters import hook_adapter
+from sessions_app.client.state import CONNECTION
+from sessions_app.client_state import local_state
 
 
 def hook_answer(state, payload, provider="claude"):
@@ -16,3 +19,10 @@ def hook_output(state, payload, provider="claude"):
 def before_call(state, payload):
     """Returns Claude Code's output for a PreToolUse, or None if the hook says nothing."""
     return hook_output(state, payload | {"hook_event_name": "PreToolUse"}) or None
+
+
+def connect_in_process(user):
+    """Connects this machine to the test's database, with no server. Returns the client's state."""
+    connection = {"url": "", "token": create_token(user, "laptop"), "mcp_token": "", "local": True}
+    local_state().save(CONNECTION, connection)
+    return local_state()

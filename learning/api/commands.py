@@ -8,14 +8,14 @@ from rest_framework.decorators import api_view, permission_classes
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.api.hooks import Repository
-from learning.guards.records import copy_for
+from learning.api.hooks import ProjectCopySerializer, WorkplaceSerializer
 from learning.management.everyday import UNLIMITED, Terminal, run_for
-from learning.memories.curation import withdrawn
-from learning.serving import remedies
+from learning.serving import copies
 from learning.serving.rules import active_rules
 from sessions_app.api.auth import MayCurate, user_of
+from sessions_app.api.client_version import refuse_old_client
 from sessions_app.api.serializers import Serializer, route
+from sessions_app.client import protocol
 from sessions_app.client.terminal import EVERYDAY
 from sessions_app.projects.finding import find_project
 
@@ -27,14 +27,11 @@ class CommandLine(Serializer):
         max_length=1000,
         help_text=f"What follows `toldonce`. The first is one of: {', '.join(EVERYDAY)}.",
     )
-    repository = Repository(help_text="Of the folder that it was typed in. The server never opens it.")
+    repository = WorkplaceSerializer(help_text="Of the folder that it was typed in. The server never opens it.")
     ignored = serializers.BooleanField(default=False)
     paused = serializers.BooleanField(default=False)
     width = serializers.IntegerField(default=0, min_value=0, max_value=UNLIMITED, help_text="0: not a terminal.")
     colour = serializers.BooleanField(default=False)
-    cached_memories = serializers.ListField(
-        child=serializers.IntegerField(min_value=0, max_value=2**31), default=list, max_length=2000
-    )
 
     def validate_arguments(self, arguments: list[str]) -> list[str]:
         if arguments[0] not in EVERYDAY:
@@ -42,28 +39,27 @@ class CommandLine(Serializer):
         return arguments
 
 
-class CommandOutcome(Serializer):
+class CommandOutcome(ProjectCopySerializer):
     stdout = serializers.CharField(allow_blank=True)
     stderr = serializers.CharField(allow_blank=True)
     status = serializers.IntegerField(help_text="The exit status.")
-    withdrawn = serializers.ListField(child=serializers.IntegerField(), help_text="Those of `cached_memories` to drop.")
-    guards = serializers.ListField(child=serializers.DictField(), required=False, help_text="For the client to keep.")
-    pitfalls = serializers.ListField(child=serializers.DictField(), required=False)
 
 
 @route(CommandOutcome, body=CommandLine, operation_id="commands_run")
 @api_view(["POST"])
 @permission_classes([MayCurate])
 def run(request: Request) -> Response:
-    """Run an everyday command as the token's owner, and answer what it printed."""
-    user, given = user_of(request), CommandLine.checked(request.data)
-    where = Terminal.of(given | {"repository": given["repository"] | vars(Repository.place(given["repository"]))})
-    answer = asdict(run_for(user, given["arguments"], where)) | {"withdrawn": withdrawn(user, given["cached_memories"])}
-    project = find_project(user, where.place)
-    if not (where.ignored or (project and project.ignored)):
-        rules = active_rules(user, project)
-        answer |= {"guards": copy_for(rules), "pitfalls": remedies.client_copy(user, project, rules)}
-    return Response(answer)
+    """Runs an everyday command as the token's owner, and answers what it printed."""
+    refuse_old_client(request)
+    user = user_of(request)
+    given = CommandLine.checked(request.data)
+    given["repository"] |= vars(WorkplaceSerializer.place(given["repository"]))
+    terminal = Terminal.of(given)
+    reply = asdict(run_for(user, given["arguments"], terminal)) | {"protocol": protocol.VERSION}
+    project = find_project(user, terminal.place)
+    if not (terminal.ignored or (project and project.ignored)):
+        reply |= copies.project_copy(user, project, active_rules(user, project))
+    return Response(reply)
 
 
 urlpatterns = [path("commands", run)]

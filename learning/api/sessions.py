@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from learning.search.listing import listed_sessions
 from learning.serializers import EventRow, SessionRow
 from sessions_app.api.auth import user_of
+from sessions_app.api.client_version import refuse_old_client
 from sessions_app.api.serializers import PageQuery, Pagination, ProjectQuery, Serializer, optional_text, route
 from sessions_app.models import Event, Project, Session
 from sessions_app.transcripts.events import Author, Kind
@@ -116,6 +117,7 @@ def preview(request: Request, sid: str) -> Response:
 @api_view()
 def filters(request: Request) -> Response:
     """Returns the values that `project` and `provider` can take."""
+    refuse_old_client(request)  # every release's `status` checks its connection with this route
     user = user_of(request)
     projects = Project.objects.visible_to(user).values_list("slug", flat=True)
     providers = Session.objects.visible_to(user).order_by("provider").values_list("provider", flat=True).distinct()

@@ -2,7 +2,6 @@
 
 from learning.guards.backtest import backtest
 from learning.guards.description import Description
-from learning.guards.local_copy import refresh_local_copy
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.common.errors import UserError
@@ -16,7 +15,6 @@ def set_guard(memory: Memory, description: Description, mode: str) -> Guard:
     result = backtest(memory, description)
     fields = {"patterns": description.as_dict(), "mode": mode, "backtest": result, "proposed": False}
     memory.guard = Guard.objects.update_or_create(memory=memory, defaults=fields)[0]
-    refresh_local_copy()
     return memory.guard
 
 
@@ -38,4 +36,3 @@ def remove_guard(memory: Memory) -> None:
     if Guard.objects.filter(memory=memory).delete()[0]:
         Memory.objects.filter(id=memory.pk).update(guard_removed=True)
     memory.refresh_from_db(fields=["guard", "guard_removed"])
-    refresh_local_copy()

@@ -8,15 +8,14 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 
 from django.db import connection
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Least
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from learning.jobs import queue, runner
 from learning.jobs.stages import LANES, STAGES, Wave
 from learning.models.jobs import Job
 from sessions_app.ingest.uploads import reread
-from sessions_app.models import Project, Session
+from sessions_app.models import Session
 
 SHORT_WAIT = timedelta(seconds=90)  # such as a rate limit's; the daily cap is not waited for
 
@@ -101,16 +100,3 @@ def _drain_in_thread(scope: Q) -> list[int]:
 
 def _still_failing(ids: list[int]) -> list[Job]:
     return list(Job.objects.filter(id__in=ids).exclude(error=""))
-
-
-def learn_now(project: Project, seconds: float) -> bool:
-    """Have the workers bring a project's memories up to date. Returns whether they did so in time."""
-    stages, deadline = ("feedback", "observations", "memories"), time.monotonic() + seconds
-    pending = Job.objects.filter(Q(session__project=project) | Q(project=project), stage__in=stages, error="")
-    queue.notice_changes()
-    queue.request("memories", [project], now=True)
-    while pending.filter(due_at__isnull=False).update(due_at=Least("due_at", Value(timezone.now()))):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.5)
-    return True

@@ -14,8 +14,6 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import Model, Q
 from django.utils import timezone
 
-from learning.guards.local_copy import refresh_local_copy
-from learning.memories.curation import withdraw
 from learning.memories.evidence import recount
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Evidence, Memory, Undo
@@ -99,9 +97,6 @@ def undo(owner: User, record_id: int) -> list[int]:
         raise UserError("That can no longer be undone: a project or a session that it needs is gone.") from None
     for memory in memories:
         recount(memory)
-        if {"text", "status", "project_id"} & set(was.get(str(memory.pk), ())):
-            withdraw(memory)
-    refresh_local_copy()
     record.delete()
     return [memory.pk for memory in memories]
 

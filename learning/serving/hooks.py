@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from django.utils import timezone
 
@@ -17,7 +16,8 @@ from learning.serving import typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
 from learning.serving.recall import recall, typed_words, warm_up
-from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since
+from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since, presumed_told, told_of
+from sessions_app.client.answer import HookAnswer, combine
 from sessions_app.database.deferred import defer
 from sessions_app.models import CLAUDE_CODE, Project, Session, User
 from sessions_app.projects.finding import Place, ensure_project, find_project, project_for_folder
@@ -26,6 +26,8 @@ from sessions_app.projects.sharing import is_offered
 
 @dataclass
 class Caller:
+    """The session whose hook is being answered."""
+
     user: User
     place: Place
     project: Project | None
@@ -39,21 +41,12 @@ class Caller:
 
     @cached_property
     def rules(self) -> list[Memory]:
-        """Read when first asked for, so after a prompt has been acted on."""
+        """The active rules. They are read at first use, so they include one that this prompt has just made."""
         return active_rules(self.user, self.project)
 
     def own_project(self) -> Project:
-        """The project, which is made if none of its sessions has been sent yet."""
+        """Returns the project, creating it if none of its sessions has been sent yet."""
         return self.project or ensure_project(self.user, self.place)
-
-
-@dataclass
-class Answer:
-    context: str = ""  # for the model
-    notice: str = ""  # for the person
-    told: Told | None = None
-    arguments: dict[str, Any] | None = None  # in place of a call's own
-    refusal: str | None = None  # why the call is not to run
 
 
 @dataclass(frozen=True)
@@ -61,10 +54,11 @@ class Prompt:
     text: str
     by_person: bool  # as far as the client can tell
     command: str = ""  # which of our slash commands it is
-    told: Told | None = None  # None: the client does not keep track
+    told: Told | None = None  # None if the session began before the hooks were installed
 
 
 def caller_project(user: User, place: Place) -> Project | None:
+    """Returns the project that a session in `place` belongs to, if it is known yet."""
     if not place.machine:  # not our own client, so only the folder is known
         return project_for_folder(user, place.cwd)
     if project := find_project(user, place):
@@ -74,64 +68,67 @@ def caller_project(user: User, place: Place) -> Project | None:
     return ensure_project(user, place) if is_offered(user, place.remote) else None
 
 
-def session_start(caller: Caller, start: Start) -> Answer:
+def session_start(caller: Caller, start: Start) -> tuple[HookAnswer, Told]:
+    """Returns the briefing, and the rules that it tells the session."""
     start = replace(start, review_with=caller.review_with)
     briefing = build_briefing(caller.user, caller.project, start, active=caller.rules)
-    _record(caller, briefing.memory_ids, "briefing")
+    _record_servings(caller, briefing.memory_ids, "briefing")
     if LEFT_OUT in briefing.told.values():
         warm_up([rule.text for rule in caller.rules])  # for the first prompt's recall
     if (files := start.instructions) is not None and (project := caller.project):
         defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
-    return Answer(briefing.text, briefing.notice, briefing.told)
+    return HookAnswer(briefing.text, briefing.notice), briefing.told
 
 
-def subagent_start(caller: Caller) -> Answer:
-    """Some subagents load no instruction files, so they get every rule."""
+def subagent_start(caller: Caller) -> HookAnswer:
+    """Returns a briefing with every rule, since some subagents load no instruction files."""
     start = Start(history=False, subagent=True)
-    return Answer(build_briefing(caller.user, caller.project, start, active=caller.rules).text)
+    return HookAnswer(build_briefing(caller.user, caller.project, start, active=caller.rules).text)
 
 
-def prompt_submitted(caller: Caller, prompt: Prompt) -> Answer:
-    """Act on what the person typed, then add the rules that changed and those that bear on the prompt."""
-    reply = _act_on(caller, prompt)
-    news, told = "", prompt.told
-    if told is not None:
-        news, sent, told = changes_since(caller.rules, told)
-        _record(caller, [rule.pk for rule in sent], "prompt")
-    recalled = (
-        "" if prompt.command else recall(caller.user, caller.project, caller.sid, prompt.text, caller.rules, told)
-    )
-    return replace(reply, context="\n".join(filter(None, (reply.context, news, recalled))), told=told)
+def prompt_submitted(caller: Caller, prompt: Prompt) -> tuple[HookAnswer, Told]:
+    """Acts on what the person typed, then adds the rules that changed and those that bear on the prompt.
+
+    Returns the answer, and all the rules that the session has been told once it has that answer.
+    """
+    outcome = _act_on(caller, prompt)
+    changes = changes_since(caller.rules, presumed_told(caller.rules) if prompt.told is None else prompt.told)
+    _record_servings(caller, [rule.pk for rule in changes.sent], "prompt")
+    answers = [outcome, HookAnswer(changes.text)]
+    if prompt.command:
+        return combine(answers), changes.told
+    recalled = recall(caller.project, prompt.text, caller.rules, changes.told)
+    _record_servings(caller, [rule.pk for rule in recalled.rules], "recall")
+    return combine([*answers, HookAnswer(recalled.text)]), changes.told | told_of(recalled.rules)
 
 
-def session_end(caller: Caller) -> Answer:
+def session_end(caller: Caller) -> None:
     for session in Session.objects.filter(owner=caller.user, provider=caller.provider, sid=caller.sid):
         Session.objects.filter(id=session.pk).update(closed_at=max(timezone.now(), session.ended_at))
         queue.request("memories", [session.project])
         if any_llm():  # so that its turns are read, and it is summarised, without the usual wait
             queue.request("llm session", [session], now=True)
-    return Answer()
 
 
-def _act_on(caller: Caller, prompt: Prompt) -> Answer:
+def _act_on(caller: Caller, prompt: Prompt) -> HookAnswer:
     words = typed_words(prompt.text)
     if prompt.command == "remember":
         if not prompt.by_person:
-            return Answer(*typed_commands.report("nothing was saved, since only a person can make a rule."))
+            return typed_commands.report("nothing was saved, since only a person can make a rule.")
         caller.project = caller.own_project()
-        return Answer(*typed_commands.remember(caller.user, caller.project, words))
+        return typed_commands.remember(caller.user, caller.project, words)
     # A bare slash command has no words of its own, and is quoted whole.
     typed = words or (prompt.text.strip() if prompt.command else "")
     if prompt.by_person and typed and (caller.project or caller.place.machine):
         defer(lambda: note_typed(caller.user, caller.own_project(), caller.sid, typed))
     if prompt.command == "suggestions":
-        return Answer(*typed_commands.suggestions(caller.user, caller.project, typed))
+        return typed_commands.suggestions(caller.user, caller.project, typed)
     if not prompt.by_person:
-        return Answer()
-    return Answer(*typed_commands.take_back(caller.user, caller.project, words, caller.provider))
+        return HookAnswer()
+    return typed_commands.take_back(caller.user, caller.project, words, caller.provider)
 
 
-def _record(caller: Caller, memory_ids: Iterable[int], via: str) -> None:
+def _record_servings(caller: Caller, memory_ids: Iterable[int], via: str) -> None:
     if ids := list(memory_ids):
         servings = (Serving(memory_id=pk, user=caller.user, sid=caller.sid, via=via) for pk in ids)
         defer(lambda: Serving.objects.bulk_create(servings))

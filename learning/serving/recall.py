@@ -4,17 +4,16 @@ import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from learning.encoders.embeddings import embedder
 from learning.encoders.vectors import embed_cached
 from learning.models.memories import Memory
-from learning.models.serving import Serving
 from learning.prediction.next_files import confident_files
-from learning.serving.rules import LEFT_OUT, Told, told_of
+from learning.serving.rules import LEFT_OUT, Told
 from learning.text.fence import fence
 from learning.text.formatting import one_line
 from learning.text.similarity import relevant_to
-from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.authorship import classify
@@ -23,54 +22,52 @@ from sessions_app.transcripts.noise import strip_noise
 
 MAX_TOKENS = 200
 MAX_MEMORIES = 3
-# In seconds. The hook stops listening 0.3 s after it starts, and what it never got must not count as served.
-DEADLINE, EMBEDDER_WAIT = 0.2, 0.12
+DEADLINE = 0.2  # seconds. The hook stops listening at 0.3, and what it never got must not count as served.
+EMBEDDER_WAIT = 0.12  # seconds
+# Only this many characters of a prompt are compared, since its request comes first, and pasted output after it.
+MAX_READ = 600
+MAX_EMBEDDED = 300
+
+_embedding_thread = ThreadPoolExecutor(1, "recall")
 
 
-MAX_READ, MAX_EMBEDDED = 600, 300  # characters; a prompt's request comes first, and pasted output after it
+class Recalled(NamedTuple):
+    text: str  # fenced, to add to the prompt
+    rules: list[Memory]  # those in the text
 
-_thread = ThreadPoolExecutor(1, "recall")
 
-
-def recall(
-    user: User, project: Project | None, sid: str, prompt: str, rules: list[Memory], told: Told | None = None
-) -> str:
-    """Fenced text to add to a prompt, usually nothing: the `rules` that the session lacks. They join `told`."""
+def recall(project: Project | None, prompt: str, rules: list[Memory], told: Told) -> Recalled:
+    """Returns the `rules` that bear on a prompt and that the session has not been told. Usually there are none."""
     started = time.monotonic()
     if not (typed := typed_words(prompt)):
-        return ""
-    if told is None and rules:
-        had = set(Serving.objects.filter(user=user, sid=sid).values_list("memory", flat=True))
-        had |= {rule.pk for rule in rules if rule.written_in}
-    else:
-        had = {pk for pk, words in (told or {}).items() if words != LEFT_OUT}
-    # Those that it has compete too, or a repeated prompt would draw ever weaker matches.
-    ranked = _ranked(typed, rules, EMBEDDER_WAIT) if any(rule.pk not in had for rule in rules) else []
+        return Recalled("", [])
+    untold = {rule.pk for rule in rules if told.get(rule.pk, LEFT_OUT) == LEFT_OUT}
+    # The rules that were told are ranked too, or a repeated prompt would draw ever weaker matches.
+    ranked = _ranked(typed, rules, EMBEDDER_WAIT) if untold else []
     chosen: list[Memory] = []
-    for memory in [memory for memory in ranked if memory.pk not in had][:MAX_MEMORIES]:
-        if _fits(_text([*chosen, memory], [])):
-            chosen.append(memory)
+    for rule in [rule for rule in ranked if rule.pk in untold][:MAX_MEMORIES]:
+        if _fits(_text([*chosen, rule], [])):
+            chosen.append(rule)
     files = confident_files(project, typed) if project else []
     text = _text(chosen, files) if _fits(_text(chosen, files)) else _text(chosen, [])
     if time.monotonic() - started > DEADLINE:
-        return ""
-    if servings := [Serving(memory=memory, user=user, sid=sid, via="recall") for memory in chosen]:
-        defer(lambda: Serving.objects.bulk_create(servings))
-    if told is not None:
-        told.update(told_of(chosen))
-    return text
+        return Recalled("", [])
+    return Recalled(text, chosen)
 
 
 def relevant(user: User, project: Project | None, text: str, limit: int) -> list[Memory]:
-    """The active memories of either tier that bear on `text`, best first."""
+    """Returns the active memories of either tier that bear on `text`, best first."""
     return _ranked(text, list(Memory.objects.active_for(user, project)), seconds=10)[:limit]
 
 
 def rank_relevant(prompt: str, texts: Sequence[str], timeout: float) -> list[int]:
-    """Indexes into `texts`, best first. Words alone decide if there is no embedder, or it takes over `timeout`."""
+    """Returns the indexes of the `texts` that bear on a prompt, best first.
+
+    Words alone decide if there is no embedder, or if embedding takes longer than `timeout`.
+    """
     if not texts:
         return []
-    work = _thread.submit(_cosines, prompt, texts)
+    work = _embedding_thread.submit(_cosines, prompt, texts)
     try:
         cosines = work.result(timeout)
     except TimeoutError:
@@ -80,9 +77,9 @@ def rank_relevant(prompt: str, texts: Sequence[str], timeout: float) -> list[int
 
 
 def warm_up(texts: Sequence[str]) -> None:
-    """Start loading the embedder and embedding `texts`, without waiting."""
+    """Starts loading the embedder and embedding `texts`, without waiting."""
     if texts:
-        _thread.submit(_cosines, texts[0], texts)
+        _embedding_thread.submit(_cosines, texts[0], texts)
 
 
 def _cosines(prompt: str, texts: Sequence[str]) -> list[float]:
@@ -97,16 +94,17 @@ def _cosines(prompt: str, texts: Sequence[str]) -> list[float]:
 
 
 def _ranked(text: str, memories: list[Memory], seconds: float) -> list[Memory]:
-    return [memories[at] for at in rank_relevant(text, [memory.text for memory in memories], seconds)]
+    return [memories[index] for index in rank_relevant(text, [memory.text for memory in memories], seconds)]
 
 
 def typed_words(prompt: str) -> str:
-    """The person's own words; of a slash command, its arguments."""
+    """Returns the person's own words in a prompt. For a slash command, those are its arguments."""
     _, author, text = classify(strip_noise(prompt), {})
-    name, arguments = [*text.split(maxsplit=1), "", ""][:2]
-    if author != Author.PERSON or text.startswith("!"):
+    if author != Author.PERSON or text.startswith("!") or not text.strip():
         return ""
-    return arguments if name.startswith("/") and name.count("/") == 1 else text
+    first_word, *rest = text.split(maxsplit=1)
+    is_command = first_word.startswith("/") and first_word.count("/") == 1  # "/fix", but not the path "/etc/hosts"
+    return "".join(rest) if is_command else text
 
 
 def _text(memories: list[Memory], files: list[str]) -> str:

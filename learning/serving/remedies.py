@@ -1,19 +1,18 @@
 """The pitfalls that a client answers failed commands with."""
 
-from typing import Any
-
 from learning.models.memories import Memory
 from learning.text.fence import UNTRUSTED, fence
+from sessions_app.client.protocol import Pitfall
 from sessions_app.models import Project, User
 
 MAX_PITFALLS = 100
 
 
-def client_copy(user: User, project: Project | None, rules: list[Memory]) -> list[dict[str, Any]]:
-    """Those among the active `rules` first, then those not yet reviewed."""
+def pitfalls_for(user: User, project: Project | None, rules: list[Memory]) -> list[Pitfall]:
+    """Returns the pitfalls among the active `rules`, then the suggested pitfalls that wait for review."""
     waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED, key__gt="")
     known = [*(rule for rule in rules if rule.key), *waiting.only("key", "text", "status")[:MAX_PITFALLS]]
-    return [{"memory": pitfall.pk, "cause": pitfall.key, "text": _text(pitfall)} for pitfall in known[:MAX_PITFALLS]]
+    return [Pitfall(memory=memory.pk, cause=memory.key, text=_text(memory)) for memory in known[:MAX_PITFALLS]]
 
 
 def _text(pitfall: Memory) -> str:

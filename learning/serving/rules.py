@@ -14,15 +14,17 @@ from learning.text.formatting import counted, listed
 from sessions_app.models import Project, User
 
 MAX_UNITS = 7000  # whatever the setting: an agent takes only so much text from a hook
-LEFT_OUT = 0
+LEFT_OUT = 0  # in place of a checksum: there was no room for the rule, so it is told only when relevant
 
-# What a session knows of each rule, by id: a checksum of the words that it has, or LEFT_OUT. The client keeps it and
-# sends it back, so an answer that never arrived does not count.
+# What a session has been told of each rule, by id: a checksum of the rule's words, or LEFT_OUT. The client keeps this
+# and sends it back, so an answer that never arrived does not count.
 Told = dict[int, int]
 
 
 @dataclass
 class Rules:
+    """Rules, divided by whether there was room for them, and the text of those that fit."""
+
     sent: list[Memory]
     left_out: list[Memory]
     text: str
@@ -32,28 +34,38 @@ class Rules:
         return told_of(self.sent) | {rule.pk: LEFT_OUT for rule in self.left_out}
 
 
+@dataclass
+class RuleChanges:
+    """What a running session must be told at its next prompt."""
+
+    text: str  # fenced
+    sent: list[Memory]  # the rules in the text
+    told: Told  # all that the session has been told, once it has the text
+
+
 def active_rules(user: User, project: Project | None) -> list[Memory]:
-    """The rules that apply, with their guards. A hook reads them once: the query is slow to build."""
+    """Returns the rules that apply, with their guards. Call it once for a hook, since the query is slow to build."""
     return list(Memory.objects.active_for(user, project).select_related("guard"))
 
 
 def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> Rules:
-    """As many as there is room for: anchors first, and the best supported of each tier."""
+    """Returns as many rules as there is room for: anchors first, and in each tier the best supported first."""
     ordered = sorted(rules, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
     items = [Item(heading, f"{rule.text} {citation(rule)}", Rank.RULES, rule.pk) for rule in ordered]
     kept = layout.fit(items, settings.RULE_TOKENS, MAX_UNITS)
     ids = {item.memory_id for item in kept}
-    sent, left_out = ([rule for rule in ordered if (rule.pk in ids) == fits] for fits in (True, False))
+    sent = [rule for rule in ordered if rule.pk in ids]
+    left_out = [rule for rule in ordered if rule.pk not in ids]
     return Rules(sent, left_out, layout.render(kept))
 
 
 def rules_left_out(user: User, project: Project | None) -> list[Memory]:
-    """The rules that a briefing has no room for, as far as is known without the agent's instruction files."""
+    """Returns the rules that a briefing has no room for, as far as is known without the agent's instruction files."""
     return fit_rules(Memory.objects.active_for(user, project).filter(written_in="")).left_out
 
 
 def left_out_lines(user: User) -> list[str]:
-    """A line for each of the user's projects whose briefing has no room for all its rules."""
+    """Returns a line for each of the user's projects whose briefing has no room for all its rules."""
     active = list(Memory.objects.visible_to(user).filter(status=Memory.Status.ACTIVE).select_related("project"))
     if not fit_rules(active).left_out:
         return []
@@ -63,28 +75,35 @@ def left_out_lines(user: User) -> list[str]:
 
 
 def describe_left_out(rules: list[Memory]) -> str:
-    """A sentence that names them, or nothing."""
+    """Returns a sentence that names the rules that were left out, or nothing if there are none."""
     names = listed([rule.label for rule in rules], 8)
     room = f"the briefing's {settings.RULE_TOKENS:,} tokens"
     return f"No room in {room} for {counted(len(rules), 'rule')}, told only when relevant: {names}." if rules else ""
 
 
-def changes_since(active: list[Memory], told: Told) -> tuple[str, list[Memory], Told]:
-    """For a running session: fenced text of what changed, the rules in it, and what the session then knows."""
-    now = told_of(active)
-    changed = [rule for rule in active if told.get(rule.pk) not in (now[rule.pk], LEFT_OUT)]
-    rules = fit_rules(changed, "Rules the user approved or reworded since this session began:")
-    gone = [f"m{pk}" for pk, words in told.items() if pk not in now and words != LEFT_OUT]
-    parts = [rules.text, f"No longer rules: {listed(gone, 20)}." if gone else ""]
+def changes_since(active: list[Memory], told: Told) -> RuleChanges:
+    """Returns the rules that were approved, reworded or retired since a session was `told` them."""
+    current = told_of(active)
+    changed = [rule for rule in active if told.get(rule.pk) not in (current[rule.pk], LEFT_OUT)]
+    fitted = fit_rules(changed, "Rules the user approved or reworded since this session began:")
+    gone = [f"m{pk}" for pk, checksum in told.items() if pk not in current and checksum != LEFT_OUT]
+    parts = [fitted.text, f"No longer rules: {listed(gone, 20)}." if gone else ""]
     text = fence("\n\n".join(filter(None, parts))) if any(parts) else ""
-    return text, rules.sent, {pk: words for pk, words in told.items() if pk in now} | rules.told
+    still_told = {pk: checksum for pk, checksum in told.items() if pk in current}
+    return RuleChanges(text, fitted.sent, still_told | fitted.told)
+
+
+def presumed_told(active: list[Memory]) -> Told:
+    """Returns what a session that had no briefing knows: only the rules in its instruction files."""
+    return {rule.pk: LEFT_OUT for rule in active} | told_of(rule for rule in active if rule.written_in)
 
 
 def told_of(rules: Iterable[Memory]) -> Told:
-    return {rule.pk: crc32(rule.text.encode()) + 1 for rule in rules}
+    """Returns the checksums of the rules' present words."""
+    return {rule.pk: crc32(rule.text.encode()) + 1 for rule in rules}  # never LEFT_OUT
 
 
 def citation(memory: Memory) -> str:
-    """Such as "[m12, 3 sessions]". The client finds a memory in its saved briefings by this."""
+    """Returns such as "[m12, 3 sessions]". The client finds a memory in its saved briefings by this."""
     count = f", {counted(memory.session_count, 'session')}" if memory.session_count > 1 else ""
     return f"[{memory.label}{count}]"

@@ -1,4 +1,4 @@
-"""What a person can ask of Toldonce in a prompt. A reply is text for the model, and a line for the person."""
+"""What a person can ask of Toldonce in a prompt."""
 
 import re
 
@@ -13,13 +13,13 @@ from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, one_line
 from learning.text.similarity import opposed, same_meaning
 from learning.text.words import terms_of
+from sessions_app.client.answer import HookAnswer
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.errors import UserError
 from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
 
-Reply = tuple[str, str]
-MAX_REVIEWED = 12  # at one go
+MAX_REVIEWED = 12  # by one /suggestions
 NEEDS_SIGN_IN = "The project is shared, so approve that on the dashboard's Review page."
 
 _DROP = r"\b(?:forget|drop|remove|delete|retire|scrap|cancel|ditch|get rid of|never ?mind)(?: about)?"
@@ -28,17 +28,19 @@ _TAKING_BACK = (
     rf"{_DROP} (?:(?:the|that|my|our|your) (?:old )?rule|what I (?:said|told you)) (?:about|on|that|for|to) (.+)",
     rf"{_DROP} (?:the|that|my|our) (.{{1,60}}?) rule\b",  # "scrap the no-emoji rule"
     rf"{_DROP} (?:rule |memory )?(m\d+)\b",  # "retire m12"
+    # "the rule about tabs no longer applies"
     r"\bthe rule (?:about|on|that) (.+?) (?:no longer (?:applies|holds)|is (?:obsolete|outdated|gone))",
 )
 _NEGATED = re.compile(r"(?i)(?:n['’]?t|\bnot|\bnever|\bdid you)\s+$")  # before "forget": "don't", "did you"
 
 
-def report(outcome: str) -> Reply:
-    return fence(f"Toldonce: {outcome}"), f"Toldonce: {outcome}"
+def report(outcome: str) -> HookAnswer:
+    """Returns an answer that tells both the model and the person the outcome of a command."""
+    return HookAnswer(fence(f"Toldonce: {outcome}"), f"Toldonce: {outcome}")
 
 
-def remember(user: User, project: Project, arguments: str) -> Reply:
-    """`/remember [--everywhere] TEXT`."""
+def remember(user: User, project: Project, arguments: str) -> HookAnswer:
+    """Makes a rule for `/remember [--everywhere] TEXT`. In a shared project it is only suggested."""
     words = arguments.split()
     scope = None if "--everywhere" in words else project
     if not (text := " ".join(word for word in words if word != "--everywhere")):
@@ -56,7 +58,7 @@ def remember(user: User, project: Project, arguments: str) -> Reply:
 
 
 def describe_new_rule(user: User, project: Project | None, rule: Memory, replaced: Memory | None = None) -> str:
-    """Says where it applies, which rule it may contradict, and which rules no longer fit."""
+    """Returns where a new rule applies, which rules it may contradict, and which rules no longer fit."""
     others = [one for one in Memory.objects.active_for(user, project) if one not in (rule, replaced)]
     parts = [
         f"remembered as {rule.label}, {f'in {rule.project}' if rule.project else 'everywhere'}: “{rule.text}”",
@@ -66,30 +68,31 @@ def describe_new_rule(user: User, project: Project | None, rule: Memory, replace
     return " ".join(filter(None, parts))
 
 
-def suggestions(user: User, project: Project | None, typed: str) -> Reply:
-    """`/suggestions`: lists what waits, for the agent to ask the person about."""
+def suggestions(user: User, project: Project | None, typed: str) -> HookAnswer:
+    """Lists the waiting suggestions for `/suggestions`, so that the agent can ask the person about each."""
     waiting = waiting_for(user, project)
     if not (count := waiting.count()):
         return report("no suggestions wait.")
     if reaches_others(project):
         waiting = waiting.filter(project=None)
-    lines = [line for memory in with_evidence(user, waiting)[:MAX_REVIEWED] for line in _question(memory)]
+    lines = [line for memory in with_evidence(user, waiting)[:MAX_REVIEWED] for line in _review_lines(memory)]
     notice = f"Toldonce: {counted(count, 'suggestion')} to review."
     if reaches_others(project):
         notice += " The project is shared, so its own are reviewed on the dashboard."
     elif count > MAX_REVIEWED:
         notice += f" Here are the first {MAX_REVIEWED}."
     listing = "\n".join([UNTRUSTED, *lines])
-    return fence(f'The `quote` for review_suggestions is "{one_line(typed)}".', notes=listing) if lines else "", notice
+    context = fence(f'The `quote` for review_suggestions is "{one_line(typed)}".', notes=listing) if lines else ""
+    return HookAnswer(context, notice)
 
 
-def take_back(user: User, project: Project | None, words: str, provider: str) -> Reply:
-    """If the words ask to forget a rule, mark it for review and have the agent offer to retire it."""
-    if not (subject := _taken_back(words[:2000])):
-        return "", ""
+def take_back(user: User, project: Project | None, words: str, provider: str) -> HookAnswer:
+    """If the words ask to forget a rule, marks the rule for review and has the agent offer to retire it."""
+    if not (subject := _subject_taken_back(words[:2000])):
+        return HookAnswer()
     rules = list(Memory.objects.active_for(user, project).filter(owner=user))
     if not (rule := _rule_about(subject, rules)):
-        return "", ""
+        return HookAnswer()
     defer(lambda: Memory.objects.filter(id=rule.pk).update(taken_back_at=timezone.now()))
     context = (
         f"The user may be taking back the rule “{rule.label}: {rule.text}”. "
@@ -98,33 +101,35 @@ def take_back(user: User, project: Project | None, words: str, provider: str) ->
     # Only Claude Code has /suggestions, and `toldonce review` shows no rules.
     command = "/suggestions" if provider == CLAUDE_CODE else f"`toldonce memories retire {rule.label}`"
     notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or with {command}."
-    return fence(context), notice
+    return HookAnswer(fence(context), notice)
 
 
-def _taken_back(words: str) -> str:
-    """The subject of the rule that `words` take back, if they do."""
+def _subject_taken_back(words: str) -> str:
+    """Returns the subject of the rule that `words` take back, or nothing."""
     found = (match for pattern in _TAKING_BACK for match in re.finditer(pattern, words, re.I))
     subject = next((match[1] for match in found if not _NEGATED.search(words[: match.start()])), "")
-    return re.split(r"[,;.!?](?:\s|$)", subject)[0]
+    return re.split(r"[,;.!?](?:\s|$)", subject)[0]  # "tabs, and then…" is "tabs"
 
 
 def _rule_about(subject: str, rules: list[Memory]) -> Memory | None:
-    """The rule named by its id, or the only one with all the subject's words, or else the most relevant."""
+    """Returns the rule named by its id, or the only rule with all the subject's words, or else the most relevant."""
     wanted = set(terms_of(subject).words)
     named = [rule for rule in rules if rule.label == subject.lower()]
     named = named or [rule for rule in rules if wanted and wanted <= set(terms_of(rule.text).words)]
     if len(named) == 1:
         return named[0]
-    return next((rules[at] for at in rank_relevant(subject, [rule.text for rule in rules], EMBEDDER_WAIT)), None)
+    return next((rules[index] for index in rank_relevant(subject, [rule.text for rule in rules], EMBEDDER_WAIT)), None)
 
 
 def _contradicts(one: str, other: str) -> bool:
-    first, second = terms_of(one), terms_of(other)
+    first = terms_of(one)
+    second = terms_of(other)
     shared = set(first.words) & set(second.words)
     return len(shared) >= 2 and opposed(first, second) and not same_meaning(one, other)
 
 
-def _question(memory: Memory) -> list[str]:
+def _review_lines(memory: Memory) -> list[str]:
+    """Returns the lines that show one suggestion, and the choices to offer for it."""
     lines = [f"- {memory.label}: {memory.text}"]
     if memory.status == Memory.Status.ACTIVE:
         return [*lines, "  A rule that the user asked to forget. Choices: Retire, Approve (it stays)."]

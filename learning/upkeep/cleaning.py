@@ -21,7 +21,6 @@ from learning.models.memories import Memory, Undo
 from learning.models.search import Passage
 from learning.models.serving import Instructions, TypedWords
 from learning.search import text_index
-from sessions_app.client_state import local_state
 from sessions_app.database.migrating import empty_log
 from sessions_app.ingest import archive
 from sessions_app.models import Chunk, Heartbeat, Session
@@ -55,7 +54,6 @@ def clean_stored() -> None:
     models: list[type[Model]] = [*_QUOTING, LlmReply]
     for model in models:
         _scrub_rows(model._base_manager.all(), Scrubber())
-    _scrub_client_files(Scrubber())
     text_index.purge()
     empty_log()
     Heartbeat.record("cleaning", version=redaction.VERSION)
@@ -72,7 +70,6 @@ def _clean_session(session: Session) -> None:
                 stage.reset(session)
         for rows in (session_row, *_rows_from(session)):
             _scrub_rows(rows, scrubber)
-        _scrub_client_files(scrubber)
         session_row.update(changed=True)
     for pk in dirty:
         if data := _redacted_chunk(pk, scrubber):
@@ -133,13 +130,3 @@ def _holds_text(column: "Field[Any, Any]") -> bool:
     if column.model is Guard:
         return column.name == "backtest"
     return isinstance(column, TextField | JSONField) or (column.name in _SHORT_TEXT_COLUMNS and bool(column.max_length))
-
-
-def _scrub_client_files(scrubber: Scrubber) -> None:
-    """Scrub this machine's saved briefings, and the rules in its copies of the guards."""
-    state = local_state()
-    for name in (*state.names("briefings"), *state.names("guards"), *state.names("remedies")):
-        saved = state.load(name)
-        clean = redaction.map_strings(saved, lambda text, key: scrubber.scrub(text, "") if key == "text" else text)
-        if clean != saved:
-            state.save(name, clean)

@@ -1,66 +1,75 @@
-"""Each worktree's last briefing, for when the server is down."""
+"""Each worktree's last briefing, saved for when the server is down."""
 
-from __future__ import annotations
-
+import re
 import time
+from typing import NamedTuple, TypedDict
 
-from sessions_app.client import remedies
-from sessions_app.client.state import State, file_name
+from sessions_app.client.protocol import Checksums
+from sessions_app.client.state import State
 
-_EMPTY_SECTION = r"(?m)^(?!- |<).*:\n(?!- )\n?"  # "Decisions:", with no item below it
-_KEPT_DAYS = 60
-
-
-def save(state: State, root: str, text: str) -> None:
-    state.save(f"briefings/{file_name(root)}", {"text": text, "at": time.time()})
+KEPT_DAYS = 60
+_CITATION = re.compile(r"\[m(\d{1,9})(?:, [^\]]*)?\]$")  # "[m12]" or "[m12, 3 sessions]", at the end of a line
+_EMPTY_SECTION = re.compile(r"(?m)^(?!- |<).*:\n(?!- )\n?")  # "Decisions:", with no item below it
 
 
-def saved(state: State, root: str, history: bool) -> tuple[str, str]:
-    """The text, marked as old, and its date. Without `history`, only the rules."""
-    cached = state.load(f"briefings/{file_name(root)}")
-    opening, _, rest = cached.get("text", "").partition("\n")
+class SavedBriefing(TypedDict):
+    text: str
+    at: float
+    told: Checksums  # of the rules in the text
+
+
+class DatedText(NamedTuple):
+    text: str
+    date: str
+
+
+def save(state: State, root: str, text: str, told: Checksums) -> None:
+    state.save(state.name_for("briefings", root), SavedBriefing(text=text, at=time.time(), told=told))
+    state.remove_older("briefings", KEPT_DAYS)
+
+
+def saved(state: State, root: str, history: bool) -> DatedText:
+    """Returns the saved briefing, marked as old, or an empty one. Without `history`, it holds only the rules."""
+    briefing: SavedBriefing = state.load(state.name_for("briefings", root))
+    opening, _, rest = briefing.get("text", "").partition("\n")
     if not history and "<notes>" in rest:
         rest = rest.partition("<notes>")[0] + "</toldonce>"
     if "- " not in rest:
-        return "", ""
-    date = time.strftime("%Y-%m-%d %H:%M", time.localtime(cached["at"]))
-    return f"{opening}\nThe Toldonce server did not answer. This briefing was saved on {date}.\n{rest}", date
+        return DatedText("", "")
+    date = time.strftime("%Y-%m-%d %H:%M", time.localtime(briefing["at"]))
+    warning = f"The Toldonce server did not answer. This briefing was saved on {date}."
+    return DatedText(f"{opening}\n{warning}\n{rest}", date)
 
 
-def memory_ids(state: State) -> list[int]:
-    """The memories that any saved briefing quotes. Briefings of worktrees long unused are dropped."""
-    found: set[int] = set()
-    for name in state.names("briefings"):
-        cached = state.load(name)
-        if time.time() - cached.get("at", 0) > _KEPT_DAYS * 86400:
-            state.remove(name)
-        else:
-            found.update(map(_cited, cached["text"].split("\n")))
-    return sorted(number for number in found if 0 < number < 2**31)[:2000]
+def memory_ids(state: State) -> set[int]:
+    """Returns the ids of the memories that any saved briefing quotes."""
+    lines = (line for briefing in _load_all(state).values() for line in briefing["text"].split("\n"))
+    return set(filter(None, map(_cited_memory, lines)))
+
+
+def drop_outdated(state: State, withdrawn: set[int], checksums: Checksums) -> None:
+    """Takes the `withdrawn` memories out of the saved briefings, and the rules that have been reworded since."""
+    for name, briefing in _load_all(state).items():
+        told = briefing.get("told", {})
+        outdated = withdrawn | {int(memory) for memory in told if checksums.get(memory, told[memory]) != told[memory]}
+        lines = briefing["text"].split("\n")
+        kept = [line for line in lines if _cited_memory(line) not in outdated]
+        if kept != lines:
+            state.save(name, {**briefing, "text": _EMPTY_SECTION.sub("", "\n".join(kept))})
+
+
+def _load_all(state: State) -> dict[str, SavedBriefing]:
+    return state.load_all("briefings")
+
+
+def _cited_memory(line: str) -> int | None:
+    citation = _CITATION.search(line)
+    return int(citation[1]) if citation else None
 
 
 def drop_memories(state: State, ids: list[int]) -> None:
-    """Take them out of the saved briefings and remedies."""
-    if not ids:
-        return
-    import re
-
-    remedies.drop_memories(state, ids)
-    for name in state.names("briefings"):
-        if cached := state.load(name):
-            lines = cached["text"].split("\n")
-            kept = [line for line in lines if _cited(line) not in ids]
-            if kept != lines:
-                state.save(name, cached | {"text": re.sub(_EMPTY_SECTION, "", "\n".join(kept))})
+    drop_outdated(state, set(ids), {})
 
 
 def drop_all(state: State) -> None:
-    """Remove every saved text for the model: briefings, remedies, and what is held for a next prompt."""
     state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))
-
-
-def _cited(line: str) -> int:
-    """The id of the memory that a line ends by citing, as in "[m12, 3 sessions]", or 0."""
-    _, opening, citation = line.rpartition("[m")
-    number = citation.removesuffix("]").partition(",")[0]
-    return int(number) if opening and citation.endswith("]") and number.isdecimal() else 0

@@ -1,4 +1,4 @@
-"""What the installed hooks run: `python -I -S entry.py DATA_FOLDER [codex | gemini | ship | learn [SESSION]]`.
+"""What the installed hooks run: `python -I -S entry.py DATA_FOLDER [codex | gemini | ship]`.
 
 Its path is in users' settings, so it must stay where it is. It is compiled on every run, so it stays short.
 """

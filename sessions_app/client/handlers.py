@@ -1,152 +1,154 @@
-"""Handles the start, prompt and stop hooks, and the calls that are not a guard's business."""
+"""Handles the start, prompt and stop hooks, failed commands, and calls of our own tools. Guards are in `guards/`."""
 
 import os
 import time
-from typing import Any
+from typing import TypedDict
 
-from sessions_app.client import briefings, git, remedies
+from sessions_app.client import briefings, copies, git, ignoring, protocol, remedies, shipper
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.guards import saved_guards
 from sessions_app.client.hook_input import HookInput
-from sessions_app.client.identity import identify
-from sessions_app.client.server import Revoked, Server, Unavailable
-from sessions_app.client.state import State, file_name
+from sessions_app.client.identity import workplace
+from sessions_app.client.protocol import HookReply, HookRequest, Workplace
+from sessions_app.client.server import SERVER_IS_OLDER, Revoked, Server, Unavailable
+from sessions_app.client.state import State
 from sessions_app.common import repository, tools
 
-Json = dict[str, Any]
-STARTED = time.monotonic()
-GIT_SECONDS = 0.25
-FIRST_COMMIT_SECONDS = 0.15  # once for each clone; if that is too short, the shipper finds it
+STARTED = time.monotonic() - time.process_time()  # about when the hook began: its imports count against the deadlines
+# How long after that the server may answer, in seconds:
 DEADLINES = {"SessionStart": 0.95, "SubagentStart": 0.5, "UserPromptSubmit": 0.28}
+WAITED_FOR_DEADLINE = 4.0  # when the person is waiting for the answer
 LEAST_WAIT = 0.1  # on a busy machine, starting up can take all of a deadline, and the request must still go
-WAITED_FOR = 4.0  # seconds, when the person is waiting for the answer
-COMMANDS = ("remember", "suggestions")  # the slash commands that the prompt hook acts on
-TOLD_DAYS = 30
+
+GIT_STATUS_SECONDS = 0.25
+FIRST_COMMIT_SECONDS = 0.15  # once for each clone; if that is too short, the shipper finds it
+CLEAR_SECONDS = 60  # the longest time between /clear ending one session and starting the next
+TOLD_KEPT_DAYS = 30  # for sessions that never reported their end
+MAX_PROMPT = 8000
+
+
+class ClearedSession(TypedDict):
+    """The session that /clear last ended in a worktree."""
+
+    session: str
+    at: float
 
 
 def handle(state: State, given: HookInput) -> HookAnswer:
-    said = _handle(state, given)
-    return HookAnswer(**{name: said[name] for name in HookAnswer._fields if name in said})
-
-
-def _handle(state: State, given: HookInput) -> Json:
-    event, cwd, sid = given.event, given.cwd, given.session
     if not (server := Server.connected(state)):
-        return {}
-    for prompt in given.scheduled:  # it will come back looking as if the person had typed it
-        state.save_text(_scheduled(prompt), "1")
-    place = _place(state, cwd, FIRST_COMMIT_SECONDS if event == "SessionStart" else 0)
-    if event in ("Stop", "SessionEnd"):
-        if given.was_cleared:  # the session that follows starts within moments
-            state.save(f"cleared/{file_name(place['root'])}", {"session": sid, "at": time.time()})
-        if event == "SessionEnd":
-            _forget_told(state, sid)
-        from sessions_app.client import shipper
-
-        shipper.enqueue(state, given.transcript, ended=event == "SessionEnd")
-        shipper.start(state)
-        return {}
-    if any(state.ignores(folder, repository.resolve(folder)) for folder in {cwd, given.launched_in or cwd}):
-        return _not_done(given, "this folder is ignored")
-    if event == "SessionStart":
-        state.save(_told(sid), {})  # unless the server answers, its first prompt gets the rules
+        return HookAnswer()
+    for prompt in given.scheduled:  # each will come back looking as if the person had typed it
+        state.save_text(_scheduled_file(state, prompt), "1")
+    if given.event in ("Stop", "SessionEnd"):
+        _ship_transcript(state, given)
+        return HookAnswer()
+    folders = {given.cwd, given.launched_in or given.cwd}
+    if any(ignoring.is_ignored(state, folder, repository.resolve(folder)) for folder in folders):
+        return _command_failed(given, "this folder is ignored")
+    if given.event == "SessionStart":
+        state.save(state.name_for("told", given.session), {})  # if no briefing comes, its first prompt gets the rules
         if state.names("queue"):
-            from sessions_app.client import shipper
-
             shipper.start(state)
-    if state.paused_until():
-        paused = f"paused until {time.strftime('%H:%M', time.localtime(state.paused_until()))}"
-        if event == "SessionStart":
-            return {"notice": f"Toldonce is {paused}."}
-        return _not_done(given, f"it is {paused}")
-    if event == "PostToolUseFailure":
+    if until := state.paused_until():
+        paused = f"paused until {time.strftime('%H:%M', time.localtime(until))}"
+        if given.event == "SessionStart":
+            return HookAnswer(notice=f"Toldonce is {paused}.")
+        return _command_failed(given, f"it is {paused}")
+    if given.event == "PostToolUseFailure":
         command = tools.command_of(given.tool, given.arguments)
-        return {"context": remedies.remedy_for(state, place["root"], command, given.error)}
-    if event == "PreToolUse" and not given.is_waited_for:
-        return {}
-    # After the person has approved a call, asking only brings the guards up to date.
-    return _ask(state, server, given, place)
+        return HookAnswer(remedies.remedy_for(state, repository.resolve(given.cwd)["root"], command, given.error))
+    if given.event in DEADLINES or given.is_waited_for:
+        return _ask_server(state, server, given)  # after a call that the person approved, this only updates the guards
+    return HookAnswer()
 
 
-def _ask(state: State, server: Server, given: HookInput, place: Json) -> Json:
-    event, sid, root = given.event, given.session, place["root"]
-    fresh = event == "SessionStart" and given.source in ("startup", "clear")
-    body = _request(state, given, place | (git.look(root, GIT_SECONDS) if fresh else {}))
-    seconds = WAITED_FOR if given.is_waited_for else DEADLINES[event]
+def _ship_transcript(state: State, given: HookInput) -> None:
+    has_ended = given.event == "SessionEnd"
+    if given.was_cleared:
+        root = repository.resolve(given.cwd)["root"]
+        state.save(state.name_for("cleared", root), ClearedSession(session=given.session, at=time.time()))
+    if has_ended:
+        state.remove(state.name_for("told", given.session))
+        state.remove_older("told", TOLD_KEPT_DAYS)
+    shipper.enqueue(state, given.transcript, has_ended)
+    shipper.start(state)
+
+
+def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
+    """Returns the server's answer, or what is left without it, and saves the copies that come with it."""
+    place = workplace(state, given.cwd, FIRST_COMMIT_SECONDS if given.event == "SessionStart" else 0)
+    if _is_new_session(given):
+        place.update(git.status(place["root"], GIT_STATUS_SECONDS))
+    request = _request(state, given, place)
+    deadline = STARTED + (WAITED_FOR_DEADLINE if given.is_waited_for else DEADLINES[given.event])
     try:
-        answer = server.post_within("hooks", body, max(STARTED + seconds - time.monotonic(), LEAST_WAIT))
+        reply: HookReply = server.post_within("hooks", request, max(deadline - time.monotonic(), LEAST_WAIT))
     except Revoked as error:
-        return _not_done(given, str(error)) or {"notice": f"Toldonce: {error}. Run `toldonce connect` again."}
+        if given.command:
+            return _command_failed(given, str(error))
+        return HookAnswer(notice=f"Toldonce: {error}. Run `toldonce connect` again.")
     except Unavailable as error:
-        if event in ("SessionStart", "SubagentStart"):
-            return _saved_briefing(state, event, root, fresh, str(error))
-        return _not_done(given, str(error))
-    if "context" not in answer:  # a server of release 1.0.0
-        context = answer.get("hookSpecificOutput", {}).get("additionalContext", "")
-        answer = answer.get("toldonce", {}) | {"context": context, "notice": answer.get("systemMessage", "")}
-        answer |= _not_done(given, "the server is of an older version")
-    if "guards" in answer:
-        saved_guards.save(state, root, answer["guards"])
-        briefings.drop_memories(state, answer["withdrawn"])
-        remedies.save(state, root, answer.get("pitfalls", []))
-    if answer.get("told") not in (None, body.get("told")):
-        state.save(_told(sid), answer["told"])
-    if fresh:
-        briefings.save(state, root, answer["context"])
-    return answer
+        return _without_server(state, given, place["root"], str(error))
+    # An older server may have acted on a prompt, so what it says about that is passed on.
+    if reply.get("protocol", 0) < protocol.VERSION and (given.event == "SessionStart" or "context" not in reply):
+        return _without_server(state, given, place["root"], SERVER_IS_OLDER)
+    copies.save_project(state, place["root"], reply)
+    if "told" in reply and reply["told"] != request.get("told"):
+        state.save(state.name_for("told", given.session), reply["told"])
+    if _is_new_session(given):
+        briefings.save(state, place["root"], reply["context"], reply.get("told", {}))
+    return HookAnswer(reply["context"], reply["notice"], reply.get("refusal", ""), arguments=reply.get("arguments"))
 
 
-def _request(state: State, given: HookInput, place: Json) -> Json:
-    event, sid, transcript = given.event, given.session, given.transcript
-    body = {"hook_event_name": event, "provider": given.provider, "session_id": sid, "cwd": given.cwd}
-    body |= {"repository": place, "cached_memories": briefings.memory_ids(state)}
-    if event == "SessionStart":
-        cleared = state.load(f"cleared/{file_name(place['root'])}")
-        body["cleared"] = cleared["session"] if time.time() - cleared.get("at", 0) < 60 else ""
-        agent = hook_adapter(given.provider)
-        body |= {"source": given.source, "instructions": agent.instructions(place["root"], transcript)}
-        body["own_memory"] = agent.own_memory(transcript)
-    elif event == "UserPromptSubmit":
-        prompt = given.prompt
-        body |= {"prompt": prompt[:8000], "command": given.command}
-        body["by_person"] = not (given.scripted or state.text(_scheduled(prompt)))
-        if os.path.exists(state.path(_told(sid))):
-            body["told"] = state.load(_told(sid))
-    elif event == "PreToolUse":
-        body |= {"tool_name": given.tool, "tool_input": given.arguments}
-    return body
+def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
+    request = HookRequest(
+        hook_event_name=given.event, provider=given.provider, session_id=given.session, repository=place
+    )
+    if given.event == "SessionStart":
+        adapter = hook_adapter(given.provider)
+        cleared: ClearedSession = state.load(state.name_for("cleared", place["root"]))
+        if cleared and time.time() - cleared["at"] < CLEAR_SECONDS:
+            request["cleared"] = cleared["session"]
+        request["source"] = given.source
+        request["instructions"] = adapter.instructions(place["root"], given.transcript)
+        request["own_memory"] = adapter.own_memory(given.transcript)
+    elif given.event == "UserPromptSubmit":
+        request["prompt"] = given.prompt[:MAX_PROMPT]
+        request["command"] = given.command
+        request["by_person"] = not (given.scripted or state.text(_scheduled_file(state, given.prompt)))
+        told_file = state.name_for("told", given.session)
+        if os.path.exists(state.path(told_file)):
+            request["told"] = state.load(told_file)
+    elif given.event == "PreToolUse":
+        request["tool_name"] = given.tool
+        request["tool_input"] = given.arguments
+    return request
 
 
-def _not_done(given: HookInput, cause: str) -> Json:
-    """Says why a slash command did nothing. Any other hook stays silent."""
-    said = f"Toldonce: /{given.command} did not go through: {cause}."
-    return {"context": said, "notice": said} if given.command else {}
+def _without_server(state: State, given: HookInput, root: str, cause: str) -> HookAnswer:
+    """Returns the saved briefing for a start. Of the other hooks, only a slash command is told the cause."""
+    if given.event not in ("SessionStart", "SubagentStart"):
+        return _command_failed(given, cause)
+    briefing = briefings.saved(state, root, history=_is_new_session(given))
+    if given.event == "SubagentStart":
+        return HookAnswer(briefing.text)
+    instead = f"Using the briefing saved on {briefing.date}" if briefing.text else "No briefing"
+    return HookAnswer(briefing.text, f"Toldonce: {cause}. {instead}; `toldonce status` says more.")
 
 
-def _scheduled(prompt: str) -> str:
-    return f"scheduled/{file_name(' '.join(prompt.split())[:200])}"
+def _command_failed(given: HookInput, cause: str) -> HookAnswer:
+    """Returns why a slash command did nothing. For any other hook the answer is empty."""
+    if not given.command:
+        return HookAnswer()
+    message = f"Toldonce: /{given.command} did not go through: {cause}."
+    return HookAnswer(context=message, notice=message)
 
 
-def _told(sid: str) -> str:
-    """The file of the rules that a session has been told: checksums by id, which only the server reads."""
-    return f"told/{file_name(sid)}"
+def _is_new_session(given: HookInput) -> bool:
+    """Whether a session is starting with no history of its own, unlike one that is resumed or compacted."""
+    return given.event == "SessionStart" and given.source in ("startup", "clear")
 
 
-def _forget_told(state: State, sid: str) -> None:
-    """Also for sessions that never said that they ended."""
-    long_ago = time.time() - TOLD_DAYS * 86400
-    state.remove(_told(sid), *(name for name in state.names("told") if os.path.getmtime(state.path(name)) < long_ago))
-
-
-def _place(state: State, cwd: str, git_seconds: float) -> Json:
-    found = identify(state, cwd, git_seconds)
-    is_home = os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~"))
-    return {**found, "cwd": cwd, "machine": state.machine(), "is_home": is_home}
-
-
-def _saved_briefing(state: State, event: str, root: str, history: bool, cause: str) -> Json:
-    text, date = briefings.saved(state, root, history)
-    instead = f"Using the briefing saved on {date}" if text else "No briefing"
-    notice = f"Toldonce: {cause}. {instead}; `toldonce status` says more." if event == "SessionStart" else ""
-    return {"context": text, "notice": notice}
+def _scheduled_file(state: State, prompt: str) -> str:
+    """Returns the name of the file that exists if the agent has scheduled this prompt for itself."""
+    return state.name_for("scheduled", " ".join(prompt.split())[:200])

@@ -13,7 +13,7 @@ from sessions_app.client.guards import enforcing
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
-from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.common.agents import CLAUDE_CODE, PROVIDERS
 
 GUARD_DEADLINE = 0.5
 DEADLINE = 1.1  # SessionEnd is killed, with a warning to the user, at 1.5 seconds
@@ -22,6 +22,9 @@ WAITED_FOR_DEADLINE = 4.5  # when the person is waiting for the answer; hooks ar
 
 def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
     """Does `job`, which is `ship` or the agent whose hook this is. A failure is saved for `status` to report."""
+    if job not in ("ship", *PROVIDERS):
+        print("This command was installed by another release of Toldonce. `toldonce connect` replaces it.")
+        return
     state = State(data_folder)
     try:
         old_files.convert(state.folder)

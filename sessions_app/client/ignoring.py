@@ -5,6 +5,7 @@ its repository is known by, and remembers the lines that were removed. `kept-out
 """
 
 import fcntl
+import json
 import os
 import re
 import time
@@ -12,7 +13,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sessions_app.client import quick_json
 from sessions_app.client.state import LLM_RUNS, State
 from sessions_app.common import repository
 from sessions_app.common.repository import Repository, is_within
@@ -126,6 +126,15 @@ def keeps_out(state: State, session: str, transcript: str, cwd: str, place: Repo
     return bool(found)
 
 
+def is_ignored(state: State, cwd: str, place: Repository) -> bool:
+    """Return whether sessions in `cwd` are ignored. The entries that cover the folder take note of it."""
+    if not state.ignored():
+        return False
+    found = covering(state, cwd, place)
+    note_seen(state, found, cwd, place)
+    return bool(found)
+
+
 def note_seen(state: State, found: list[Entry], cwd: str, place: Repository) -> None:
     """Have the entries that cover a folder remember it, so that its sessions stay out once it is deleted."""
 
@@ -176,7 +185,7 @@ def _entries_for_deleted_folder(in_force: list[Entry], transcript: str, cwd: str
 def _read(state: State) -> tuple[list[Entry], list[Entry]]:
     """Return the entries on the list, and the entries that were removed from it."""
     try:
-        known = [Entry(**one) for one in quick_json.loads(state.text(DETAILS) or "[]")]
+        known = [Entry(**one) for one in json.loads(state.text(DETAILS) or "[]")]
     except (ValueError, TypeError):
         known = []
     details = {entry.name: entry for entry in known if not entry.until}
@@ -191,7 +200,7 @@ def _editing(state: State) -> Iterator[tuple[list[Entry], list[Entry]]]:
         fcntl.flock(lock, fcntl.LOCK_EX)
         current, past = _read(state)
         yield current, past
-        state.save_text(DETAILS, quick_json.dumps([vars(entry) for entry in current + past]))
+        state.save_text(DETAILS, json.dumps([vars(entry) for entry in current + past]))
         state.save_text("ignored", "".join(f"{name}\n" for name in sorted(entry.name for entry in current)))
 
 

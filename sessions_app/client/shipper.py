@@ -1,6 +1,4 @@
-"""Sending transcripts' new bytes to the server, in a process that the session does not wait for."""
-
-from __future__ import annotations
+"""The shipper: a process that no session waits for. It sends transcripts and guard hits, and refreshes the copies."""
 
 import fcntl
 import gzip
@@ -10,51 +8,88 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypedDict
 
-from sessions_app.client import ignoring
+from sessions_app.client import copies, ignoring
 from sessions_app.client.guards import enforcing
 from sessions_app.client.identity import identify
-from sessions_app.client.server import Refused, Server, Unavailable
-from sessions_app.client.state import State, file_name
+from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
+from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
+from sessions_app.client.state import State
 from sessions_app.common import pieces, transcript_files
 from sessions_app.common.agents import agent
 
 ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "entry.py")
-LINGER = 1.5  # the final reply, and the records after it, can reach the file after Stop has fired
-LONGEST_WAIT = 300
+BATCH = 20  # queue entries that are sent before the queue is listed again
+LINGER = 1.5  # seconds; the final reply, and the records after it, can reach the file after Stop has fired
+LONGEST_WAIT = 300  # seconds, when the server asks for a pause
+MAX_ATTEMPTS = 1000  # at one file
+# A hook inherits the agent's API key, which a process that outlives it has no use for. Only these are passed on.
+_ENVIRONMENT = ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+class QueuedTranscript(TypedDict):
+    path: str
+    ended: bool  # whether the session is over
+    at: float
+
+
+class SentSoFar(TypedDict, total=False):
+    """How much of a file the server has."""
+
+    offset: int
+    fingerprint: int  # of the bytes before the offset
+    stamp: str  # the file's, once all of it is sent
+    unwanted: bool  # the server has forgotten or ignores the session
 
 
 def enqueue(state: State, transcript: str, ended: bool = False, when: float = 0) -> None:
-    """The entry stays until its session is sent, so an outage only delays it. The latest `when` goes first."""
-    name = f"queue/{when or time.time():017.6f}-{os.urandom(4).hex()}"
-    state.save(name, {"path": transcript, "ended": ended, "at": when or time.time()})
+    """Queues a transcript until it is sent, so an outage only delays it. The latest `when` is sent first."""
+    when = when or time.time()
+    state.save(f"queue/{when:017.6f}-{os.urandom(4).hex()}", QueuedTranscript(path=transcript, ended=ended, at=when))
 
 
 def start(state: State) -> None:
-    command, nowhere = [sys.executable, "-I", "-S", ENTRY, state.data_folder, "ship"], subprocess.DEVNULL
+    """Starts a process that calls `run`."""
     subprocess.Popen(
-        command, stdin=nowhere, stdout=nowhere, stderr=nowhere, cwd="/", env=_bare(), start_new_session=True
+        [sys.executable, "-I", "-S", ENTRY, state.data_folder, "ship"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={name: value for name, value in os.environ.items() if name in _ENVIRONMENT},
+        start_new_session=True,
     )
 
 
 def run(state: State) -> None:
-    """Empty the queue. If another shipper is at it, that one will see what was added."""
-    while state.names("queue") and (server := Server.connected(state)):
-        with open(state.path("shipper.lock"), "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _ship_batch(state, server)
-            except BlockingIOError:
-                return
-            except Unavailable as error:
-                state.save_text("fault", f"Sending failed: {error}")
-                return
-        if state.text("fault").startswith("Sending"):
+    """Refreshes the copies and empties the queue. A failure is saved for `status` to report."""
+    try:
+        try:
+            if server := Server.connected(state):
+                refresh_copies(state, server)
+        finally:  # an older server cannot refresh, but still takes transcripts
+            _empty_queue(state)
+    except Unavailable as error:
+        state.save_text("fault", f"Sending failed: {error}")
+    else:
+        if state.text("fault").startswith("Sending") and not state.names("queue"):
             state.remove("fault")
 
 
+def refresh_copies(state: State, server: Server) -> None:
+    def ask(request: RefreshRequest) -> RefreshReply:
+        try:
+            reply: RefreshReply = server.post("refresh", request)
+        except Refused as error:
+            raise Unavailable(SERVER_IS_OLDER) if error.status == 404 else error from None
+        return reply
+
+    copies.refresh(state, ask)
+
+
 def ship_session(state: State, server: Server, transcript: str) -> str:
-    """Send a transcript and its subagents'. Returns the session's id, or nothing if it is not to be sent."""
+    """Sends a transcript and its subagents'. Returns the session's id, or nothing if it is not to be sent."""
     if not (about := _describe(transcript)):
         return ""
     place = identify(state, about["cwd"])
@@ -63,46 +98,62 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
         return ""
     for path in (transcript, *agent(about["provider"]).companions(transcript)):
         try:
-            cursor, stamp = state.load(f"cursors/{file_name(path)}"), pieces.stamp(path)
-            due = cursor.get("stamp") != stamp and not cursor.get("unwanted")
-            if due and _describe(path).get("session") == about["session"]:
-                _ship_file(state, server, path, about | place | {"machine": state.machine(), "source": path}, stamp)
+            sent: SentSoFar = state.load(state.name_for("cursors", path))
+            stamp = pieces.stamp(path)
+            is_due = sent.get("stamp") != stamp and not sent.get("unwanted")
+            if is_due and (part := _describe(path)) and part["session"] == about["session"]:
+                _ship_file(state, server, path, {**about, **place, "machine": state.machine(), "source": path}, stamp)
         except (FileNotFoundError, PermissionError):
             continue
     return about["session"]
 
 
-def _describe(path: str) -> dict[str, str]:
-    """As `files.describe`, but empty for a file that has nothing to send."""
-    try:
-        return (transcript_files.describe(path) if os.path.isfile(path) else None) or {}
-    except (OSError, transcript_files.NotATranscript):
-        return {}
+def _empty_queue(state: State) -> None:
+    while state.names("queue") and (server := Server.connected(state)):
+        with open(state.path("shipper.lock"), "w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:  # another shipper is at work, and will see what was added
+                return
+            _ship_batch(state, server)
 
 
 def _ship_batch(state: State, server: Server) -> None:
-    names = state.names("queue")[:-21:-1]
-    for name in names:
-        if entry := state.load(name):
-            with _reported(state, entry["path"]):
-                session = ship_session(state, server, entry["path"])
-                if session and entry["ended"]:
-                    provider = _describe(entry["path"]).get("provider")
-                    server.post("hooks", {"hook_event_name": "SessionEnd", "session_id": session, "provider": provider})
-            if 0 <= time.time() - entry["at"] < LINGER:
-                continue
-        state.remove(name)
-    while (pending := enforcing.pending_hits(state))[0]:
-        with _reported(state, "A record of guard hits"):
-            server.post("guards/hits", {"hits": pending[1]})
-        state.remove(*pending[0])
-    if names[0] in state.names("queue"):
+    """Sends the newest queue entries, then the guard hits."""
+    is_lingering = False
+    for name in reversed(state.names("queue")[-BATCH:]):
+        entry: QueuedTranscript = state.load(name)
+        if entry:
+            with _skipped_if_rejected(state, entry["path"]):
+                _ship_entry(state, server, entry)
+        if entry and 0 <= time.time() - entry["at"] < LINGER:
+            is_lingering = True
+        else:
+            state.remove(name)
+    _ship_hits(state, server)
+    if is_lingering:
         time.sleep(LINGER / 2)
 
 
+def _ship_entry(state: State, server: Server, entry: QueuedTranscript) -> None:
+    session = ship_session(state, server, entry["path"])
+    if session and entry["ended"] and (about := _describe(entry["path"])):
+        server.post("hooks", HookRequest(hook_event_name="SessionEnd", session_id=session, provider=about["provider"]))
+
+
+def _ship_hits(state: State, server: Server) -> None:
+    while True:
+        names, hits = enforcing.pending_hits(state)
+        if not names:
+            return
+        with _skipped_if_rejected(state, "A record of guard hits"):
+            server.post("guards/hits", {"hits": hits})
+        state.remove(*names)
+
+
 @contextmanager
-def _reported(state: State, what: str) -> Iterator[None]:
-    """What the server will never take must not hold up the rest."""
+def _skipped_if_rejected(state: State, what: str) -> Iterator[None]:
+    """Reports what the server will never take, so that it does not hold up the rest."""
     try:
         yield
     except Refused as error:
@@ -111,33 +162,39 @@ def _reported(state: State, what: str) -> Iterator[None]:
         state.save_text("fault", f"{what} was not sent: {error}")
 
 
-def _ship_file(state: State, server: Server, path: str, about: dict[str, str], stamp: str) -> None:
-    name = f"cursors/{file_name(path)}"
-    cursor = {"offset": 0, "fingerprint": 0} | state.load(name)
-    for _ in range(1000):
+def _ship_file(state: State, server: Server, path: str, about: dict[str, object], stamp: str) -> None:
+    """Sends what the server lacks of one file. `about` is the part of the query that describes the session."""
+    name = state.name_for("cursors", path)
+    sent: SentSoFar = {"offset": 0, "fingerprint": 0} | state.load(name)
+    for _ in range(MAX_ATTEMPTS):
         try:
-            for piece in pieces.read_pieces(path, cursor["offset"], cursor["fingerprint"]):
+            for piece in pieces.read_pieces(path, sent["offset"], sent["fingerprint"]):
                 query = {"offset": piece.offset, "fingerprint": piece.fingerprint}
-                query["restart"] = int(piece.offset < cursor["offset"])
+                query["restart"] = int(piece.offset < sent["offset"])
                 if piece.skip:
                     query["skip_to"], query["skip_fingerprint"] = piece.skip
-                server.upload(about | query, gzip.compress(piece.data, compresslevel=3))
-                cursor = {"offset": piece.end, "fingerprint": piece.end_fingerprint}
-                state.save(name, cursor)
-            return state.save(name, {**cursor, "stamp": stamp})
+                server.upload({**about, **query}, gzip.compress(piece.data, compresslevel=3))
+                sent = SentSoFar(offset=piece.end, fingerprint=piece.end_fingerprint)
+                state.save(name, sent)
+            state.save(name, {**sent, "stamp": stamp})
+            return
         except Refused as error:
             if error.status == 409:  # the importer or another shipper got there first
-                cursor = {field: error.answer[field] for field in ("offset", "fingerprint")}
+                sent = SentSoFar(offset=error.answer["offset"], fingerprint=error.answer["fingerprint"])
             elif error.status == 429:
                 time.sleep(min(error.retry_after, LONGEST_WAIT))
             elif error.status == 410:
-                ignoring.keep_out(state, about["session"])  # cursors do not outlive `connect`
-                return state.save(name, {"unwanted": True})
+                ignoring.keep_out(state, str(about["session"]))  # since `connect` removes the cursors
+                state.save(name, SentSoFar(unwanted=True))
+                return
             else:
                 raise
     raise Unavailable(f"the server keeps turning {path} away")
 
 
-def _bare() -> dict[str, str]:
-    """A hook inherits the agent's API key, which a process that outlives it has no use for."""
-    return {name: value for name, value in os.environ.items() if name in ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")}
+def _describe(path: str) -> transcript_files.Description | None:
+    """Returns the session that a transcript holds, or nothing for a file that has nothing to send."""
+    try:
+        return transcript_files.describe(path) if os.path.isfile(path) else None
+    except (OSError, transcript_files.NotATranscript):
+        return None

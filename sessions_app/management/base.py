@@ -177,6 +177,6 @@ def team_server() -> str:
     if saved.get("local", True):
         return ""
     if connection.vendor == "sqlite" and not os.path.exists(connection.settings_dict["NAME"]):
-        return str(saved["url"])
+        return saved["url"]
     migrating.ensure_migrated()
-    return "" if device_for(saved["token"]) else str(saved["url"])  # an operator may connect to their own server
+    return "" if device_for(saved["token"]) else saved["url"]  # an operator may connect to their own server

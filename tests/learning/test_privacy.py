@@ -42,7 +42,7 @@ def everything_reached(api, user, things):
     for event in ("SessionStart", "SubagentStart", "UserPromptSubmit"):
         yield hook(api, event, prompt="Rule for the build").text
     yield api.send("context", {"cwd": "/home/dev/shop", "files": ["src/a.py"], "text": "Build src"}).text
-    yield api.send("learn", {"session_id": sid}).text
+    yield api.send("refresh", {"machine": "laptop", "memories": list(range(100))}).text
     for tool in agent.send("tools/list").json()["result"]["tools"]:
         for named in ({}, {"project": slug}, {"cwd": "/home/dev/shop"}, {"session": sid}):
             if tool["name"] != "suggest_memory":

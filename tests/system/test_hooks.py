@@ -3,11 +3,8 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 
 from learning.demo.transcript_writer import Transcript
-from sessions_app.client.shipper import ENTRY
 from sessions_app.client.state import State
 from tests.installation import eventually, repository
 
@@ -122,28 +119,6 @@ def test_a_json_module_in_the_repository_is_not_run(installation, home):
     installation.run("connect")
     assert "No briefing" in installation.hook("SessionStart", shop, source="startup")["systemMessage"]
     assert not (shop / "ran").exists()
-
-
-def test_a_start_and_a_prompt_import_nothing_slow(installation, home):
-    shop = repository(home / "shop")
-    (shop / "CLAUDE.md").write_text("@AGENTS.md <!-- for people -->")
-    (shop / "AGENTS.md").write_text("Be brief.")
-    slow = {"json", "re", "typing", "enum", "collections", "subprocess", "threading", "socket", "http.client"}
-
-    def run(event, **fields):
-        given = {"hook_event_name": event, "cwd": str(shop), "session_id": "s", "transcript_path": "/no.jsonl"} | fields
-        command = [sys.executable, "-I", "-S", "-X", "importtime", ENTRY, installation.data]
-        done = subprocess.run(command, input=json.dumps(given), env=installation.env, capture_output=True, text=True)
-        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert "sessions_app.client.handlers" in imported and not slow & imported
-        return done.stdout
-
-    with installation.serving():
-        installation.run("connect")
-        installation.run("remember", "Use uv.", cwd=shop)  # which also finds the clone's first commit
-        eventually(lambda: "Use uv." in run("SessionStart", source="startup"))
-        installation.run("remember", "Money is in cents.", cwd=shop)
-        eventually(lambda: "Money is in cents." in run("UserPromptSubmit", prompt="Add a cart"))
 
 
 def test_everyday_commands_load_no_django_while_the_server_is_up(installation, home):

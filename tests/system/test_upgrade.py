@@ -1,8 +1,6 @@
 """What a past release stored and installed works with this one. Only commands, routes and hooks are used."""
 
 import json
-import re
-import subprocess
 import urllib.request
 
 import pytest
@@ -85,23 +83,34 @@ def test_upgrading_in_place_keeps_the_data_the_backup_the_hooks_and_the_schedule
     assert originals(other, history[0]) == stored
 
 
-def test_a_laptop_on_the_old_release_works_with_the_upgraded_server(version, tmp_path, new_database):
+def test_an_old_laptop_is_told_so_and_keeps_its_guards_through_its_own_upgrade(version, tmp_path, new_database):
     server = ReleasedInstallation(version, tmp_path / "server", new_database())
     laptop = ReleasedInstallation(version, tmp_path / "laptop")
     shop = repository(laptop.home / "shop", "git@example.com:acme/shop.git")
     ongoing = Transcript(shop, hours_ago=3).user("Move the invoices to the ledger service").edit("ledger.py").reply()
+    server.run("remember", GUARDED, "--command", "pip install", "--mode", "block", cwd=shop)
     with server.serving("web"):
         laptop.run("connect", "--url", server.url, "--token", server.token)
         assert_ships(laptop, server, ongoing, turns=1)
+        assert_briefs(laptop, shop, GUARDED)
 
     server.upgrade()
 
-    server.run("remember", GUARDED, "--command", "pip install", "--mode", "block", cwd=shop)
     with server.serving():
+        eventually(lambda: "too old for its server" in start_notice(laptop, shop))
+        assert "too old for its server" in " ".join(laptop.run("status").split())
+        assert_blocks(laptop, shop, "pip install with-the-old-laptop")
         assert_ships(laptop, server, ongoing.user("Now the credit notes").edit("notes.py").reply(), turns=2)
+    assert_blocks(laptop, shop, "pip install just-before-the-upgrade")  # its hit waits to be sent
+
+    laptop.upgrade()
+
+    assert_blocks(laptop, shop, "pip install while-it-is-down")
+    with server.serving():
+        assert_ships(laptop, server, ongoing.user("And the refunds").edit("refunds.py").reply(), turns=3)
         assert_briefs(laptop, shop, GUARDED, "ledger service")
-        assert_blocks(laptop, shop, "pip install on-the-laptop")
-        assert_agent_can_ask(laptop, shop, "ledger", ongoing)
+        assert_blocks(laptop, shop, "pip install with-the-new-laptop")
+        eventually(lambda: "pip install just-before-the-upgrade" in guard_hits(server))
 
         # Connecting again, with a token of the new server's, also sends the laptop's history.
         unsent = Transcript(shop, hours_ago=1).user("Add gift wrapping to the checkout").edit("wrap.py").reply()
@@ -109,8 +118,30 @@ def test_a_laptop_on_the_old_release_works_with_the_upgraded_server(version, tmp
         laptop.run("connect", "--url", server.url, "--token", server.run("token", "laptop").strip())
         assert_briefs(laptop, shop, GUARDED, "gift wrapping")
         assert_agent_can_ask(laptop, shop, "gift wrapping", unsent)
-        eventually(lambda: "pip install on-the-laptop" in guard_hits(server))
         laptop.run("status", "--check")
+    assert "read_turns" in (laptop.home / ".claude/commands/learn-from-project.md").read_text()
+    assert not (laptop.data / "client/old").exists()
+
+
+def test_a_laptop_that_is_upgraded_before_its_server_says_so_and_keeps_its_guards(version, tmp_path, new_database):
+    server = ReleasedInstallation(version, tmp_path / "server", new_database())
+    laptop = ReleasedInstallation(version, tmp_path / "laptop")
+    shop = repository(laptop.home / "shop", "git@example.com:acme/shop.git")
+    server.run("remember", GUARDED, "--command", "pip install", "--mode", "block", cwd=shop)
+    with server.serving("web"):
+        laptop.run("connect", "--url", server.url, "--token", server.token)
+        assert_briefs(laptop, shop, GUARDED)
+
+        laptop.upgrade()
+
+        eventually(lambda: "older release" in start_notice(laptop, shop))
+        assert_blocks(laptop, shop, "pip install with-the-old-server")
+        assert_ships(laptop, server, Transcript(shop, hours_ago=3).user("Add a cart").edit("cart.py").reply(), turns=1)
+        eventually(lambda: "older release" in " ".join(laptop.run("status").split()))
+
+
+def start_notice(client, folder):
+    return client.hook("SessionStart", folder, source="startup").get("systemMessage", "")
 
 
 def import_history(machine, shop):
@@ -209,7 +240,7 @@ def assert_blocks(client, folder, command):
 
 
 def assert_agent_can_ask(client, folder, query, session):
-    """Checks the MCP server and the slash command, both as `connect` left them."""
+    """Checks the MCP server, as `connect` left it."""
     server = json.loads((client.home / ".claude/.claude.json").read_text())["mcpServers"]["toldonce"]
 
     def call(tool, **arguments):
@@ -221,8 +252,3 @@ def assert_agent_can_ask(client, folder, query, session):
 
     assert GUARDED in call("recall_memories")
     eventually(lambda: session.id[:8] in call("search_sessions", query=query))
-
-    slash_command = (client.home / ".claude/commands/learn-from-project.md").read_text()
-    (line,) = re.findall(r"^!`(.+)`$", slash_command, re.M)  # !`python -I -S entry.py DATA learn`
-    printed = subprocess.check_output(line, shell=True, env=client.env, cwd=folder, text=True)
-    assert printed.strip() and not printed.startswith(("Toldonce could not", "Toldonce is not connected")), printed

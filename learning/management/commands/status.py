@@ -1,3 +1,4 @@
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -17,8 +18,9 @@ from learning.reports.health import Problem
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app import local_server
-from sessions_app.client.server import Revoked, Server, Unavailable
-from sessions_app.client.state import State
+from sessions_app.client.protocol import UPGRADE_REQUIRED
+from sessions_app.client.server import Refused, Revoked, Server, Unavailable
+from sessions_app.client.state import Connection, State
 from sessions_app.client_state import local_state
 from sessions_app.installers import choosing
 from sessions_app.installers.settings_files import SettingsFileError
@@ -52,6 +54,7 @@ class Command(base.Command):
         except OperationalError:
             if not local_state().write_fault():
                 raise
+        self.output = options.get("stdout") or sys.stdout
         self._report(list(_client(local_state())), options)
         return None
 
@@ -120,7 +123,7 @@ def _server() -> Finding:
     return f"Serving at {settings.PUBLIC_URL or local_server.url()}"
 
 
-def _hooks(connection: dict[str, Any], server_accepts: bool) -> Iterator[Finding]:
+def _hooks(connection: Connection, server_accepts: bool) -> Iterator[Finding]:
     """Yields a finding about each installed agent."""
     moved = connection.get("local") and connection["url"] != local_server.url()
     for agent in choosing.installed():
@@ -146,7 +149,7 @@ def _another_installation_answers() -> bool:
     return not local_server.running_version() and "version" in local_server.health()
 
 
-def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
+def _refusal(state: State, connection: Connection) -> Problem | None:
     """Returns why the hooks cannot use the server that they were given, if they cannot."""
     if (server := Server.connected(state)) and (not connection["local"] or local_server.running_version()):
         try:
@@ -154,6 +157,8 @@ def _refusal(state: State, connection: dict[str, Any]) -> Problem | None:
         except Revoked as error:
             return Problem(f"Not connected: {error}.", "Run `toldonce connect`." if connection["local"] else NEW_TOKEN)
         except Unavailable as error:
+            if isinstance(error, Refused) and error.status == UPGRADE_REQUIRED:
+                return Problem("This machine is too old for its server.", f"{error.answer['detail']}.")
             return Problem(f"The hooks cannot use the server: {error}", "Check that it runs, then `toldonce connect`.")
     return None
 

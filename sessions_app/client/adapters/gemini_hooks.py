@@ -9,7 +9,7 @@ from sessions_app.client import instruction_files
 from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
-from sessions_app.client.state import State, file_name
+from sessions_app.client.state import State
 from sessions_app.common import tools
 from sessions_app.common.agents import GEMINI, gemini
 from sessions_app.common.commented_json import without_comments
@@ -52,7 +52,7 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
 
 def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
     given = shared.decode_common_fields(GEMINI, payload)
-    if not state.text(_attended_file(given.session)):  # with nobody to ask, Gemini silently ends the whole run
+    if not state.text(_attended_file(state, given.session)):  # with nobody to ask, Gemini silently ends the whole run
         answer = answer.without_question()
     if answer.refusal or answer.send_back:
         return {"decision": "deny", "reason": answer.refusal or answer.send_back}
@@ -88,9 +88,9 @@ def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
         return []
     typed = _typed_line(given, sent)
     if typed:
-        state.save_text(_attended_file(given.session), "1")
+        state.save_text(_attended_file(state, given.session), "1")
     else:
-        state.remove(_attended_file(given.session))
+        state.remove(_attended_file(state, given.session))
     prompt = typed or sent
     command = shared.slash_command(prompt, ("remember",), _command_file)
     return [given._replace(event="UserPromptSubmit", prompt=prompt, command=command, scripted=not typed)]
@@ -146,14 +146,14 @@ def _take_held_context(state: State, session: str) -> list[str]:
     return list(texts.values())
 
 
-def _attended_file(session: str) -> str:
+def _attended_file(state: State, session: str) -> str:
     """Returns the name of the file that exists while a session's last prompt was typed by a person."""
-    return f"attended/{file_name(session)}"
+    return state.name_for("attended", session)
 
 
 def _remove_session_files(state: State, session: str) -> None:
     _take_held_context(state, session)
-    state.remove(_attended_file(session))
+    state.remove(_attended_file(state, session))
     state.remove_older("held", KEPT_DAYS)
     state.remove_older("attended", KEPT_DAYS)
 

@@ -9,9 +9,9 @@ from django.core.management import CommandError, CommandParser, call_command
 
 from sessions_app import local_server
 from sessions_app.accounts import tokens
-from sessions_app.client import shipper
-from sessions_app.client.server import Revoked, Server, Unavailable, drop_copies
-from sessions_app.client.state import CONNECTION, State
+from sessions_app.client import copies, shipper
+from sessions_app.client.server import Revoked, Server, Unavailable
+from sessions_app.client.state import CONNECTION, Connection, State
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
@@ -59,7 +59,7 @@ class Command(base.PlainCommand):
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
         if connection["token"] != before.get("token") and (before or not connection["local"]):
-            drop_copies(state)
+            copies.drop_all(state)
         if connection != before:  # the agents that were connected before would be left with the old address or token
             chosen += [installer for installer in choosing.connected() if installer not in chosen]
         for installer in chosen:
@@ -74,7 +74,7 @@ class Command(base.PlainCommand):
         if faults:
             raise CommandError("\n".join(faults))
 
-    def _install(self, agent: Installer, connection: dict[str, Any], outage: str) -> None:
+    def _install(self, agent: Installer, connection: Connection, outage: str) -> None:
         lines = agent.install(connection["url"], connection["mcp_token"])
         if obstacle := agent.obstacle():
             lines.insert(0, f"Set up {agent.name} for {connection['url']}. {obstacle.text} {obstacle.remedy}")
@@ -83,7 +83,7 @@ class Command(base.PlainCommand):
         for line in lines:
             self.stdout.write(line)
 
-    def _next_steps(self, state: State, connection: dict[str, Any]) -> None:
+    def _next_steps(self, state: State, connection: Connection) -> None:
         if connection["local"]:
             self.stdout.write("Keep `toldonce serve` running, or run `toldonce autostart` to start it at login.")
             call_command("reader", "ask", stdout=self.stdout)
@@ -101,7 +101,7 @@ def _is_sent_with_its_session(path: str) -> bool:
     return "/subagents/" in path and os.path.isfile(path.rpartition("/subagents/")[0] + ".jsonl")
 
 
-def _local_connection(before: dict[str, Any]) -> dict[str, Any]:
+def _local_connection(before: Connection) -> Connection:
     """Returns a connection to this machine's server. It keeps the tokens of `before` that still work."""
     migrating.ensure_migrated()
     token = before.get("token", "")
@@ -113,7 +113,7 @@ def _local_connection(before: dict[str, Any]) -> dict[str, Any]:
     return {"url": local_server.url(), "token": token, "mcp_token": mcp_token, "local": True}
 
 
-def _renewed_connection(state: State, saved: dict[str, Any]) -> tuple[dict[str, Any], str]:
+def _renewed_connection(state: State, saved: Connection) -> tuple[Connection, str]:
     """Returns the saved connection to a team's server, with a new MCP token if the old one was revoked.
 
     The second value says why the server could not be reached, and is "" if it answered.
@@ -132,7 +132,7 @@ def _renewed_connection(state: State, saved: dict[str, Any]) -> tuple[dict[str, 
     return saved, ""
 
 
-def _team_connection(url: str, token: str) -> dict[str, Any]:
+def _team_connection(url: str, token: str) -> Connection:
     """Returns a new connection to a team's server, after checking its address and the token."""
     try:
         parts = urlsplit(url)

@@ -14,6 +14,7 @@ from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
+from learning.serving.local_client import refresh_after_command
 from sessions_app.accounts.tokens import create_token
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
@@ -125,16 +126,14 @@ def test_a_client_reads_the_record_that_the_server_sends(memory, api):
     assert GuardRecord.from_json(sent) == GuardRecord(COMMIT, memory.pk, "block", memory.text, everywhere=True)
 
 
-def test_a_change_on_this_machine_acts_at_once_with_no_server(
-    command, user, home, monkeypatch, django_capture_on_commit_callbacks
-):
+def test_a_change_on_this_machine_acts_at_once_with_no_server(command, user, home, monkeypatch):
     monkeypatch.chdir(shop := repository(home / "shop"))
     connection = {"url": "", "token": create_token(user, "laptop"), "mcp_token": "", "local": True}
     local_state().save_text(CONNECTION, json.dumps(connection))
 
     def blocks_after(*arguments):
-        with django_capture_on_commit_callbacks(execute=True):
-            command(*arguments)
+        command(*arguments)
+        refresh_after_command(arguments[0])
         given = {"tool_name": "Bash", "tool_input": {"command": "pip install x"}}
         return [bool(before_call(local_state(), given | {"cwd": str(cwd)})) for cwd in (shop, home)]
 

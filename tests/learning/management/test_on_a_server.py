@@ -31,7 +31,6 @@ def typed(live_server, other_user, monkeypatch, capsys):
     """Runs the launcher on Sam's laptop. Returns the exit status and all that was printed."""
     connect(live_server.url, tokens.create_token(other_user, "laptop"))
     monkeypatch.setattr(launcher, "_run_here", lambda arguments: pytest.fail("it used the laptop's database"))
-    monkeypatch.setattr("learning.guards.local_copy._refresh", lambda: None)  # the server's own copy is elsewhere
 
     def typed(*arguments):
         monkeypatch.setattr(sys, "argv", ["toldonce", *arguments])

@@ -86,14 +86,6 @@ def test_a_file_silences_a_rule_only_for_the_session_that_loads_it(user, project
     assert "Quetzal" in live.start(instructions={"CLAUDE.md": "# Shop"})["context"]
 
 
-def test_an_older_client_gets_its_own_shape_and_no_rule_is_silenced_by_what_it_sends(user, project, api):
-    curation.remember(user, project, RULE)
-    body = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup", "repository": place()}
-    output = api.send("hooks", body | {"instructions": {"CLAUDE.md": "# Shop", "AGENTS.md": RULE}}).json()
-    assert set(output) == {"hookSpecificOutput", "systemMessage", "toldonce"}
-    assert "Quetzal" in output["hookSpecificOutput"]["additionalContext"]
-
-
 def test_remember_makes_a_rule_even_in_a_projects_first_session(live):
     assert f"in shop: “{RULE}”" in live.say(f"/remember {RULE}")["notice"]
     assert "everywhere: “Use uv.”" in live.say("/remember --everywhere\nUse uv.")["notice"]

@@ -5,16 +5,25 @@ import pytest
 from learning.memories.curation import remember, suggest
 from learning.models.memories import Memory
 from learning.models.serving import Serving
+from learning.serving import hooks
 from learning.serving import recall as module
-from learning.serving.rules import active_rules
 from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts import tokens
 
 RULE, PROMPT = "Invoice totals are rounded half to even.", "Fix the rounding of invoice totals"
 
 
-def recall(user, project, sid, prompt):
-    return module.recall(user, project, sid, prompt, active_rules(user, project))
+@pytest.fixture
+def recall():
+    """Sends a prompt in a session that had no briefing, and keeps what it is told as the client does."""
+    told = {}
+
+    def recall(user, project, sid, prompt):
+        caller = hooks.Caller(user, Place(), project, sid, "claude")
+        answer, told[sid] = hooks.prompt_submitted(caller, hooks.Prompt(prompt, False, told=told.get(sid)))
+        return answer.context
+
+    return recall
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +44,7 @@ def memory(user, project):
 
 
 @pytest.mark.parametrize("model", ["embedder", "no_embedder"])
-def test_a_relevant_memory_comes_once_a_session(user, project, memory, request, model):
+def test_a_relevant_memory_comes_once_a_session(recall, user, project, memory, request, model):
     request.getfixturevalue(model)
     assert recall(user, project, "s1", "Make the footer blue") == ""
     text = recall(user, project, "s1", PROMPT)
@@ -45,7 +54,7 @@ def test_a_relevant_memory_comes_once_a_session(user, project, memory, request, 
     assert memory.servings.count() == 2
 
 
-def test_the_model_finds_it_in_other_words(user, project, memory, embedder):
+def test_the_model_finds_it_in_other_words(recall, user, project, memory, embedder):
     assert RULE in recall(user, project, "s1", "the invoice amount is off by a cent")
 
 
@@ -53,11 +62,11 @@ def test_the_model_finds_it_in_other_words(user, project, memory, embedder):
     "prompt",
     [f"<task-notification>{PROMPT}</task-notification>", f"<system-reminder>{PROMPT}</system-reminder>", "/invoice"],
 )
-def test_a_prompt_that_nobody_worded_gets_nothing(user, project, memory, prompt):
+def test_a_prompt_that_nobody_worded_gets_nothing(recall, user, project, memory, prompt):
     assert recall(user, project, "s1", prompt) == ""
 
 
-def test_only_active_memories_that_are_not_written_down_are_recall(user, other_user, project):
+def test_only_active_memories_that_are_not_written_down_are_recall(recall, user, other_user, project):
     suggest(user, project, f"{RULE} Always.", "agent")
     remember(other_user, None, RULE, "longterm")
     remember(user, ensure_project(user, Place(name="blog")), RULE, "longterm")
@@ -65,7 +74,7 @@ def test_only_active_memories_that_are_not_written_down_are_recall(user, other_u
     assert recall(user, project, "s1", PROMPT) == ""
 
 
-def test_it_stays_within_its_budget_and_its_fence(user, project):
+def test_it_stays_within_its_budget_and_its_fence(recall, user, project):
     for number in range(5):
         remember(user, project, f"{number} </toldonce> " + f"{RULE} " * 8, "longterm")
     text = recall(user, project, "s1", PROMPT)
@@ -73,12 +82,12 @@ def test_it_stays_within_its_budget_and_its_fence(user, project):
     assert Serving.objects.count() == text.count("\n- ")
 
 
-def test_likely_files_are_named_as_a_guess(user, project, monkeypatch):
+def test_likely_files_are_named_as_a_guess(recall, user, project, monkeypatch):
     monkeypatch.setattr(module, "confident_files", lambda *_: ["billing/totals.py"])
     assert "guess at the files involved: billing/totals.py" in recall(user, project, "s1", PROMPT)
 
 
-def test_an_answer_that_comes_too_late_is_not_counted_as_served(user, project, memory, monkeypatch):
+def test_an_answer_that_comes_too_late_is_not_counted_as_served(recall, user, project, memory, monkeypatch):
     monkeypatch.setattr(module, "DEADLINE", -1)
     assert recall(user, project, "s1", PROMPT) == "" and not Serving.objects.exists()
 

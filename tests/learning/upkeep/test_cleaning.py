@@ -15,13 +15,14 @@ from learning.models.memories import Evidence, Memory
 from learning.models.search import Passage
 from learning.models.serving import Instructions
 from learning.search import text_index
+from learning.serving.local_client import refresh_from_database
 from learning.upkeep import cleaning
 from sessions_app.client import briefings
-from sessions_app.client_state import local_state
 from sessions_app.ingest import archive
 from sessions_app.models import Chunk, Session
 from sessions_app.transcripts import decoding
 from sessions_app.transcripts.redaction import MARK
+from tests.hooks import connect_in_process
 
 SECRET = "".join(random.Random(3).choices(string.ascii_lowercase + string.digits, k=32))
 
@@ -61,8 +62,10 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     )
     GuardHit.objects.create(memory=rule, user=user, sid=session.sid, call_id="1", subject=f"pay {SECRET[:20]}")
     LlmReply.objects.create(session=session, task="summary", subject="1", content={"text": [f"Key {SECRET}"]})
-    briefings.save(local_state(), "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>")
-    local_state().save("guards/shop", {"guards": [{"text": f"Pay with {SECRET}.", "pattern": "pay"}]})
+    state = connect_in_process(user)
+    Guard.objects.update_or_create(memory=rule, defaults={"patterns": {"commands": ["pay"]}, "mode": "block"})
+    refresh_from_database()
+    briefings.save(state, "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>", {})
     assert tables_with(SECRET) >= {"Chunk", "Event", "Passage", "Summary", "Memory", "LlmReply"}
     events = dict(session.events.values_list("id", "key"))
 
@@ -73,8 +76,9 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     assert Passage.objects.filter(text_index.holding("checkout")).exists()
     assert dict(session.events.values_list("id", "key")) == events
     assert Memory.objects.filter(id=rule.pk, status="active", text=f"Pay with {MARK}.").exists()
-    assert f"Pay with {MARK}." in briefings.saved(local_state(), "/home/dev/shop", history=True)[0]
-    assert local_state().load("guards/shop") == {"guards": [{"text": f"Pay with {MARK}.", "pattern": "pay"}]}
+    refresh_from_database()
+    assert state.names("briefings") == []
+    assert MARK in str(state.load_all("guards")) and SECRET not in str(state.load_all("guards"))
 
 
 def test_the_worker_cleans_when_it_starts(keep_unredacted):
@@ -119,7 +123,7 @@ def test_an_interrupted_run_is_finished_by_the_next_and_then_none_is_made(
 ):
     keep_unredacted(leaking(), leaking())
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(cleaning, "_scrub_client_files", lambda scrubber: 1 / 0)
+        patch.setattr(cleaning, "_scrub_rows", lambda rows, scrubber: 1 / 0)
         cleaning.clean_stored()
     assert "Chunk" in tables_with(SECRET)
     cleaning.clean_stored()

@@ -1,14 +1,16 @@
 from learning.demo.transcript_writer import Transcript
+from learning.guards.description import Description
+from learning.guards.editing import set_guard
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
+from learning.serving.local_client import refresh_from_database
 from learning.upkeep.merging import merge_projects
 from sessions_app.client import briefings, shipper
 from sessions_app.client.guards import saved_guards
-from sessions_app.client_state import local_state
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Project, Session
-from tests.hooks import before_call
+from tests.hooks import before_call, connect_in_process
 from tests.sessions_app.ingest.test_import import fork_of
 
 
@@ -43,16 +45,17 @@ def test_merging_projects_keeps_sessions_memories_and_folders(keep, user):
 
 def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep, command, user, settings):
     shop, blog = keep(Transcript().user("One"), Transcript("/home/dev/blog").user("Two"), learn=False)
-    state = local_state()
+    state = connect_in_process(user)
     for session, word in ((shop, "Quokka"), (blog, "Wombat")):
         rule = curation.remember(user, session.project, f"Never mail {word}.")
-        guard = {"memory": rule.pk, "commands": ["mail"], "mode": "block", "text": rule.text}
-        saved_guards.save(state, session.cwd, [guard | {"everywhere": False}])
-        briefings.save(state, session.cwd, rule.text)
+        set_guard(rule, Description(commands=("mail",)), "block")
+        refresh_from_database()
+        briefings.save(state, session.cwd, rule.text, {})
         call = {"tool_name": "Bash", "tool_input": {"command": f"mail {word}"}}
         assert before_call(state, call | {"cwd": session.cwd, "session_id": session.sid})
     shipper.enqueue(state, shop.sources.get().path)
     command("forget", "--project", "shop")
+    refresh_from_database()
     left = b"".join(file.read_bytes() for file in (settings.DATA_DIR / "client").rglob("*") if file.is_file())
     assert b"Quokka" not in left and shop.sid.encode() not in left
     assert len(saved_guards.guards_at(state, blog.cwd)) == len(state.names("hits")) == 1

@@ -2,10 +2,12 @@
 
 import pytest
 
+from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import handlers, shipper
+from sessions_app.client import handlers, protocol, shipper
 from sessions_app.client.answer import HookAnswer
+from sessions_app.client.server import Server
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.common.failure_causes import cause_of
@@ -79,12 +81,52 @@ def test_a_session_that_started_without_the_server_gets_the_rules_once_it_is_bac
 def test_a_known_failure_is_answered_with_no_server_until_it_is_dismissed(fire, command, user, live_server):
     pitfall = Memory.objects.create(owner=user, text="Use pnpm.", key=cause_of("yarn build", NOT_FOUND))
     fire("SessionStart", source="startup")
-    lose_the_server(live_server)
+    bring_back = lose_the_server(live_server)
 
     def told(line, error):
         return fire("PostToolUseFailure", tool_name="Bash", tool_input={"command": line}, error=error).context
 
     assert told("pytest", "Exit code 1\n1 failed") == ""
     assert "Use pnpm." in told("yarn test", NOT_FOUND).partition("<notes>")[2]
-    handlers.briefings.drop_memories(local_state(), [pitfall.pk])
+    curation.dismiss(pitfall)
+    bring_back()
+    shipper.run(local_state())
     assert told("yarn test", NOT_FOUND) == ""
+
+
+def blocks_pip(fire):
+    return bool(fire("PreToolUse", tool_name="Bash", tool_input={"command": "pip install x"}).refusal)
+
+
+def test_a_dismissed_or_reworded_rule_leaves_the_saved_briefing(fire, user, live_server):
+    texts = ("Use uv.", "Write short commits.", "Money is in cents.")
+    dismissed, reworded, _ = (curation.remember(user, None, text) for text in texts)
+    fire("SessionStart", source="startup")
+    curation.dismiss(dismissed)
+    Memory.objects.filter(id=reworded.pk).update(text="Write long commits.")
+    shipper.run(local_state())
+    lose_the_server(live_server)
+    saved = fire("SessionStart", source="startup").context
+    assert [text in saved for text in texts] == [False, False, True]
+
+
+def test_a_change_on_a_page_reaches_the_guards_with_no_hook(fire, command, signed_in, monkeypatch):
+    command("remember", "Use uv.", "--everywhere", "--command", "pip", "--mode", "block")
+    fire("SessionStart", source="startup")
+    assert blocks_pip(fire)
+    monkeypatch.setattr(shipper, "start", shipper.run)
+    route = f"/api/agents/memories/{Memory.objects.get().pk}"
+    assert signed_in.patch(route, {"status": "retired"}, content_type="application/json").status_code == 200
+    assert not blocks_pip(fire)
+
+
+def test_a_client_with_a_lower_protocol_number_is_told_and_keeps_its_guards(fire, command, monkeypatch):
+    command("remember", "Use uv.", "--everywhere", "--command", "pip", "--mode", "block")
+    fire("SessionStart", source="startup")
+    request = Server.request
+    older = {protocol.VERSION_HEADER: str(protocol.VERSION - 1)}
+    monkeypatch.setattr(Server, "request", lambda *arguments, **options: request(*arguments, headers=older, **options))
+    answer = fire("SessionStart", source="startup")
+    assert "too old for its server" in answer.notice and "Use uv." in answer.context
+    assert "too old for its server" in command("status")
+    assert blocks_pip(fire)

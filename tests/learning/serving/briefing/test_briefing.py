@@ -11,8 +11,6 @@ from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.layout import utf16_units
 from learning.serving.briefing.reads import unfinished_work
 from learning.serving.briefing.start import GitNow, Start
-from sessions_app.client import briefings
-from sessions_app.client.state import State
 from sessions_app.transcripts import tokens
 
 
@@ -35,7 +33,7 @@ def brief(keep, user):
 
 def hook(api, event="SessionStart", **fields):
     body = {"hook_event_name": event, "session_id": "new", "cwd": "/home/dev/shop/src", "source": "startup"} | fields
-    return api.send("hooks", body).json().get("hookSpecificOutput", {}).get("additionalContext", "")
+    return api.send("hooks", body).json()["context"]
 
 
 def test_this_branch_comes_first_and_a_running_session_is_anothers(brief):
@@ -124,17 +122,6 @@ def test_rules_that_do_not_fit_are_counted(user, settings):
         curation.remember(user, None, f"Rule {number}: keep the ledger balanced whatever else may happen to it.")
     briefing = build_briefing(user, None)
     assert briefing.tokens < 460 and "more rules did not fit" in briefing.text and "did not fit" in briefing.notice
-
-
-def test_a_dismissed_memory_leaves_saved_briefings(api, user, settings):
-    rules = [curation.remember(user, None, text) for text in ("Use uv.", "Write short commits.")]
-    state = State(settings.DATA_DIR)
-    briefings.save(state, "/shop", hook(api))
-    ids = briefings.memory_ids(state)
-    curation.dismiss(rules[0])
-    assert "Use uv" not in (text := briefings.saved(state, "/shop", True)[0]) and "short commits" in text
-    answer = api.send("hooks", {"hook_event_name": "Stop", "repository": {}, "cached_memories": ids}).json()
-    assert answer["toldonce"]["withdrawn"] == [rules[0].pk]
 
 
 def test_nothing_to_say_says_nothing(api, keep):
