@@ -16,6 +16,7 @@ from learning.search import text_index
 from learning.upkeep.merging import relearn
 from sessions_app.client.erasing import erase
 from sessions_app.client_state import local_state
+from sessions_app.database.copies import remove_safety_copies
 from sessions_app.database.migrating import empty_log
 from sessions_app.ingest import totals
 from sessions_app.ingest.transaction_locks import lock_history
@@ -67,3 +68,4 @@ def _cleaning_up(owner: User, sessions: QuerySet[Session]) -> Iterator[None]:
     erase(local_state(), sids, transcripts, before - set(memories.all()))
     text_index.purge()
     empty_log()
+    remove_safety_copies()

@@ -4,6 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from learning.text.formatting import counted
 from learning.upkeep.forgetting import forget_project, forget_session
+from sessions_app.database import copies
 from sessions_app.management import base
 from sessions_app.models import Session
 
@@ -22,6 +23,7 @@ class Command(base.Command):
         found = self.session(session) if session else self.project(project)
         if found.owner != self.user:
             raise CommandError(f"Only its owner can forget {found}.")
+        safety_copies = copies.safety_copies()
         if isinstance(found, Session):
             forget_session(found)
             self.stdout.write(f"Forgot session {found}.")
@@ -31,3 +33,5 @@ class Command(base.Command):
             self.stdout.write(
                 f"Forgot {found} and its {counted(count, 'session')}. `toldonce ignore` keeps new ones out."
             )
+        for copy in safety_copies:
+            self.stdout.write(f"Also deleted {copy}, the copy from before an upgrade or a restore.")

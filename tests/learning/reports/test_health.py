@@ -1,12 +1,12 @@
 from datetime import timedelta
 
 import pytest
-from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
 from learning.reports import health
+from sessions_app.common.errors import UserError
 from sessions_app.database import migrating
 from sessions_app.models import Heartbeat
 
@@ -42,5 +42,5 @@ def test_an_old_pgvector_is_reported_and_refused_for_a_new_database(user):
     with connection.cursor() as cursor:
         cursor.execute("UPDATE pg_extension SET extversion = '0.7.4' WHERE extname = 'vector'")
     assert "pgvector 0.7.4, and search needs 0.8 or later" in told(user)
-    with pytest.raises(CommandError, match="ALTER EXTENSION vector UPDATE"):
+    with pytest.raises(UserError, match="ALTER EXTENSION vector UPDATE"):
         migrating._create_pgvector()
