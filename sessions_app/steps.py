@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
 from sessions_app import models
@@ -43,8 +42,8 @@ def first_page(steps: QuerySet[models.Event], room: float, size_of: Callable[[Ev
     The steps of one record share a uuid, so a page cannot start among them, and they stay together.
     """
     taken: list[Event] = []
-    for batch in Paginator(steps, LOADED_AT_ONCE):
-        for step in storage.load(batch.object_list):
+    for offset in range(0, steps.count(), LOADED_AT_ONCE):
+        for step in storage.load(steps[offset : offset + LOADED_AT_ONCE]):
             if room <= 0 and step.uuid != taken[-1].uuid:
                 return StepPage(taken, step.uuid)
             taken.append(step)

@@ -129,7 +129,7 @@ def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
     return uploads.ingest_piece(origin, source, piece, starts_file_again)
 
 
-def _parameters_from_lines(data: bytes) -> dict[str, str]:
+def _parameters_from_lines(data: bytes) -> transcript_files.Description:
     """Returns the session, its agent and its folder, as the transcript's own lines give them."""
     with suppress(transcript_files.NotATranscript):
         if (about := transcript_files.describe_stream(BytesIO(data))) and about["session"]:

@@ -16,9 +16,14 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "answer", nargs="?", choices=["on", "off", "ask"], help="ask: only if you have not answered"
+            "answer",
+            nargs="?",
+            choices=["on", "off", "ask"],
+            help="ask makes the offer, unless you have answered it before",
         )
-        parser.add_argument("--agent", choices=list(agents.NAMES), help="by default the first that is installed")
+        parser.add_argument(
+            "--agent", choices=list(agents.NAMES), help="the agent that reads (default: the first one installed)"
+        )
 
     def handle(self, answer: str | None, agent: str | None, **options: Any) -> None:
         if answer == "ask":
@@ -30,12 +35,17 @@ class Command(base.Command):
         if answer == "off":
             decline(self.user)
             self.stdout.write("No LLM reads your sessions. What was found so far stays.")
-        elif (llm := llm_for(self.user.pk)) and not (answer and agent):
+            return
+        llm = llm_for(self.user.pk)
+        changes_agent = answer and agent
+        if llm and not changes_agent:
             self.stdout.write(f"{llm.name} reads your sessions. `toldonce learn --llm --only memories` reads history.")
-        elif not (offer := offer_for(self.user, again=True, agent=agent or "")):
+            return
+        offer = offer_for(self.user, again=True, agent=agent or "")
+        if not offer:
             wanted = f"`{agent}` is not" if agent else f"None of {', '.join(agents.NAMES)} is"
             raise CommandError(f"{wanted} on this machine's PATH. docs/llm.md has the other ways to an LLM.")
-        elif answer:
+        if answer:
             self.stdout.write(offer.text)
             turn_on(self.console, self.user, offer)
         else:
