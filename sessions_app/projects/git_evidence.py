@@ -1,10 +1,8 @@
 """What a transcript shows of its repository: the remotes that it pushed to, and the commits that it saw."""
 
-import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +11,8 @@ from django.db import IntegrityError
 from django.db.models import F, Q, QuerySet
 
 from sessions_app.common.repository import normalise_remote, worktree_hint
-from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.commands import unwrap
+from sessions_app.common.shell.folders import FolderTracker
 from sessions_app.common.tools import command_of
 from sessions_app.models import CLAUDE_CODE, Event, GitEvidence, Session
 from sessions_app.projects.finding import address_of, last_part
@@ -30,7 +29,6 @@ _RELEVANT = (
     | Q(tool_input__command__icontains="pushd ")
 )
 _COLUMNS = ("kind", "text", "detail", "tool_name", "tool_input", "tool_output")
-_CD = re.compile(r"""\b(?:cd|pushd) +("[^"\n]*"|'[^'\n]*'|[^\s;&|)]+)""")  # cd ../docs, pushd "my shop"
 # `To github.com:acme/shop.git`, `From https://github.com/acme/shop`, `origin  git@github.com:acme/shop.git (fetch)`
 _REMOTE = re.compile(r"^(?:(?:To|From) (\S{1,300})|origin\s(\S{1,300}) \(fetch\))$", re.M)
 # `https://github.com/acme/shop/pull/7`, `https://gitlab.com/acme/shop/-/merge_requests/7`
@@ -92,11 +90,10 @@ class _Collector:
         shown_remotes = _REMOTE.findall(output) if "git" in line else []
         pull_requests = _PULL_REQUEST.findall(output) if " create" in line else []
         commits = _COMMIT.findall(output) if "git" in line and len(self.commits) < _MAX_COMMITS else []
-        if shown_remotes or pull_requests or commits:
-            parsed = commands(line)
-        else:  # parsing is slow, and only the changes of folder matter here
-            parsed = [["cd", folder.strip("\"'")] for folder in _CD.findall(line)]
-        self.shell, in_own_repository, programs = _follow(parsed, self.shell, self.cwd)
+        may_change_folder = "cd " in line or "pushd " in line
+        if not (shown_remotes or pull_requests or commits or may_change_folder):
+            line = ""  # it tells nothing, so it is not worth parsing
+        self.shell, in_own_repository, programs = _follow(line, self.shell, self.cwd)
         if not in_own_repository or self.shell != self.cwd:
             self.never_left = False
         if "git push" in programs or (in_own_repository and programs & _REMOTE_COMMANDS):
@@ -123,7 +120,7 @@ def _fingerprint(short_hash: str, subject: str) -> str:
     return f"{short_hash}-{zlib.crc32(subject.encode(errors='replace')):x}"
 
 
-def _follow(parsed: Iterable[list[str]], shell: str, cwd: str) -> tuple[str, bool, set[str]]:
+def _follow(line: str, shell: str, cwd: str) -> tuple[str, bool, set[str]]:
     """Follow one line's commands, for a session that began in `cwd`.
 
     Return the shell's folder afterwards, whether all git commands were about the session's own repository and its
@@ -131,15 +128,18 @@ def _follow(parsed: Iterable[list[str]], shell: str, cwd: str) -> tuple[str, boo
     """
     in_own_repository = True
     programs = set()
-    for program, *arguments in parsed:
+    folders = FolderTracker(shell)
+    for command, _, wraps_others in unwrap(line, into_runners=False):
+        if wraps_others or not command.words:
+            continue
+        folder = folders.follow(command)
+        program, *arguments = command.words
         positional = [word for word in arguments if not word.startswith("-")]
-        if program in ("cd", "pushd", "popd"):
-            shell = os.path.normpath(os.path.join(shell, positional[0])) if positional else ""
-        elif program in ("git", "gh", "glab"):
+        if program in ("git", "gh", "glab"):
             name = " ".join([program, *positional[: 1 if program == "git" else 2]])
             programs.add(name)
             other_repository = any(word.startswith(("-C", "-R", "--repo", "--git-dir")) for word in arguments)
             other_remote = name in _REMOTE_COMMANDS and positional[1:2] not in ([], ["origin"])
-            if shell != cwd or other_repository or other_remote:
+            if folder != cwd or other_repository or other_remote:
                 in_own_repository = False
-    return shell, in_own_repository, programs
+    return folders.current, in_own_repository, programs

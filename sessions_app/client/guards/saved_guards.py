@@ -43,12 +43,12 @@ def _project_copy(state: State, folder: str) -> tuple[str, list[dict[str, Any]]]
     place = repository.resolve(folder)
     for key in repository.copy_keys(place):
         if copy := state.load(_name(state, key)):
-            return place["root"], copy["guards"]
+            return place["root"], copy.get("guards", [])
     if not repository.find_root(folder):  # outside git, the project is the nearest folder that a session began in
         while folder != os.path.dirname(folder):
             folder = os.path.dirname(folder)
             if copy := state.load(_name(state, folder)):
-                return folder, copy["guards"]
+                return folder, copy.get("guards", [])
     return place["root"], []
 
 

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from sessions_app.common.guards.judge import runs
 from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.folders import Surroundings
+from sessions_app.common.shell.steps import steps
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -51,6 +53,21 @@ def test_deeply_nested_evals_come_to_an_end():
 
 def test_wrappers_are_given_on_request():
     assert commands("sudo make", wrappers=True) == [["sudo", "make"], ["make"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        ("cd api && make", "/shop/api"),
+        ("(cd api); make", "/shop"),
+        ("bash -c 'cd api'; make", "/shop"),
+        ("cd api; (cd ../web && make)", "/shop/web"),
+        ("cd api; git -C ../web status", "/shop/web"),
+        ('cd "$somewhere"; make', ""),
+    ],
+)
+def test_the_last_command_runs_where_cd_has_led(line, folder):
+    assert steps(line, Surroundings("/shop"))[-1].folder == folder
 
 
 # Ways to write a line around another: the first kind runs it, the second only mentions it.

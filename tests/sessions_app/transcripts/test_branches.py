@@ -1,20 +1,20 @@
 import pytest
 
-from tests.sessions_app.transcripts import test_codex, test_gemini
-from tests.sessions_app.transcripts.writers import Codex, Gemini
+from sessions_app.transcripts.branches import may_name_branch
 
 
-@pytest.mark.parametrize(("make", "read"), [(Codex, test_codex.read), (Gemini, test_gemini.read)])
 @pytest.mark.parametrize(
-    ("command", "output", "branch"),
+    ("arguments", "expected"),
     [
-        ("git switch -c cart", "Switched to a new branch 'cart'", "cart"),
-        ("git add . && git commit -m x", "[fix/tax 1a2b3c4] x\n 1 file changed", "fix/tax"),
-        ("git status --short", " M a.py", "dev"),
-        ("cd ../blog && git status", "On branch drafts", "dev"),
-        ("cat notes.txt", "On branch drafts", "dev"),
+        ({"command": "git switch -c cart"}, True),
+        ({"command": "cd /work/shop && git status"}, True),
+        ({"command": "git commit -m 'Explain cd in the guide'", "workdir": "/work/shop"}, True),
+        ({"command": "git log"}, False),
+        ({"command": "git status", "workdir": "/work/blog"}, False),
+        ({"command": "cd ../blog && git status"}, False),
+        ({"command": "git status; git -C ../blog status"}, False),
+        ({"command": "ssh host 'git status'"}, False),
     ],
 )
-def test_the_branch_is_what_git_last_printed_in_the_sessions_folder(make, read, command, output, branch):
-    transcript = make().bash("git status", "On branch dev\nnothing to commit").bash(command, output).reply()
-    assert read(transcript).events[-1].branch == branch
+def test_only_git_in_the_sessions_folder_names_its_branch(arguments, expected):
+    assert may_name_branch(arguments, "/work/shop") == expected
