@@ -18,9 +18,8 @@ class Feedback(models.Model):
     timestamp = models.DateTimeField()
     text = models.TextField()
     reason = models.TextField(blank=True)  # of a decision
-    actions = models.JSONField(
-        default=list, blank=True
-    )  # corrected or approved: {uuid, tool, subject}; no tool for words
+    # What was corrected or approved, each as {uuid, tool, subject}. The tool is empty for something the agent said.
+    actions = models.JSONField(default=list, blank=True)
     confidence = models.FloatField()
     frustration = models.FloatField(default=0)  # 0 to 1
     labelled = models.BooleanField(default=False)  # by a person, not by the classifier
@@ -35,11 +34,11 @@ class Feedback(models.Model):
 
 
 class FeedbackLabel(models.Model):
-    """A person's verdict on one turn. An original: rebuilding reads it and never writes it."""
+    """A person's verdict on one turn. Rebuilding reads it, and never changes it."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
     uuid = models.CharField(max_length=200)
-    kinds = models.JSONField(default=list, blank=True)  # empty: it is no feedback
+    kinds = models.JSONField(default=list, blank=True)  # empty: the turn is not feedback
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "uuid"], name="one_label_a_turn")]

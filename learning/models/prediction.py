@@ -9,8 +9,8 @@ class FileHistory(models.Model):
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
     version = models.IntegerField()  # of the code that wrote `packed`
     learned_at = models.DateTimeField()
-    likely = models.JSONField(default=dict)  # paths by branch; "" for any other
-    hot = models.JSONField(default=list)
+    likely = models.JSONField(default=dict)  # by branch, the files likely to be opened first; "" is any branch
+    hot = models.JSONField(default=list)  # the files worked on most of late
     packed = models.BinaryField()  # it is long, so it comes last: SQLite reads a row only as far as it needs
 
     class Meta:

@@ -27,7 +27,7 @@ class Passage(models.Model):
     """A paragraph or so of one turn. The database keeps a text index of `terms`: see `search.text_index`."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
-    key = models.BigIntegerField()  # a digest of the rest
+    key = models.BigIntegerField()  # a digest of the role, uuid, text and starts
     weight = models.FloatField()
     role = models.CharField(max_length=12)
     uuid = models.CharField(max_length=200)
@@ -36,7 +36,7 @@ class Passage(models.Model):
     starts = models.JSONField(null=True, blank=True)  # [offset in the text, event's key] of each event in it
 
     class Meta:
-        # Counting matches by session reads this and never the long rows.
+        # With this index, counting matches by session need not read the long rows.
         indexes = [models.Index(fields=["id", "session", "weight"], name="passage_weights")]
 
     def __str__(self) -> str:
@@ -44,7 +44,7 @@ class Passage(models.Model):
 
 
 class IndexedSize(models.Model):
-    """How much of a session is indexed. A word counts for less in a long one."""
+    """How much of a session is indexed. A word counts for less in a long session."""
 
     session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="indexed_size")
     size = models.FloatField()

@@ -1,4 +1,4 @@
-"""Embedding a session's chunks, and reducing them to one vector for the whole."""
+"""Embedding a session's chunks, and reducing them to one vector for the whole session."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,14 +20,16 @@ from sessions_app.transcripts.turns import Turn, split_turns
 VERSION = 1
 FIRST_TURNS = 3
 # Tokens kept of each side of a turn. The local model costs CPU by the token; an endpoint is given more.
-LOCAL_TOKENS, REMOTE_TOKENS = 32, 256
+LOCAL_TOKENS = 32
+REMOTE_TOKENS = 256
 
 
 def run(session: Session) -> None:
-    """Bring the session's vectors up to date, embedding only the chunks that this embedder has not."""
+    """Brings the session's vectors up to date. Chunks that this model has already embedded are kept."""
     if not (model := embeddings.embedder()):
         return
-    chunks = chunks_of(_turns(session), REMOTE_TOKENS if isinstance(model, embeddings.RemoteEmbedder) else LOCAL_TOKENS)
+    token_limit = REMOTE_TOKENS if isinstance(model, embeddings.RemoteEmbedder) else LOCAL_TOKENS
+    chunks = chunks_of(_turns(session), token_limit)
     wanted = {event_key(model.name, chunk.kind.value, chunk.uuid, chunk.text): chunk for chunk in chunks}
     rows = ChunkVector.objects.filter(session=session)
     stored = dict(rows.values_list("key", "vector"))
@@ -64,7 +66,7 @@ def reset(session: Session) -> None:
 
 
 def _turns(session: Session) -> list[Turn]:
-    """The turns that chunks are made of: the first few, for the goal, and the last ones."""
+    """Returns the turns that chunks are made of: the first few, for the goal, and the last ones."""
     rows = session.events.own().main().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)).order_by("id")
     if session.user_messages > FIRST_TURNS + MAX_TURNS:
         typed = list(rows.filter(kind=Kind.PROMPT, author=Author.PERSON).values_list("id", flat=True))
@@ -74,10 +76,12 @@ def _turns(session: Session) -> list[Turn]:
 
 
 def _embed(model: Embedder, chunks: Sequence[TextChunk], known: Mapping[str, Vectors]) -> dict[str, Vectors]:
-    """Each chunk's vector, by its text."""
+    """Returns each chunk's vector by its text, embedding only the texts that are not `known`."""
     unknown = [chunk for chunk in chunks if chunk.text not in known]
     texts = sorted({part.text for chunk in unknown for part in chunk.parts or [chunk]} - known.keys())
-    vectors = {**known, **dict(zip(texts, model.embed(texts, exact=False) if texts else (), strict=True))}
+    vectors = dict(known)
+    if texts:
+        vectors.update(zip(texts, model.embed(texts, exact=False), strict=True))
     for chunk in chunks:
         if chunk.text not in vectors:
             vectors[chunk.text] = _mean(chunk.parts, vectors)

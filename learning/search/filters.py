@@ -18,7 +18,7 @@ class Filters:
     branch: str = ""  # any that the session worked on
     since: date | None = None  # both days are included
     until: date | None = None
-    file: str = ""  # of a file that was read or changed: its full path, or any part of its path in the repository
+    file: str = ""  # a file that was read or changed: its full path, or any part of its path in the repository
     label: str = ""  # of a quality anchor
     min_quality: float | None = None
     max_quality: float | None = None
@@ -33,7 +33,7 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
         sessions = sessions.filter(Q(git_branch=filters.branch) | Q(id__in=worked))
     if filters.file:
         sessions = sessions.filter(id__in=_touched(filters.file).values("session"))
-    plain = {
+    lookups = {
         "provider": filters.provider,
         "ended_at__date__gte": filters.since,
         "started_at__date__lte": filters.until,
@@ -41,11 +41,14 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
         "quality__score__gte": filters.min_quality,
         "quality__score__lte": filters.max_quality,
     }
-    return sessions.filter(**{lookup: value for lookup, value in plain.items() if value not in ("", None)})
+    return sessions.filter(**{lookup: value for lookup, value in lookups.items() if value not in ("", None)})
 
 
 def _touched(path: str) -> QuerySet[TouchedFile]:
-    """The files that `path` names. A full path matches only at its ends, or a project's name would match them all."""
+    """Returns the files that `path` names.
+
+    A stored full path matches only at its ends. Otherwise a project's name would match all of its files.
+    """
     path = path.removeprefix("./").removeprefix("~")
     within = Q(path__icontains=path) & ~Q(path__startswith="/")
     return TouchedFile.objects.filter(within | Q(path__iendswith=path) | Q(path__istartswith=path))

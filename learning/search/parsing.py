@@ -8,8 +8,9 @@ from learning.text.formatting import one_line
 from learning.text.vocabulary import STOP_WORDS
 
 MAX_LENGTH = 500
-MAX_TERMS = 40  # each is a look-up
-_PHRASE = re.compile(r'["“]([^"“”]*)["”]')
+MAX_TERMS = 40  # each costs a query
+MAX_PHRASES = 5
+_PHRASE = re.compile(r'["“]([^"“”]*)["”]')  # "pip install", in straight or curly quotes
 _APOSTROPHE = re.compile("['‘’]")
 
 
@@ -26,10 +27,10 @@ def parse(typed: str) -> Query:
     distinctive = [term for term, (start, end) in found if text[start:end].lower() not in STOP_WORDS]
     terms = list(dict.fromkeys(distinctive or [term for term, _ in found]))
     phrases = [phrase.strip() for phrase in _PHRASE.findall(text) if any(located(phrase))]
-    return Query(text, terms[:MAX_TERMS], phrases[:5])
+    return Query(text, terms[:MAX_TERMS], phrases[:MAX_PHRASES])
 
 
 def phrase_pattern(phrase: str) -> str:
-    """A regular expression for `phrase` with any apostrophe, spacing or Markdown: "don't run" finds "don’t `run`"."""
+    """Returns a pattern for `phrase` with any apostrophe, spacing or Markdown: "don't run" finds "don’t `run`"."""
     words = (_APOSTROPHE.sub(_APOSTROPHE.pattern, re.escape(word)) for word in phrase.split())
     return r"[`*]*\s[\s`*]*".join(words)

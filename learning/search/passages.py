@@ -11,9 +11,10 @@ from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
 SIZE = 1000  # characters
 MAX_TEXT = 12_000  # of one event; past this it is a pasted log
-MAX_SUBJECT, MAX_ERROR = 300, 400
+MAX_SUBJECT = 300
+MAX_ERROR = 400
 _PROSE_INPUTS = ("description", "plan", "message")
-_TAG = re.compile(r"</?[a-z]+-[a-z-]+(?: [^<>]{0,200})?>")
+_TAG = re.compile(r"</?[a-z]+-[a-z-]+(?: [^<>]{0,200})?>")  # <task-notification>, </task-id>
 _RELAYED = ("<teammate-message", "<task-notification")
 
 
@@ -30,6 +31,8 @@ WEIGHTS = {Role.TITLE: 2.0, Role.USER: 2.0, Role.ASSISTANT: 1.0, Role.TOOL: 0.5}
 
 @dataclass(slots=True)
 class Excerpt:
+    """A passage that is not stored yet."""
+
     role: Role
     uuid: str  # of the record that it starts in
     text: str
@@ -41,13 +44,13 @@ class Excerpt:
 
 
 def cut(events: Iterable[Event]) -> list[Excerpt]:
-    """The passages of a session. Neighbouring events of one role and turn are joined, and long ones split."""
+    """Returns the passages of a session. Neighbouring events of one role and turn are joined, and long ones split."""
     excerpts: list[Excerpt] = []
-    unfinished: dict[tuple[str, Role], Excerpt] = {}
+    unfinished: dict[tuple[str, Role], Excerpt] = {}  # by subagent and role, the passage that may still grow
     for event in events:
-        role, text = _searchable(event)
-        if role == Role.USER:
-            unfinished = {place: excerpt for place, excerpt in unfinished.items() if place[0]}
+        role, text = _role_and_text(event)
+        if role == Role.USER:  # a new turn ends all passages but the subagents'
+            unfinished = {(agent, its_role): excerpt for (agent, its_role), excerpt in unfinished.items() if agent}
         for piece in _pieces(text[:MAX_TEXT]):
             last = unfinished.get((event.agent, role))
             if last and len(last.text) + len(piece) < SIZE:
@@ -59,9 +62,9 @@ def cut(events: Iterable[Event]) -> list[Excerpt]:
     return excerpts
 
 
-def _searchable(event: Event) -> tuple[Role, str]:
+def _role_and_text(event: Event) -> tuple[Role, str]:
     if event.kind == Kind.TOOL:
-        return Role.TOOL, _call(event)
+        return Role.TOOL, _text_of_call(event)
     if event.author == Author.PERSON and event.kind != Kind.INTERRUPT:
         return Role.USER, event.text
     if event.kind in (Kind.REPLY, Kind.RECAP) or event.detail.get("plan"):
@@ -71,19 +74,22 @@ def _searchable(event: Event) -> tuple[Role, str]:
     return Role.TOOL, ""
 
 
-def _call(call: Event) -> str:
-    """The searchable text of a call: its subject, prose and error. Code and other output would match any query."""
+def _text_of_call(call: Event) -> str:
+    """Returns a call's subject, prose and error. Its code and other output would match any query."""
     if call.tool_name.startswith(tools.OWN_PREFIX):  # or each search would find the session that made it
         return ""
     lines = [call.subject[:MAX_SUBJECT], *(call.tool_input.get(name) for name in _PROSE_INPUTS)]
     if isinstance(answers := call.detail.get("answers"), dict):
         lines += [f"{question} {answer}" for question, answer in answers.items()]
-    if call.outcome == Outcome.FAILED or call.tool_name in tools.SUBAGENT_TOOLS:
-        lines.append(call.tool_output[:MAX_ERROR] if call.outcome == Outcome.FAILED else call.tool_output)
+    if call.outcome == Outcome.FAILED:
+        lines.append(call.tool_output[:MAX_ERROR])
+    elif call.tool_name in tools.SUBAGENT_TOOLS:
+        lines.append(call.tool_output)
     return "\n".join(dict.fromkeys(line for line in lines if isinstance(line, str) and line))
 
 
 def _pieces(text: str) -> Iterator[str]:
+    """Yields `text` in pieces of at most `SIZE`, cut at a paragraph, line, sentence or word where possible."""
     while text := text.strip():
         end = len(text)
         if end > SIZE:

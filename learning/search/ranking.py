@@ -15,39 +15,39 @@ from learning.search import text_index, vector_index
 from learning.search.parsing import Query
 from sessions_app.models import Session
 
-# BM25's k1 and b. k1 is high since a session is long: saying a word once is far from being about it.
-SATURATION, LENGTH_PENALTY = 5.0, 0.75
-CANDIDATES = 40  # from words and from meaning each. Only they are compared by meaning.
-MIN_COSINE = 0.45  # for a session that has none of the words
-MIN_SHARE = 0.4  # of the best score
-MIN_PREFIX = 3
+SATURATION = 5.0  # BM25's k1. It is high since a session is long: saying a word once is far from being about it.
+LENGTH_PENALTY = 0.75  # BM25's b
+CANDIDATES = 40  # sessions taken from the best by words, and as many by meaning. Only they get a cosine.
+MIN_COSINE = 0.45  # to list a session that has none of the words
+MIN_SHARE = 0.4  # of the best score, to list a session that lacks some of the words
+MIN_PREFIX = 3  # letters that a term needs before it is tried as the start of a word
 WORD_FOR_WORD = 1.0  # added for a session that has the whole query, such as a pasted command or error
 logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Words:
-    """What the text index says of a query."""
+class WordMatches:
+    """Which sessions have a query's words, and how much each word counts."""
 
     shares: dict[str, float] = field(default_factory=dict)  # by term, as it stands between spaces; they sum to 1
     scores: dict[int, float] = field(default_factory=dict)  # by session id, 0 to 1
     complete: set[int] = field(default_factory=set)  # the sessions that have every term
 
     def share(self, terms: str) -> float:
-        """How much of the query is among some terms, counting rare ones for more."""
+        """Returns how much of the query is among some space-separated terms. Rare terms count for more."""
         spaced = f" {terms} "
         return sum(share for term, share in self.shares.items() if term in spaced)
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedSession:
     session_id: int
     score: float
     nearest_uuid: str  # of its chunk nearest in meaning
 
 
-def rank(query: Query, words: Words, sessions: QuerySet[Session], exact: set[int]) -> list[Ranked]:
-    """Every session that matches, best first. `exact` are those that have the query word for word."""
+def rank(query: Query, words: WordMatches, sessions: QuerySet[Session], exact: set[int]) -> list[RankedSession]:
+    """Returns every session that matches, best first. Those in `exact` have the query word for word."""
     candidates = set(heapq.nlargest(CANDIDATES, words.scores, key=lambda pk: (words.scores[pk], pk)))
     nearest = _nearest_chunks(query.text, sessions, candidates)
     scores = dict(words.scores)
@@ -56,36 +56,42 @@ def rank(query: Query, words: Words, sessions: QuerySet[Session], exact: set[int
             scores[pk] = scores.get(pk, 0) + max(cosine, 0)
     for pk in exact & scores.keys():
         scores[pk] += WORD_FOR_WORD
-    # Without meaning to even scores out, a weak match may be the only one with the word wanted.
+    # With no embedding model nothing is cut off, since a weak match may be the only one with the wanted word.
     least = MIN_SHARE * max(scores.values(), default=0) if nearest else 0
     listed = [(score, pk) for pk, score in scores.items() if score >= least or pk in words.complete]
-    return [Ranked(pk, score, nearest.get(pk, (0, ""))[1]) for score, pk in sorted(listed, reverse=True)]
+    uuids = {pk: uuid for pk, (_, uuid) in nearest.items()}
+    return [RankedSession(pk, score, uuids.get(pk, "")) for score, pk in sorted(listed, reverse=True)]
 
 
-def match_words(query: Query, sessions: QuerySet[Session]) -> Words:
-    """Score `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
+def match_words(query: Query, sessions: QuerySet[Session]) -> WordMatches:
+    """Scores `sessions` by the query's words. Rarity is counted among them alone, so nothing private shows in it."""
     sizes = dict(IndexedSize.objects.filter(session__in=sessions, size__gt=0).values_list("session", "size"))
-    usual = sum(sizes.values()) / max(len(sizes), 1)
-    halves = {pk: SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * size / usual) for pk, size in sizes.items()}
-    rarities, scores, held = {}, defaultdict[int, float](float), Counter[int]()
+    mean_size = sum(sizes.values()) / max(len(sizes), 1)
+    rarities: dict[str, float] = {}
+    scores: dict[int, float] = defaultdict(float)
+    terms_found: Counter[int] = Counter()
     for term in query.terms:
-        counts, spaced = text_index.weights(term, sizes), f" {term} "
+        counts = text_index.weights(term, sizes)
+        spaced = f" {term} "
         if not counts and len(term) >= MIN_PREFIX:  # perhaps only the start of a word was typed
-            counts, spaced = text_index.weights(term, sizes, prefix=True), f" {term}"
-        rarities[spaced] = rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
-        held.update(counts.keys())
+            counts = text_index.weights(term, sizes, prefix=True)
+            spaced = f" {term}"
+        rarity = math.log(1 + max(len(sizes), 1) / max(len(counts), 1))
+        rarities[spaced] = rarity
+        terms_found.update(counts.keys())
         for pk, count in counts.items():
-            scores[pk] += rarity * count / (count + halves[pk])
+            saturation = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * sizes[pk] / mean_size)
+            scores[pk] += rarity * count / (count + saturation)
     total = sum(rarities.values())
-    return Words(
-        {term: one / total for term, one in rarities.items()},
-        {pk: one / total for pk, one in scores.items()},
-        {pk for pk, terms in held.items() if terms == len(query.terms)},
+    return WordMatches(
+        shares={term: rarity / total for term, rarity in rarities.items()},
+        scores={pk: score / total for pk, score in scores.items()},
+        complete={pk for pk, found in terms_found.items() if found == len(query.terms)},
     )
 
 
 def _nearest_chunks(text: str, sessions: QuerySet[Session], candidates: set[int]) -> dict[int, tuple[float, str]]:
-    """The cosine and uuid of the nearest chunk of each candidate, and of the sessions that are near as a whole."""
+    """Returns the cosine and uuid of the nearest chunk, for `candidates` and for the sessions nearest as a whole."""
     if not (model := embeddings.embedder()):
         return {}
     try:

@@ -18,11 +18,13 @@ class Similar:
 
 
 def similar_sessions(user: User, session: Session, limit: int) -> list[Similar]:
-    """The most alike first. There are none without an embedding model."""
-    rows, visible = SessionVector.objects.all(), Session.objects.visible_to(user)
-    if not (own := rows.filter(session=session, session__in=visible).first()):
+    """Returns the sessions most like `session`, the most alike first. There are none without an embedding model."""
+    visible = Session.objects.visible_to(user)
+    own = SessionVector.objects.filter(session=session, session__in=visible).first()
+    if not own:
         return []
-    others, vector = visible.exclude(id=session.pk), unpack([own.vector], FULL)[0]
-    near = dict(vector_index.nearest(rows.filter(model=own.model), others, vector, limit))
+    comparable = SessionVector.objects.filter(model=own.model)
+    vector = unpack([own.vector], FULL)[0]
+    near = dict(vector_index.nearest(comparable, visible.exclude(id=session.pk), vector, limit))
     found = listed_sessions(user).in_bulk(near)
     return [Similar(found[pk], cosine) for pk, cosine in near.items() if cosine >= MIN_SIMILARITY and pk in found]

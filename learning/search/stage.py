@@ -1,10 +1,8 @@
 """Keeping a session's passages and files in step with its events. Only what changed is worked on."""
 
 from collections.abc import Sequence
-from itertools import chain
 
-import orjson
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from learning.jobs import checkpoints
@@ -16,23 +14,26 @@ from sessions_app.models import Session
 from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 
 VERSION = 2
-_BATCH = 500  # rows in one write
-_INSERT = 'INSERT INTO learning_passage (session_id, "key", weight, role, uuid, text, terms, starts) VALUES'
+_BATCH = 500  # rows in one transaction
 
 
 def run(session: Session) -> None:
     this_run = checkpoints.begin("search", session)
+    is_whole = not this_run.resumed.start
     known = this_run.resumed.known
     settled, latest = this_run.load_events(session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT)))
-    final, changing = passages.cut(settled), passages.cut(latest)
-    size = known.get("size", 0) + _size(final)
-    if size or changing:
-        changing.append(passages.Excerpt(passages.Role.TITLE, "", _heading(session)))
-    stored = Passage.objects.filter(session=session)
-    _index_passages(session, stored.filter(key__in=known["keys"]) if known else stored, final + changing)
-    IndexedSize(session=session, size=(size + _size(changing)) / passages.SIZE).save()
-    _index_files(session, settled + latest, whole=not known)
-    this_run.finish({"size": size, "keys": [excerpt.key for excerpt in changing]})
+    final = passages.cut(settled)
+    provisional = passages.cut(latest)  # the next run replaces these
+    final_size = known.get("size", 0) + _size(final)
+    if final_size or provisional:
+        provisional.append(passages.Excerpt(passages.Role.TITLE, "", _heading(session)))
+    replaced = Passage.objects.filter(session=session)
+    if not is_whole:
+        replaced = replaced.filter(key__in=known["keys"])
+    _replace_passages(session, replaced, final + provisional)
+    IndexedSize(session=session, size=(final_size + _size(provisional)) / passages.SIZE).save()
+    _index_files(session, settled + latest, is_whole)
+    this_run.finish({"size": final_size, "keys": [excerpt.key for excerpt in provisional]})
 
 
 def reset(session: Session) -> None:
@@ -48,35 +49,42 @@ def _heading(session: Session) -> str:
     return " · ".join(filter(None, names))
 
 
-def _index_passages(session: Session, stored: QuerySet[Passage], excerpts: Sequence[passages.Excerpt]) -> None:
-    """Put `excerpts` in the place of `stored`."""
-    missing, stale = {excerpt.key: excerpt for excerpt in excerpts}, []
+def _replace_passages(session: Session, stored: QuerySet[Passage], excerpts: Sequence[passages.Excerpt]) -> None:
+    """Puts `excerpts` in the place of `stored`, leaving alone the passages that are unchanged."""
+    missing = {excerpt.key: excerpt for excerpt in excerpts}
+    stale = []
     for pk, key in stored.values_list("id", "key"):
         if not missing.pop(key, None):
             stale.append(pk)
-    new = [_row(session, key, excerpt) for key, excerpt in missing.items()]
+    new = [_passage(session, key, excerpt) for key, excerpt in missing.items()]
     for start in range(0, max(len(new), len(stale)), _BATCH):
-        with transaction.atomic(), connection.cursor() as cursor:
-            if gone := stale[start : start + _BATCH]:
-                Passage.objects.filter(id__in=gone).delete()
-            if rows := new[start : start + _BATCH]:  # in one statement, after which SQLite's index flushes
-                values = ", ".join(["(%s, %s, %s, %s, %s, %s, %s, %s)"] * len(rows))
-                cursor.execute(f"{_INSERT} {values}", list(chain.from_iterable(rows)))
-
-
-def _row(session: Session, key: int, excerpt: passages.Excerpt) -> tuple[int | float | str, ...]:
-    role, terms = excerpt.role, " ".join(sorted(index_terms(excerpt.text)))
-    starts = orjson.dumps(excerpt.starts).decode()
-    return session.pk, key, passages.WEIGHTS[role], role.value, excerpt.uuid, excerpt.text, terms, starts
-
-
-def _index_files(session: Session, events: Sequence[Event], whole: bool) -> None:
-    """Keep each file's path within the repository, and its full path. Only the `whole` session shows what is gone."""
-    known = TouchedFile.objects.filter(session=session)
-    full = {tools.file_of(event.tool_input) for event in events if event.tool_name in FILE_TOOLS}
-    paths, before = ({event.path for event in events} | full) - {""}, set(known.values_list("path", flat=True))
-    paths |= set() if whole else before
-    if paths != before:
         with transaction.atomic():
-            known.filter(path__in=before - paths).delete()
-            TouchedFile.objects.bulk_create(TouchedFile(session=session, path=path) for path in sorted(paths - before))
+            Passage.objects.filter(id__in=stale[start : start + _BATCH]).delete()
+            Passage.objects.bulk_create(new[start : start + _BATCH])
+
+
+def _passage(session: Session, key: int, excerpt: passages.Excerpt) -> Passage:
+    return Passage(
+        session_id=session.pk,
+        key=key,
+        weight=passages.WEIGHTS[excerpt.role],
+        role=excerpt.role.value,
+        uuid=excerpt.uuid,
+        text=excerpt.text,
+        terms=" ".join(sorted(index_terms(excerpt.text))),
+        starts=excerpt.starts,
+    )
+
+
+def _index_files(session: Session, events: Sequence[Event], is_whole: bool) -> None:
+    """Stores each file's path within the repository, and its full path. Only a whole session shows which are gone."""
+    rows = TouchedFile.objects.filter(session=session)
+    stored = set(rows.values_list("path", flat=True))
+    full_paths = {tools.file_of(event.tool_input) for event in events if event.tool_name in FILE_TOOLS}
+    paths = ({event.path for event in events} | full_paths) - {""}
+    if not is_whole:
+        paths |= stored
+    if paths != stored:
+        with transaction.atomic():
+            rows.filter(path__in=stored - paths).delete()
+            TouchedFile.objects.bulk_create(TouchedFile(session=session, path=path) for path in sorted(paths - stored))

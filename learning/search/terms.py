@@ -11,17 +11,18 @@ _UNSPACED = "\u0e01-\u0e4e\u3005\u3041-\u309a\u309d-\u30fa\u30fc\u3400-\u9fff\ua
 _HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff]")
 _WORD = rf"(?:[^\W_{_UNSPACED}]++|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"  # \w lacks accents and Indic vowels
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+# A run of unspaced text, or a word or identifier: cart, cart_total, cart.py, dry-run
 _TOKEN = re.compile(rf"{_UNSPACED_RUN.pattern}|{_WORD}(?:(?:_+|[.-]){_WORD})*")
 # The "HTTP" and "Server" of `HTTPServer`
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])\d*|[A-Z]?[^A-Z_.-]+|[A-Z]")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_PLURAL = re.compile(r"(?<=..[^sui])s$")
+_PLURAL = re.compile(r"(?<=..[^sui])s$")  # the s of "carts", but not of "class" or "status"
 # "retrying", "retried"
 _INFLECTED = re.compile(r"(.*[aeiouy].*)(?:ing|(?<!e)ed)")
 # The ending of "validation", "payment", "quickly"
 _DERIVED = re.compile(r"(?<=....)(?:ation|ator|ate?|ment|ness|ure?|(?<![pb])ly)$|(?<=...[st])ion$")
-_SHORT = re.compile(r"[^aeiou]*[aeiouy][^aeiouwxy]")  # keeps its e, which tells `note` from `not`
-_DOUBLED = re.compile(r"(?<=..)([^aeiouls])\1$")
+_SHORT = re.compile(r"[^aeiou]*[aeiouy][^aeiouwxy]")  # such a stem keeps its e, which tells `note` from `not`
+_DOUBLED = re.compile(r"(?<=..)([^aeiouls])\1$")  # the pp left of "stopped"
 
 Span = tuple[int, int]
 
@@ -31,14 +32,14 @@ def index_terms(text: str) -> set[str]:
 
 
 def located(text: str) -> Iterator[tuple[str, Span]]:
-    """Each term with the place in `text` that it stands for."""
+    """Yields each term with the place in `text` that it stands for."""
     for match in _TOKEN.finditer(text):
         for term, (start, end) in _analyse(match[0]):
             yield term, (match.start() + start, match.start() + end)
 
 
 def stem(word: str) -> str:
-    """A light English stemmer: `retries`, `retried` and `retrying` are all `retri`."""
+    """Returns an English word without its ending: `retries`, `retried` and `retrying` are all `retri`."""
     if not (word.isascii() and word.isalpha()):
         return word
     word = _PLURAL.sub("", word)
@@ -57,7 +58,10 @@ def _terms_of_word(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16_384)
 def _analyse(token: str) -> list[tuple[str, Span]]:
-    """A token's terms: an identifier and its parts; of unspaced text, each pair of characters and each Han one."""
+    """Returns a token's terms.
+
+    An identifier gives itself and its parts. Unspaced text gives each pair of characters, and each Han character.
+    """
     if _UNSPACED_RUN.match(token):
         spans = [(at, at + 2) for at in range(len(token) - 1)]
         spans += [match.span() for match in _HAN.finditer(token)] if spans else [(0, 1)]
@@ -69,6 +73,7 @@ def _analyse(token: str) -> list[tuple[str, Span]]:
 
 
 def _fold(word: str) -> str:
+    """Returns a word in lower case and without accents."""
     if word.isascii():
         return word.lower()
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold()

@@ -22,16 +22,17 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 def cosines(rows: QuerySet[Any, Row], vector: Vectors, precision: Precision = FULL) -> Iterator[tuple[float, Row]]:
-    """Each row, whose first column is a vector, with its cosine. Only a batch is in memory at a time."""
+    """Yields the cosine of each row's first column, and the row. Only a batch is in memory at a time."""
     stream = rows.iterator(_BATCH)
     while batch := list(islice(stream, _BATCH)):
-        yield from zip((unpack((row[0] for row in batch), precision) @ vector).tolist(), batch, strict=True)
+        matrix = unpack((row[0] for row in batch), precision)
+        yield from zip((matrix @ vector).tolist(), batch, strict=True)
 
 
 def nearest(
     rows: QuerySet[SessionVector], sessions: QuerySet[Session], vector: Vectors, limit: int
 ) -> list[tuple[int, float]]:
-    """The ids and cosines of the nearest of `sessions`, by `rows`, which are all of the model that made `vector`."""
+    """Returns the ids and cosines of the nearest of `sessions`. All `rows` must be from the model of `vector`."""
     if connection.vendor == "postgresql":
         return _nearest_by_index(rows.filter(session__in=sessions), vector, limit)
     # The cast keeps SQLite off the index of sessions: reading the vectors in their stored order is twice as fast.
@@ -40,7 +41,7 @@ def nearest(
 
 
 def ensure_index(dimensions: int) -> None:
-    """Make pgvector's index for vectors of this length, the first time that one turns up."""
+    """Makes pgvector's index for vectors of this length, the first time that one turns up."""
     if connection.vendor != "postgresql" or dimensions > MAX_INDEXED:
         return
     name = f"session_vectors_{dimensions}"

@@ -19,13 +19,14 @@ _RECOMMENDED = re.compile(r"\s*\(Recommended[^)]*\)")  # "Redis (Recommended)"
 
 
 def choices(call: Event) -> list[str]:
-    """Each choice in `call` that means something later, as "Which queue for invoices? → Redis"."""
+    """Returns each choice in `call` that means something later, as "Which queue for invoices? → Redis"."""
     found = []
     for question, answer in as_dict(call.detail.get("answers")).items():
         asked = next((one for one in split_sentences(question) if one.endswith(("?", "？"))), "")
         chosen = _RECOMMENDED.sub("", str(answer))
         line = one_line(f"{asked} → {chosen}", MAX_CHOICE + 1)
         settles = len(terms_of(asked).distinctive) > 1 and chosen.strip() and "?" not in chosen
-        if settles and len(line) <= MAX_CHOICE and not line.endswith("…") and not _PASSING.search(line):
+        fits = len(line) <= MAX_CHOICE and not line.endswith("…")
+        if settles and fits and not _PASSING.search(line):
             found.append(line)
     return found

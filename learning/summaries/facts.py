@@ -12,11 +12,11 @@ class Facts:
     title: str = ""
     asked: str = ""
     scripted: bool = False  # no person asked: every prompt was a script's
-    last_asked: str = ""  # if it differs
+    last_asked: str = ""  # the last request, if it is not `asked`
     closing: str = ""  # the start of the reply that ended the last turn
     still_open: str = ""  # what that reply said was left to do
     cut_short: bool = False  # the last turn was interrupted, or never answered
-    recap: str = ""  # the client's own, only if nothing was typed after it
+    recap: str = ""  # the agent's own recap, if nothing was typed after it
     open_tasks: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)  # the latest made in the agent's dialog
     plan: str = ""  # a Markdown file that the person named

@@ -7,9 +7,9 @@ from learning.text.sentences import sentences as markdown_sentences
 from learning.text.sentences import without_code
 from learning.text.words import count_words
 
-_PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")
+_PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")  # "[Image #1]"
 _DECORATION = re.compile("[✅✔✓🎉⚠\ufe0f]")
-_LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
+_LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")  # "[the docs](https://example.com)"
 # "Perfect!", "Now let me check…"
 _FILLER = re.compile(
     r"(perfect|great|excellent|done|all done|all set|ok(ay)?|sure|got it|understood|good( \w+)?|summary|yes|right"
@@ -47,9 +47,12 @@ _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)"
 
 
 def request_of(text: str, limit: int = 220) -> str:
-    """A prompt without the logs and images pasted into it."""
+    """Returns a prompt without the logs and images pasted into it."""
     words = _PASTED.sub("", without_code(text[:4000], " … ")).strip()
-    return one_line(words if is_substantial(words) else _PASTED.sub("", text).replace("```", "").strip() or text, limit)
+    if is_substantial(words):
+        return one_line(words, limit)
+    with_code = _PASTED.sub("", text).replace("```", "").strip()  # too little is left without what was pasted
+    return one_line(with_code or text, limit)
 
 
 def is_substantial(request: str) -> bool:
@@ -72,7 +75,7 @@ def plan_title(plan: str) -> str:
 
 
 def gist(reply: str, limit: int = 240) -> str:
-    """A reply's first real paragraph, without pleasantries, headings and offers."""
+    """Returns a reply's first real paragraph, without pleasantries, headings and offers."""
     kept = ""
     for paragraph in re.split(r"\n\s*\n", _without_headings(without_code(reply[:3000]))):
         sentences = [one for one in _sentences(paragraph) if not _FILLER.match(one) and not _OFFER.search(one)]
@@ -86,14 +89,15 @@ def gist(reply: str, limit: int = 240) -> str:
 
 
 def _rounded_off(text: str, limit: int) -> str:
-    """`text` cut to `limit`, without a last sentence that only announces a list."""
+    """Returns `text` cut to `limit`, without a last sentence that only announces a list."""
     before, stop, _ = text.rpartition(". ")
     return one_line(before + "." if stop and text.endswith(":") else text.rstrip(":"), limit)
 
 
 def still_open(reply: str, limit: int = 260) -> str:
-    """What the end of a reply says is left to do. An offer to do more is not."""
-    sentences = _sentences(reply[-1200:].partition("\n")[2] if len(reply) > 1200 else reply)
+    """Returns what the end of a reply says is left to do. An offer to do more does not count."""
+    ending = reply[-1200:].partition("\n")[2] if len(reply) > 1200 else reply  # from the start of a line
+    sentences = _sentences(ending)
     for number, sentence in enumerate(sentences):
         if not _OPEN.search(sentence) or _OFFER.search(sentence) or _NOTHING_OPEN.search(sentence):
             continue
@@ -107,11 +111,15 @@ def still_open(reply: str, limit: int = 260) -> str:
 
 
 def _without_headings(text: str) -> str:
+    """Returns `text` without lines such as "## Summary" and "**Changes:**"."""
     return re.sub(r"^\s*(#{1,6} .*|\*\*[^*\n]{1,40}\*\*:?\s*)$", "", text, flags=re.M)
 
 
 def _join(kept: str, sentence: str) -> str:
-    return f"{kept}{' ' if kept[-1] in '.!:。' else '; '}{sentence}" if kept else sentence
+    if not kept:
+        return sentence
+    separator = " " if kept[-1] in ".!:。" else "; "
+    return kept + separator + sentence
 
 
 def _sentences(text: str) -> list[str]:

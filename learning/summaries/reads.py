@@ -7,7 +7,7 @@ from sessions_app.models import Session
 
 
 def llm_summary(session: Session) -> LlmSummary | None:
-    """The LLM's summary, unless the session has moved on since."""
+    """Returns the LLM's summary, unless the session has moved on since."""
     return LlmSummary.objects.filter(session=session, assistant_messages=session.assistant_messages).first()
 
 
@@ -24,5 +24,5 @@ def with_summary(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
 
 def title_of(session: Session) -> str:
-    """The title to show for a session that came through `with_summary`."""
+    """Returns the title to show for a session that came through `with_summary`."""
     return session.custom_title or getattr(session, "summary_title", "") or session.title or "Untitled session"

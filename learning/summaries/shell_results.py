@@ -10,16 +10,19 @@ from sessions_app.common.shell.commands import commands
 from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.fields import as_dict, as_text
 
-_OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")
+_OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")  # "git push", "npm run test:unit"
 # "[main 9d41c7e] Add a cart"
 _COMMITTED = re.compile(r"^\[(\S+|detached HEAD)(?: \(root-commit\))? ([0-9a-f]{7,12})\] (.+)", re.M)
 # `git commit -m "Add a cart"`, or the first line of a here-document
 _MESSAGE = re.compile(
     r"""commit\b[^\n]*?(?:<<-?\s*['"]?\w+['"]?[^\n]*\n\s*([^\n]+)|-[a-z]*m\s*(["'])([^\n$]+?)(?:\2|\n))"""
 )
-_PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/(\d+)")
+_PULL_REQUEST = re.compile(r"https://\S+/(?:pull|merge_requests)/(\d+)")  # "https://example.com/acme/shop/pull/12"
+# "Merge pull request #12 from acme/cart"
 _MERGE_COMMIT = re.compile(r"Merge pull request (#\d+) from [\w.-]+/(\S+)")
+# "fatal: not a git repository", "! [rejected] main -> main"
 _GIT_FAILED = re.compile(r"^(fatal|error):|\[(remote )?rejected\]|nothing to commit|no changes added|CONFLICT", re.M)
+# "Pull request #12 is not mergeable"
 _NOT_MERGED = re.compile(r"not mergeable|not allowed|GraphQL:|will be automatically merged|failed to", re.I)
 _TEST_RUNNERS = {"pytest", "jest", "vitest", "rspec", "phpunit", "tox", "ctest", "nextest", "unittest"}
 _TASK_RUNNERS = {"go", "cargo", "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "mix", "dotnet", "mvn"}
@@ -44,49 +47,56 @@ class ShellResults:
 
 
 def read_results(call: Event, branch: str) -> ShellResults:
-    """What a shell call shows. Exit codes are often hidden by a pipe, so the output has the last word."""
-    results, output = ShellResults(), call.tool_output
+    """Returns what a shell call did. Exit codes are often hidden by a pipe, so the output has the last word."""
+    results = ShellResults()
+    output = call.tool_output
     if call.outcome not in (Outcome.OK, Outcome.FAILED) or not _OF_INTEREST.search(call.command):
         return results
     worked = call.outcome == Outcome.OK and not _GIT_FAILED.search(output)
     results.merges = [name for pair in _MERGE_COMMIT.findall(output) for name in pair]
     for words in commands(call.command):
-        program, *given = _without_options(words)
-        if "commit" in given[:1] or (program in ("gs", "gt") and "create" in given):
+        program, *arguments = _without_options(words)
+        if "commit" in arguments[:1] or (program in ("gs", "gt") and "create" in arguments):
             results.commits = _COMMITTED.findall(output) or (_quiet_commit(call) if worked else [])
-        elif program == "git" and given[:1] == ["push"]:
-            results.pushed = "--delete" not in words and (worked or (" -> " in output and "rejected]" not in output))
-        elif program == "git" and given[:1] == ["merge"] and worked and branch and branch in TRUNKS:
-            results.merges += [name.removeprefix("origin/") for name in given[1:2] if not name.endswith(branch)]
-        elif (
-            program == "git" and worked and (given == ["stash"] or given[:2] == ["stash", "push"] or "--hard" in words)
-        ):
+        elif program == "git" and arguments[:1] == ["push"]:
+            shows_push = " -> " in output and "rejected]" not in output
+            results.pushed = "--delete" not in words and (worked or shows_push)
+        elif program == "git" and arguments[:1] == ["merge"] and worked and branch and branch in TRUNKS:
+            results.merges += [name.removeprefix("origin/") for name in arguments[1:2] if not name.endswith(branch)]
+        elif program == "git" and worked and _discards_changes(arguments, words):
             results.discarded = True
-        elif program in ("gh", "glab") and given[1:2] == ["create"] and (opened := _PULL_REQUEST.search(output)):
-            results.pull_request, results.pushed = int(opened[1][:9]), True
-        elif program in ("gh", "glab") and given[1:2] == ["merge"]:
+        elif program in ("gh", "glab") and arguments[1:2] == ["create"] and (opened := _PULL_REQUEST.search(output)):
+            results.pull_request = int(opened[1][:9])
+            results.pushed = True
+        elif program in ("gh", "glab") and arguments[1:2] == ["merge"]:
             if worked and "--auto" not in words and not _NOT_MERGED.search(output):
-                target = given[2].rpartition("/pull/")[2] if given[2:] else branch
+                target = arguments[2].rpartition("/pull/")[2] if arguments[2:] else branch
                 results.merges.append(f"#{target}" if target.isdigit() else target)
-        elif _runs_tests(program, given):
+        elif _runs_tests(program, arguments):
             results.test = _test_result(" ".join(words), output) or results.test
     results.pushed = results.pushed or "push" in as_dict(call.detail.get("git"))
     return results
 
 
+def _discards_changes(arguments: list[str], words: list[str]) -> bool:
+    return arguments == ["stash"] or arguments[:2] == ["stash", "push"] or "--hard" in words
+
+
 def _without_options(words: list[str]) -> list[str]:
+    """Returns the program's name and its arguments: `/bin/git -C shop push -f` gives `git push`."""
     rest = [word for before, word in pairwise(words) if word[:1] != "-" and before not in ("-C", "-c")]
     return [words[0].rpartition("/")[2], *rest]
 
 
 def _quiet_commit(call: Event) -> list[tuple[str, str, str]]:
+    """Returns the commit of a call whose output does not show it, going by the message in its command."""
     sha = as_text(as_dict(as_dict(call.detail.get("git")).get("commit")).get("sha"))[:7]
     message = _MESSAGE.search(call.command)
     return [("", sha, message[1] or message[3])] if message else []
 
 
-def _runs_tests(program: str, given: list[str]) -> bool:
-    named = any(word in _TEST_RUNNERS or re.match(r"test($|[:_-])", word) for word in given[:3])
+def _runs_tests(program: str, arguments: list[str]) -> bool:
+    named = any(word in _TEST_RUNNERS or re.match(r"test($|[:_-])", word) for word in arguments[:3])
     return program in _TEST_RUNNERS or (program in _TASK_RUNNERS and named)
 
 
@@ -95,4 +105,5 @@ def _test_result(command: str, output: str) -> tuple[str, str, bool] | None:
     if not (verdicts := failures or _TESTS_PASSED.findall(output)):
         return None
     counts = [verdict for verdict in verdicts if re.search(r"\d (failed|failing|failure|passed|passing)", verdict)]
-    return one_line(command, 70), one_line((counts[-1] if counts else verdicts[0]).strip("=- "), 100), bool(failures)
+    verdict = counts[-1] if counts else verdicts[0]
+    return one_line(command, 70), one_line(verdict.strip("=- "), 100), bool(failures)

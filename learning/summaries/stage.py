@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from learning.jobs import checkpoints
 from learning.models.summaries import Summary, Work
-from learning.summaries.branches import MAX_CHOICES, Reader
+from learning.summaries.branches import MAX_CHOICES, BranchReader
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, file_names, listed, one_line
 from sessions_app.common import tools
@@ -19,10 +19,10 @@ _TOOLS = (*tools.SHELL_TOOLS, *tools.TASK_TOOLS, *tools.WRITE_TOOLS)
 
 
 def run(session: Session) -> None:
-    own = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
+    events = session.events.own().exclude(kind__in=(Kind.THINKING, Kind.SNAPSHOT))
     this_run = checkpoints.begin("summary", session)
-    settled, latest = this_run.load_events(own.filter(Q(agent="") | Q(tool_name__in=_TOOLS)))
-    reader = Reader(session.project.remote)
+    settled, latest = this_run.load_events(events.filter(Q(agent="") | Q(tool_name__in=_TOOLS)))
+    reader = BranchReader(session.project.remote)
     if this_run.resumed.start:
         reader.resume(this_run.resumed.known)
     reader.read(settled)
@@ -30,22 +30,23 @@ def run(session: Session) -> None:
     reader.read(latest)
     branches = reader.finish()
     parts = [facts for _, facts in branches.values()]
-    if named := session.custom_title or session.title:
-        # The client titles a session once, by how it began.
+    given_title = session.custom_title or session.title
+    if given_title:
+        # The agent titles a session once, by how it began.
         first = next((facts for facts in parts if facts.changed_code), parts[0] if parts else Facts())
-        first.title = one_line(named, 90)
+        first.title = one_line(given_title, 90)
     # A script that only asked the model something did no work worth handing on.
-    idle = session.headless and not session.tool_calls
+    did_no_work = session.headless and not session.tool_calls
     work = [
         Work(session=session, project_id=session.project_id, branch=name, ended_at=ended_at, facts=asdict(facts))
         for name, (ended_at, facts) in branches.items()
-        if facts.title and not idle
+        if facts.title and not did_no_work
     ]
     with transaction.atomic():
         Summary.objects.filter(session=session).delete()
         session.work.all().delete()
         if any(facts.title for facts in parts):
-            _summary(session, parts, named).save(force_insert=True)
+            _summary(session, parts, given_title).save(force_insert=True)
             Work.objects.bulk_create(work)
 
 
@@ -65,6 +66,7 @@ def _summary(session: Session, parts: list[Facts], title: str) -> Summary:
     changes = "; ".join(filter(None, done))
     chosen = [f"Chose: “{choice}”" for facts in parts for choice in facts.choices][-MAX_CHOICES:]
     asked = f"{'A script asked' if main.scripted else 'Asked'}: “{goal}”" if goal else ""
-    sentences = [asked, *chosen, changes and f"{changes[0].upper()}{changes[1:]}.", outcome]
+    changed = f"{changes[0].upper()}{changes[1:]}." if changes else ""
+    sentences = [asked, *chosen, changed, outcome]
     text = " ".join(filter(None, sentences)) or main.title
     return Summary(session=session, title=title or main.title, text=text, goal=goal, outcome=outcome, files=files)

@@ -24,14 +24,16 @@ from sessions_app.models import Session
 class Command(base.Command):
     help = "Bring summaries, feedback, memories and the rest up to date, and exit."
     examples = ("learn", "learn --llm --only memories")
-    stealth_options = ("until",)  # for `setup`, which leaves the last wave to the server
+    stealth_options = ("until",)  # for `setup`, which leaves the last waves to the server
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--session", metavar="ID", help="only this session and its project")
-        parser.add_argument("--rebuild", action="store_true", help="derive everything again; curation is kept")
+        parser.add_argument("--session", metavar="ID", help="learn only from this session and its project")
+        parser.add_argument(
+            "--rebuild", action="store_true", help="derive everything again, keeping your rules and labels"
+        )
         parser.add_argument("--llm", action="store_true", help="also have the LLM read history, and wait for it")
         parser.add_argument(
-            "--only", choices=["memories"], help="with --llm: read turns and failures, buy no summaries"
+            "--only", choices=["memories"], help="with --llm: look for memories, and have no summaries written"
         )
 
     def handle(self, session: str | None, rebuild: bool, llm: bool, only: str | None, **options: Any) -> None:
@@ -48,7 +50,8 @@ class Command(base.Command):
             downloads.fetch_missing()
             failed = catch_up(chosen, rebuild, show, llm=not llm, until=options.get("until", Wave.THE_REST))
         if llm and not failed:
-            failed = self._have_read(Session.objects.filter(owner=self.user) if chosen is None else chosen, not only)
+            sessions = Session.objects.filter(owner=self.user) if chosen is None else chosen
+            failed = self._read_with_llm(sessions, summaries=not only)
         if failed:
             raise CommandError(
                 f"{counted(len(failed), 'job')} failed, and will be retried. {failed[0]}: {failed[0].error}"
@@ -58,21 +61,28 @@ class Command(base.Command):
         self.stdout.write(("Done." if llm else "Everything is learned.") + (review if waiting else ""))
         call_command("reader", "ask", local=True, user=self.user.username, stdout=self.stdout)
 
-    def _have_read(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
-        """Have the LLM go over `sessions`, learn from its answers, and say what that cost."""
-        calls = LlmCall.objects.filter(owner=self.user)
-        calls = calls.filter(id__gt=calls.aggregate(last=Max("id"))["last"] or 0)
+    def _read_with_llm(self, sessions: QuerySet[Session], summaries: bool) -> list[Job]:
+        """Has the LLM read `sessions`, learns from its answers and prints the cost. Returns the jobs that failed."""
+        last_call = LlmCall.objects.aggregate(last=Max("id"))["last"] or 0
+        calls = LlmCall.objects.filter(owner=self.user, id__gt=last_call)
         request_backfill(sessions, summaries)
-        stages, total = ["llm memories", *(["llm session"] if summaries else [])], count_unread(sessions)
+        stages = ["llm memories", "llm session"] if summaries else ["llm memories"]
+        total = count_unread(sessions)
         with progress_bar("Reading") as show:
-            failed = wait_for_llm(sessions, stages, lambda: show(total - (left := count_unread(sessions)), left))
+
+            def show_unread() -> None:
+                unread = count_unread(sessions)
+                show(total - unread, unread)
+
+            failed = wait_for_llm(sessions, stages, show_unread)
             failed += catch_up(sessions, llm=False)
+        left = count_unread(sessions)
         spent = sum(call.input_tokens + call.output_tokens for call in calls)
         self.stdout.write(
-            f"The LLM was sent {counted(total - count_unread(sessions), 'turn')}, "
+            f"The LLM was sent {counted(total - left, 'turn')}, "
             f"and spent {counted(spent, 'token')} in {counted(len(calls), 'request')}."
         )
-        if not failed and (left := count_unread(sessions)):
+        if not failed and left:
             self.stdout.write(f"{counted(left, 'turn')} must wait, for the daily cap or the LLM's own limit.")
         if useless := sum(call.outcome in (LlmCall.Outcome.INVALID, LlmCall.Outcome.REFUSED) for call in calls):
             if not any(call.outcome == LlmCall.Outcome.OK for call in calls):

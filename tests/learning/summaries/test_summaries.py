@@ -3,12 +3,12 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from learning.models.summaries import Summary
 from learning.summaries import prose
-from learning.summaries.branches import Reader
+from learning.summaries.branches import BranchReader
 from tests.sessions_app.transcripts.test_parser import events_of
 
 
 def facts_of(transcript, remote=""):
-    reader = Reader(remote)
+    reader = BranchReader(remote)
     reader.read(events_of(transcript))
     return {name: facts for name, (_, facts) in reader.finish().items()}
 
