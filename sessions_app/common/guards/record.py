@@ -1,9 +1,7 @@
 """Guards and their hits as plain data, which is how they pass between the server and a client."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 MAX_HITS = 200  # in one request
 MAX_SUBJECT = 4000  # characters in a hit's subject
@@ -52,7 +50,7 @@ class GuardRecord(NamedTuple):
         return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> GuardRecord:
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
         """Return the record that `to_json` wrote. Unknown keys are passed over, and missing ones take their default."""
         return cls(Patterns(**_pick(saved, Patterns._fields)), **_pick(saved, cls._fields))
 
