@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from learning.api.hooks import ProjectCopySerializer, WorkplaceSerializer
 from learning.management.everyday import UNLIMITED, Terminal, run_for
-from learning.serving import copies
+from learning.serving import client_copies
 from learning.serving.rules import active_rules
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.client_version import refuse_old_client
@@ -58,7 +58,7 @@ def run(request: Request) -> Response:
     reply = asdict(run_for(user, given["arguments"], terminal)) | {"protocol": protocol.VERSION}
     project = find_project(user, terminal.place)
     if not (terminal.ignored or (project and project.ignored)):
-        reply |= copies.project_copy(user, project, active_rules(user, project))
+        reply |= client_copies.project_copy(user, project, active_rules(user, project))
     return Response(reply)
 
 

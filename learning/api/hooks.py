@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.mcp.approvals import shown_arguments
-from learning.serving import copies, hooks
+from learning.serving import client_copies, hooks
 from learning.serving.briefing.start import GitNow, Start
 from learning.serving.rules import Told
 from sessions_app.api.auth import user_of
@@ -18,7 +18,7 @@ from sessions_app.api.errors import BAD_INPUT, explain
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
 from sessions_app.client import protocol
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.copies import MAX_MEMORIES
+from sessions_app.client.saved_copies import MAX_MEMORIES
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.tools import APPROVAL_TOOLS
 
@@ -96,7 +96,7 @@ def hook(request: Request) -> Response:
         message = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
         return Response(_reply(HookAnswer(message, message), None))
     reply = _reply(*_answer(caller, given, workplace))
-    copy = copies.project_copy(user, caller.project, caller.rules) if "repository" in given else {}
+    copy = client_copies.project_copy(user, caller.project, caller.rules) if "repository" in given else {}
     return Response({**reply, **copy})
 
 
@@ -106,7 +106,7 @@ def refresh(request: Request) -> Response:
     """Answers the guards of every project on a machine, and what its client must erase."""
     refuse_old_client(request)
     given = RefreshRequestSerializer().run_validation(request.data)
-    return Response(copies.refresh_reply(user_of(request), given))
+    return Response(client_copies.refresh_reply(user_of(request), given))
 
 
 def _answer(caller: hooks.Caller, given: dict[str, Any], workplace: dict[str, Any]) -> tuple[HookAnswer, Told | None]:

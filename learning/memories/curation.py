@@ -8,7 +8,6 @@ from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from learning.guards.backtest import backtest_again
-from learning.guards.local_copy import refresh_local_copy
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.evidence import cite, recount, turn_evidence
@@ -80,7 +79,6 @@ def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind:
     )
     if memory.text != before:
         _change(memory, origin=Origin.PERSON)
-        withdraw(memory)
         transaction.on_commit(lambda: propose_guard(memory))
 
 
@@ -88,7 +86,6 @@ def set_scope(memory: Memory, project: Project | None) -> None:
     """Move it to one of its owner's projects, or with None to all of them."""
     _check_owned(memory.owner_id, project)
     _change(memory, project=project, curated=True)
-    withdraw(memory)
     transaction.on_commit(lambda: _backtest_again(memory))
 
 
@@ -113,8 +110,6 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
     for other in others:
         _move_history(other, keep)
     keep.refresh_from_db()
-    if keep.project != plan.project:
-        withdraw(keep)
     _change(
         keep,
         status=plan.status,
@@ -205,16 +200,9 @@ def withdraw(memory: Memory) -> None:
     briefings.drop_memories(local_state(), [memory.pk])
 
 
-def withdrawn(user: User, memory_ids: list[int]) -> list[int]:
-    """Those of `memory_ids` that a client should take out of its saved briefings."""
-    standing = Memory.objects.visible_to(user).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED))
-    return sorted(set(memory_ids) - set(standing.filter(id__in=memory_ids).values_list("id", flat=True)))
-
-
 def _leave(memory: Memory, status: str) -> None:
     _change(memory, status=status)
     memory.replacements.update(replaces=None)
-    withdraw(memory)
 
 
 def _move_history(source: Memory, target: Memory) -> None:
@@ -229,9 +217,7 @@ def _move_history(source: Memory, target: Memory) -> None:
 
 
 def _delete(memory: Memory) -> None:
-    withdraw(memory)
     with transaction.atomic():
-        _refresh_guard(memory)
         memory.delete()
 
 
@@ -244,12 +230,6 @@ def _change(memory: Memory, **fields: object) -> None:
     for name, value in fields.items():
         setattr(memory, name, value)
     memory.save(update_fields=list(fields))
-    _refresh_guard(memory)
-
-
-def _refresh_guard(memory: Memory) -> None:
-    if Guard.objects.filter(memory=memory).exclude(mode=Guard.Mode.OFF).exists():
-        refresh_local_copy()
 
 
 def _worded(user: User, project: Project | None, text: str) -> Memory | None:

@@ -22,7 +22,8 @@ class ClientTooOld(APIException):
 def refuse_old_client(request: Request) -> None:
     """Raises `ClientTooOld` for a request from an older Toldonce client. Other programs are never refused."""
     version = request.headers.get(protocol.VERSION_HEADER, "")
-    if int(version[:9]) < protocol.VERSION if version.isdecimal() else _is_from_unnumbered_client(request):
+    is_old = int(version[:9]) < protocol.VERSION if version.isdecimal() else _is_from_unnumbered_client(request)
+    if is_old:
         raise ClientTooOld
 
 

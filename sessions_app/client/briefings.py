@@ -69,7 +69,3 @@ def _cited_memory(line: str) -> int | None:
 
 def drop_memories(state: State, ids: list[int]) -> None:
     drop_outdated(state, set(ids), {})
-
-
-def drop_all(state: State) -> None:
-    state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))

@@ -4,11 +4,11 @@ import os
 import time
 from typing import TypedDict
 
-from sessions_app.client import briefings, copies, git, ignoring, protocol, remedies, shipper
+from sessions_app.client import briefings, ignoring, protocol, remedies, saved_copies, shipper
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
-from sessions_app.client.identity import workplace
+from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import HookReply, HookRequest, Workplace
 from sessions_app.client.server import SERVER_IS_OLDER, Revoked, Server, Unavailable
 from sessions_app.client.state import State
@@ -78,7 +78,7 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
     """Returns the server's answer, or what is left without it, and saves the copies that come with it."""
     place = workplace(state, given.cwd, FIRST_COMMIT_SECONDS if given.event == "SessionStart" else 0)
     if _is_new_session(given):
-        place.update(git.status(place["root"], GIT_STATUS_SECONDS))
+        place = with_git_status(place, GIT_STATUS_SECONDS)
     request = _request(state, given, place)
     deadline = STARTED + (WAITED_FOR_DEADLINE if given.is_waited_for else DEADLINES[given.event])
     try:
@@ -92,7 +92,7 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
     # An older server may have acted on a prompt, so what it says about that is passed on.
     if reply.get("protocol", 0) < protocol.VERSION and (given.event == "SessionStart" or "context" not in reply):
         return _without_server(state, given, place["root"], SERVER_IS_OLDER)
-    copies.save_project(state, place["root"], reply)
+    saved_copies.save_project(state, place["root"], reply)
     if "told" in reply and reply["told"] != request.get("told"):
         state.save(state.name_for("told", given.session), reply["told"])
     if _is_new_session(given):

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from sessions_app.client import git
 from sessions_app.client.protocol import Identity, Workplace
@@ -24,12 +24,17 @@ class KnownClone(TypedDict, total=False):
 def workplace(state: State, cwd: str, git_seconds: float = 10) -> Workplace:
     """Returns the folder of a session or a command, with its repository and this machine's name."""
     is_home = os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~"))
-    return {**identify(state, cwd, git_seconds), "cwd": cwd, "machine": state.machine(), "is_home": is_home}
+    found = identify(state, cwd, git_seconds)
+    return cast(Workplace, {**found, "cwd": cwd, "machine": state.machine(), "is_home": is_home})
+
+
+def with_git_status(place: Workplace, seconds: float) -> Workplace:
+    return cast(Workplace, {**place, **git.status(place["root"], seconds)})
 
 
 def identify(state: State, cwd: str, seconds: float = 10) -> Identity:
     """Returns all that a folder's repository is known by. With no `seconds` to spend, git is not run."""
-    found: Identity = {**repository.resolve(cwd)}
+    found = cast(Identity, repository.resolve(cwd))
     if clone := repository.clone_stamp(found["main"]):
         found["clone"] = clone
         found["first_commit"] = _first_commit(state, found["main"], clone, seconds)

@@ -1,27 +1,26 @@
 """Reading the files in which people already write their rules down."""
 
-from __future__ import annotations
-
 import os
 
 MAX_FILES = 60
-MAX_FILE = 40_000
+MAX_FILE = 40_000  # characters
 MAX_TOTAL = 200_000
 
 
 def read(paths: dict[str, str]) -> dict[str, str]:
-    """The text of those of `paths` that exist, by the same names."""
+    """Returns the text of each file in `paths` that exists, under the same name."""
     files: dict[str, str] = {}
     for name, path in list(paths.items())[:MAX_FILES]:
-        if text := _text(path, min(MAX_FILE, MAX_TOTAL - sum(map(len, files.values())))):
+        room = MAX_TOTAL - sum(map(len, files.values()))
+        if text := _text(path, min(MAX_FILE, room)):
             files[name] = text
     return files
 
 
-def markdown_in(folder: str, shown: str) -> dict[str, str]:
-    """The paths of the Markdown files below `folder`, by names that start with `shown` in its place."""
+def markdown_in(folder: str, prefix: str) -> dict[str, str]:
+    """Returns the paths of the Markdown files below `folder`. Their names have `prefix` in place of the folder."""
     paths = (os.path.join(inner, name) for inner, _, names in os.walk(folder) for name in names if name.endswith(".md"))
-    return {shown + path.removeprefix(folder): path for path in sorted(paths)}
+    return {prefix + path.removeprefix(folder): path for path in sorted(paths)}
 
 
 def _text(path: str, limit: int) -> str:

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from sessions_app.client import copies, protocol
+from sessions_app.client import protocol, saved_copies
 from sessions_app.client.state import State
 
 SERVER_IS_OLDER = "the server runs an older release than this machine, so it must be upgraded or restarted"
@@ -101,7 +101,7 @@ class Server:
             raise Refused(response.status, {"detail": "this is not a Toldonce answer"}) from None
         if response.status == 401 and "revoked" in str(answer.get("detail")):  # a proxy's own 401 is only an outage
             if self.state:
-                copies.drop_all(self.state)
+                saved_copies.drop_all(self.state)
             raise Revoked
         if response.status != 200:
             raise Refused(response.status, answer, response.getheader("Retry-After", ""))

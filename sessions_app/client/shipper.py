@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
-from sessions_app.client import copies, ignoring
+from sessions_app.client import ignoring, saved_copies
 from sessions_app.client.guards import enforcing
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
@@ -23,6 +23,7 @@ ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "entry.py")
 BATCH = 20  # queue entries that are sent before the queue is listed again
 LINGER = 1.5  # seconds; the final reply, and the records after it, can reach the file after Stop has fired
 LONGEST_WAIT = 300  # seconds, when the server asks for a pause
+REFRESH_SECONDS = 10  # short, since a command may be waiting to refresh next
 MAX_ATTEMPTS = 1000  # at one file
 # A hook inherits the agent's API key, which a process that outlives it has no use for. Only these are passed on.
 _ENVIRONMENT = ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
@@ -80,12 +81,14 @@ def run(state: State) -> None:
 def refresh_copies(state: State, server: Server) -> None:
     def ask(request: RefreshRequest) -> RefreshReply:
         try:
-            reply: RefreshReply = server.post("refresh", request)
+            reply: RefreshReply = server.post("refresh", request, REFRESH_SECONDS)
         except Refused as error:
-            raise Unavailable(SERVER_IS_OLDER) if error.status == 404 else error from None
+            if error.status == 404:
+                raise Unavailable(SERVER_IS_OLDER) from None
+            raise
         return reply
 
-    copies.refresh(state, ask)
+    saved_copies.refresh(state, ask)
 
 
 def ship_session(state: State, server: Server, transcript: str) -> str:

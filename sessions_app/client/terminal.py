@@ -5,9 +5,9 @@ import shutil
 import sys
 from contextlib import suppress
 
-from sessions_app.client import copies, git, ignoring, shipper
+from sessions_app.client import ignoring, saved_copies, shipper
 from sessions_app.client.guards.own_commands import is_harmless
-from sessions_app.client.identity import workplace
+from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import CommandReply, TerminalFacts
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable
 from sessions_app.client.state import State
@@ -27,7 +27,7 @@ def describe(state: State, command: str) -> TerminalFacts:
     place = workplace(state, cwd)
     ignored = ignoring.is_ignored(state, cwd, place)
     if command == "briefing" and not ignored:
-        place.update(git.status(place["root"], seconds=5))
+        place = with_git_status(place, seconds=5)
     return TerminalFacts(
         repository=place,
         ignored=ignored,
@@ -76,7 +76,7 @@ def _run_on(state: State, server: Server, arguments: list[str], seconds: float) 
     """Runs the command, and saves the guards as it left them, so that a change applies at once."""
     facts = describe(state, arguments[0])
     reply: CommandReply = server.post("commands", {**facts, "arguments": arguments}, seconds)
-    copies.save_project(state, facts["repository"]["root"], reply)
+    saved_copies.save_project(state, facts["repository"]["root"], reply)
     if not is_harmless(arguments):  # it may have changed another project's rules too
         with suppress(Unavailable):  # the command itself is done, and the shipper refreshes again
             shipper.refresh_copies(state, server)

@@ -9,7 +9,7 @@ from django.core.management import CommandError, CommandParser, call_command
 
 from sessions_app import local_server
 from sessions_app.accounts import tokens
-from sessions_app.client import copies, shipper
+from sessions_app.client import saved_copies, shipper
 from sessions_app.client.server import Revoked, Server, Unavailable
 from sessions_app.client.state import CONNECTION, Connection, State
 from sessions_app.client_state import local_state
@@ -59,7 +59,7 @@ class Command(base.PlainCommand):
             raise CommandError(f"Not connected: {error}") from None
         state.remove("fault", *state.names("cursors"))
         if connection["token"] != before.get("token") and (before or not connection["local"]):
-            copies.drop_all(state)
+            saved_copies.drop_all(state)
         if connection != before:  # the agents that were connected before would be left with the old address or token
             chosen += [installer for installer in choosing.connected() if installer not in chosen]
         for installer in chosen:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from sessions_app.client import copies
+from sessions_app.client import saved_copies
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.installers import choosing
@@ -35,7 +35,7 @@ class Command(base.PlainCommand):
         if not agent or not (faults or choosing.connected()):
             state = local_state()
             state.remove(CONNECTION, "fault", *state.names("queue"))
-            copies.drop_all(state)
+            saved_copies.drop_all(state)
             for folder in Path(state.folder).glob("*/"):
                 with suppress(OSError):  # it still holds something, such as how far each file was sent
                     folder.rmdir()

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from sessions_app import local_server
-from sessions_app.client import briefings
+from sessions_app.client import saved_copies
 from sessions_app.client_state import local_state
 from sessions_app.database import backups, copies, locks
 from sessions_app.management import base
@@ -27,7 +27,7 @@ class Command(base.PlainCommand):
             replaced = backups.restore(file)
         state = local_state()
         state.remove(*state.names("cursors"))
-        briefings.drop_all(state)
+        saved_copies.drop_texts(state)
         if replaced:
             self.stdout.write(f"What was here is saved in {replaced}, for {copies.KEPT_DAYS} days.")
         self.stdout.write(f"Restored {file}. Start Toldonce, and run `toldonce connect` again.")

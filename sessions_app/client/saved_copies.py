@@ -40,6 +40,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
         _replace_guards(state, reply["guards"], withdrawn)
         briefings.drop_outdated(state, withdrawn, reply["checksums"])
         remedies.drop_memories(state, withdrawn)
+        _drop_progress(state, withdrawn)
         # What an earlier release saved, or what was saved before the history was redacted again, may hold a secret.
         was_upgraded = os.path.isdir(state.path(old_files.OLD))
         was_redacted = bool(last) and last["redaction"] != reply["mark"]["redaction"]
@@ -79,6 +80,14 @@ def _replace_guards(state: State, by_address: dict[str, list[SavedGuard]], withd
             state.remove(name)
         elif any(guard["memory"] in withdrawn for guard in copy["guards"]):
             state.save(name, {"guards": [guard for guard in copy["guards"] if guard["memory"] not in withdrawn]})
+
+
+def _drop_progress(state: State, memories: set[int]) -> None:
+    """Removes what the guards of these memories know of each session, which names their required commands."""
+    for name, progress in state.load_all("progress").items() if memories else ():
+        kept = {memory: known for memory, known in progress["guards"].items() if int(memory) not in memories}
+        if kept != progress["guards"]:
+            state.save(name, progress | {"guards": kept})
 
 
 def _erase_forgotten(state: State, sessions: set[str], memories: set[int]) -> None:
