@@ -3,6 +3,7 @@
 Such a command learns of the person's machine only through its `Terminal`. It opens no path and reads no input.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
@@ -38,7 +39,7 @@ class Terminal:
     colour: bool = False
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Terminal":
+    def of(cls, given: Mapping[str, Any]) -> "Terminal":
         """Returns the terminal that `terminal.describe` has described."""
         repository = given["repository"]
         place = Place(**{name: repository[name] for name in vars(Place()) if name in repository})

@@ -37,8 +37,7 @@ class Place:
 def local_place(cwd: str) -> Place:
     """Return the place of a folder on this machine. It reads the disk, so never pass a folder from a request."""
     state = local_state()
-    found = identify(state, cwd)
-    del found["branch"]
+    found = {name: str(value) for name, value in identify(state, cwd).items() if name != "branch"}
     return Place(cwd, machine=state.machine(), **found)
 
 
