@@ -74,11 +74,12 @@ class Description(Patterns):
 
     def joined(self, other: Self) -> Self:
         """Return a description that has, in each field, this one's patterns and then the other's."""
-        return self._make(tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True))
+        fields = [tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True)]
+        return type(self)(*fields)
 
     def checked(self) -> Self:
         """Return the description as it is stored. Raises UserError if it could never trip, and so fail in silence."""
-        tidy = self._make(_checked_field(name, patterns) for name, patterns in self._asdict().items())
+        tidy = self._replace(**{name: _checked_field(name, patterns) for name, patterns in self._asdict().items()})
         tidy._check_combination()
         return tidy
 

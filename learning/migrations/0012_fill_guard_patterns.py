@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from typing import Any
 
 from django.db import migrations
 
@@ -9,14 +10,16 @@ FIELDS = ("commands", "paths", "contents", "containing", "unless", "on_branch", 
 FIELD_BY_KIND = {"command": "commands", "path": "paths", "content": "contents", "finish": "require"}
 OLD_COLUMNS = ("kind", "pattern", "more")
 
+Row = dict[str, Any]
 
-def patterns_of(guard):
+
+def patterns_of(guard: Row) -> dict[str, list[str]]:
     patterns = {name: list(guard["more"].get(name, [])) for name in FIELDS}
     patterns[FIELD_BY_KIND[guard["kind"]]].insert(0, guard["pattern"])
     return patterns
 
 
-def stamps_of(memory, guard):
+def stamps_of(memory: Row, guard: Row) -> list[str]:
     """Return the memory's `stamp` as it is computed before this migration, and after it."""
     is_taken_back = memory["status"] == "active" and memory["taken_back_at"] is not None
     state = [*(memory[name] for name in ("text", "kind", "status", "tier", "project_id")), is_taken_back]
@@ -26,7 +29,7 @@ def stamps_of(memory, guard):
     return [f"{memory['id']}-{digest[:8]}" for digest in digests]
 
 
-def put_back(rows, old_values_by_id):
+def put_back(rows: dict[str, Row], old_values_by_id: dict[str, Row | None]) -> None:
     """Do to `rows` what undoing a record does to their table."""
     for pk, values in old_values_by_id.items():
         if values is None:
@@ -35,7 +38,7 @@ def put_back(rows, old_values_by_id):
             rows[pk] = rows.get(pk, {}) | values
 
 
-def convert_undo_records(apps, database):
+def convert_undo_records(apps: Any, database: str) -> None:
     """A record holds only the columns that changed, so the rest are found by undoing the records, newest first."""
     memories, guards = (
         {str(row["id"]): row for row in apps.get_model("learning", name).objects.using(database).values()}
@@ -59,7 +62,7 @@ def convert_undo_records(apps, database):
         record.save()
 
 
-def fill_patterns(apps, schema_editor):
+def fill_patterns(apps: Any, schema_editor: Any) -> None:
     database = schema_editor.connection.alias
     convert_undo_records(apps, database)
     guards = apps.get_model("learning", "Guard").objects.using(database)
