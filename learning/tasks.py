@@ -7,30 +7,30 @@ from celery import shared_task
 from django.utils import timezone
 
 from learning.reports.digest.delivery import deliver_due
-from learning.upkeep import background
+from learning.upkeep import worker_duties
 
 
 @shared_task
 def dispatch() -> None:
-    for lane in background.find_work():
+    for lane in worker_duties.find_work():
         work.apply_async((lane,), expires=60)
 
 
 @shared_task
 def work(lane: str) -> None:
-    background.drain_lane(lane)
+    worker_duties.drain_lane(lane)
 
 
 @shared_task
 def prepare() -> None:
-    background.prepare_to_learn()
-    background.help_with_backlog()
+    worker_duties.prepare_to_learn()
+    worker_duties.help_with_backlog()
 
 
 @shared_task
 def rescan() -> None:
-    background.scan_transcripts()
-    background.help_with_backlog()
+    worker_duties.scan_transcripts()
+    worker_duties.help_with_backlog()
 
 
 @shared_task

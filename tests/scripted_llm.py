@@ -11,7 +11,7 @@ from learning.encoders import openai_client
 from learning.llm import server as llm_server
 from learning.memories.reader.pitfalls import JUDGE
 from learning.memories.reader.question import READ
-from learning.summaries import llm as summaries
+from learning.summaries import llm_stage as summaries
 
 SUMMARY = {
     "summary": "The user wanted a cart. It was added and works.",

@@ -14,7 +14,7 @@ from learning.models.feedback import Feedback
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
 from learning.quality.anchors import set_label
-from learning.summaries.reads import title_of, with_summary
+from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import one_line, percent
 from sessions_app.models import Session
 

@@ -105,6 +105,6 @@ STAGES = {
             after=("memories",),
             per_project=True,
         ),
-        Stage("llm session", "learning.summaries.llm", Wave.THE_REST, lane="llm", after=("summary",)),
+        Stage("llm session", "learning.summaries.llm_stage", Wave.THE_REST, lane="llm", after=("summary",)),
     )
 }

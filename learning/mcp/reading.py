@@ -1,6 +1,6 @@
 """Part of a session as plain lines, short enough for an agent to read."""
 
-from learning.summaries.reads import with_summary
+from learning.summaries.current import with_summary
 from learning.text.formatting import day, one_line
 from sessions_app.models import Session
 from sessions_app.steps import first_page, steps_from

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from learning.models.feedback import Feedback
 from learning.quality.explanations import with_quality
-from learning.summaries.reads import with_summary
+from learning.summaries.current import with_summary
 from sessions_app.models import Session, User
 
 

@@ -15,7 +15,7 @@ from learning.search.parsing import Query, parse, phrase_pattern
 from learning.search.passages import Role
 from learning.search.ranking import RankedSession, WordMatches, match_words, rank
 from learning.search.terms import Span, index_terms
-from learning.summaries.reads import title_of
+from learning.summaries.current import title_of
 from sessions_app.models import Event, Session, User
 
 # A session is shown by the passage that holds most of the query, from 0 to 1. These three tip the balance.
@@ -28,7 +28,7 @@ _FULL_PATH = re.compile(r'["“]?~?(/[^"“”]+)["”]?')
 
 
 @dataclass(frozen=True)
-class Hit:
+class SearchHit:
     session: Session  # as `listed_sessions` gives it
     uuid: str  # of the record that the snippet is from; empty for the title
     role: str
@@ -58,7 +58,7 @@ class Results:
     def __len__(self) -> int:
         return len(self.ranked)
 
-    def __getitem__(self, page: slice) -> list[Hit]:
+    def __getitem__(self, page: slice) -> list[SearchHit]:
         ranked = self.ranked[page]
         sessions = listed_sessions(self.user).in_bulk([one.session_id for one in ranked])
         passages = _best_passages(ranked, self.query, self.words)
@@ -76,7 +76,7 @@ class Results:
             uuid, event_id = events.get((pk, key or 0), (passage.uuid, 0))
             shares = {term: share for term in passage.terms.split() if (share := self.words.share(term))}
             snippet, highlights = snippets.snippet(text, shares)
-            hits.append(Hit(sessions[pk], uuid, passage.role, snippet, highlights, round(one.score, 4), event_id))
+            hits.append(SearchHit(sessions[pk], uuid, passage.role, snippet, highlights, round(one.score, 4), event_id))
         return hits
 
 
@@ -96,7 +96,7 @@ def find(user: User, text: str, filters: Filters) -> Results:
     return Results(user, query, words, rank(query, words, sessions, exact))
 
 
-def search(user: User, text: str, filters: Filters, limit: int) -> list[Hit]:
+def search(user: User, text: str, filters: Filters, limit: int) -> list[SearchHit]:
     """Returns the first hits of `find`."""
     return find(user, text, filters)[:limit]
 

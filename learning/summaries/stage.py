@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from learning.jobs import checkpoints
 from learning.models.summaries import Summary, Work
-from learning.summaries.branches import MAX_CHOICES, BranchReader
+from learning.summaries.branch_reader import MAX_CHOICES, BranchReader
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, file_names, listed, one_line
 from sessions_app.common import tools

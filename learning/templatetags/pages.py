@@ -13,8 +13,8 @@ from django.utils.safestring import SafeString
 from learning.guards import backtest
 from learning.guards.records import describe
 from learning.models.memories import Memory
-from learning.search.query import Hit
-from learning.summaries.reads import title_of
+from learning.search.query import SearchHit
+from learning.summaries.current import title_of
 from learning.text import formatting
 from learning.views import base, markup, notices, stretches
 from sessions_app.models import Session, User
@@ -42,7 +42,7 @@ def counted(number: int, noun: str) -> str:
 
 
 @register.filter
-def hit_url(hit: Hit) -> str:
+def hit_url(hit: SearchHit) -> str:
     """Return the address of the event that a search found, with the words to highlight in it."""
     if not hit.uuid:
         return base.turn_url(hit.session.sid)

@@ -18,7 +18,7 @@ from learning.quality.explanations import explain
 from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms
-from learning.summaries.reads import llm_summary
+from learning.summaries.current import llm_summary
 from learning.upkeep.forgetting import forget_session
 from learning.views import stretches
 from learning.views.base import as_id, back, confirm, from_htmx, turn_url, view

@@ -16,17 +16,19 @@ from sessions_app.models import Device
 
 def seconds_to_wait(device: Device) -> int:
     """Returns 0 while any allowance is left, so that even an upload larger than a whole burst gets its turn."""
-    if device.charged_at > (now := time.time()):  # the clock was set back, which must not add to the debt
-        ahead = Device.objects.filter(id=device.pk, charged_at__gt=now)
-        ahead.update(paid_until=F("paid_until") - F("charged_at") + now, charged_at=now)
-        device.refresh_from_db()
+    now = _time_for(device)
     return max(0, math.ceil(device.paid_until - now - _cost(settings.EVENTS_BURST)))
 
 
 def charge(device: Device, events: int) -> None:
-    now = time.time()
+    now = _time_for(device)
     paid_until = Greatest(F("paid_until"), Value(now)) + _cost(max(events, 1))
     Device.objects.filter(id=device.pk).update(paid_until=paid_until, charged_at=now)
+
+
+def _time_for(device: Device) -> float:
+    """Returns the time, but never one before the last charge, so that a clock set back adds nothing to the debt."""
+    return max(time.time(), device.charged_at)
 
 
 def _cost(events: int) -> float:

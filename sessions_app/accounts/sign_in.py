@@ -28,7 +28,6 @@ class LimitedForm(AuthenticationForm):
         address = self.request.META["REMOTE_ADDR"]
         now = timezone.now()
         SignInAttempt.objects.filter(at__lt=now - WINDOW).delete()
-        SignInAttempt.objects.filter(at__gt=now).update(at=now)  # or a clock set back would lengthen a lockout
         attempt = SignInAttempt.objects.create(username=username, address=address)
         tries_for_user = SignInAttempt.objects.filter(username=username).count()
         tries_from_address = SignInAttempt.objects.filter(address=address).count()

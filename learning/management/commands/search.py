@@ -6,7 +6,7 @@ from rich.text import Text
 from learning.management import arguments, everyday
 from learning.management.layout import hanging
 from learning.management.session_lines import read_command, resume_command, short_ids
-from learning.search.query import Hit, find
+from learning.search.query import SearchHit, find
 from learning.serializers import SearchResult
 from learning.text.formatting import day, one_line
 
@@ -34,10 +34,10 @@ class Command(everyday.Command):
         elif len(results) > limit:
             self.note(f"These are the best {len(hits)} of {len(results):,}. --limit N shows more.")
 
-    def _row(self, hit: Hit) -> dict[str, Any]:
+    def _row(self, hit: SearchHit) -> dict[str, Any]:
         return {**SearchResult(hit).data, "resume": resume_command(self.user, hit.session) or None}
 
-    def _print(self, hit: Hit, sid: str) -> None:
+    def _print(self, hit: SearchHit, sid: str) -> None:
         session = hit.session
         console = self.console
         facts = (day(session.ended_at), session.project.slug, session.git_branch, session.agent_name)

@@ -8,7 +8,7 @@ from learning.management.session_lines import short_ids
 from learning.search.filters import Filters, matching_sessions
 from learning.search.listing import listed_sessions
 from learning.serializers import SessionRow
-from learning.summaries.reads import title_of
+from learning.summaries.current import title_of
 from learning.text.formatting import counted, moment
 from sessions_app.models import Session
 

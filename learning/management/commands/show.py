@@ -9,7 +9,7 @@ from learning.management.layout import hanging
 from learning.management.session_lines import read_command, resume_command, short_ids
 from learning.search.listing import listed_sessions
 from learning.serializers import EventRow, SessionRow
-from learning.summaries.reads import title_of
+from learning.summaries.current import title_of
 from learning.text.formatting import counted, day, moment, one_line
 from sessions_app.common import tools
 from sessions_app.models import Session

@@ -11,7 +11,7 @@ from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
 from learning.reports.health import Problem, problems
 from learning.serving.briefing.reads import unfinished_work
-from learning.summaries.reads import title_of, with_summary
+from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import counted, one_line
 from sessions_app.models import Session, User
 

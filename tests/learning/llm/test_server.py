@@ -13,7 +13,7 @@ from learning.llm.asking import ask, llm_for
 from learning.models.jobs import Job
 from learning.models.llm import LlmCall
 from learning.reports import health
-from learning.summaries.llm import SUMMARY as QUESTION
+from learning.summaries.llm_stage import SUMMARY as QUESTION
 from tests.installation import free_port
 from tests.learning.jobs.claiming import claim
 from tests.scripted_llm import SUMMARY, completion

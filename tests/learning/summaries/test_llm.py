@@ -14,7 +14,7 @@ from learning.memories.reader import stage as reader
 from learning.models.jobs import Job
 from learning.models.llm import LlmCall, LlmReply
 from learning.serving.briefing.build import build_briefing
-from learning.summaries.reads import llm_summary, with_summary
+from learning.summaries.current import llm_summary, with_summary
 from learning.upkeep.forgetting import forget_session
 from sessions_app.common.errors import UserError
 from sessions_app.models import Session

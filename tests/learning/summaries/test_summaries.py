@@ -3,7 +3,7 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from learning.models.summaries import Summary
 from learning.summaries import prose
-from learning.summaries.branches import BranchReader
+from learning.summaries.branch_reader import BranchReader
 from tests.sessions_app.transcripts.test_parser import events_of
 
 

@@ -12,7 +12,7 @@ from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import LANES
 from learning.models.jobs import Job
 from learning.summaries import stage
-from learning.upkeep import background
+from learning.upkeep import worker_duties
 from learning.upkeep.clock import clamp_future_dates
 from sessions_app.accounts.sign_in import TRIES_PER_USER
 from sessions_app.models import Device, Heartbeat
@@ -32,7 +32,7 @@ def set_back(session, time_machine, monkeypatch):
     time_machine.move_to(timezone.now() + DAY)
     Heartbeat.record("worker")
     queue.notice_changes()
-    monkeypatch.setattr(background, "_last_heartbeat", float("-inf"))
+    monkeypatch.setattr(worker_duties, "_last_heartbeat", float("-inf"))
     monkeypatch.setattr(tasks.work, "apply_async", lambda *_, **__: None)
 
     def set_back(then=timedelta(0)):
