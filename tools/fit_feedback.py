@@ -22,7 +22,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from learning.encoders.linear import Classifier, Group, Vocabulary
-from learning.feedback.classifier import HEADS, WEIGHTS, Verdict, verdict_of
+from learning.feedback.classifier import HEADS, WEIGHTS, TurnVerdict, verdict_of
 from learning.feedback.features import features
 from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Author, Event, Kind
@@ -123,7 +123,7 @@ def matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
     return csr_matrix((np.concatenate(values), np.concatenate(positions), starts), (len(turns), len(vocabulary.keys)))
 
 
-def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Example, Verdict]]:
+def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Example, TurnVerdict]]:
     """Return each turn's verdict from a classifier that saw no turn of the same person."""
     judged = []
     for seen, unseen in GroupKFold(FOLDS).split(real, groups=[example.person for example in real]):
@@ -132,7 +132,7 @@ def cross_validate(real: list[Example], extra: list[Example]) -> list[tuple[Exam
     return judged
 
 
-def report(judged: list[tuple[Example, Verdict]]) -> None:
+def report(judged: list[tuple[Example, TurnVerdict]]) -> None:
     print(f"{len(judged)} turns of {len({example.person for example, _ in judged})} people, {FOLDS} folds by person")
     for kind in HEADS[:3]:
         print("{}: F1 {:.3f}, precision {:.3f}, recall {:.3f}".format(kind, *_scores(judged, kind)))
@@ -147,7 +147,7 @@ def report(judged: list[tuple[Example, Verdict]]) -> None:
     print(f"frustration from wording, among corrections: AUC {roc_auc_score(*zip(*moods, strict=True)):.3f}")
 
 
-def _scores(judged: list[tuple[Example, Verdict]], kind: str) -> tuple[float, float, float]:
+def _scores(judged: list[tuple[Example, TurnVerdict]], kind: str) -> tuple[float, float, float]:
     """Return the F1, the precision and the recall for one kind of feedback."""
     true, found = zip(*((kind in example.truth, kind in verdict.kinds) for example, verdict in judged), strict=True)
     precision, recall, f1, _ = precision_recall_fscore_support(true, found, average="binary", zero_division=0)

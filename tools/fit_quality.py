@@ -51,7 +51,7 @@ class Example:
 Choice = Callable[[list[Example]], list[Example]]  # picks the anchors among some sessions
 
 
-def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier.Verdict]:
+def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier.TurnVerdict]:
     """Return each labelled turn's verdict by its uuid, from a classifier that saw nothing of the same person."""
     judged = fit_feedback.cross_validate(
         list(fit_feedback.labelled(projects, turn_labels)), list(fit_feedback.made_up())
@@ -59,11 +59,11 @@ def held_out_verdicts(projects: Path, turn_labels: Path) -> dict[str, classifier
     return {example.uuid: verdict for example, verdict in judged}
 
 
-def learn(projects: Path, verdicts: dict[str, classifier.Verdict]) -> None:
+def learn(projects: Path, verdicts: dict[str, classifier.TurnVerdict]) -> None:
     from learning.jobs.stages import STAGES
     from sessions_app.models import Session
 
-    def judge_turn(turn: Turn) -> classifier.Verdict:
+    def judge_turn(turn: Turn) -> classifier.TurnVerdict:
         return verdicts.get(turn.prompt.uuid if turn.prompt else "") or classifier.judge(turn)
 
     call_command("import", str(projects), "--no-learn")

@@ -15,7 +15,9 @@ class Transcript:
     """Each method adds records and returns the transcript. Keyword arguments become fields of the record."""
 
     def __init__(self, cwd: str | Path = "/home/dev/shop", branch: str = "main", hours_ago: float = 30) -> None:
-        self.id, self.cwd, self.branch = str(uuid4()), str(cwd), branch
+        self.id = str(uuid4())
+        self.cwd = str(cwd)
+        self.branch = branch
         self.clock = datetime.now(UTC) - timedelta(hours=hours_ago)
         self.records: list[Record] = []
 

@@ -14,19 +14,19 @@ HEADS = ("correction", "approval", "decision", "frustration")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TurnVerdict:
     kinds: dict[str, float]  # each kind that the turn is, with its confidence
     frustration: float  # from its wording alone
 
 
-def judge(turn: Turn) -> Verdict:
+def judge(turn: Turn) -> TurnVerdict:
     return verdict_of(load(WEIGHTS), features(turn))
 
 
-def verdict_of(classifier: Classifier, groups: list[Group]) -> Verdict:
+def verdict_of(classifier: Classifier, groups: list[Group]) -> TurnVerdict:
     probabilities = 1 / (1 + np.exp(-classifier.logits(groups)))
     chances = dict(zip(HEADS, probabilities.tolist(), strict=True))
     # A turn such as "Yes, but…" is a correction or an approval, never both. Either may also be a decision.
     stance = max("correction", "approval", key=chances.__getitem__)
     kinds = {kind: chances[kind] for kind in (stance, "decision") if chances[kind] >= 0.5}
-    return Verdict(kinds, chances["frustration"])
+    return TurnVerdict(kinds, chances["frustration"])

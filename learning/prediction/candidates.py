@@ -36,7 +36,7 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidateFiles:
     paths: list[str]
     names: list[str]  # of the features
     features: NDArray[np.float32]  # one row for each path
@@ -47,7 +47,7 @@ def named_files(history: History, moment: Moment) -> dict[str, Mention]:
     return mentions(_last_text(moment), history, moment.files[-MAX_TRAIL:], moment.root)
 
 
-def candidates(history: History, moment: Moment) -> Candidates:
+def candidates(history: History, moment: Moment) -> CandidateFiles:
     files = moment.files[-MAX_TRAIL:]
     latest = list(dict.fromkeys(reversed(files)))
     named = named_files(history, moment)
@@ -65,7 +65,7 @@ def candidates(history: History, moment: Moment) -> Candidates:
     values = np.fromiter(chain.from_iterable(by_path.values()), np.float32)
     matrix[:, : len(by_path)] = values.reshape(len(by_path), len(paths)).T
     matrix[:, len(by_path) :] = list(common.values())
-    return Candidates(paths, [*by_path, *common], matrix, named)
+    return CandidateFiles(paths, [*by_path, *common], matrix, named)
 
 
 def _candidate_paths(history: History, latest: list[str], named: dict[str, Mention], recalled: Columns) -> list[str]:

@@ -21,9 +21,11 @@ from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.models import Device, Heartbeat, Session, SkippedLine, User
 
-STALLED = timedelta(minutes=3)
-SILENT = timedelta(days=7)
-LOW_DISK = 200 << 20
+STALLED = timedelta(minutes=3)  # since the worker was last seen
+SILENT = timedelta(days=7)  # since a device was last heard
+RETIRED = timedelta(days=35)  # a device silent for longer is out of use, not broken
+MEGABYTE = 2**20
+LOW_DISK = 200 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,22 @@ def failed_jobs(user: User) -> QuerySet[Job]:
 
 
 def backlog(user: User) -> int:
-    """Jobs that are due, and sessions that have not been looked at yet."""
+    """Count the jobs that are due, and the changed sessions that have no jobs yet."""
     due = jobs_of(user).filter(due_at__lte=timezone.now(), error="")
     return due.count() + Session.objects.filter(owner=user, changed=True).count()
 
 
 def progress(user: User) -> str:
-    """How far importing and learning have come; nothing once they are done."""
+    """Return a sentence on how far importing and learning have come, or "" once they are done."""
     scan = _last_scan(user)
     if scan.get("done", 0) < scan.get("total", 0):
         return f"Importing, newest first: {scan['done']:,} of {counted(scan['total'], 'file')}."
-    return f"Learning: {counted(left, 'step')} to go." if (left := backlog(user)) else ""
+    left = backlog(user)
+    return f"Learning: {counted(left, 'step')} to go." if left else ""
 
 
 def unscanned(user: User) -> int:
-    """How many transcript files this machine has gained since the last scan. It walks the agents' folders."""
+    """Count the transcript files that this machine has gained since the last scan. It walks the agents' folders."""
     if not settings.SCAN or user != local_user():
         return 0
     return max(0, len(local_transcripts()) - int(_last_scan(user).get("found", 0)))
@@ -67,9 +70,11 @@ def problems(user: User) -> list[Problem]:
 
 
 def _worker_problems(user: User) -> Iterator[Problem]:
-    beats, now = dict(Heartbeat.objects.values_list("name", "at")), timezone.now()
+    beats = dict(Heartbeat.objects.values_list("name", "at"))
+    now = timezone.now()
     remedy = "Start `toldonce worker` and `toldonce beat`." if settings.BROKER_URL else "Start `toldonce serve`."
-    if not (last := beats.get("worker")):
+    last = beats.get("worker")
+    if not last:
         # The worker of a first `serve` starts to import a moment before it first looks for work.
         starting = "import" in beats and abs(now - beats["import"]) < STALLED
         if not starting and (settings.BROKER_URL or backlog(user)):
@@ -81,12 +86,15 @@ def _worker_problems(user: User) -> Iterator[Problem]:
 
 
 def _server_problems() -> Iterator[Problem]:
-    from learning.encoders import embeddings
+    from learning.encoders import embeddings  # imported here, since an idle worker should not load NumPy
 
     if fault := migrating.pgvector_fault():
         yield Problem(fault, migrating.UPDATE_PGVECTOR)
-    if (free := shutil.disk_usage(settings.DATA_DIR).free) < LOW_DISK:
-        yield Problem(f"Only {free >> 20} MB is free on the data folder's disk.", "Make room; uploads wait until then.")
+    free = shutil.disk_usage(settings.DATA_DIR).free
+    if free < LOW_DISK:
+        yield Problem(
+            f"Only {free // MEGABYTE} MB is free on the data folder's disk.", "Make room; uploads wait until then."
+        )
     if embeddings.embedder() is None:
         yield Problem(
             "There is no embedding model, so learning and search go by words alone.",
@@ -95,7 +103,6 @@ def _server_problems() -> Iterator[Problem]:
 
 
 def _own_problems(user: User) -> Iterator[Problem]:
-    recently = timezone.now() - SILENT
     if failed := failed_jobs(user).first():
         text = f"{counted(failed_jobs(user).count(), 'job')} failed, such as {failed}: {one_line(failed.error)}"
         yield Problem(text, "They are retried by themselves; `toldonce learn` retries now and shows the error in full.")
@@ -105,7 +112,7 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if line := skipped.select_related("source").first():
         text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"
         yield Problem(text, "The rest of each file was kept. The Status page lists them.")
-    if cause := mailing.failure(user):  # never in a digest, which by arriving would show it to be over
+    if cause := mailing.failure(user):  # left out of the digest: if one arrives, the problem is over
         remedy = "Check the TOLDONCE_EMAIL_* settings, then run `toldonce digest --send`."
         yield Problem(f"The digest could not be mailed: {cause}.", remedy, in_digest=False)
     unreadable = _last_scan(user).get("unreadable", [])
@@ -113,14 +120,14 @@ def _own_problems(user: User) -> Iterator[Problem]:
         yield Problem(f"Could not read {file}", "Check the file's permissions.")
     if more := len(unreadable[3:]):
         yield Problem(f"Could not read {counted(more, 'more file')}.", "Check their permissions too.")
-    # After a month it is a machine that was put away, not a fault.
+    now = timezone.now()
     devices = Device.objects.filter(owner=user, may_ingest=True, revoked_at=None)
-    for device in devices.filter(last_heard_at__range=(recently - 4 * SILENT, recently)):
-        text = f"Device {device} has been silent for {timesince(device.last_heard_at or recently)}."
+    for device in devices.filter(last_heard_at__range=(now - RETIRED, now - SILENT)):
+        text = f"Device {device} has been silent for {timesince(device.last_heard_at or now)}."
         yield Problem(text, "Run `toldonce status` on it, or revoke it if it is no longer used.")
 
 
 def _last_scan(user: User) -> dict[str, Any]:
-    """This machine's transcripts are the first user's."""
+    """Return the details of this machine's last scan, which only the local user may see."""
     beat = Heartbeat.objects.filter(name="import").first()
     return dict(beat.detail) if beat and user == local_user() else {}

@@ -12,28 +12,33 @@ from sessions_app.models import User
 
 
 def address_of(user: User) -> str:
-    return user.email or (settings.EMAIL_TO if settings.EMAIL_TO and user == local_user() else "")
+    """Return the address for the user's digest, or "". TOLDONCE_EMAIL_TO is the local user's fallback."""
+    if not user.email and settings.EMAIL_TO and user == local_user():
+        return str(settings.EMAIL_TO)
+    return user.email
 
 
 def describe(user: User) -> str:
-    """Returns words such as "By mail to sam@example.com, last on 26 Mar"."""
-    if reason := _why_not(user):
+    """Return words such as "By mail to sam@example.com, last on 26 Mar"."""
+    if reason := _why_not_mailed(user):
         return f"Only on the dashboard: {reason}"
     mailed = Delivery.objects.filter(user=user, mailed=True, day__lte=timezone.localdate() + timedelta(days=1))
     last = mailed.order_by("-day").values_list("day", flat=True).first()
-    return f"By mail to {address_of(user)}, {f'last on {day(last)}' if last else 'but none has gone yet'}"
+    when = f"last on {day(last)}" if last else "but none has gone yet"
+    return f"By mail to {address_of(user)}, {when}"
 
 
 def failure(user: User) -> str:
-    """Returns why the user's latest digest has not gone, for as long as it is still being tried."""
-    if _why_not(user):
+    """Return why the user's latest digest has not gone, for as long as it is still being tried."""
+    if _why_not_mailed(user):
         return ""
-    now, near = timezone.now(), timedelta(days=1)
-    recent = Delivery.objects.filter(user=user, attempts__gt=0, due_at__range=(now - 2 * near, now + near))
+    now = timezone.now()
+    around_now = (now - timedelta(days=2), now + timedelta(days=1))
+    recent = Delivery.objects.filter(user=user, attempts__gt=0, due_at__range=around_now)
     return recent.order_by("-day").values_list("error", flat=True).first() or ""
 
 
-def _why_not(user: User) -> str:
+def _why_not_mailed(user: User) -> str:
     if not settings.EMAIL_HOST:
         return "no mail server is set"
     if DigestSchedule.objects.filter(user=user, enabled=False).exists():

@@ -1,7 +1,8 @@
 """Figures over time, ready to be drawn. Days are the server's, and a session counts on the day it began."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from statistics import fmean
 from typing import Any, Literal
@@ -18,14 +19,15 @@ from learning.reports.health import backlog
 from sessions_app.models import Project, User
 
 By = Literal["day", "week"]
-DAYS, WEEKS = 60, 52  # the most that are shown
-_ALL_DAYS = 36_500
+DAYS = 60  # the most that are shown
+WEEKS = 52
+_ALL_DAYS = 36_500  # longer than any history
 ROLLING = timedelta(weeks=4)
 
 
 @dataclass(frozen=True)
 class Period:
-    """A rate is None where there is nothing to take it of, which a chart draws as a gap."""
+    """The figures of a day or a week. A rate is None where there is no data, which a chart draws as a gap."""
 
     start: date
     sessions: int
@@ -52,64 +54,68 @@ class Metrics:
 
 
 def metrics(user: User, project: Project | None = None, by: By | None = None, until: date | None = None) -> Metrics:
-    """Up to the last day of work on or before `until`, however long ago. Unless told, a long history goes by week."""
+    """Return the figures up to the last day of work on or before `until`, however long ago that was.
+
+    Without `by`, a long history goes by week and a short one by day.
+    """
     sessions = counted_sessions(user, project)
-    typed = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
-    corrections = dict(typed.values_list("session").annotate(Count("id")).order_by())
+    feedback = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
+    corrections = dict(feedback.values_list("session").annotate(Count("id")).order_by())
     days: dict[date, _Day] = defaultdict(_Day)
     for row in sessions.values("id", "started_at", "user_messages", "input_tokens", "output_tokens", "quality__score"):
-        days[timezone.localdate(row["started_at"])].sessions.append(
-            {**row, "corrections": corrections.get(row["id"], 0)}
-        )
+        started_on = timezone.localdate(row["started_at"])
+        days[started_on].sessions.append({**row, "corrections": corrections.get(row["id"], 0)})
     for sums in FileScore.objects.filter(session__in=sessions).values("day", "method").annotate(**SUMS):
         days[sums["day"]].scores.append(dict(sums))
     for spend in spend_by_day(user, _ALL_DAYS):
         days[spend.day].spend.append(spend)
 
     # A transcript with a wrong clock must not push everything else off the chart.
-    known = [day for day in days if day <= min(until or date.max, timezone.localdate() + timedelta(days=1))]
+    last_day = min(until or date.max, timezone.localdate() + timedelta(days=1))
+    known = [day for day in days if day <= last_day]
     by = by or ("week" if known and (max(known) - min(known)).days >= DAYS else "day")
-    length, starts = timedelta(days=7 if by == "week" else 1), period_starts(known, by)
+    length = timedelta(days=7 if by == "week" else 1)
+    starts = period_starts(known, by)
     periods = [_period(days, start, start + length) for start in starts]
     total = _period(days, starts[0], starts[-1] + length) if starts else None
     return Metrics(by, periods, total, repeats_by_week(user, project, WEEKS), backlog(user), day_before(known, starts))
 
 
+@dataclass
 class _Day:
-    def __init__(self) -> None:
-        self.sessions: list[dict[str, Any]] = []
-        self.scores: list[dict[str, Any]] = []
-        self.spend: list[DaySpend] = []
+    sessions: list[dict[str, Any]] = field(default_factory=list)
+    scores: list[dict[str, Any]] = field(default_factory=list)  # of next-file prediction
+    spend: list[DaySpend] = field(default_factory=list)
 
 
 def period_starts(days: list[date], by: By) -> list[date]:
-    """The first day of each period shown, up to the one that holds the last of `days`."""
+    """Return the first day of each period shown, up to the period that holds the last of `days`."""
     if not days:
         return []
     last = max(days) - timedelta(days=max(days).weekday() if by == "week" else 0)
     length, most = (7, WEEKS) if by == "week" else (1, DAYS)
-    count = min(most, ((last - min(days)).days + length - 1) // length + 1)
+    count = min(most, math.ceil((last - min(days)).days / length) + 1)
     return [last - timedelta(days=length * back) for back in reversed(range(count))]
 
 
 def day_before(days: list[date], starts: list[date]) -> date | None:
-    """The last of `days` that the periods leave out."""
+    """Return the last of `days` before the first period, if there is one."""
     return max((day for day in days if day < starts[0]), default=None)
 
 
 def _period(days: dict[date, _Day], start: date, end: date) -> Period:
     within = [found for day, found in days.items() if start <= day < end]
-    sessions, spend = [row for day in within for row in day.sessions], [row for day in within for row in day.spend]
-    turns, corrections, read, written = (
-        sum(row[name] for row in sessions) for name in ("user_messages", "corrections", "input_tokens", "output_tokens")
-    )
+    sessions = [row for day in within for row in day.sessions]
+    spend = [row for day in within for row in day.spend]
+    turns = sum(row["user_messages"] for row in sessions)
+    corrections = sum(row["corrections"] for row in sessions)
     scores = [row["quality__score"] for row in sessions if row["quality__score"] is not None]
     return Period(
         start=start,
         sessions=len(sessions),
         turns=turns,
-        input_tokens=read,
-        output_tokens=written,
+        input_tokens=sum(row["input_tokens"] for row in sessions),
+        output_tokens=sum(row["output_tokens"] for row in sessions),
         corrections=corrections,
         correction_rate=corrections / turns if turns else None,
         quality=fmean(scores) if scores else None,

@@ -25,7 +25,7 @@ LEAD_IN = 8  # events shown before the one that a link points at
 
 
 @dataclass(frozen=True)
-class Question:
+class DialogQuestion:
     """One question of a dialog."""
 
     text: str
@@ -58,13 +58,13 @@ class Block:
         return notices.notice_of(self.first)
 
     @property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[DialogQuestion]:
         answers = as_dict(self.first.detail.get("answers"))
         found = []
         for text, asked in zip(self.first.questions, blocks_of(self.first.tool_input["questions"]), strict=True):
             offered = blocks_of(asked.get("options"))
             options = [(tools.text_of(one, "label"), tools.text_of(one, "description")) for one in offered]
-            found.append(Question(text, options, notices.outline(answers.get(text, ""))))
+            found.append(DialogQuestion(text, options, notices.outline(answers.get(text, ""))))
         return found
 
     @property

@@ -1,4 +1,4 @@
-"""What one user's last day held. Every string in it is plain text, most of it from transcripts."""
+"""Gathering one user's digest. Every string in it is plain text, most of it from transcripts."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
@@ -17,7 +17,9 @@ from sessions_app.models import Session, User
 
 DAY = timedelta(hours=24)
 CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
-MAX_PROJECTS, MAX_SESSIONS, MAX_MEMORIES = 8, 6, 3
+MAX_PROJECTS = 8
+MAX_SESSIONS = 6  # of each project
+MAX_MEMORIES = 3
 _VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked"}
 
 
@@ -32,6 +34,8 @@ class SessionNote:
 
 @dataclass(frozen=True)
 class LooseEnd:
+    """Work that was left unfinished on a branch."""
+
     sid: str
     branch: str
     lines: list[str]
@@ -58,6 +62,8 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Firing:
+    """The hits of one guard in one mode."""
+
     memory_id: int
     text: str
     verb: str
@@ -67,7 +73,7 @@ class Firing:
 
 @dataclass(frozen=True)
 class Digest:
-    """Its times are in the user's zone."""
+    """What a user's digest says. Its times are in the user's zone."""
 
     since: datetime
     until: datetime
@@ -87,37 +93,41 @@ class Digest:
     @property
     def headline(self) -> str:
         unfinished = sum(len(project.unfinished) for project in self.projects)
+        hits = sum(firing.count for firing in self.firings)
         counts = (
             (self.session_count, counted(self.session_count, "session")),
             (unfinished, f"{unfinished} unfinished"),
             (self.waiting_count, f"{counted(self.waiting_count, 'memory', 'memories')} to review"),
-            (fired := sum(firing.count for firing in self.firings), counted(fired, "guard hit")),
+            (hits, counted(hits, "guard hit")),
             (len(self.problems), counted(len(self.problems), "problem")),
         )
         return ", ".join(words for count, words in counts if count)
 
 
 def compose(user: User, now: datetime, since: datetime | None = None) -> Digest | None:
-    """The user's own work since `since`, by default in the last 24 hours. Nothing, if nothing is new or broken."""
-    since, zone = since or now - DAY, user.zone
+    """Return the digest of the user's own work since `since`, by default the last 24 hours.
+
+    Return None if nothing is new or broken.
+    """
+    since = since or now - DAY
     projects = _projects(user, since, now)
     waiting = for_review(user, status=Memory.Status.SUGGESTED)
     new = waiting.filter(created_at__range=(since, now))
     new_count = new.count()
     digest = Digest(
-        since.astimezone(zone),
-        now.astimezone(zone),
-        sum(project.session_count for project in projects),
-        projects[:MAX_PROJECTS],
-        len(projects[MAX_PROJECTS:]),
-        waiting.count(),
-        new_count,
-        [
+        since=since.astimezone(user.zone),
+        until=now.astimezone(user.zone),
+        session_count=sum(project.session_count for project in projects),
+        projects=projects[:MAX_PROJECTS],
+        projects_left_out=len(projects[MAX_PROJECTS:]),
+        waiting_count=waiting.count(),
+        new_count=new_count,
+        waiting=[
             Suggestion(memory.pk, one_line(memory.text, 240), memory.project.slug if memory.project else "")
             for memory in (new if new_count else waiting)[:MAX_MEMORIES]
         ],
-        _firings(user, since, now),
-        [problem for problem in problems(user) if problem.in_digest],
+        firings=_firings(user, since, now),
+        problems=[problem for problem in problems(user) if problem.in_digest],
     )
     broken = digest.problems and Session.objects.filter(owner=user).exists()
     return digest if digest.has_news or broken else None
@@ -133,15 +143,17 @@ def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
             project.sessions.append(_note(session, user.zone))
             project.sessions.sort(key=lambda note: note.ended_at)
     for found in unfinished_work(user, since=since):
-        if home := projects.get(found.work.project.slug):
+        if found.work.project.slug in projects:
             lines = [one_line(line, 300) for line in found.lines]
-            home.unfinished.append(LooseEnd(found.work.session.sid, one_line(found.work.branch), lines))
+            loose_end = LooseEnd(found.work.session.sid, one_line(found.work.branch), lines)
+            projects[found.work.project.slug].unfinished.append(loose_end)
     return sorted(projects.values(), key=lambda project: -project.session_count)
 
 
 def _note(session: Any, zone: tzinfo) -> SessionNote:
-    """`session` came through `with_summary`."""
-    title, text = title_of(session), session.summary_text or ""
+    """Return the note on a session, which must have been loaded through `with_summary`."""
+    title = title_of(session)
+    text = session.summary_text or ""
     goal = session.summary.goal if hasattr(session, "summary") else ""
     if goal.lower().startswith(title.rstrip("…").lower()):  # the request is the title already
         text = text.removeprefix(f"Asked: “{goal}”")

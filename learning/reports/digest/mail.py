@@ -14,12 +14,12 @@ from learning.reports.digest.compose import Digest
 from learning.text.formatting import day, one_line
 from sessions_app import local_server
 
-_BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # in text that has been escaped, and never across a tag
+_BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # `uv add` in the rendered HTML, never across a tag
 _CODE = r'<code style="font:.92em ui-monospace,Menlo,Consolas,monospace">\1</code>'
 
 
 class NotSent(Exception):
-    """The message says why, in words for the user."""
+    """A digest could not be mailed. The message says why, in words for the user."""
 
 
 def as_text(digest: Digest) -> str:

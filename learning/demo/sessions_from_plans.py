@@ -15,10 +15,12 @@ THANKS = ("Looks good, commit it.", "Perfect, thanks. Please commit.", "That wor
 def transcripts() -> Iterator[tuple[Plan, Transcript]]:
     history = tomllib.loads(Path(__file__).with_name("history.toml").read_text(encoding="utf-8"))
     for number, plan in enumerate(history["sessions"]):
-        yield plan, _session(history["projects"][plan["project"]] | plan, history["edits"][plan["file"]], number)
+        with_defaults = history["projects"][plan["project"]] | plan
+        yield plan, _session(with_defaults, history["edits"][plan["file"]], number)
 
 
 def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
+    """Write one session from its plan. `edit` is the old and new text, and `number` varies the times and sizes."""
     file = PurePosixPath(plan["file"])
     tests = plan["tested_in"].format(folder=file.parent.name, stem=file.stem)
     hours_ago = plan["day"] * 24 + number % 3
@@ -46,15 +48,19 @@ def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
 
 
 def _explore(session: Transcript, file: str, tests: str) -> None:
-    agent, brief = f"a{session.id[:7]}", f"Find everything that depends on {file}."
+    """Add a subagent that searches for what depends on `file`."""
+    agent = f"a{session.id[:7]}"
+    brief = f"Find everything that depends on {file}."
     found = f"Only `{tests}` refers to it directly."
     session.tool("Agent", {"description": "Find what depends on it", "prompt": brief}, found, result={"agentId": agent})
-    answer, side = session.records.pop(), dict[str, Any](isSidechain=True, agentId=agent)
+    answer = session.records.pop()  # the result of the call comes after the subagent's own records
+    side: dict[str, Any] = {"isSidechain": True, "agentId": agent}
     session.user(brief, **side).tool("Grep", {"pattern": PurePosixPath(file).stem}, tests, **side).reply(found, **side)
     session.records.append(answer)
 
 
 def _mishaps(session: Transcript, plan: Plan) -> None:
+    """Add the failures and corrections that the plan asks for, which the demo learns from."""
     if plan.get("compose"):
         session.bash("docker-compose up -d db", "Exit code 127\nbash: docker-compose: command not found", failed=True)
         session.bash("docker compose up -d db", "Container billing-db-1  Started")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from learning.demo.history import RULE, Plan
+from learning.demo.sessions_from_plans import RULE, Plan
 from learning.demo.transcript_writer import Transcript
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
@@ -19,7 +19,8 @@ from sessions_app.models import Session, User
 
 
 def curate(user: User, history: Iterable[tuple[Plan, Transcript]]) -> None:
-    shop, approved_at = user.projects.get(slug="storefront"), timezone.now() - timedelta(days=22)
+    shop = user.projects.get(slug="storefront")
+    approved_at = timezone.now() - timedelta(days=22)
     rule = curation.remember(user, shop, RULE)
     curation.merge(rule, shop.memories.filter(text__icontains="pnpm"))
     set_guard(rule, Description(commands=("npm install",)), Guard.Mode.BLOCK)
