@@ -161,10 +161,10 @@ def test_with_nothing_due_it_costs_next_to_nothing(work, beat, settings, django_
     work()
     beat(26, 8)
     with django_assert_num_queries(2):
-        beat(26, 9)
+        send_digests()
     settings.EMAIL_HOST = ""
     with django_assert_num_queries(0):
-        beat(27, 9)
+        send_digests()
 
 
 def test_the_command_prints_sends_and_explains(work, command, mailbox, settings):
