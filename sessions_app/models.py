@@ -29,12 +29,14 @@ class User(AbstractUser):
 
 
 class Device(models.Model):
-    """A token. Only its hash is kept."""
+    """A machine or program that has a token. Only the token's hash is kept."""
 
     owner = models.ForeignKey(User, models.CASCADE, related_name="devices")
     name = models.CharField(max_length=100)
     token_hash = models.CharField(max_length=64, unique=True, editable=False)
-    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, editable=False)  # of an MCP token
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, editable=False
+    )  # of an MCP token: its machine
     may_ingest = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)
@@ -51,7 +53,7 @@ class ProjectQuerySet(models.QuerySet["Project"]):
         return self.filter(Q(owner=user) | Q(id__in=shared_with(user)))
 
     def latest_first(self) -> ProjectQuerySet:
-        """Ordered by `last`, the end of each project's latest session. Those with no session come last."""
+        """Order by `last`, the end of each project's latest session. Projects with no session come last."""
         return self.annotate(last=Max("sessions__ended_at")).order_by(F("last").desc(nulls_last=True), "slug")
 
 
@@ -76,7 +78,7 @@ class Project(models.Model):
 
 class LocationQuerySet(models.QuerySet["Location"]):
     def remotes(self) -> LocationQuerySet:
-        """Without the folders and names that other agents send, which have no machine either."""
+        """Return the remotes. Folders and names that were sent as JSON have no machine either, and are left out."""
         return self.filter(machine="", address__regex=r"^[^/]+/")
 
 
@@ -139,7 +141,7 @@ class Membership(models.Model):
 
 
 def shared_with(user: User | int) -> models.QuerySet[Membership, int]:
-    """The ids of the projects that others share with `user`."""
+    """Return the ids of the projects that others share with `user`."""
     return Membership.objects.filter(user=user, accepted=True).values_list("project_id", flat=True)
 
 
@@ -148,19 +150,19 @@ class SessionQuerySet(models.QuerySet["Session"]):
         return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user)))
 
     def find(self, user: User, sid: str) -> Session:
-        """The session with this id, or with the only id that starts so. The user's own comes before a shared one."""
+        """Return the session with this id, or the only one whose id starts so. The user's own beats a shared one."""
         visible = self.visible_to(user).select_related("project")
         if exact := sorted(visible.filter(sid=sid), key=lambda session: session.owner_id != user.pk):
             return exact[0]
-        near = list(visible.filter(sid__startswith=sid)[:2]) if len(sid) >= 4 else []
-        if len(near) != 1:
+        candidates = list(visible.filter(sid__startswith=sid)[:2]) if len(sid) >= 4 else []
+        if len(candidates) != 1:
             raise Session.DoesNotExist(
-                f"Several sessions start with {sid!r}." if near else f"No session has the id {sid!r}."
+                f"Several sessions start with {sid!r}." if candidates else f"No session has the id {sid!r}."
             )
-        return near[0]
+        return candidates[0]
 
     def with_content(self) -> SessionQuerySet:
-        """Without those in which nothing was typed or done."""
+        """Leave out the sessions in which nothing was typed or done."""
         return self.filter(Q(user_messages__gt=0) | Q(tool_calls__gt=0))
 
 
@@ -168,17 +170,17 @@ class Session(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
     provider = models.CharField(max_length=50, default=CLAUDE_CODE)
-    sid = models.CharField("session id", max_length=200)  # the transcript's; the public `id`
+    sid = models.CharField("session id", max_length=200)  # from the transcript; the API's `id`
     machine = models.CharField(max_length=100, blank=True)
     cwd = models.TextField(blank=True)
     root = models.TextField(blank=True)  # the top of its worktree
-    git_branch = models.CharField(max_length=200, blank=True)  # the last one
-    title = models.CharField(max_length=200, blank=True)  # the client's
-    custom_title = models.CharField(max_length=200, blank=True)  # the person's
+    git_branch = models.CharField(max_length=200, blank=True)  # the latest
+    title = models.CharField(max_length=200, blank=True)  # given by the agent's client
+    custom_title = models.CharField(max_length=200, blank=True)  # given by the person
     headless = models.BooleanField(default=False)
     started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(default=timezone.now)  # of the last event
-    closed_at = models.DateTimeField(null=True, blank=True)  # of SessionEnd
+    closed_at = models.DateTimeField(null=True, blank=True)  # when the SessionEnd hook ran
     user_messages = models.IntegerField(default=0)
     assistant_messages = models.IntegerField(default=0)
     tool_calls = models.IntegerField(default=0)
@@ -187,7 +189,7 @@ class Session(models.Model):
     shares_history = models.BooleanField(default=False)  # with a fork or a resumed copy
     changed = models.BooleanField(default=False)  # since learning last took note of it
     parser_version = models.IntegerField(default=0)
-    redaction_version = models.IntegerField(default=redaction.VERSION, db_default=1)  # 1: stored by release 1.0.0
+    redaction_version = models.IntegerField(default=redaction.VERSION, db_default=1)  # see upkeep/cleaning.py
 
     objects = SessionQuerySet.as_manager()
 
@@ -280,11 +282,11 @@ class SkippedLine(models.Model):
 
 class EventQuerySet(models.QuerySet["Event"]):
     def own(self) -> EventQuerySet:
-        """Without the history that a fork copied from another session."""
+        """Leave out the history that a fork copied from another session."""
         return self.filter(inherited=False)
 
     def main(self) -> EventQuerySet:
-        """Without what subagents said and did."""
+        """Leave out what subagents said and did."""
         return self.filter(agent="")
 
     def commands(self) -> EventQuerySet:
@@ -333,13 +335,13 @@ class Event(models.Model):
 
 class UsageQuerySet(models.QuerySet["Usage"]):
     def own(self) -> UsageQuerySet:
-        """Without the requests that a fork copied from another session."""
+        """Leave out the requests that a fork copied from another session."""
         copied = Event.objects.filter(key=models.OuterRef("key"), session=models.OuterRef("session"), inherited=True)
         return self.filter(Q(session__shares_history=False) | ~models.Exists(copied))
 
 
 class Usage(models.Model):
-    """The stored form of `transcripts.parser.Usage`. It lies apart from the events, so that it is quick to sum."""
+    """The stored form of `transcripts.parsed.Usage`. It has its own table, so that it is quick to sum."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="usage", db_index=False)
     message_id = models.CharField(max_length=200)
@@ -362,7 +364,7 @@ class Usage(models.Model):
 
 
 class Heartbeat(models.Model):
-    """When a background part last ran, and what it had to say: `worker`, `import`."""
+    """When a background task, such as `worker` or `import`, last ran, and what it reported."""
 
     name = models.CharField(max_length=50, primary_key=True)
     at = models.DateTimeField()

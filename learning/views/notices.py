@@ -7,11 +7,11 @@ from html import unescape
 from textwrap import indent
 
 from learning.text.formatting import listed
+from sessions_app.common.colours import strip_colours
 from sessions_app.transcripts.events import Event
 
 # <local-command-stdout>, </subagent_notification>, <teammate-message teammate_id="lead">
 _TAG = re.compile(r'</?[a-z]+(?:[-_][a-z]+)+(?: \w+="[^"]*")*>')
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # ESC[1m
 _SENDER = re.compile(r'<teammate-message teammate_id="([^"]*)"')  # <teammate-message teammate_id="lead">
 _TITLES = {"<local-command": "Output", "<bash-std": "Output", "<subagent_notification": "Subagent"}
 
@@ -37,7 +37,7 @@ def notice_of(event: Event) -> Notice:
 
 def plain(text: str) -> str:
     """Return `text` without the tags that wrap its parts, and with any part that is JSON as an outline."""
-    parts = (part.strip("\n") for part in _TAG.split(_COLOUR.sub("", text)))
+    parts = (part.strip("\n") for part in _TAG.split(strip_colours(text)))
     return "\n\n".join(_written_out(part) for part in parts if part.strip())
 
 

@@ -13,7 +13,7 @@ from django.conf import settings
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import json_lines, pieces, transcript_files
-from sessions_app.common.agents import CLAUDE_CODE, CODEX, GEMINI, agent
+from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
 from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
@@ -25,9 +25,11 @@ ENOUGH_FILES = 100  # to be worth starting other processes
 
 @dataclass
 class Scan:
-    found: int = 0
-    total: int = 0  # files that changed
-    done: int = 0
+    """How far a scan has got."""
+
+    found: int = 0  # files
+    total: int = 0  # files that have changed
+    done: int = 0  # of those
     sessions: int = 0  # new ones
     events: int = 0
     problems: list[str] = field(default_factory=list)  # each names its file
@@ -43,22 +45,22 @@ class _File:
 
 
 def default_folder() -> Path:
-    """Where Claude Code keeps its transcripts."""
-    return Path(settings.CLAUDE_DIR) / "projects"
+    """Return the folder in which Claude Code keeps its transcripts."""
+    return Path(claude.transcript_folders(agent_homes()[CLAUDE_CODE])[0])
 
 
 def agent_homes() -> dict[str, str]:
-    """Each agent's folder on this machine, by provider."""
+    """Return each agent's folder on this machine, by provider."""
     return {CLAUDE_CODE: str(settings.CLAUDE_DIR), CODEX: str(settings.CODEX_DIR), GEMINI: str(settings.GEMINI_DIR)}
 
 
 def local_transcripts() -> list[Path]:
-    """Every agent's transcript files on this machine."""
-    return [Path(path) for provider, home in agent_homes().items() for path in agent(provider).find_transcripts(home)]
+    """Return every agent's transcript files on this machine."""
+    return [Path(path) for provider, home in agent_homes().items() for path in AGENTS[provider].find_transcripts(home)]
 
 
 def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
-    """Read what is new, newest file first. A file that has vanished is no reason to remove anything."""
+    """Import what is new at or below `paths`, newest file first. Nothing is removed for a file that has vanished."""
     # Two scans at once would each parse every file. The one that waits passes on the worker's progress.
     while not (lock := take_lock(settings.DATA_DIR / "scan.lock")):
         for shown in Heartbeat.objects.filter(name="import").values_list("detail", flat=True):
@@ -68,87 +70,113 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
         return _scan(owner, paths, on_progress)
 
 
+def nothing_found(paths: Iterable[Path] = ()) -> str:
+    """Return what to say when `paths` hold no transcripts. With no `paths`, it names the agents' usual folders."""
+    usual = [AGENTS[provider].transcript_folders(home)[0] for provider, home in agent_homes().items()]
+    searched = [str(path) for path in paths] or usual
+    *variables, last_variable = (agent.HOME_VARIABLE for agent in AGENTS.values())
+    return (
+        f"No transcripts in {', '.join(searched)}. If your agent keeps them elsewhere, "
+        f"set {', '.join(variables)} or {last_variable}. "
+        "To look around with made-up sessions, run `toldonce demo`."
+    )
+
+
 def _scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]) -> Scan:
     found = {file for path in paths for file in json_lines.find_transcripts(str(path.absolute()))}
-    finished = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
-    changed = []
-    for file in found:
-        with suppress(FileNotFoundError):
-            if (_name(file), stamp := pieces.stamp(file)) not in finished:
-                changed.append((os.path.getmtime(file), file, stamp))
-    report, state, place_of = Scan(len(found)), local_state(), cache(local_place)
-    forgotten = set(Forgotten.objects.filter(owner=owner).values_list("provider", "sid"))
-    begun, wanted = {path for path, _ in finished}, []
-    for _, file, stamp in sorted(changed, reverse=True):
-        with _noting_faults(file, report):
-            if (about := transcript_files.describe(file)) and (about["provider"], about["session"]) not in forgotten:
-                place = place_of(about["cwd"])
-                place = replace(place, remote=place.remote or about["remote"])
-                if not ignoring.keeps_out(state, about["session"], file, place.cwd, vars(place)):
-                    origin = Origin(owner, about["session"], place, about["provider"])
-                    wanted.append(_File(file, stamp, origin, _name(file) in begun))
-    if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
-        wanted = [one for one in wanted if not state.ignores(one.origin.place.cwd, vars(one.origin.place))]
-    report.total = len(wanted)
-    # One process more than there are cores, since one is mostly waiting for its turn to write.
-    for one in parallel_map(_import_file, wanted, ENOUGH_FILES, extra_processes=1):
+    report = Scan(found=len(found))
+    files = _files_to_import(owner, found, report)
+    report.total = len(files)
+    # One more process than there are cores, since one is mostly waiting for its turn to write.
+    for file_report in parallel_map(_import_file, files, ENOUGH_FILES, extra_processes=1):
         report.done += 1
-        report.sessions += one.sessions
-        report.events += one.events
-        report.problems += one.problems
-        report.unreadable += one.unreadable
+        report.sessions += file_report.sessions
+        report.events += file_report.events
+        report.problems += file_report.problems
+        report.unreadable += file_report.unreadable
         on_progress(report)
     return report
 
 
+def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_File]:
+    """Return the files that have changed, newest first, without those of forgotten or ignored sessions."""
+    imported = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
+    begun = {name for name, _ in imported}
+    forgotten = set(Forgotten.objects.filter(owner=owner).values_list("provider", "sid"))
+    state = local_state()
+    place_of = cache(local_place)
+    files = []
+    for path, stamp in _changed(found, imported):
+        with _noting_faults(path, report):
+            about = transcript_files.describe(path)
+            if not about or (about["provider"], about["session"]) in forgotten:
+                continue
+            place = place_of(about["cwd"])
+            place = replace(place, remote=place.remote or about["remote"])
+            if not ignoring.keeps_out(state, about["session"], path, place.cwd, vars(place)):
+                origin = Origin(owner, about["session"], place, about["provider"])
+                files.append(_File(path, stamp, origin, begun=_source_name(path) in begun))
+    if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
+        files = [file for file in files if not state.ignores(file.origin.place.cwd, vars(file.origin.place))]
+    return files
+
+
+def _changed(paths: Iterable[str], imported: set[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the path and the stamp of each file that was not imported with its present stamp, newest first."""
+    changed = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            stamp = pieces.stamp(path)
+            if (_source_name(path), stamp) not in imported:
+                changed.append((os.path.getmtime(path), path, stamp))
+    return [(path, stamp) for _, path, stamp in sorted(changed, reverse=True)]
+
+
 def _import_file(file: _File) -> Scan:
-    name, report = _name(file.path), Scan()
+    report = Scan()
+    name = _source_name(file.path)
     with _noting_faults(file.path, report):
-        size, source = pieces.length(file.path), find_source(file.origin, name) if file.begun else Source(path=name)
+        source = find_source(file.origin, name) if file.begun else Source(path=name)
         while True:
             try:
-                for piece in pieces.read_pieces(file.path, source.offset, source.fingerprint):
-                    stamp = file.stamp if piece.end >= size else ""
-                    receipt = ingest_piece(file.origin, source, piece, piece.offset < source.offset, stamp)
-                    report.sessions += receipt.session_created
-                    report.events += receipt.events_inserted
-                    report.problems += [f"{name}, line {line}: {cause}" for line, cause in receipt.lines_skipped]
+                _import_rest(file, source, report)
                 break
             except CursorMismatch:  # a shipper or another import got there first
                 source = find_source(file.origin, name)
             except Unwanted:
                 ignoring.keep_out(local_state(), file.origin.sid)
-                return report
-        if source.stamp != file.stamp:
-            Source.objects.filter(id=source.pk).update(stamp=file.stamp)
-            if source.offset < size:
-                report.problems.append(f"{name}, line {source.lines + 1}: unfinished; it is read once it is whole")
+                break
     return report
+
+
+def _import_rest(file: _File, source: Source, report: Scan) -> None:
+    """Import what follows the cursor of `source`, and stamp it so that the next scan passes over the file."""
+    size = pieces.length(file.path)
+    for piece in pieces.read_pieces(file.path, source.offset, source.fingerprint):
+        stamp = file.stamp if piece.end >= size else ""
+        receipt = ingest_piece(file.origin, source, piece, restart=piece.offset < source.offset, stamp=stamp)
+        report.sessions += receipt.session_created
+        report.events += receipt.events_inserted
+        report.problems += [f"{source.path}, line {line}: {cause}" for line, cause in receipt.lines_skipped]
+    if source.stamp != file.stamp:
+        Source.objects.filter(id=source.pk).update(stamp=file.stamp)
+        if source.offset < size:
+            report.problems.append(f"{source.path}, line {source.lines + 1}: unfinished; it is read once it is whole")
 
 
 @contextmanager
 def _noting_faults(path: str, report: Scan) -> Iterator[None]:
+    """Add a file that cannot be read to `report`, and carry on. One that has just been deleted is no fault."""
     try:
         yield
     except FileNotFoundError:
         pass
     except transcript_files.NotATranscript as error:
-        report.problems.append(f"{_name(path)}: {error}")
+        report.problems.append(f"{_source_name(path)}: {error}")
     except OSError as error:
-        report.unreadable.append(f"{_name(path)}: {error.strerror}")
+        report.unreadable.append(f"{_source_name(path)}: {error.strerror}")
 
 
-def _name(file: str) -> str:
-    return file.encode(errors="replace").decode()
-
-
-def nothing_found(paths: Iterable[Path] = ()) -> str:
-    """What to say when `paths`, or with none the agents' folders, hold no transcripts."""
-    usual = [
-        folder for provider, home in agent_homes().items() for folder in agent(provider).transcript_folders(home)[:1]
-    ]
-    return (
-        f"No transcripts in {', '.join([str(path) for path in paths] or usual)}. If your agent keeps them elsewhere, "
-        "set CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME. "
-        "To look around with made-up sessions, run `toldonce demo`."
-    )
+def _source_name(path: str) -> str:
+    """Return a path as it is stored, which must be valid Unicode."""
+    return path.encode(errors="replace").decode()

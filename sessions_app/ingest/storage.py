@@ -1,94 +1,104 @@
-"""Events to rows and back. Plain SQL, as the ORM takes twice as long over a whole history."""
+"""Events to rows and back. Rows are written with `executemany`, since the ORM takes twice as long over a history."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
 import orjson
-from django.core.exceptions import EmptyResultSet
-from django.db import connection, connections
-from django.db.models import QuerySet
+from django.db import connection
+from django.db.models import Max, QuerySet
 
 from sessions_app import models
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.parsed import Usage
 
-Row = tuple[Any, ...]
-_FIELDS = [field.name for field in fields(Event)]
-_JSON = ("detail", "tool_input")
-_PLAIN = [name for name in _FIELDS if name not in ("timestamp", *_JSON, "inherited", "id")]
-_COLUMNS = (*_PLAIN, "timestamp", *_JSON, "inherited", "session_id")
-_INSERT = 'INSERT INTO sessions_app_event ("{}") VALUES ({}) ON CONFLICT ("key", session_id) DO '.format(
-    '", "'.join(_COLUMNS), ", ".join(["%s"] * len(_COLUMNS))
-)
-_REPLACE = "UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in _COLUMNS[:-2])
-_TOKENS = [field.name for field in fields(Usage)]
-_USAGE = ("key", "timestamp", *_TOKENS)
-_INSERT_USAGE = """
-INSERT INTO sessions_app_usage (session_id, message_id, "{}") VALUES (%s, %s{})
-ON CONFLICT (session_id, message_id) DO UPDATE SET {} WHERE excluded.output_tokens >= sessions_app_usage.output_tokens
-""".format('", "'.join(_USAGE), ", %s" * len(_USAGE), ", ".join(f'"{name}" = excluded."{name}"' for name in _USAGE))
+Row = tuple[Any, ...]  # the values of `_EVENT_COLUMNS`
+
+_EVENT_FIELDS = [field.name for field in fields(Event)]
+_UNCONVERTED = [name for name in _EVENT_FIELDS if name not in ("timestamp", "detail", "tool_input", "inherited", "id")]
+_EVENT_COLUMNS = (*_UNCONVERTED, "timestamp", "detail", "tool_input")
+_USAGE_FIELDS = [field.name for field in fields(Usage)]
+_USAGE_COLUMNS = ("key", "timestamp", *_USAGE_FIELDS)
 
 
 def to_rows(events: Sequence[Event]) -> list[Row]:
-    """Done ahead of the write transaction."""
-    plain, time = attrgetter(*_PLAIN), _time_adapter()
-    return [(*plain(event), time(event.timestamp), _json(event.detail), _json(event.tool_input)) for event in events]
+    """Return events as `insert` takes them. This is slow enough to do before the write transaction."""
+    unconverted = attrgetter(*_UNCONVERTED)
+    stored_time = _time_converter()
+    return [
+        (*unconverted(event), stored_time(event.timestamp), _json(event.detail), _json(event.tool_input))
+        for event in events
+    ]
 
 
 def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) -> int:
-    """Store the rows that the session lacks, and count them."""
+    """Store the rows that the session lacks, or with `replace` all of them. Return how many were written."""
     if not rows:
         return 0
+    sql = _insert_sql("sessions_app_event", (*_EVENT_COLUMNS, "inherited", "session_id"))
+    on_conflict = _update_sql(_EVENT_COLUMNS) if replace else "NOTHING"
     with connection.cursor() as cursor:
-        cursor.executemany(_INSERT + (_REPLACE if replace else "NOTHING"), [(*row, False, session.pk) for row in rows])
+        cursor.executemany(
+            f'{sql} ON CONFLICT ("key", session_id) DO {on_conflict}', [(*row, False, session.pk) for row in rows]
+        )
         return int(cursor.rowcount)
 
 
-def insert_usage(session: models.Session, usage: Iterable[tuple[Event, Usage]]) -> None:
-    """Store what each reply used, unless a higher count of it is stored already."""
-    tokens, time = attrgetter(*_TOKENS), _time_adapter()
-    if rows := [(session.pk, one.message_id, one.key, time(one.timestamp), *tokens(used)) for one, used in usage]:
-        with connection.cursor() as cursor:
-            cursor.executemany(_INSERT_USAGE, rows)
+def insert_usage(session: models.Session, requests: Mapping[str, tuple[Event, Usage]]) -> None:
+    """Store the tokens of each request, unless a higher count of them is stored already."""
+    if not requests:
+        return
+    counts = attrgetter(*_USAGE_FIELDS)
+    stored_time = _time_converter()
+    rows = [
+        (session.pk, request, event.key, stored_time(event.timestamp), *counts(usage))
+        for request, (event, usage) in requests.items()
+    ]
+    sql = f"""
+        {_insert_sql("sessions_app_usage", ("session_id", "message_id", *_USAGE_COLUMNS))}
+        ON CONFLICT (session_id, message_id) DO {_update_sql(_USAGE_COLUMNS)}
+        WHERE excluded.output_tokens >= sessions_app_usage.output_tokens
+    """
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, rows)
 
 
 def newest_id() -> int:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT MAX(id) FROM sessions_app_event")
-        return cursor.fetchone()[0] or 0
+    """Return the highest id of any stored event, or 0."""
+    return int(models.Event.objects.aggregate(newest=Max("id", default=0))["newest"])
 
 
 def load(rows: QuerySet[models.Event], tools: bool = True) -> list[Event]:
-    """Rows as plain events, in the queryset's order. Without `tools`, calls lack their input and output."""
-    try:
-        sql, values = rows.values("id").query.sql_with_params()
-    except EmptyResultSet:
-        return []
-    left_out = {} if tools else {"tool_input": "'{}'", "tool_output": "''"}
-    columns = ", ".join(left_out.get(name, f'sessions_app_event."{name}"') for name in _FIELDS)
-    with connection.cursor() as cursor:
-        cursor.execute(sql.replace(" FROM ", f", {columns} FROM ", 1), values)
-        events = [Event(*row[1:]) for row in cursor.fetchall()]
-    for event in events:
-        event.timestamp = event.timestamp.replace(tzinfo=UTC)
-        event.tool_input, event.detail = orjson.loads(event.tool_input), orjson.loads(event.detail)  # type: ignore[arg-type]
-    return events
+    """Return rows as plain events, in the queryset's order. Without `tools`, calls lack their input and output."""
+    if tools:
+        return [Event(*values) for values in rows.values_list(*_EVENT_FIELDS)]
+    names = [name for name in _EVENT_FIELDS if name not in ("tool_input", "tool_output")]
+    return [Event(**values) for values in rows.values(*names)]
 
 
-def _time_adapter() -> Callable[[datetime], object]:
-    """How the database takes a time. For SQLite this gives Django's own text, several times faster."""
-    if connections["default"].vendor == "sqlite":
-        return lambda moment: moment.astimezone(UTC).isoformat(" ")[:-6]
+def timeline(session: models.Session) -> list[Event]:
+    """Return the events of a session's main conversation in the order written, without those that it inherited."""
+    return load(session.events.own().main().order_by("id"))
+
+
+def _insert_sql(table: str, columns: Sequence[str]) -> str:
+    names = ", ".join(f'"{name}"' for name in columns)
+    placeholders = ", ".join(["%s"] * len(columns))
+    return f"INSERT INTO {table} ({names}) VALUES ({placeholders})"
+
+
+def _update_sql(columns: Sequence[str]) -> str:
+    return "UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in columns)
+
+
+def _time_converter() -> Callable[[datetime], object]:
+    """Return a function that gives a time as the database takes it. SQLite takes UTC as text, with no zone."""
+    if connection.vendor == "sqlite":
+        return lambda moment: moment.astimezone(UTC).isoformat(" ").removesuffix("+00:00")
     return lambda moment: moment
 
 
 def _json(value: dict[str, Any]) -> str:
     return orjson.dumps(value).decode() if value else "{}"
-
-
-def timeline(session: models.Session) -> list[Event]:
-    """The events of a session's main conversation in the order written, without those that it inherited."""
-    return load(session.events.own().main().order_by("id"))

@@ -7,7 +7,7 @@ from sessions_app.models import CLAUDE_CODE, Event, Session
 from sessions_app.transcripts.events import PART
 
 # One reply is written as several records that each repeat its usage, and only the last has the full count.
-# Bookkeeping is written at odd times, so it does not date a session.
+# Snapshots, pull requests and recaps are written at odd times, so they do not date a session.
 _RECOUNT = """
 UPDATE sessions_app_session SET changed = TRUE, (
     user_messages, assistant_messages, tool_calls, input_tokens, output_tokens, started_at, ended_at
@@ -47,7 +47,7 @@ def refresh(session: Session, after: int = 0) -> None:
 
 
 def relatives(session: Session, after: int = 0) -> list[Session]:
-    """The owner's other sessions that hold some of the same events."""
+    """Return the owner's other sessions that hold any of this session's events with an id above `after`."""
     with connection.cursor() as cursor:
         cursor.execute(_RELATIVES, [session.pk, after, session.owner_id])
         ids = [row[0] for row in cursor.fetchall()]
@@ -55,37 +55,45 @@ def relatives(session: Session, after: int = 0) -> list[Session]:
 
 
 def mark_inherited(session: Session) -> None:
-    """Give each shared event to one session of the family, whatever the order of arrival.
+    """Give each event that several sessions share to one of them, and mark it as inherited in the others.
 
-    Copies keep their timestamps, so the original is the session that stops first or carries on first:
-    the least, comparing main conversations timestamp by timestamp.
+    The order of arrival does not matter. Copies keep their timestamps, so of two sessions the original is the one
+    that stops first or carries on first where they part.
     """
-    family, waiting = {session.pk: session}, [session]
-    while waiting:
-        new = [other for other in relatives(waiting.pop()) if other.pk not in family]
-        family |= {other.pk: other for other in new}
-        waiting += new
+    family = _family(session)
     events = Event.objects.order_by("id").values_list(
         "id", "key", "inherited", "agent", "timestamp", "parent_uuid", named=True
     )
     rows = {pk: list(events.filter(session=pk)) for pk in family}
 
     def precedence(pk: int) -> tuple[object, ...]:
-        # Claude Code's bookkeeping records, which hang from nothing, are not copied alike.
-        said = [row for row in rows[pk] if row.parent_uuid or family[pk].provider != CLAUDE_CODE]
-        return [row.timestamp for row in said if not row.agent], family[pk].sid
+        # Claude Code's bookkeeping records have no parent, and a fork does not copy them as they are.
+        linked = [row for row in rows[pk] if row.parent_uuid or family[pk].provider != CLAUDE_CODE]
+        return [row.timestamp for row in linked if not row.agent], family[pk].sid
 
     taken: set[int] = set()
     for pk in sorted(family, key=precedence):
-        wrong = [row.id for row in rows[pk] if row.inherited != (row.key in taken)]
-        for start in range(0, len(wrong), 500):
-            Event.objects.filter(id__in=wrong[start : start + 500]).update(inherited=~Q(inherited=True))
-        if wrong:
+        wrongly_marked = [row.id for row in rows[pk] if row.inherited != (row.key in taken)]
+        for start in range(0, len(wrongly_marked), 500):
+            Event.objects.filter(id__in=wrongly_marked[start : start + 500]).update(inherited=~Q(inherited=True))
+        if wrongly_marked:
             recount(family[pk])
         taken.update(row.key for row in rows[pk])
     Session.objects.filter(id__in=family).update(shares_history=len(family) > 1)
 
 
+def _family(session: Session) -> dict[int, Session]:
+    """Return a session, its relatives, theirs and so on, by id."""
+    family = {session.pk: session}
+    waiting = [session]
+    while waiting:
+        new = [other for other in relatives(waiting.pop()) if other.pk not in family]
+        family |= {other.pk: other for other in new}
+        waiting += new
+    return family
+
+
 def recount(session: Session) -> None:
+    """Set a session's counts, times and branch from its own events."""
     with connection.cursor() as cursor:
         cursor.execute(_RECOUNT, {"id": session.pk, "part": f"%{PART}%"})

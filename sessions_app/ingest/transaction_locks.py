@@ -4,16 +4,17 @@ from django.db import connection
 
 from sessions_app.models import User
 
-_HISTORY, _PROJECTS = 1, 2
+_HISTORY = 1
+_PROJECTS = 2
 
 
 def lock_history(owner: User) -> None:
-    """One user's sessions may be forks of each other, so their writes take turns. Other users' do not wait."""
+    """Make one user's writes take turns, since their sessions may be forks of each other. Other users do not wait."""
     _lock(_HISTORY, owner.pk)
 
 
 def lock_projects() -> None:
-    """So that no slug is given out twice. Take it after `lock_history`, never before."""
+    """Keep two new projects from getting the same slug. Take this lock after `lock_history`, never before."""
     _lock(_PROJECTS, 0)
 
 

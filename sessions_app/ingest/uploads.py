@@ -1,9 +1,11 @@
-"""The one way in, for the importer and the API. The cursor commits with the events."""
+"""Storing what the importer and the API receive. A file's cursor commits together with its events."""
 
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 
 from django.db import transaction
 from django.utils import timezone
@@ -18,7 +20,7 @@ from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.fields import Record, as_time
 from sessions_app.transcripts.parsed import PARSER_VERSION, Parsed
 from sessions_app.transcripts.readers import by_agent
-from sessions_app.transcripts.timestamps import first_possible, redate
+from sessions_app.transcripts.timestamps import correct_timestamps, first_possible
 
 EVENTS_SOURCE = "events.jsonl"  # holds what was sent as JSON events, not as an agent's own lines
 MAX_REPORTED = 100  # skipped lines per piece; a file that is no transcript has nothing else
@@ -29,9 +31,12 @@ class Unwanted(Exception):
 
 
 class CursorMismatch(Exception):
+    """A piece does not start where its source has been read to."""
+
     def __init__(self, source: Source) -> None:
         super().__init__(f"This source has been read to byte {source.offset}; continue from there.")
-        self.offset, self.fingerprint = source.offset, source.fingerprint
+        self.offset = source.offset
+        self.fingerprint = source.fingerprint
 
 
 @dataclass(frozen=True)
@@ -54,101 +59,114 @@ class Receipt:
 
 
 def find_source(origin: Origin, path: str) -> Source:
-    """An unsaved one, at the file's start, if none of it has been read."""
+    """Return a file's source. If none of the file has been read, that is a new and unsaved one."""
     identity = {"session__owner": origin.owner, "session__provider": origin.provider, "session__sid": origin.sid}
     return Source.objects.filter(**identity, path=path).first() or Source(path=path)
 
 
 def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = False, stamp: str = "") -> Receipt:
-    """Store lines that continue `source`, or with `restart` begin its rewritten file, and advance it."""
-    cursor, restart = (source.offset, source.fingerprint), restart and piece.offset == 0
-    if not restart and (piece.offset, piece.fingerprint) != cursor:
+    """Store the lines that follow the cursor of `source`, and move the cursor.
+
+    With `restart`, the file was rewritten, and `piece` is its new start. `stamp` marks the file as wholly imported.
+    """
+    restart = restart and piece.offset == 0
+    if not restart and (piece.offset, piece.fingerprint) != (source.offset, source.fingerprint):
         raise CursorMismatch(source)
-    first_line, clock, state = (1, None, {}) if restart else (source.lines + 1, source.clock, deepcopy(source.state))
-    lines = read_lines(piece.data, first_line)
-    skipped = [(first_line, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
-    clock, place = _starting_clock(clock, lines.records), origin.place
-    parsed = Parsed(origin.sid, place.root, clock or timezone.now(), cwd=place.cwd, state=state)
+    lines_before = 0 if restart else source.lines
+    lines = read_lines(piece.data, lines_before + 1)
+    skipped = [(lines_before + 1, OVERSIZED)] if piece.skip else lines.skipped[:MAX_REPORTED]
+    clock = _starting_clock(None if restart else source.clock, lines.records)
+    state = {} if restart else deepcopy(source.state)
+    parsed = Parsed(origin.sid, origin.place.root, clock or timezone.now(), cwd=origin.place.cwd, state=state)
     by_agent.read(origin.provider, lines.records, parsed)
-    rows, packed = storage.to_rows(parsed.events), archive.pack(lines.archive)
+    rows = storage.to_rows(parsed.events)
+    packed = archive.pack(lines.archive)
 
     with transaction.atomic():
-        session, created = open_session(origin, clock or parsed.clock)
+        session, created = _open_session(origin, clock or parsed.clock)
         stored = None if created else session.sources.filter(path=source.path).first()
-        if stored and (stored.pk, stored.offset, stored.fingerprint) != (source.pk, *cursor):
+        if stored and (stored.pk, stored.offset, stored.fingerprint) != (source.pk, source.offset, source.fingerprint):
             raise CursorMismatch(stored)
         if restart and stored:
             source.generation += 1
             source.skipped_lines.all().delete()
-        source.session, source.stamp, source.clock = session, stamp, parsed.clock if clock else None
-        source.offset, source.fingerprint, source.state = piece.end, piece.end_fingerprint, parsed.state
-        source.lines = first_line - 1 + (1 if piece.skip else piece.data.count(b"\n"))
+        source.session = session
+        source.offset, source.fingerprint = piece.end, piece.end_fingerprint
+        source.lines = lines_before + (1 if piece.skip else piece.data.count(b"\n"))
+        source.clock = parsed.clock if clock else None
+        source.state = parsed.state
+        source.stamp = stamp
         source.save()
         if lines.archive:
             Chunk.objects.create(source=source, generation=source.generation, data=packed)
-        SkippedLine.objects.bulk_create(SkippedLine(source=source, line=n, cause=why[:200]) for n, why in skipped)
-        inserted = store(session, parsed, rows)
+        SkippedLine.objects.bulk_create(
+            SkippedLine(source=source, line=number, cause=cause[:200]) for number, cause in skipped
+        )
+        inserted = _store(session, parsed, rows)
     return Receipt(origin.sid, created, inserted, len(rows) - inserted, skipped)
 
 
 def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event], lines: Sequence[bytes]) -> Receipt:
-    """Store another agent's events, already redacted. `lines` are their archived form, one each."""
+    """Store events that were sent as JSON and are already redacted. `lines` has the archived form of each."""
     rows = storage.to_rows(events)
     started_at = first_possible([started_at, *(event.timestamp for event in events)]) or timezone.now()
     with transaction.atomic():
-        session, created = open_session(origin, started_at)
+        session, created = _open_session(origin, started_at)
         known = set(session.events.values_list("key", flat=True))
         new = {event.key: line for event, line in zip(events, lines, strict=True) if event.key not in known}
         if new:
             source = Source.objects.get_or_create(session=session, path=EVENTS_SOURCE)[0]
             Chunk.objects.create(source=source, generation=0, data=archive.pack(list(new.values())))
-        inserted = store(session, Parsed(origin.sid, session.root, started_at), rows)
+        inserted = _store(session, Parsed(origin.sid, session.root, started_at), rows)
     return Receipt(origin.sid, created, inserted, len(rows) - inserted)
 
 
 def reread(session: Session) -> None:
-    """Parse a session's archive again with today's parser. Events keep their ids."""
+    """Parse a session's archive again with this version of the parser. Events keep their ids."""
     for source in session.sources.order_by("id"):
         if source.path == EVENTS_SOURCE:
-            _redate(session)
+            _correct_sent_timestamps(session)
         else:
             _reread_source(session, source)
     Session.objects.filter(id=session.pk).update(parser_version=PARSER_VERSION)
 
 
 def _reread_source(session: Session, source: Source) -> None:
-    clock, state, current = None, dict[str, object](), None
-    for generation, data in archive.source_pieces(source):
-        if generation != current:
-            clock, state, current = None, {}, generation
-        records = read_lines(data).records
-        clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
-        parsed = Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
-        rows, clock = storage.to_rows(by_agent.read(session.provider, records, parsed).events), parsed.clock
-        with transaction.atomic():
-            lock_history(session.owner)
-            store(session, parsed, rows, replace=True)
+    state: Record = {}
+    for _, chunks in groupby(archive.chunks_of(source), key=attrgetter("generation")):
+        clock = None
+        state = {}
+        for chunk in chunks:
+            records = read_lines(chunk.lines).records
+            clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
+            parsed = Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
+            by_agent.read(session.provider, records, parsed)
+            clock = parsed.clock
+            rows = storage.to_rows(parsed.events)
+            with transaction.atomic():
+                lock_history(session.owner)
+                _store(session, parsed, rows, replace=True)
     Source.objects.filter(id=source.pk, offset=source.offset).update(state=state)
 
 
-def _redate(session: Session) -> None:
+def _correct_sent_timestamps(session: Session) -> None:
     """Correct impossible timestamps among events that were sent as JSON."""
     events = storage.load(session.events.order_by("id"))
     if not all(first_possible([event.timestamp]) for event in events):
-        redate(events, session.started_at)
+        correct_timestamps(events, session.started_at)
         with transaction.atomic():
             storage.insert(session, storage.to_rows(events), replace=True)
             totals.recount(session)
 
 
 def _starting_clock(clock: datetime | None, records: Sequence[Record]) -> datetime | None:
-    """The time that a run of records starts from: where the last one ended, else its own first."""
+    """Return the time that a run of records starts from: where the last run ended, else its first timestamp."""
     stamps = (as_time(record.get("timestamp") or record.get("startTime")) for record in records)
     return first_possible([clock]) or first_possible(stamps)
 
 
-def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
-    """The session, made if need be, with its owner's other uploads held off until the transaction ends."""
+def _open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
+    """Return the session, and whether it is new. Its owner's other uploads wait until the transaction ends."""
     identity = {"owner": origin.owner, "provider": origin.provider, "sid": origin.sid}
     lock_history(origin.owner)
     for session in Session.objects.filter(**identity).select_related("project"):
@@ -158,7 +176,8 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
     if Forgotten.objects.filter(**identity).exists():
         raise Unwanted(f"Session {origin.sid} was forgotten.")
     place = origin.place
-    if (project := ensure_project(origin.owner, place)).ignored:
+    project = ensure_project(origin.owner, place)
+    if project.ignored:
         raise Unwanted(f"Project {project} is ignored.")
     session = Session.objects.create(
         **identity,
@@ -173,25 +192,38 @@ def open_session(origin: Origin, started_at: datetime) -> tuple[Session, bool]:
     return session, True
 
 
-def store(session: Session, parsed: Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
-    newest = storage.newest_id()
+def _store(session: Session, parsed: Parsed, rows: Sequence[storage.Row], replace: bool = False) -> int:
+    """Store all that a run of records holds, with its events as `rows`. Return how many of those were written."""
+    newest_before = storage.newest_id()
     inserted = storage.insert(session, rows, replace)
-    storage.insert_usage(session, parsed.usage.values())
+    storage.insert_usage(session, parsed.usage)
     withdrawn = session.events.filter(key__in=parsed.withdrawn).delete()[0] if parsed.withdrawn else 0
-    answered = []
-    if parsed.results:
-        waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest)
-        answered = [call for call in storage.load(waiting) if call.call_id in parsed.results]
+    answered = _store_results(session, parsed, newest_before)
+    _store_session_fields(session, parsed)
+    if inserted or answered or withdrawn:
+        totals.refresh(session, after=newest_before)
+    return inserted
+
+
+def _store_results(session: Session, parsed: Parsed, newest_before: int) -> int:
+    """Give their results to the waiting calls that earlier runs stored, and return how many got one."""
+    if not parsed.results:
+        return 0
+    waiting = session.events.filter(kind=Kind.TOOL, outcome=Outcome.PENDING, id__lte=newest_before)
+    answered = [call for call in storage.load(waiting) if call.call_id in parsed.results]
     for call in answered:
         parsed.results[call.call_id].apply(call)
-    storage.insert(session, storage.to_rows(answered), replace=True)
+    return storage.insert(session, storage.to_rows(answered), replace=True)
 
-    own_title = next(
-        (text for leaf, text in parsed.leaf_titles.items() if session.events.filter(uuid=leaf).exists()), ""
-    )
-    facts = {"title": parsed.title or own_title, "custom_title": parsed.custom_title, "headless": parsed.headless}
-    if news := {name: value for name, value in facts.items() if value and value != getattr(session, name)}:
-        Session.objects.filter(id=session.pk).update(**news, changed=True)
-    if inserted or answered or withdrawn:
-        totals.refresh(session, after=newest)
-    return inserted
+
+def _store_session_fields(session: Session, parsed: Parsed) -> None:
+    """Store the titles and the headless flag that a run of records gave. What it did not give stays as it is."""
+    own_leaf_titles = (title for uuid, title in parsed.leaf_titles.items() if session.events.filter(uuid=uuid).exists())
+    given = {
+        "title": parsed.title or next(own_leaf_titles, ""),
+        "custom_title": parsed.custom_title,
+        "headless": parsed.headless,
+    }
+    changes = {name: value for name, value in given.items() if value and value != getattr(session, name)}
+    if changes:
+        Session.objects.filter(id=session.pk).update(**changes, changed=True)

@@ -1,10 +1,11 @@
-"""Who wrote the text of a `user` record, and how a tool call ended."""
+"""Who wrote the text of one of Claude Code's `user` records, and how a tool call ended."""
 
 import re
 
 from sessions_app.transcripts.events import Author, Kind, Outcome
 from sessions_app.transcripts.fields import Record, as_dict, as_text
 
+# How the text starts that the client writes in the user's role: <task-notification>…, Stop hook feedback: …
 _MACHINE = re.compile(
     r"<(task-notification|local-command-|teammate-message|bash-std|bash-notification|agent-|scheduled-task"
     r"|cross-session-message|ci-monitor-event|tick>|channel\s|(pre|post)-tool-use-hook)"
@@ -12,7 +13,9 @@ _MACHINE = re.compile(
     r"|Unknown (skill:|slash command|command:)|Continue from where you left off\.?$|Base directory for this skill"
     r"|Tool loaded\.$|\[Image: (source|original)[^\]]*\]$"
 )
+# <command-name>/review</command-name>
 _COMMAND_PART = re.compile(r"<(command-name|command-args|bash-input|user-memory-input)>([^\0]{0,20000}?)</\1>")
+# PreToolUse:Bash hook error: …, Permission to use Bash has been denied
 _BLOCKED = re.compile(
     r"(<tool_use_error>)?(PreToolUse:|Toldonce guard|Hook PreToolUse|\S+ operation blocked by hook"
     r"|Permission (to use|for this)|Claude requested permissions|This (Bash )?command (requires approval|contains mul))"
@@ -26,7 +29,7 @@ _REFUSED = (
 
 
 def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
-    """The kind and author of noise-free `text`, and the words to keep."""
+    """Return the kind and the author of a record's text, whose noise is already stripped, and the words to keep."""
     if record.get("isCompactSummary") or text.startswith("This session is being continued from a previous"):
         return Kind.COMPACTION, Author.MACHINE, text
     origin = as_dict(record.get("origin")).get("kind")
@@ -48,7 +51,7 @@ def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
 
 
 def is_scripted(record: Record) -> bool:
-    """Whether a program sent the prompt: `claude -p` (`sdk-cli`), or an Agent SDK (`sdk-ts`, `sdk-py`)."""
+    """Return whether a program sent the prompt: `claude -p` (`sdk-cli`), or an Agent SDK (`sdk-ts`, `sdk-py`)."""
     return as_text(record.get("entrypoint")).startswith("sdk-")
 
 
@@ -59,11 +62,11 @@ def outcome_of(output: str, block: Record, record: Record) -> Outcome:
         return Outcome.REFUSED
     if output.startswith(_REFUSED):
         return Outcome.REFUSED
-    # A headless run writes "user-rejected" for every unanswered prompt, so that alone names no person.
+    # A headless run writes "user-rejected" for every unanswered prompt, so a denial need not be a person's.
     return Outcome.BLOCKED if record.get("toolDenialKind") or _BLOCKED.match(output) else Outcome.FAILED
 
 
 def refusal_words(output: str, record: Record) -> str:
-    """What the person typed while refusing a tool call, if anything."""
+    """Return what the person typed while refusing a tool call, if anything."""
     said = as_text(record.get("userFeedback")) or output.partition("the user said:")[2].split("\n\nNote: ")[0]
     return said.strip()

@@ -4,8 +4,8 @@ import codecs
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -16,7 +16,7 @@ from sessions_app.transcripts.fields import Record, as_dict
 from sessions_app.transcripts.redaction import redact, redact_value, suspect_spans
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type|timestamp|id)"\s*:')
+_RECORD_START = re.compile(r'\{\s*"(?:parentUuid|type|timestamp|id)"\s*:')  # {"type":
 # Like the strict parser, it reads a number too large for 64 bits as a float.
 _LENIENT = json.JSONDecoder(strict=False, parse_int=lambda digits: (int if len(digits) < 19 else float)(digits))
 _NOT_SPACE = re.compile(r"\S")
@@ -24,27 +24,32 @@ _MAX_DEPTH = 100
 
 
 @dataclass
-class Lines:
+class DecodedLines:
     records: list[Record] = field(default_factory=list)
     archive: list[bytes] = field(default_factory=list)  # each line, redacted; an unchanged one byte for byte
     skipped: list[tuple[int, str]] = field(default_factory=list)  # line number and cause
 
 
-def read_lines(data: bytes, first_number: int = 1) -> Lines:
-    lines, suspects, end = Lines(), suspect_spans(data), -1
+def read_lines(data: bytes, first_number: int = 1) -> DecodedLines:
+    """Decode and redact whole lines of a transcript. `first_number` is the first one's number in its file."""
+    lines = DecodedLines()
+    suspects = suspect_spans(data)
+    start = 0
     # Only the newline byte ends a record: U+2028 and its kin occur inside strings.
     for number, raw in enumerate(data.split(b"\n"), first_number):
-        start, end = end + 1, end + 1 + len(raw)
+        end = start + len(raw)
         if len(raw) > MAX_LINE:
             lines.skipped.append((number, OVERSIZED))
         elif line := raw.strip().removeprefix(codecs.BOM_UTF8):
-            suspect = bisect_left(suspects, start) != bisect_left(suspects, end)
-            if problem := _read_line(line, suspect, lines):
+            may_hold_secret = bisect_left(suspects, start) != bisect_left(suspects, end)
+            if problem := _read_line(line, may_hold_secret, lines):
                 lines.skipped.append((number, problem))
+        start = end + 1
     return lines
 
 
-def _read_line(line: bytes, suspect: bool, lines: Lines) -> str:
+def _read_line(line: bytes, may_hold_secret: bool, lines: DecodedLines) -> str:
+    """Add a line to `lines`. Return why it could not be read, or "" if it could."""
     try:
         record = orjson.loads(line)
     except orjson.JSONDecodeError as error:
@@ -52,8 +57,9 @@ def _read_line(line: bytes, suspect: bool, lines: Lines) -> str:
     if not isinstance(record, dict):
         return _keep_broken(line.decode(), "not a JSON object", lines)
     try:
-        if suspect and (clean := redact_value(record)) != record:
-            record, line = clean, orjson.dumps(clean)
+        if may_hold_secret and (redacted := redact_value(record)) != record:
+            record = redacted
+            line = orjson.dumps(redacted)
         lines.records.append(storable(record) if b"\\u0000" in line else record)
     except (RecursionError, orjson.JSONEncodeError):
         return _keep_broken(line.decode(), "nested too deeply", lines)
@@ -61,22 +67,27 @@ def _read_line(line: bytes, suspect: bool, lines: Lines) -> str:
     return ""
 
 
-def _salvage(line: bytes, cause: str, lines: Lines) -> str:
-    """Read what a strict parser refuses: lone surrogates, bad UTF-8, joined records, one after a torn write."""
-    text, position, problem = line.decode(errors="replace").strip("\0"), 0, ""
+def _salvage(line: bytes, cause: str, lines: DecodedLines) -> str:
+    """Read what a strict parser refuses: lone surrogates, bad UTF-8, joined records, a record after a torn one."""
+    text = line.decode(errors="replace").strip("\0")
+    position = 0
+    problem = ""
     while position < len(text):
         if found := _record_at(text, position):
             record, position = found
             lines.records.append(record)
             lines.archive.append(orjson.dumps(record))
-            position = after.start() if (after := _NOT_SPACE.search(text, position)) else len(text)
+            following = _NOT_SPACE.search(text, position)
+            position = following.start() if following else len(text)
         else:
-            resume = next(_later_records(text, position), len(text))
-            problem, position = _keep_broken(text[position:resume], cause, lines), resume
+            next_start = _next_record_start(text, position)
+            problem = _keep_broken(text[position:next_start], cause, lines)
+            position = next_start
     return problem
 
 
 def _record_at(text: str, position: int) -> tuple[Record, int] | None:
+    """Return the redacted record that starts at `position`, and where it ends."""
     try:
         value, end = _LENIENT.raw_decode(text, position)
         record = orjson.loads(orjson.dumps(redact_value(storable(value))))  # NaN and the like become null
@@ -85,24 +96,28 @@ def _record_at(text: str, position: int) -> tuple[Record, int] | None:
     return (record, end) if isinstance(record, dict) else None
 
 
-def _later_records(text: str, position: int) -> Iterator[int]:
-    for _, start in zip(range(50), _RECORD_START.finditer(text, position + 1), strict=False):
-        if (found := _record_at(text, start.start())) and _is_whole(found[0]):
-            yield start.start()
+def _next_record_start(text: str, position: int) -> int:
+    """Return where the first whole record after `position` starts, or else the end of `text`."""
+    for candidate in islice(_RECORD_START.finditer(text, position + 1), 50):
+        found = _record_at(text, candidate.start())
+        if found and _is_whole(found[0]):
+            return candidate.start()
+    return len(text)
 
 
 def _is_whole(value: Record) -> bool:
-    """Whether an object is a record of some agent, and not a part of one."""
+    """Return whether an object is a record of some agent, and not a part of one."""
     return "sessionId" in value or ("timestamp" in value and "type" in value and bool({"payload", "id"} & value.keys()))
 
 
-def _keep_broken(text: str, cause: str, lines: Lines) -> str:
+def _keep_broken(text: str, cause: str, lines: DecodedLines) -> str:
+    """Archive what is no record as redacted text, and return `cause`."""
     lines.archive.append(redact(text).encode())
     return cause
 
 
 def as_object(value: object) -> Record:
-    """An object that may be given as JSON text."""
+    """Return an object that may be given as JSON text."""
     try:
         return as_dict(storable(orjson.loads(value)) if isinstance(value, str) else value)
     except (orjson.JSONDecodeError, RecursionError):
@@ -110,7 +125,7 @@ def as_object(value: object) -> Record:
 
 
 def storable(value: Any, depth: int = 0) -> Any:
-    """Decoded JSON without NUL or lone surrogates, which databases and encoders refuse."""
+    """Return decoded JSON without NUL or lone surrogates, which databases and encoders refuse."""
     if isinstance(value, str):
         return _UNSTORABLE.sub("\ufffd", value)
     if depth > _MAX_DEPTH:

@@ -41,7 +41,9 @@ class Outcome(StrEnum):
 READ_TOOLS = frozenset(tools.READ_TOOLS)
 WRITE_TOOLS = frozenset(tools.WRITE_TOOLS)
 FILE_TOOLS = READ_TOOLS | WRITE_TOOLS
-PART = "#"  # in the `call_id` of each further event that one call gives, such as a patch's second file
+# One call may give several events, such as one for each file of a patch. From the second on, `call_id` ends in #1, #2…
+PART = "#"
+INTERRUPTED = "[Request interrupted by user]"  # the text of an interruption, as Claude Code words it
 
 
 @dataclass(slots=True)
@@ -64,9 +66,9 @@ class Event:
     input_tokens: int = 0
     output_tokens: int = 0
     detail: dict[str, Any] = field(default_factory=dict)
-    key: int = 0  # see identity.py
+    key: int = 0  # see event_keys.py
     id: int = 0  # the row's, once stored
-    inherited: bool = False
+    inherited: bool = False  # a fork copied it from another session
 
     @property
     def typed(self) -> bool:
@@ -104,14 +106,14 @@ class Event:
     @property
     def tasks(self) -> dict[str, str]:
         """The subject of each task that this call opened, by id. A task that it closed has an empty one."""
-        given = self.tool_input
+        arguments = self.tool_input
         if self.tool_name == tools.TASK_LIST:
-            todos = [todo for todo in blocks_of(given.get("todos")) if todo.get("status") != "completed"]
+            todos = [todo for todo in blocks_of(arguments.get("todos")) if todo.get("status") != "completed"]
             return {str(number): tools.text_of(todo, "content") for number, todo in enumerate(todos)}
         if self.tool_name == tools.TASK_CREATE and (created := re.search(r"#(\w+)", self.tool_output)):
-            return {created[1]: tools.text_of(given, "subject")}
-        if self.tool_name == tools.TASK_UPDATE and given.get("status") in ("completed", "deleted"):
-            return {str(given.get("taskId")): ""}
+            return {created[1]: tools.text_of(arguments, "subject")}
+        if self.tool_name == tools.TASK_UPDATE and arguments.get("status") in ("completed", "deleted"):
+            return {str(arguments.get("taskId")): ""}
         return {}
 
     @property
@@ -124,4 +126,5 @@ class Event:
     def subject(self) -> str:
         """What a tool call was about: its command, file, pattern or the like."""
         names = ("command", "file_path", "pattern", "url", "query", "description", "subject", "skill")
-        return self.path or next((value for name in names if isinstance(value := self.tool_input.get(name), str)), "")
+        values = (self.tool_input.get(name) for name in names)
+        return self.path or next((value for value in values if isinstance(value, str)), "")

@@ -1,4 +1,4 @@
-"""Reading fields of records that may hold anything."""
+"""Reading the fields of records, which may hold anything. A value of the wrong type reads as an empty one."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -15,15 +15,17 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str:
-    """An id or a name, short enough to index."""
+    """Return an id or a name, cut short enough to index."""
     return value[:200] if isinstance(value, str) else ""
 
 
 def as_count(value: object) -> int:
+    """Return a count that fits an integer column."""
     return value if type(value) is int and 0 <= value < 2**31 else 0
 
 
 def as_time(value: object) -> datetime | None:
+    """Return an ISO 8601 time in UTC. A time with no zone is taken to be UTC."""
     try:
         moment = datetime.fromisoformat(as_text(value))
     except ValueError:
@@ -34,12 +36,14 @@ def as_time(value: object) -> datetime | None:
 
 
 def blocks_of(content: object) -> list[Record]:
+    """Return the objects in a message's content. A plain string is one block of text."""
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
 def text_of(content: object) -> str:
+    """Return the text blocks of a message's content, joined."""
     if isinstance(content, str):
         return content
     return "\n".join(as_text(block.get("text")) for block in blocks_of(content) if block.get("type") == "text")

@@ -2,29 +2,32 @@
 
 import re
 
+from sessions_app.common.colours import strip_colours
+
 _TAGS = (
     r"system[-_]reminder|system[-_]instructions?|function_results|function_calls|env|claude_background_info"
     r"|fast_mode_info|local-command-caveat|user-prompt-submit-hook|session-start-hook|ide_[a-z_]+|hook_context|toldonce"
 )
-_OPENING = re.compile(rf"<({_TAGS})(?:\s[^<>]{{0,500}})?>")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_OPENING = re.compile(rf"<({_TAGS})(?:\s[^<>]{{0,500}})?>")  # <system-reminder>
 
 
 def strip_noise(text: str) -> str:
-    """A tag that is never closed stays, since someone may be talking about it."""
-    if "\x1b" in text:
-        text = _COLOUR.sub("", text)
+    """Return `text` without colour codes and tagged insertions. An unclosed tag stays: someone may be quoting it."""
+    text = strip_colours(text)
     if "<" not in text:
         return text.strip()
-    kept, position, unclosed = [], 0, set()
+    kept = []
+    position = 0
+    unclosed = set()
     for opening in _OPENING.finditer(text):
         tag = opening[1]
         if opening.start() < position or tag in unclosed:
             continue
-        end = text.find(f"</{tag}>", opening.end())
+        closing = f"</{tag}>"
+        end = text.find(closing, opening.end())
         if end < 0:
             unclosed.add(tag)
         else:
             kept.append(text[position : opening.start()])
-            position = end + len(tag) + 3
+            position = end + len(closing)
     return ("".join(kept) + text[position:]).strip()

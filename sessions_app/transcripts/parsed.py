@@ -1,4 +1,4 @@
-"""What every reader fills in, and the reader of Claude Code's records. The archive keeps what this passes over."""
+"""What every reader fills in from an agent's records. The archive keeps whatever a reader passes over."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -7,35 +7,42 @@ from typing import Any
 
 from sessions_app.common import tools
 from sessions_app.common.repository import relative_path
+from sessions_app.transcripts.event_keys import key_as_uuid
 from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
 from sessions_app.transcripts.fields import Record, as_name
-from sessions_app.transcripts.timestamps import dated
+from sessions_app.transcripts.timestamps import corrected_time
 
-PARSER_VERSION = 3
+PARSER_VERSION = 3  # raising it has every stored session read again from its archive
 
-# Characters that an event keeps of each thing. The archive has all of it.
+# The characters that an event keeps of each thing. The archive has the rest.
 MAX_TEXT = 50_000
 MAX_MACHINE_TEXT = 6000
 MAX_INPUT = 20_000
 MAX_OUTPUT = 4000
 MAX_FILE_OUTPUT = 300  # a file tool's output only repeats the file
 
+_MAX_INPUT_DEPTH = 8
+_GAP = "\n…\n"
 _relative_path = lru_cache(maxsize=2000)(relative_path)  # each snapshot lists the same files again
 
 
 @dataclass(slots=True)
 class Result:
+    """How a tool call ended, or with a pending outcome, what it has printed so far."""
+
     output: str
     outcome: Outcome
     detail: Record
-    continues: bool = False  # it adds to what the call has printed so far
+    continues: bool = False  # the output adds to what the call printed before
 
     def apply(self, call: Event) -> None:
-        call.outcome, call.detail = self.outcome, call.detail | self.detail
-        if not call.tool_name.startswith(tools.OWN_PREFIX):  # our own words are never learned from
-            repeats_file = call.tool_name in FILE_TOOLS and self.outcome == Outcome.OK
-            output = _joined(call.tool_output, self.output) if self.continues else self.output
-            call.tool_output = shorten(output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
+        call.outcome = self.outcome
+        call.detail = call.detail | self.detail
+        if call.tool_name.startswith(tools.OWN_PREFIX):  # our own words are never learned from
+            return
+        repeats_file = call.tool_name in FILE_TOOLS and self.outcome == Outcome.OK
+        output = _joined(call.tool_output, self.output) if self.continues else self.output
+        call.tool_output = shorten(output, MAX_FILE_OUTPUT if repeats_file else MAX_OUTPUT)
 
 
 @dataclass(slots=True)
@@ -43,11 +50,11 @@ class Usage:
     """The tokens of one request to an LLM."""
 
     llm: str
-    input_tokens: int  # those read from the cache and written to it included
+    input_tokens: int  # includes the tokens read from the cache and written to it
     output_tokens: int
     cached_tokens: int = 0
     cache_write_tokens: int = 0
-    hour_cache_write_tokens: int = 0  # the part of those that is kept for an hour, at a higher price
+    hour_cache_write_tokens: int = 0  # the cache writes that are kept for an hour, at a higher price
 
 
 @dataclass
@@ -55,38 +62,40 @@ class Parsed:
     """What one run of records holds. `clock` and `state` carry over to the next, so a file may be cut at any line."""
 
     session: str
-    root: str
-    clock: datetime  # stands in for a missing timestamp
-    events: list[Event] = field(default_factory=list)
-    results: dict[str, Result] = field(default_factory=dict)  # by call id, for calls of an earlier run
-    custom_title: str = ""
-    title: str = ""
-    leaf_titles: dict[str, str] = field(default_factory=dict)  # old clients name a title's session by a uuid in it
-    headless: bool = False
+    root: str  # the top of the session's worktree
+    clock: datetime  # the time of the latest record, which also dates a record with no timestamp
     cwd: str = ""
-    state: Record = field(default_factory=dict)  # the reader's own, as JSON; `agent` names a subagent's file
-    usage: dict[str, tuple[Event, Usage]] = field(default_factory=dict)  # by message id, with an event of it
-    withdrawn: set[int] = field(default_factory=set)  # the keys of events that turned out to be copies
+    state: Record = field(default_factory=dict)  # the reader's own, as JSON; `agent` is set in a subagent's file
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
-    def advance(self, stamp: datetime | None) -> None:
-        self.clock = dated(stamp, self.clock, self.now)
+    events: list[Event] = field(default_factory=list)
+    results: dict[str, Result] = field(default_factory=dict)  # by call id, for calls of an earlier run
+    usage: dict[str, tuple[Event, Usage]] = field(default_factory=dict)  # by request, with one event of its reply
+    withdrawn: set[int] = field(default_factory=set)  # the keys of events that turned out to be copies
+    title: str = ""  # the client's
+    custom_title: str = ""  # the person's
+    leaf_titles: dict[str, str] = field(default_factory=dict)  # by the uuid of a record, which may be another session's
+    headless: bool = False
 
-    def add(self, key: int, kind: Kind, author: Author, text: str = "") -> Event:
-        """Make and keep an event for a record that has no uuid."""
-        text = shorten(text, MAX_MACHINE_TEXT if author == Author.MACHINE else MAX_TEXT)
-        self.events.append(Event(kind, author, self.clock, f"{key % 2**64:016x}", text=text, key=key))
-        return self.events[-1]
+    def advance_clock(self, timestamp: datetime | None) -> None:
+        self.clock = corrected_time(timestamp, self.clock, self.now)
 
-    def set_call(self, event: Event, native: str, name: str, arguments: Record) -> None:
-        """Make `event` a call of the tool `name`, which its agent knows as `native`."""
-        event.tool_name, event.tool_input = as_name(name), shorten_input(arguments)
-        event.detail = {"tool": as_name(native)} if native != name else {}
+    def add_event(self, key: int, kind: Kind, author: Author, text: str = "") -> Event:
+        """Add and return an event for a record that has no uuid."""
+        event = Event(kind, author, self.clock, key_as_uuid(key), text=shorten_text(text, author), key=key)
+        self.events.append(event)
+        return event
+
+    def set_call(self, event: Event, native_name: str, name: str, arguments: Record) -> None:
+        """Make `event` a call of the tool `name`, which its agent knows as `native_name`."""
+        event.tool_name = as_name(name)
+        event.tool_input = shorten_input(arguments)
+        event.detail = {"tool": as_name(native_name)} if native_name != name else {}
         if name in FILE_TOOLS:
-            event.path = _relative_path(tools.file_of(arguments), self.root)
+            event.path = self.relative_path(tools.file_of(event.tool_input))
 
-    def settle(self, call_id: str, result: Result) -> None:
-        """Give a call its result, or with a pending one, its output so far."""
+    def set_result(self, call_id: str, result: Result) -> None:
+        """Give a call its result, or keep the result for storing if an earlier run made the call."""
         for call in reversed(self.events):
             if call.call_id == call_id:
                 result.apply(call)
@@ -95,38 +104,48 @@ class Parsed:
             result = Result(_joined(before.output, result.output), result.outcome, result.detail, before.continues)
         self.results[call_id] = result
 
-    def spend(self, event: Event, usage: Usage) -> None:
-        """Note what the request behind `event` used. Of several counts for one reply, the highest is the whole."""
-        event.input_tokens, event.output_tokens = usage.input_tokens, usage.output_tokens
+    def set_usage(self, event: Event, usage: Usage) -> None:
+        """Note the tokens of the request that produced `event`. Of several counts for one reply, the highest wins."""
+        event.input_tokens = usage.input_tokens
+        event.output_tokens = usage.output_tokens
         before = self.usage.get(event.message_id)
-        if (usage.input_tokens or usage.output_tokens) and not (
-            before and before[1].output_tokens > usage.output_tokens
-        ):
+        is_highest = not before or usage.output_tokens >= before[1].output_tokens
+        if is_highest and (usage.input_tokens or usage.output_tokens):
             self.usage[event.message_id] = event, usage
+
+    def relative_path(self, path: str) -> str:
+        """Return `path` relative to the session's repository, or "" if it lies outside."""
+        return _relative_path(path, self.root)
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keep the start and the end, where commands print their verdicts."""
+    """Return `text` within `limit` characters. It keeps the start, and the end, where a command's verdict is."""
     if len(text) <= limit:
         return text
-    return f"{text[: limit * 2 // 3]}\n…\n{text[-(limit // 3 - 3) :]}"
+    return text[: limit * 2 // 3] + _GAP + text[-(limit // 3 - len(_GAP)) :]
+
+
+def shorten_text(text: str, author: Author) -> str:
+    """Return as much of a message as its event keeps."""
+    return shorten(text, MAX_MACHINE_TEXT if author == Author.MACHINE else MAX_TEXT)
 
 
 def was_shortened(text: str) -> bool:
-    """Whether `shorten` took the middle out of `text`."""
+    """Return whether the middle was taken out of an event's text or output."""
     limits = (MAX_TEXT, MAX_MACHINE_TEXT, MAX_OUTPUT, MAX_FILE_OUTPUT)
-    return any(text.startswith("\n…\n", limit * 2 // 3) for limit in limits)
+    return any(text.startswith(_GAP, limit * 2 // 3) for limit in limits)
+
+
+def shorten_input(value: Any, depth: int = 0) -> Any:
+    """Return a tool's arguments with long strings cut, and without what is nested very deeply."""
+    if isinstance(value, str):
+        return value[:MAX_INPUT]
+    if isinstance(value, dict):
+        return {key: shorten_input(item, depth + 1) for key, item in value.items()} if depth < _MAX_INPUT_DEPTH else {}
+    if isinstance(value, list):
+        return [shorten_input(item, depth + 1) for item in value] if depth < _MAX_INPUT_DEPTH else []
+    return value
 
 
 def _joined(first: str, second: str) -> str:
     return f"{first}\n{second}".strip() if second else first
-
-
-def shorten_input(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, str):
-        return value[:MAX_INPUT]
-    if isinstance(value, dict):
-        return {key: shorten_input(item, depth + 1) for key, item in value.items()} if depth < 8 else {}
-    if isinstance(value, list):
-        return [shorten_input(item, depth + 1) for item in value] if depth < 8 else []
-    return value

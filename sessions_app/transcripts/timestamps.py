@@ -6,30 +6,31 @@ from datetime import UTC, datetime, timedelta
 from sessions_app.transcripts.events import Event
 
 EARLIEST = datetime(2010, 1, 1, tzinfo=UTC)  # before any coding agent, and after the dates that clocks reset to
-_SKEW = timedelta(days=1)
+_MAX_CLOCK_LEAD = timedelta(days=1)
 
 
-def first_possible(stamps: Iterable[datetime | None]) -> datetime | None:
-    """The first of `stamps` that can be true."""
+def first_possible(timestamps: Iterable[datetime | None]) -> datetime | None:
+    """Return the first timestamp that is neither too early nor in the future."""
     now = datetime.now(UTC)
-    return next((stamp for stamp in stamps if stamp and EARLIEST <= stamp <= now), None)
+    return next((timestamp for timestamp in timestamps if timestamp and EARLIEST <= timestamp <= now), None)
 
 
-def redate(events: Sequence[Event], started_at: datetime) -> None:
-    """Correct the timestamps of a session's events that cannot be true."""
+def correct_timestamps(events: Sequence[Event], started_at: datetime) -> None:
+    """Give each of a session's events its `corrected_time`."""
     now = datetime.now(UTC)
-    clock = first_possible([*(event.timestamp for event in events), started_at]) or now
+    previous = first_possible([*(event.timestamp for event in events), started_at]) or now
     for event in events:
-        clock = event.timestamp = dated(event.timestamp, clock, now)
+        event.timestamp = corrected_time(event.timestamp, previous, now)
+        previous = event.timestamp
 
 
-def dated(stamp: datetime | None, previous: datetime, now: datetime) -> datetime:
-    """Return when a record was written: at its `stamp` if that can be true, else with the record before it.
+def corrected_time(timestamp: datetime | None, previous: datetime, now: datetime) -> datetime:
+    """Return when a record was written: at its timestamp if that is possible, else with the record before it.
 
-    A stamp that lies ahead but follows on from the one before comes from a fast clock, and means now.
+    A timestamp that is in the future, but soon after the previous record, comes from a fast clock and means now.
     """
-    if stamp is None or stamp < EARLIEST:
+    if timestamp is None or timestamp < EARLIEST:
         return previous
-    if stamp <= now:
-        return stamp
-    return now if stamp - previous < _SKEW else previous
+    if timestamp <= now:
+        return timestamp
+    return now if timestamp - previous < _MAX_CLOCK_LEAD else previous

@@ -21,34 +21,32 @@ _SHA256: dict[Encoding, str] = {
     EMBEDDING: "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
 }
 _SLICE = 20_000  # tiktoken panics on very long runs of one character
+_MAX_TOKEN_LENGTH = 40  # characters; only so much text is encoded for each token that is wanted
+# The estimate's tokens: "HTTP server 8080" has HT, TP, " serv", er, " ", 80 and 80.
 _ESTIMATED = re.compile(r"[A-Z]{1,2}(?![a-z])| ?[A-Z]?[a-z]{1,4}|\d{1,2}| {1,4}|[\s\S]")
 _loaded: dict[Encoding, tiktoken.Encoding] = {}
 _loading = threading.Lock()
 
 
 def count(text: str, encoding: Encoding) -> int:
-    if (table := _loaded.get(encoding)) and len(text) <= _SLICE:  # a briefing counts every line
-        return len(table.encode_ordinary(text))
-    return len(_pieces(text, encoding))
+    table = _table(encoding)
+    return len(_encode(text, table) if table else _estimate(text))
 
 
 def head(text: str, limit: int, encoding: Encoding) -> str:
-    """The start of `text`, in at most `limit` tokens."""
-    start = text[: max(limit, 0) * 40]
-    if (table := _loaded.get(encoding)) and len(start) <= _SLICE:  # spares decoding each token by itself
-        return table.decode(table.encode_ordinary(start)[:limit], errors="ignore")
-    pieces = _pieces(start, encoding)
-    return b"".join(pieces[:limit]).decode(errors="ignore")
+    """Return the start of `text`, in at most `limit` tokens."""
+    return _part(text[: limit * _MAX_TOKEN_LENGTH], slice(limit), encoding) if limit > 0 else ""
 
 
 def tail(text: str, limit: int, encoding: Encoding) -> str:
-    """The end of `text`, in at most `limit` tokens."""
-    return b"".join(_pieces(text[-limit * 40 :], encoding)[-limit:]).decode(errors="ignore") if limit > 0 else ""
+    """Return the end of `text`, in at most `limit` tokens."""
+    return _part(text[-limit * _MAX_TOKEN_LENGTH :], slice(-limit, None), encoding) if limit > 0 else ""
 
 
 def head_and_tail(text: str, limit: int, encoding: Encoding) -> str:
-    """The start and end of `text` around a mark, in at most `limit` tokens."""
-    if (start := head(text, limit, encoding)) == text:
+    """Return the start and the end of `text` around `CUT`, in at most `limit` tokens."""
+    start = head(text, limit, encoding)
+    if start == text:
         return text
     for room in range(limit - count(CUT, encoding), 1, -1):
         cut = head(text, room - room // 2, encoding).rstrip() + CUT + tail(text, room // 2, encoding).lstrip()
@@ -58,7 +56,7 @@ def head_and_tail(text: str, limit: int, encoding: Encoding) -> str:
 
 
 def has_table(encoding: Encoding) -> bool:
-    """tiktoken downloads a missing or damaged table with no timeout, so it is only asked for a sound one."""
+    """Return whether a table is on disk and whole. tiktoken would download any other, with no timeout."""
     file = _table_file(encoding)
     return file.is_file() and hashlib.sha256(file.read_bytes()).hexdigest() == _SHA256[encoding]
 
@@ -73,21 +71,36 @@ def fetch_tables() -> None:
 
 
 def _table_file(encoding: Encoding) -> Path:
+    """Return where tiktoken caches a table."""
     name = hashlib.sha1(_URL.format(encoding).encode(), usedforsecurity=False).hexdigest()
     return Path(os.environ.get("TIKTOKEN_CACHE_DIR") or os.devnull) / name
 
 
-def _pieces(text: str, encoding: Encoding) -> list[bytes]:
+def _table(encoding: Encoding) -> tiktoken.Encoding | None:
     with _loading:
         if encoding not in _loaded and has_table(encoding):
             _loaded[encoding] = tiktoken.get_encoding(encoding)
-            vars(_loaded[encoding]).pop("_mergeable_ranks", None)  # a 25 MB copy, kept only for pickling
-    if not (table := _loaded.get(encoding)):
-        return [part for piece in _ESTIMATED.findall(text) for part in _estimated_parts(piece)]
-    slices = (text[start : start + _SLICE] for start in range(0, len(text), _SLICE))
-    return [piece for part in slices for piece in table.decode_tokens_bytes(table.encode_ordinary(part))]
+    return _loaded.get(encoding)
 
 
-def _estimated_parts(piece: str) -> list[bytes]:
-    data = piece.encode(errors="replace")
-    return [data] if piece.isascii() else [bytes([byte]) for byte in data]
+def _part(text: str, wanted: slice, encoding: Encoding) -> str:
+    """Return the text of some of the tokens of `text`. A character that the cut would split is left out."""
+    if table := _table(encoding):
+        return table.decode(_encode(text, table)[wanted], errors="ignore")
+    return b"".join(_estimate(text)[wanted]).decode(errors="ignore")
+
+
+def _encode(text: str, table: tiktoken.Encoding) -> list[int]:
+    encoded = []
+    for start in range(0, len(text), _SLICE):
+        encoded += table.encode_ordinary(text[start : start + _SLICE])
+    return encoded
+
+
+def _estimate(text: str) -> list[bytes]:
+    """Return made-up tokens for `text`. Each byte of a character outside ASCII counts as one."""
+    estimated = []
+    for piece in _ESTIMATED.findall(text):
+        data = piece.encode(errors="replace")
+        estimated += [data] if piece.isascii() else [bytes([byte]) for byte in data]
+    return estimated

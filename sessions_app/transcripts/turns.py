@@ -10,7 +10,7 @@ from sessions_app.transcripts.events import Event, Kind, Outcome
 class Turn:
     prompt: Event | None  # a typed turn, a command or a handed-over plan; None before the first
     events: list[Event] = field(default_factory=list)  # what followed, up to the next turn
-    previous: "Turn | None" = field(default=None, repr=False, compare=False)  # along this turn's own branch
+    previous: "Turn | None" = field(default=None, repr=False, compare=False)  # skips turns that were rewound
     abandoned: bool = False  # the person rewound past it
 
     @property
@@ -41,9 +41,9 @@ class Turn:
 
 
 def split_turns(events: Iterable[Event]) -> list[Turn]:
-    """The main conversation's turns, in the order written. Subagents' events are left out."""
+    """Return the main conversation's turns, in the order written. Subagents' events are left out."""
     turns: list[Turn] = []
-    by_parent: dict[str, Turn] = {}
+    by_parent: dict[str, Turn] = {}  # by the uuid of the record before the turn's prompt
     for event in events:
         if event.agent:
             continue
@@ -63,9 +63,13 @@ def split_turns(events: Iterable[Event]) -> list[Turn]:
 
 
 def _rewind(turn: Turn, replaced: Turn) -> None:
+    """Put `turn` in the place of `replaced`, and abandon every turn from `replaced` on."""
     dropped = turn.previous
     while dropped and dropped is not replaced.previous:
-        dropped.abandoned, dropped = True, dropped.previous
-    turn.previous = kept = replaced.previous
+        dropped.abandoned = True
+        dropped = dropped.previous
+    turn.previous = replaced.previous
+    kept = turn.previous  # the person may have gone back to a branch that they had abandoned
     while kept and kept.abandoned:
-        kept.abandoned, kept = False, kept.previous
+        kept.abandoned = False
+        kept = kept.previous

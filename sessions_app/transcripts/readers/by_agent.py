@@ -11,6 +11,6 @@ _READERS = {CLAUDE_CODE: claude.read, CODEX: codex.read, GEMINI: gemini.read}
 
 
 def read(provider: str, records: Sequence[Record], parsed: Parsed) -> Parsed:
-    """Add what one run of an agent's records holds to `parsed`, and return it."""
+    """Add to `parsed` what one run of an agent's records holds, and return `parsed`."""
     _READERS[provider](records, parsed)
     return parsed

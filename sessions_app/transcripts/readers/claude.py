@@ -1,46 +1,58 @@
-"""Claude Code's records to events."""
+"""Claude Code's records, of any version, to events."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from functools import lru_cache
 
-from sessions_app.common import tools
-from sessions_app.common.repository import relative_path
 from sessions_app.transcripts.authorship import classify, is_scripted, outcome_of, refusal_words
-from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of, text_of
+from sessions_app.transcripts.event_keys import event_key, key_as_uuid
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome
+from sessions_app.transcripts.fields import (
+    Record,
+    as_count,
+    as_dict,
+    as_name,
+    as_text,
+    as_time,
+    blocks_of,
+    text_of,
+)
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parsed import MAX_MACHINE_TEXT, MAX_TEXT, Parsed, Result, Usage, shorten, shorten_input
-from sessions_app.transcripts.timestamps import dated
+from sessions_app.transcripts.parsed import Parsed, Result, Usage, shorten_input, shorten_text
+from sessions_app.transcripts.timestamps import corrected_time
 
-_relative_path = lru_cache(maxsize=2000)(relative_path)
+NumberedEvents = Iterator[tuple[int, Event]]  # the number tells apart the events of one record
 
 
 def parse(records: Iterable[Record], session: str, root: str, clock: datetime) -> Parsed:
-    """Read a run of Claude Code's records."""
-    read(records, parsed := Parsed(session, root, clock, now=max(clock, datetime.now(UTC))))
+    """Return what a run of records holds, taken by itself."""
+    parsed = Parsed(session, root, clock, now=max(clock, datetime.now(UTC)))
+    read(records, parsed)
     return parsed
 
 
 def read(records: Iterable[Record], parsed: Parsed) -> None:
     for record in records:
-        if reader := _READERS.get(as_name(record.get("type"))):
-            parsed.advance(stamp := as_time(record.get("timestamp")))
-            for number, event in reader(record, parsed):
-                if event.uuid:
-                    event.key = event_key(event.uuid, number)
-                else:  # salted, or two sessions that say the same would pass for forks
-                    when = "" if event.kind in (Kind.PULL_REQUEST, Kind.SNAPSHOT) else stamp or event.timestamp
-                    event.key = event_key(parsed.session, when, event.kind, event.text, event.tool_input, event.detail)
-                    event.uuid = f"{event.key % 2**64:016x}"
+        if events_of := _EVENTS_BY_TYPE.get(as_name(record.get("type"))):
+            timestamp = as_time(record.get("timestamp"))
+            parsed.advance_clock(timestamp)
+            for number, event in events_of(record, parsed):
+                _set_key(event, number, timestamp, parsed.session)
                 parsed.events.append(event)
     for event in parsed.events:
         if event.kind == Kind.TOOL and (result := parsed.results.pop(event.call_id, None)):
             result.apply(event)
 
 
-Numbered = Iterator[tuple[int, Event]]  # each with the number of its block
+def _set_key(event: Event, number: int, timestamp: datetime | None, session: str) -> None:
+    """Key an event by its record's uuid or, with none, by its content."""
+    if event.uuid:
+        event.key = event_key(event.uuid, number)
+        return
+    # The same pull request or snapshot is written many times, and is one event.
+    time = "" if event.kind in (Kind.PULL_REQUEST, Kind.SNAPSHOT) else timestamp or event.timestamp
+    # Without the session's id, two sessions that say the same would pass for forks.
+    event.key = event_key(session, time, event.kind, event.text, event.tool_input, event.detail)
+    event.uuid = key_as_uuid(event.key)
 
 
 def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str = "") -> Event:
@@ -49,26 +61,24 @@ def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str
         kind,
         author,
         parsed.clock,
-        as_name(record.get("uuid")),
-        as_name(record.get("parentUuid") or record.get("logicalParentUuid")),
-        (as_name(record.get("agentId")) or "subagent") if record.get("isSidechain") else "",
-        "" if branch == "HEAD" else branch,
-        shorten(text, MAX_MACHINE_TEXT if author == Author.MACHINE else MAX_TEXT),
+        uuid=as_name(record.get("uuid")),
+        parent_uuid=as_name(record.get("parentUuid") or record.get("logicalParentUuid")),
+        agent=(as_name(record.get("agentId")) or "subagent") if record.get("isSidechain") else "",
+        branch="" if branch == "HEAD" else branch,
+        text=shorten_text(text, author),
     )
 
 
-def _assistant(record: Record, parsed: Parsed) -> Numbered:
+def _assistant(record: Record, parsed: Parsed) -> NumberedEvents:
     message = as_dict(record.get("message"))
-    usage = _usage(message)
+    usage = _usage(as_name(message.get("model")), as_dict(message.get("usage")))
     for number, block in enumerate(blocks_of(message.get("content"))):
-        kind = block.get("type")
-        if kind == "tool_use":
+        if block.get("type") == "tool_use":
             event = _event(record, parsed, Kind.TOOL, Author.AGENT)
-            event.tool_name, event.call_id = as_name(block.get("name")), as_name(block.get("id"))
-            event.tool_input = given = shorten_input(as_dict(block.get("input")))
-            if event.tool_name in FILE_TOOLS:
-                event.path = _relative_path(tools.file_of(given), parsed.root)
-        elif kind == "text":
+            name = as_name(block.get("name"))
+            parsed.set_call(event, name, name, as_dict(block.get("input")))
+            event.call_id = as_name(block.get("id"))
+        elif block.get("type") == "text":
             text = strip_noise(as_text(block.get("text")))
             if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
                 event = _event(record, parsed, Kind.NOTICE, Author.MACHINE, text)
@@ -77,31 +87,37 @@ def _assistant(record: Record, parsed: Parsed) -> Numbered:
         else:  # kept even with no text, since it may be the only record to carry its message's usage
             event = _event(record, parsed, Kind.THINKING, Author.AGENT, as_text(block.get("thinking")))
         event.message_id = as_name(message.get("id")) or event.uuid or str(parsed.clock)
-        parsed.spend(event, usage)
+        parsed.set_usage(event, usage)
         yield number, event
 
 
-def _usage(message: Record) -> Usage:
-    count = as_dict(message.get("usage")).get
-    cached, stored = as_count(count("cache_read_input_tokens")), as_count(count("cache_creation_input_tokens"))
-    read = as_count(as_count(count("input_tokens")) + cached + stored)
-    for_an_hour = as_count(as_dict(count("cache_creation")).get("ephemeral_1h_input_tokens"))
-    return Usage(as_name(message.get("model")), read, as_count(count("output_tokens")), cached, stored, for_an_hour)
+def _usage(llm: str, counts: Record) -> Usage:
+    cache_reads = as_count(counts.get("cache_read_input_tokens"))
+    cache_writes = as_count(counts.get("cache_creation_input_tokens"))
+    return Usage(
+        llm,
+        input_tokens=as_count(as_count(counts.get("input_tokens")) + cache_reads + cache_writes),
+        output_tokens=as_count(counts.get("output_tokens")),
+        cached_tokens=cache_reads,
+        cache_write_tokens=cache_writes,
+        hour_cache_write_tokens=as_count(as_dict(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+    )
 
 
-def _user(record: Record, parsed: Parsed) -> Numbered:
+def _user(record: Record, parsed: Parsed) -> NumberedEvents:
+    """A `user` record holds tools' results, text, or both."""
     blocks = blocks_of(as_dict(record.get("message")).get("content"))
-    for number, block in enumerate(blocks):
+    for number, block in enumerate(blocks, 1):
         if block.get("type") != "tool_result":
             continue
         output = strip_noise(text_of(block.get("content")))
         outcome = outcome_of(output, block, record)
         detail = _result_detail(as_dict(record.get("toolUseResult")))
         parsed.results.setdefault(as_name(block.get("tool_use_id")), Result(output, outcome, detail))
-        if outcome == Outcome.REFUSED and (said := refusal_words(output, record)):
-            event = _event(record, parsed, Kind.PROMPT, Author.PERSON, said)
+        if outcome == Outcome.REFUSED and (words := refusal_words(output, record)):
+            event = _event(record, parsed, Kind.PROMPT, Author.PERSON, words)
             event.detail = {"via": "refusal"}
-            yield number + 1, event
+            yield number, event
     if text := strip_noise(text_of(blocks)):
         event = _event(record, parsed, *classify(text, record))
         if text.startswith("Implement the following plan:"):
@@ -113,27 +129,27 @@ def _user(record: Record, parsed: Parsed) -> Numbered:
 
 
 def _result_detail(result: Record) -> Record:
-    if result.keys().isdisjoint(("gitOperation", "answers", "agentId", "task")):  # as most are
-        return {}
-    found = {
+    """Return what a call's event keeps of the client's own record of the result."""
+    detail = {
         "git": as_dict(result.get("gitOperation")),
         "answers": as_dict(result.get("answers")),
         "subagent": as_name(result.get("agentId")),
         "task": as_name(as_dict(result.get("task")).get("id")),
     }
-    return {name: shorten_input(value) for name, value in found.items() if value}
+    return {name: shorten_input(value) for name, value in detail.items() if value}
 
 
-def _attachment(record: Record, parsed: Parsed) -> Numbered:
+def _attachment(record: Record, parsed: Parsed) -> NumberedEvents:
+    """Of all attachments, only a prompt that was typed while the agent worked is an event."""
     attachment = as_dict(record.get("attachment"))
-    queued = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
-    if queued and (text := strip_noise(text_of(attachment.get("prompt")))):
+    is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+    if is_prompt and (text := strip_noise(text_of(attachment.get("prompt")))):
         event = _event(record, parsed, *classify(text, record | attachment))
         event.detail = {"via": "queued"}
         yield 0, event
 
 
-def _system(record: Record, parsed: Parsed) -> Numbered:
+def _system(record: Record, parsed: Parsed) -> NumberedEvents:
     text = strip_noise(as_text(record.get("content")))
     if record.get("subtype") == "away_summary":
         recap = text.partition("(disable recaps")[0].strip()
@@ -142,23 +158,24 @@ def _system(record: Record, parsed: Parsed) -> Numbered:
         yield 0, _event(record, parsed, *classify(text, record))
 
 
-def _pull_request(record: Record, parsed: Parsed) -> Numbered:
+def _pull_request(record: Record, parsed: Parsed) -> NumberedEvents:
     event = _event(record, parsed, Kind.PULL_REQUEST, Author.MACHINE, as_text(record.get("prUrl")))
     event.detail = {"number": as_count(record.get("prNumber")), "repository": as_name(record.get("prRepository"))}
     yield 0, event
 
 
-def _snapshot(record: Record, parsed: Parsed) -> Numbered:
+def _snapshot(record: Record, parsed: Parsed) -> NumberedEvents:
     snapshot = as_dict(record.get("snapshot"))
-    paths = (_relative_path(path, parsed.root) for path in as_dict(snapshot.get("trackedFileBackups")))
+    paths = map(parsed.relative_path, as_dict(snapshot.get("trackedFileBackups")))
     if files := sorted(filter(None, paths)):
         event = _event(record, parsed, Kind.SNAPSHOT, Author.MACHINE)
-        event.timestamp = dated(as_time(snapshot.get("timestamp")), parsed.clock, parsed.now)
+        event.timestamp = corrected_time(as_time(snapshot.get("timestamp")), parsed.clock, parsed.now)
         event.detail = {"files": files}
         yield 0, event
 
 
-def _title(record: Record, parsed: Parsed) -> Numbered:
+def _title(record: Record, parsed: Parsed) -> NumberedEvents:
+    """A title is no event. Old clients say which session it is for only by the uuid of that session's last record."""
     parsed.custom_title = as_name(record.get("customTitle")) or parsed.custom_title
     parsed.title = as_name(record.get("aiTitle")) or parsed.title
     if leaf := as_name(record.get("leafUuid")):
@@ -166,7 +183,7 @@ def _title(record: Record, parsed: Parsed) -> Numbered:
     return iter(())
 
 
-_READERS = {
+_EVENTS_BY_TYPE = {
     "assistant": _assistant,
     "user": _user,
     "attachment": _attachment,

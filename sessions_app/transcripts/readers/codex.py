@@ -1,4 +1,4 @@
-"""Codex's records, of any version, to events. The archive keeps what this passes over."""
+"""Codex's records, of any version, to events."""
 
 import re
 from collections.abc import Iterable
@@ -7,177 +7,211 @@ from datetime import timedelta
 from sessions_app.common import tools
 from sessions_app.common.agents import codex
 from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import Author, Event, Kind
+from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind
 from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.parsed import Parsed, Usage
-from sessions_app.transcripts.readers.codex_calls import Calls
+from sessions_app.transcripts.readers.codex_calls import CodexCalls
 
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
-_ENDS = ("exec_command_end", "patch_apply_end", "CommandExecution", "FileChange")
-_INIT = "Generate a file named AGENTS.md that serves as a contributor guide"  # how the prompt behind `/init` starts
+_CALL_TYPES = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+_END_TYPES = ("exec_command_end", "patch_apply_end", "CommandExecution", "FileChange")
+_INIT_PROMPT = "Generate a file named AGENTS.md that serves as a contributor guide"  # what `/init` sends starts so
 _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # ## My request for Codex:
-_OWN_SHELL_LINE = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)  # …<command>ls</command>
+_TYPED_SHELL_LINE = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)  # …<command>ls</command>
 
 
 def read(records: Iterable[Record], parsed: Parsed) -> None:
-    reader = _Reader(parsed)
+    reader = _CodexReader(parsed)
     for record in records:
-        reader.take(record)
+        reader.read(record)
 
 
-class _Reader:
-    """All that it remembers from one record to the next is in `parsed.state`."""
+class _CodexReader:
+    """Everything that is remembered between records is in `parsed.state`, which is stored with the file's cursor:
+
+    - `thread`, `agent`, `headless`, `cwd`, `model`, `branch`: what the header and later settings say
+    - `notes_ends`: this version of Codex notes how each command of a script ended
+    - `own_from`, `copied_at`, `has_turns`: where copied history ends; see `_is_copied`
+    - `stamp`, `alike`: the latest timestamp, and how many events of each kind have had it
+    - `reply`, `answered`: the id of the agent's current reply, and whether a prompt or an output has ended that reply
+    - `spent`: the total of tokens so far
+    - `reviewing`: a `/review` is running
+    """
 
     def __init__(self, parsed: Parsed) -> None:
-        self.parsed, self.state = parsed, parsed.state
+        self.parsed = parsed
+        self.state = parsed.state
         self.state.setdefault("cwd", parsed.cwd)
-        self.calls = Calls(parsed, self._event)
+        self.calls = CodexCalls(parsed, self._add_event)
 
-    def take(self, record: Record) -> None:
+    def read(self, record: Record) -> None:
         item = as_dict(record.get("payload", record))
-        kind = as_name(record.get("type"))
         if header := codex.header(record):
-            self._header(header, record)
+            self._read_header(header, record)
         elif self._is_copied(record, item):
+            self._read_copied(record, item)
             return
-        if "copied_at" not in self.state and (stamp := as_time(record.get("timestamp"))):
-            self.parsed.advance(stamp)
-            if (name := stamp.isoformat()) != self.state.get("stamp"):
-                self.state |= {"stamp": name, "alike": {}}
+        else:
+            self.state.pop("copied_at", None)
+        if "copied_at" not in self.state:
+            self._advance_clock(record)
+        kind = record.get("type")
         if kind == "turn_context":
-            self._settings(item)
+            self._read_settings(item)
         elif kind == "event_msg":
-            self._note(as_dict(item.get("item")) if item.get("type") == "item_completed" else item)
+            self._read_note(as_dict(item.get("item")) if item.get("type") == "item_completed" else item)
         elif kind == "compacted":
-            self._event(Kind.COMPACTION, Author.MACHINE, as_text(item.get("message")) or "The context was compacted.")
+            summary = as_text(item.get("message")) or "The context was compacted."
+            self._add_event(Kind.COMPACTION, Author.MACHINE, summary)
         elif kind == "response_item" or "payload" not in record:
-            self._item(item, bare="payload" not in record)
+            self._read_item(item, has_envelope="payload" in record)
 
-    def _header(self, header: Record, record: Record) -> None:
+    def _advance_clock(self, record: Record) -> None:
+        if timestamp := as_time(record.get("timestamp")):
+            self.parsed.advance_clock(timestamp)
+            if timestamp.isoformat() != self.state.get("stamp"):
+                self.state |= {"stamp": timestamp.isoformat(), "alike": {}}
+
+    def _read_header(self, header: Record, record: Record) -> None:
+        """The first header is the file's own. That of another thread starts history that was copied from it."""
         thread = as_name(header.get("id"))
         if "thread" not in self.state:
-            self.state |= {"thread": thread, "agent": thread if codex.is_subagent(header) else ""}
-            self.state["headless"] = header.get("source") == "exec"
-            self.state["own_from"] = as_count(header.get("subagent_history_start_ordinal"))
-            self.state["notes_ends"] = "ordinal" in record
-        if thread != self.state["thread"]:
-            self.state["copied_at"] = as_name(record.get("timestamp"))
-        else:
-            self._settings(header)
+            self.state |= {
+                "thread": thread,
+                "agent": thread if codex.is_subagent(header) else "",
+                "headless": header.get("source") == "exec",
+                "own_from": as_count(header.get("subagent_history_start_ordinal")),
+                "notes_ends": "ordinal" in record,
+            }
+        if thread == self.state["thread"]:
+            self._read_settings(header)
             self.state["branch"] = as_name(as_dict(header.get("git")).get("branch"))
+        else:
+            self.state["copied_at"] = as_name(record.get("timestamp"))
 
     def _is_copied(self, record: Record, item: Record) -> bool:
-        """Whether a record is history that a fork, a subagent or a resumed copy took over. It counts where it began.
+        """Return whether a record is history that a fork, a subagent or a resumed copy took from another thread.
 
-        The copy starts at the other session's header. It ends at the stated ordinal, else at the first turn begun
-        after this file (ids start with the time), else, in files without turns, after the second that copying took.
+        The copy starts at the other thread's header. It ends at the ordinal that the file states, else at the first
+        turn that began after the file did, else, in a file without turns, after the second that copying took.
         """
         if own_from := self.state.get("own_from"):
-            copied = as_count(record.get("ordinal")) < own_from and "ordinal" in record
-        elif "copied_at" not in self.state:
+            return "ordinal" in record and as_count(record["ordinal"]) < own_from
+        if "copied_at" not in self.state:
             return False
-        elif item.get("type") == "task_started" and item.get("turn_id"):
+        if item.get("type") == "task_started" and item.get("turn_id"):
             self.state["has_turns"] = True
-            copied = as_text(item["turn_id"]) < self.state["thread"]
-        else:
-            began, stamp = as_time(self.state["copied_at"]), as_time(record.get("timestamp"))
-            copied = "has_turns" in self.state or not began or not stamp or stamp - began <= timedelta(seconds=1)
-        if not copied:
-            self.state.pop("copied_at", None)
-        elif item.get("type") == "token_count" and item.get("info"):
-            self.state["spent"] = _total(item)
+            return as_text(item["turn_id"]) < as_text(self.state["thread"])  # both ids start with their time
+        copied_at = as_time(self.state["copied_at"])
+        timestamp = as_time(record.get("timestamp"))
+        if "has_turns" in self.state or not copied_at or not timestamp:
+            return True
+        return timestamp - copied_at <= timedelta(seconds=1)
+
+    def _read_copied(self, record: Record, item: Record) -> None:
+        """Copied history counts in the thread where it began. Only its settings and its total of tokens carry on."""
+        if item.get("type") == "token_count" and item.get("info"):
+            self.state["spent"] = _total_tokens(item)
         elif record.get("type") == "turn_context":
-            self._settings(item)
-        return copied
+            self._read_settings(item)
 
-    def _settings(self, given: Record) -> None:
-        self.state |= {name: text[:600] for name in ("cwd", "model") if (text := as_text(given.get(name)))}
+    def _read_settings(self, settings: Record) -> None:
+        for name in ("cwd", "model"):
+            if value := as_text(settings.get(name)):
+                self.state[name] = value[:600]
 
-    def _note(self, item: Record) -> None:
-        """Take one of Codex's notes of what happened. Most only repeat an item of the conversation."""
-        kind = item.get("type")
+    def _read_note(self, note: Record) -> None:
+        """Read one of Codex's notes of what happened. Most only repeat an item of the conversation."""
+        kind = note.get("type")
         if kind in ("user_message", "UserMessage"):
-            self._prompt(as_text(item.get("message")) or _text(item.get("content")))
+            self._read_prompt(as_text(note.get("message")) or _text(note.get("content")))
         elif kind == "token_count":
-            self._usage(item)
-        elif kind in _ENDS:
-            self.calls.end(item)
-        elif kind == "turn_aborted" and item.get("reason") == "interrupted" and not self.state.get("agent"):
-            self._event(Kind.INTERRUPT, Author.PERSON, "[Request interrupted by user]")
+            self._read_usage(note)
+        elif kind in _END_TYPES:
+            self.calls.read_end(note)
+        elif kind == "turn_aborted" and note.get("reason") == "interrupted" and not self.state.get("agent"):
+            self._add_event(Kind.INTERRUPT, Author.PERSON, INTERRUPTED)
         elif kind in ("entered_review_mode", "EnteredReviewMode"):
-            self._event(Kind.COMMAND, Author.PERSON, f"/review {as_text(item.get('user_facing_hint'))}".strip())
+            self._add_event(Kind.COMMAND, Author.PERSON, f"/review {as_text(note.get('user_facing_hint'))}".strip())
             self.state["reviewing"] = True
         elif kind in ("exited_review_mode", "ExitedReviewMode"):
             self.state["reviewing"] = False
         elif kind == "thread_settings_applied":
-            self._settings(as_dict(item.get("thread_settings")))
+            self._read_settings(as_dict(note.get("thread_settings")))
         elif kind == "thread_name_updated" and not self.state.get("agent"):
-            self.parsed.title = as_name(item.get("thread_name"))
+            self.parsed.title = as_name(note.get("thread_name"))
         elif kind == "error":
-            self._event(Kind.NOTICE, Author.MACHINE, as_text(item.get("message")))
+            self._add_event(Kind.NOTICE, Author.MACHINE, as_text(note.get("message")))
 
-    def _item(self, item: Record, bare: bool) -> None:
-        """Take an item of the conversation. Developer messages, which carry what hooks said, are passed over."""
-        kind, role = item.get("type"), item.get("role")
-        if kind in _CALLS:
-            self.calls.start(item)
-        elif kind in _OUTPUTS:
-            self.calls.answer(item)
+    def _read_item(self, item: Record, has_envelope: bool) -> None:
+        """Read an item of the conversation. Developer messages, which carry what hooks said, are passed over."""
+        kind = item.get("type")
+        if kind in _CALL_TYPES:
+            self.calls.read_call(item)
+        elif kind in _OUTPUT_TYPES:
+            self.calls.read_output(item)
             self.state["answered"] = True
         elif kind == "reasoning":
             if text := _text(item.get("summary")) or _text(item.get("content")):
-                self._event(Kind.THINKING, Author.AGENT, text)
+                self._add_event(Kind.THINKING, Author.AGENT, text)
         elif kind == "agent_message":  # between an agent and its subagent
-            self._event(Kind.NOTICE, Author.MACHINE, strip_noise(_text(item.get("content"))))
-        elif role == "assistant":
-            self._event(Kind.REPLY, Author.AGENT, strip_noise(_text(item.get("content"))))
-        elif role == "user":
+            self._add_event(Kind.NOTICE, Author.MACHINE, strip_noise(_text(item.get("content"))))
+        elif item.get("role") == "assistant":
+            self._add_event(Kind.REPLY, Author.AGENT, strip_noise(_text(item.get("content"))))
+        elif item.get("role") == "user":
             text = _text(item.get("content"))
-            self._settings({"cwd": codex.cwd_in(text)})
-            if line := _OWN_SHELL_LINE.match(text):
-                self._event(Kind.COMMAND, Author.PERSON, "!" + line[1].strip())
-            elif bare:  # later formats note what was typed, and much else comes in this role
-                self._prompt(text)
+            self._read_settings({"cwd": codex.cwd_in(text)})
+            if shell_line := _TYPED_SHELL_LINE.match(text):
+                self._add_event(Kind.COMMAND, Author.PERSON, "!" + shell_line[1].strip())
+            elif not has_envelope:  # later formats note what was typed, and send much else in this role
+                self._read_prompt(text)
 
-    def _prompt(self, text: str) -> None:
-        text = strip_noise(_AFTER_EDITOR_CONTEXT.split(text, 1)[-1] if text.lstrip().startswith("#") else text)
+    def _read_prompt(self, text: str) -> None:
+        if text.lstrip().startswith("#"):
+            text = _AFTER_EDITOR_CONTEXT.split(text, maxsplit=1)[-1]
+        text = strip_noise(text)
         self.state["answered"] = True
         if not text or text.startswith(codex.MACHINE_TEXT):
             return
         if self.state.get("reviewing"):
-            self._event(Kind.NOTICE, Author.MACHINE, text)
+            self._add_event(Kind.NOTICE, Author.MACHINE, text)
         elif self.state.get("agent"):
-            self._event(Kind.PROMPT, Author.AGENT, text)
+            self._add_event(Kind.PROMPT, Author.AGENT, text)
         else:
-            text = "/init" if text.startswith(_INIT) else text
-            event = self._event(Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
+            text = "/init" if text.startswith(_INIT_PROMPT) else text
+            event = self._add_event(Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
             if self.state.get("headless"):
-                event.detail, self.parsed.headless = {"via": "headless"}, True
+                event.detail = {"via": "headless"}
+                self.parsed.headless = True
 
-    def _usage(self, item: Record) -> None:
-        """Codex repeats its count of tokens, so only one whose total has moved stands for a request."""
-        if not item.get("info") or _total(item) == self.state.get("spent"):
+    def _read_usage(self, note: Record) -> None:
+        """Codex repeats its count of tokens, so only a count whose total has moved stands for a request."""
+        if not note.get("info") or _total_tokens(note) == self.state.get("spent"):
             return
-        self.state["spent"] = _total(item)
-        last = tools.part_of(item, "info", "last_token_usage")
-        read, cached, stored, written = (
-            as_count(last.get(f"{name}_tokens")) for name in ("input", "cached_input", "cache_write_input", "output")
+        self.state["spent"] = _total_tokens(note)
+        counts = tools.part_of(note, "info", "last_token_usage")
+        usage = Usage(
+            as_name(self.state.get("model")),
+            input_tokens=as_count(counts.get("input_tokens")),
+            output_tokens=as_count(counts.get("output_tokens")),
+            cached_tokens=as_count(counts.get("cached_input_tokens")),
+            cache_write_tokens=as_count(counts.get("cache_write_input_tokens")),
         )
-        if read or written:
-            self.state["answered"] = False  # it belongs to the reply so far, though that reply's calls have ended
-            event = self._event(Kind.THINKING, Author.AGENT)
-            self.parsed.spend(event, Usage(self.state.get("model", "")[:200], read, written, cached, stored))
+        if usage.input_tokens or usage.output_tokens:
+            self.state["answered"] = False  # the count is for the current reply, though its calls have been answered
+            self.parsed.set_usage(self._add_event(Kind.THINKING, Author.AGENT), usage)
             self.state["reply"] = ""
 
-    def _event(self, kind: Kind, author: Author, text: str = "") -> Event:
+    def _add_event(self, kind: Kind, author: Author, text: str = "") -> Event:
         """Records have no ids, so an event is known by its time and its place among those of its kind and time."""
         alike = self.state.setdefault("alike", {})
         alike[kind.value] = alike.get(kind.value, 0) + 1
         thread = self.state.get("thread") or self.parsed.session
-        event = self.parsed.add(event_key(thread, self.state.get("stamp"), kind, alike[kind.value]), kind, author, text)
-        event.agent, event.branch = self.state.get("agent", ""), self.state.get("branch", "")
+        key = event_key(thread, self.state.get("stamp"), kind, alike[kind.value])
+        event = self.parsed.add_event(key, kind, author, text)
+        event.agent = self.state.get("agent", "")
+        event.branch = self.state.get("branch", "")
         if author == Author.AGENT and kind != Kind.PROMPT:
             if self.state.pop("answered", False) or not self.state.get("reply"):
                 self.state["reply"] = event.uuid
@@ -186,9 +220,11 @@ class _Reader:
 
 
 def _text(content: object) -> str:
-    return "\n".join(text for block in blocks_of(content) if (text := as_text(block.get("text"))))
+    texts = (as_text(block.get("text")) for block in blocks_of(content))
+    return "\n".join(filter(None, texts))
 
 
-def _total(token_count: Record) -> list[int]:
-    total = tools.part_of(token_count, "info", "total_token_usage")
-    return [count for _, count in sorted(total.items())[:10] if type(count) is int]
+def _total_tokens(token_count: Record) -> list[int]:
+    """Return a thread's running totals, in a form that is small enough to store and compare."""
+    totals = tools.part_of(token_count, "info", "total_token_usage")
+    return [count for _, count in sorted(totals.items())[:10] if type(count) is int]

@@ -11,7 +11,8 @@ from sessions_app.transcripts.noise import strip_noise
 
 HOOK_DENIAL = "blocked by PreToolUse hook"
 
-_HEADED = ("Chunk ID:", "Command:", "Exit code:", "Wall time", "Script ")  # lines about the run, then "Output:"
+# How an output starts that has lines about the run, and then "Output:"
+_RUN_HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time", "Script ")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)  # Exit code: 2
 # Process running with session ID 7
 _RUNNING = re.compile(r"^(?:Process running with session|Script running with cell) ID (\w+)$", re.MULTILINE)
@@ -37,24 +38,16 @@ class Output:
     running: str = ""  # the id of a process or script that has not ended
 
 
-def read_output(value: object) -> Output:
-    """Take a call's output apart. Codex has wrapped it in JSON, in lines about the run, or in nothing."""
+def parse_output(value: object) -> Output:
+    """Return the text and the outcome in a call's output. Codex wraps it in JSON, in lines about the run, or not."""
     text = "\n".join(as_text(block.get("text")) for block in blocks_of(as_dict(value).get("content", value)))
     wrapped = as_object(text) if text.startswith('{"output":') else {}
-    if type(code := as_dict(wrapped.get("metadata")).get("exit_code")) is int:
-        return exited(code, as_text(wrapped["output"]))
-    head, found, body = text.partition("\nOutput:")
-    if found and head.startswith(_HEADED):
-        if running := _RUNNING.search(head):
-            return Output(strip_noise(body), Outcome.PENDING, running[1])
-        if codes := _EXIT_CODE.findall(head):
-            return exited(int(codes[-1]), body)
-        if type(code := (printed := as_object(body)).get("exit_code")) is int:  # a script printed a whole result
-            return exited(code, as_text(printed.get("output")))
-        if not head.startswith("Script failed"):
-            return Output(strip_noise(body), Outcome.OK)
-        body = strip_noise(body)
-        return Output(body, Outcome.BLOCKED if _BLOCKED.search(body) else Outcome.FAILED)
+    exit_code = as_dict(wrapped.get("metadata")).get("exit_code")
+    if type(exit_code) is int:
+        return exited(exit_code, as_text(wrapped["output"]))
+    header, has_body, body = text.partition("\nOutput:")
+    if has_body and header.startswith(_RUN_HEADERS):
+        return _output_of_run(header, body)
     if sandboxed := _SANDBOXED.match(text):
         return exited(int(sandboxed[1]), sandboxed[2].replace(", stderr: ", "\n", 1))
     if _REFUSED.match(text):
@@ -65,14 +58,28 @@ def read_output(value: object) -> Output:
     return Output(strip_noise(text), Outcome.FAILED if failed else Outcome.OK)
 
 
+def _output_of_run(header: str, body: str) -> Output:
+    if running := _RUNNING.search(header):
+        return Output(strip_noise(body), Outcome.PENDING, running[1])
+    if exit_codes := _EXIT_CODE.findall(header):
+        return exited(int(exit_codes[-1]), body)
+    printed = as_object(body)  # a script may print a command's whole result
+    if type(printed.get("exit_code")) is int:
+        return exited(printed["exit_code"], as_text(printed.get("output")))
+    body = strip_noise(body)
+    if header.startswith("Script failed"):
+        return Output(body, Outcome.BLOCKED if _BLOCKED.search(body) else Outcome.FAILED)
+    return Output(body, Outcome.OK)
+
+
 def exited(code: int, text: str) -> Output:
-    """The output of a command that ended. A failure's starts with its exit code, for every agent."""
+    """Return the output of a command that ended. As for every agent, a failure's text starts with its exit code."""
     text = strip_noise(text)
     return Output(f"Exit code {code}\n{text}".strip(), Outcome.FAILED) if code else Output(text, Outcome.OK)
 
 
 def calls_in_script(script: str) -> list[tuple[str, Record]]:
-    """The calls that the JavaScript given to `exec` spells out, in order. Those that it computes are missed."""
+    """Return, in order, the calls that a script for `exec` spells out. Calls that the script computes are missed."""
     calls: list[tuple[str, Record]] = []
     for part in _SCRIPT_PART.finditer(script[:_MAX_SCRIPT]):
         if part["tool"] and part["tool"] not in ("exec_command", "apply_patch", "write_stdin"):
@@ -89,6 +96,7 @@ def calls_in_script(script: str) -> list[tuple[str, Record]]:
 
 
 def _literal(source: str) -> str:
+    """Return the value of a JavaScript string."""
     try:
         return str(storable(json.loads(source)))
     except ValueError:

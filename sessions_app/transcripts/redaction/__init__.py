@@ -1,6 +1,6 @@
 """Removing secrets before anything is stored.
 
-A finder locates a value by its syntax, and `judging` then says whether it is a secret. Finders run on decoded
+A finder locates a value by its syntax, and `secrecy.py` then says whether it is a secret. Finders run on decoded
 strings, because JSON's escapes hide secrets from them. Decoding and walking every record is slow, so one pass over
 the raw bytes first picks the few lines that could hold one.
 """
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from sessions_app.transcripts.redaction import assignments, colours, logins, private_keys, vendors
+from sessions_app.transcripts.redaction import assignments, coloured_text, logins, private_keys, vendors
 from sessions_app.transcripts.redaction.names import expected_of
 from sessions_app.transcripts.redaction.patterns import MARK, LinearPattern, Span
 from sessions_app.transcripts.redaction.secrecy import is_secret
@@ -18,17 +18,20 @@ __all__ = ["MARK", "VERSION", "map_strings", "redact", "redact_value", "secrets_
 
 VERSION = 2  # raising it has what is already stored redacted again: see learning/upkeep/cleaning.py
 
+_SHORTEST_SECRET = 6
+_SHORTEST_SECRET_KEY = 20  # an object's key has no name, so only a vendor's long shape can give it away
 _FINDERS = [(LinearPattern(module.HINT), module.find) for module in (vendors, private_keys, logins)]
 # An escape that JSON does not need, such as \/ or \u0041, could hide any hint. Go's, of & < and >, hide none.
 _NEEDLESS_ESCAPE = r"[^\\]\\(?:/|u00(?i:2[0-57-9a-f]|3[0-9abdf]|[4-7]))"
 _ANY_HINT = LinearPattern(
-    "|".join([vendors.HINT, private_keys.HINT, logins.HINT, assignments.HINT, colours.HINT, _NEEDLESS_ESCAPE])
+    "|".join([vendors.HINT, private_keys.HINT, logins.HINT, assignments.HINT, coloured_text.HINT, _NEEDLESS_ESCAPE])
 )
 
 
 def suspect_spans(data: bytes) -> list[int]:
     """Return an offset in each line of `data` that may hold a secret."""
-    offsets, position = [], 0
+    offsets = []
+    position = 0
     while end := _ANY_HINT.first_end(data, position):
         offsets.append(end - 1)
         position = data.find(b"\n", end - 1) + 1 or len(data)
@@ -38,7 +41,8 @@ def suspect_spans(data: bytes) -> list[int]:
 def redact(text: str) -> str:
     """Return `text` with each secret replaced by MARK."""
     data = text.encode(errors="replace")
-    kept, position = [], 0
+    kept = []
+    position = 0
     for start, end in _secret_spans(data):
         if start >= position:
             kept += [data[position:start], MARK.encode()]
@@ -63,12 +67,14 @@ def secrets_in(text: str, name: str = "") -> list[str]:
 def map_strings(value: Any, change: Callable[[str, str], str], name: str = "") -> Any:
     """Return decoded JSON with `change(string, its field's name)` for each string that is long enough for a secret."""
     if isinstance(value, str):
-        return change(value, name) if len(value) >= 6 else value
+        return change(value, name) if len(value) >= _SHORTEST_SECRET else value
     if isinstance(value, dict):
         label = value.get("name") or value.get("Name") or value.get("key")  # {"name": "API_KEY", "value": …}
         names: dict[str, str] = {"value": label, "Value": label} if isinstance(label, str) else {}
         return {
-            change(key, "") if len(key) > 19 else key: map_strings(item, change, names.get(key) or key)
+            change(key, "") if len(key) >= _SHORTEST_SECRET_KEY else key: map_strings(
+                item, change, names.get(key) or key
+            )
             for key, item in value.items()
         }
     if isinstance(value, list):
@@ -83,7 +89,7 @@ def _is_secret_field(text: str, name: str) -> bool:
 
 def _secret_spans(data: bytes) -> list[Span]:
     """Return the spans of the secrets in `data`, in order. They may overlap."""
-    return sorted(colours.find_through_colours(data, _find)) if _ANY_HINT.first_end(data) else []
+    return sorted(coloured_text.find_through_colours(data, _find)) if _ANY_HINT.first_end(data) else []
 
 
 def _find(data: bytes) -> Iterator[Span]:

@@ -33,18 +33,18 @@ _SPACE_AND_QUOTE = rf"""{SPACE}+\\*["']"""  # #define KEY "v", but not a Go fiel
 _BEFORE_UNQUOTED = "|".join(between for between, quoted in _SEPARATORS if not quoted)
 # KEY_PROD, key2, keyProd
 _SUFFIX = r"(?:[sS]|\d\d?|[_-][\w-]*|[A-Z][a-z]+)?"
-# Names that a space alone may part from their value: --token v, ENV API_KEY v, a .netrc's `password v`
+# Names that a space alone may separate from their value: --token v, ENV API_KEY v, a .netrc's `password v`
 _SPACED_NAME = (
     r"(?: -[\w-]*(?:pass(?:word|wd|phrase)?|Password|pwd?|secret|token|key|auth)"
     r"|(?:_PASS|PASSWORD|SECRET|TOKEN|_KEY|APIKEY)(?:_[A-Z_]+)?|[_.](?:secret|token|key)|authToken|password|requirepass|masterauth)"
 )
 # Code is full of `token = next_token`, so the hint passes over values that are short or only words.
 _CHARACTER = r"(?:[^\s\\]|\\+[^nt\\\s]|\\\\[nt])"  # of a value
-_ODD = (
+_UNWORDLIKE = (
     r"(?:[A-Za-z]\d|\d[A-Za-z]|\d{7}|[A-Z]{2}[a-z]|[a-z][A-Z]{2}|[A-Z][a-z][A-Z]|[a-z]{12}|[A-Z]{12}"
     rf"""|TED\][^\s\\"'`,]|(?:[!@#%^+~?|:=>]|\w[$&*]){_CHARACTER})"""  # q7, QZk, a#b, or more after MARK
 )
-_NOT_WORDS = rf"(?:{_CHARACTER}{{4,}}?{_ODD}|{_CHARACTER}{{0,3}}{_ODD}{_CHARACTER}{{4}})"
+_NOT_WORDS = rf"(?:{_CHARACTER}{{4,}}?{_UNWORDLIKE}|{_CHARACTER}{{0,3}}{_UNWORDLIKE}{_CHARACTER}{{4}})"
 
 HINT = "|".join(
     [
@@ -58,7 +58,8 @@ HINT = "|".join(
 )
 _CANDIDATE = LinearPattern(HINT)
 
-_MAX_NAME, _MAX_ELEMENT = 80, 4000  # bytes
+_MAX_NAME = 80  # bytes
+_MAX_ELEMENT = 4000  # bytes of an XML element
 _NAME_BACKWARDS = re.compile(rb"(?:[\w-](?!\\))*")  # _BD, for the DB_ of DB_PASSWORD; not the n of \n
 _NAME_END = re.compile(rb"(?i:(?:api|access|private|auth) (?=key)|[ .])?[\w-]*")  # PASSWORD_PROD, API key
 _TO_VALUE = re.compile(
@@ -93,7 +94,8 @@ def _secret_after(data: bytes, name_start: int, name_end: int) -> Span | None:
     separator = matched(_TO_VALUE, data, name_end, name_end + 200)
     if not expected or not separator or data.startswith(b"::", name_end):
         return None
-    before, start = data[max(0, name_start - 40) : name_start], name_end + len(separator)
+    before = data[max(0, name_start - 40) : name_start]
+    start = name_end + len(separator)
     name_is_quoted = separator.lstrip(b"\\")[:1] == before[-1:]
     closer = b"" if name_is_quoted else _CLOSERS.get(before[-1:], b"")
     if separator.endswith((b"get(", b"getenv(")):  # what follows is another name

@@ -22,12 +22,12 @@ _MEANINGS = [
 ]
 # In api_key, these make the key a secret for certain.
 _SECRET_KEYS = set("access account api auth encryption license master private secret signing".split())  # noqa: SIM905
-# In cache_key or page_token, these say that it is none.
+# In cache_key or page_token, these say that it is no secret.
 _HARMLESS_BEFORE = re.compile(
     r"public|pub|publishable|site|host|cache|primary|foreign|sort|partition|range|row|object|file|routing|idempotency"
     r"|dedupe?|unique|lookup|index|map|hash|storage|query|translation|issue|gpg|page|next|continuation|cursor|sync"
 )
-# In token_url or key_fingerprint, likewise.
+# In token_url or key_fingerprint, these say that it is no secret.
 _HARMLESS_AFTER = re.compile(
     r"(?:name|path|file|dir|ur[il]|endpoint|type|kind|hash|sha|digest|checksum|fingerprint|id|arn|ref|address|version"
     r"|len|length|size|count|limit|prefix|suffix|pattern|re|regexp?|char|charset|alphabet|format|label|field|header"
@@ -44,7 +44,8 @@ def expected_of(name: str) -> Expected | None:
     if "public" in words[-3:-1] and "key" in words:  # publicKeyToken
         return None
     for position in reversed(range(len(words))):
-        word, before = words[position], words[position - 1] if position else ""
+        word = words[position]
+        before = words[position - 1] if position else ""
         if _HARMLESS_AFTER.fullmatch(word):
             return None
         expected = next((meaning for pattern, meaning in _MEANINGS if pattern.fullmatch(word)), None)

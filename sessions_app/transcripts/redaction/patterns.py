@@ -26,7 +26,8 @@ class LinearPattern:
     """An RE2 pattern over bytes, compiled on first use. It is much quicker if it need not capture `groups`."""
 
     def __init__(self, pattern: str, groups: bool = False) -> None:
-        self.pattern, self.groups = pattern, groups
+        self.pattern = pattern
+        self.groups = groups
 
     def search(self, data: bytes, start: int = 0) -> re.Match[bytes] | None:
         return next(self.finditer(data, start), None)

@@ -30,6 +30,7 @@ def find(data: bytes) -> Iterator[Span]:
 
 
 def _runs(data: bytes, start: int, end: int) -> Iterator[Span]:
+    """Yield each run of base64 characters."""
     return (run.span() for run in _BASE64.finditer(data, start, end) if run[1])
 
 
@@ -40,16 +41,16 @@ def _key_lines(data: bytes, runs: Iterable[Span], position: int) -> list[Span]:
         if min(abs(start - position), abs(end - position)) > _MAX_GAP:
             break
         run = data[start:end]
-        # The last line may be short.
-        last = run.endswith(b"=") and len(run) % 4 == 0
-        if (len(run) >= _FULL_LINE and run.count(b"/") < 6) or randomness(run[:100]) > (0 if last else 15):
+        is_full_line = len(run) >= _FULL_LINE and run.count(b"/") < 6  # a long path has more slashes
+        is_last_line = run.endswith(b"=") and len(run) % 4 == 0  # which may be short
+        if is_full_line or randomness(run[:100]) > (0 if is_last_line else 15):
             lines.append((start, end))
             position = end
     return lines
 
 
 def _joined(data: bytes, lines: list[Span]) -> list[Span]:
-    """Return the lines, with those that only a line break parts as one span."""
+    """Return the lines, joining into one span those with only a line break between them."""
     spans: list[Span] = []
     for start, end in lines:
         if spans and _BLANK.fullmatch(data, spans[-1][1], start):

@@ -18,8 +18,8 @@ class Expected(Enum):
     BARE_KEY = auto()  # just `key`, which is as often a hash or an id
 
 
-# The least length, and the least bits of randomness.
-_BARS = {Expected.PASSWORD: (6, 4), Expected.SECRET: (8, 6), Expected.KEY: (16, 10), Expected.BARE_KEY: (20, 25)}
+# The least length, and the least bits of randomness, of a secret of each kind.
+_MINIMUMS = {Expected.PASSWORD: (6, 4), Expected.SECRET: (8, 6), Expected.KEY: (16, 10), Expected.BARE_KEY: (20, 25)}
 _BEYOND_DOUBT = 25  # bits, at which a value is random even if by chance it has the shape of code
 
 # ${TOKEN}, $(cat f), $TOKEN, {{ token }}, {token}, <token>, %(token)s, %TOKEN%, sk-abc..., ****, string?
@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(
     rb"\$[{(][A-Za-z_{]{2}|\$[A-Za-z_]+\d?$|\$[A-Z_]{4}|\$[A-Z][A-Z\d_]+$|\{\{|\{[\w.]+\}|<[\w -]{3,}>"
     rb"|%\(\w+\)|^%\w+%$|%[sdv]\b|\.\.\.|\xe2\x80\xa6|\*\*\*|xxxx|XXXX|\?$"
 )
-# Parts of one: [a-z], \d+, (?:, [^\s], \x21-
+# Parts of a regular expression: [a-z], \d+, (?:, [^\s], \x21-
 _REGULAR_EXPRESSION = re.compile(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\|\\[xu]\w{2,4}-")
 # https://example.com, /run/secrets/db, ./key.pem, ~/.ssh/id, C:\keys, certs/v2.pem
 _ADDRESS = re.compile(
@@ -42,9 +42,9 @@ _EXAMPLE_WORD = re.compile(
     rb"(?i)pass|pwd|secret|token|test|example|sample|dummy|fake|mock|demo|change|your|wrong|invalid|redacted"
     rb"|placeholder|default|foo|abc|12345"
 )
-# Summer2024!, tr0ub4dor, 48201937, correct-horse-battery-staple
+# What people choose as a password: Summer2024!, tr0ub4dor, 48201937, correct-horse-battery-staple
 _CHOSEN = re.compile(rb"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?])\S+$|\d+$|[A-Za-z]+(?:-[A-Za-z]+){2,}$")
-_CHOSEN_AND_NO_CODE = re.compile(rb"[A-Za-z]{3,}(?:\d{4,}[!@#$%*]*|\d+[!@#$%*]+|[!@#]\d+)$")  # Summer2024, Orbit7!
+_CHOSEN_NOT_CODE = re.compile(rb"[A-Za-z]{3,}(?:\d{4,}[!@#$%*]*|\d+[!@#$%*]+|[!@#]\d+)$")  # Summer2024, Orbit7!
 _CONSTANT = re.compile(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$|\(?0x[\dA-Fa-f]{1,8}[UL]*\)?$")  # DB_V2_LOGIN, 0x0B95
 _LONG_WORD = re.compile(rb"[a-z]{16,}$|[A-Z]{16,}$")
 _IN_FOURS = re.compile(rb"[a-z]{4}(?: [a-z]{4}){3}$")  # as Google shows an app password
@@ -59,7 +59,7 @@ def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:
         return _is_rest_of_secret(value)
     if _IN_FOURS.match(value):
         value = value.replace(b" ", b"")
-    least_length, least_bits = _BARS[expected]
+    least_length, least_bits = _MINIMUMS[expected]
     if len(value) < least_length or _is_something_else(value, expected, literal):
         return False
     bits = randomness(value)
@@ -71,7 +71,7 @@ def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:
         return False
     if _LONG_WORD.match(value):
         return bits >= -3  # words that long score far lower
-    return bool((_CHOSEN if literal else _CHOSEN_AND_NO_CODE).match(value))
+    return bool((_CHOSEN if literal else _CHOSEN_NOT_CODE).match(value))
 
 
 def _is_something_else(value: bytes, expected: Expected, literal: bool) -> bool:
@@ -94,11 +94,11 @@ def is_login_password(value: bytes) -> bool:
 
 
 def _is_text(value: bytes) -> bool:
-    """Return whether it has several words, or is mostly not ASCII, as a translated label is."""
+    """Return whether `value` has several words, or is mostly not ASCII, as a translated label is."""
     return len(value.split()) > 1 or len(value.decode("ascii", "ignore")) < 0.8 * len(value)
 
 
 def _is_rest_of_secret(value: bytes) -> bool:
-    """Return whether only the start of a secret was redacted, as in [REDACTED](q7#kz, which release 1.0.0 stored."""
+    """Return whether only the start of a secret was redacted, as in [REDACTED](q7#kz, which old archives hold."""
     rest = value.removeprefix(MARK.encode())
     return rest != value and len(rest) >= 4 and not _is_text(rest) and randomness(rest.replace(MARK.encode(), b"")) > 0

@@ -36,7 +36,8 @@ def read_value(data: bytes, start: int, limit: int, closer: bytes = b"", ends_li
 
 
 def _read_quoted(data: bytes, opening: re.Match[bytes], limit: int) -> Value:
-    start, (backslashes, quote) = opening.end(), opening.groups()
+    start = opening.end()
+    backslashes, quote = opening.groups()
     # Inside JSON a closing quote is \", and an escaped one \\\".
     escape = len(backslashes) + 1
     inside = re.compile(rb"(?:\\{%d}.|(?!%s).)*+" % (2 * escape - 1, re.escape(backslashes + quote)))
