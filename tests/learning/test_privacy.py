@@ -70,9 +70,9 @@ def test_a_member_gets_the_rules_and_guards_but_no_private_evidence(api, keep, u
     Membership.objects.create(project=shared.project, user=user, accepted=True)
 
     output = hook(api, "SessionStart").json()
-    assert "Rule common" in output["hookSpecificOutput"]["additionalContext"]
+    assert "Rule common" in output["context"]
     clone, state = repository(tmp_path / "clone", f"https://{REMOTE}.git"), State(tmp_path / "laptop")
-    saved_guards.save(state, str(clone), output["toldonce"]["guards"])
+    saved_guards.save(state, str(clone), output["guards"])
     write = {"tool_name": "Write", "cwd": str(clone), "tool_input": {"file_path": "a.py", "content": "common"}}
     assert before_call(state, write)["hookSpecificOutput"]["permissionDecision"] == "deny"
 
