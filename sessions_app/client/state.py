@@ -114,14 +114,6 @@ class State:
         """Returns the folders and remotes that are kept out."""
         return [line for line in self.text("ignored").splitlines() if line]
 
-    def ignores(self, cwd: str, repository: dict[str, str]) -> bool:
-        if not self.ignored():
-            return False
-        from sessions_app.client import ignoring
-
-        ignoring.note_seen(self, found := ignoring.covering(self, cwd, repository), cwd, repository)
-        return bool(found)
-
     def damaged(self) -> list[str]:
         """Returns the names of the vital files that are there but cannot be read."""
         records = [name for name in (CONNECTION, *self.names("guards")) if os.path.exists(self.path(name))]

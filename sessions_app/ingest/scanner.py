@@ -14,11 +14,12 @@ from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import json_lines, pieces, transcript_files
 from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
+from sessions_app.common.repository import Repository
 from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import parallel_map
-from sessions_app.projects.finding import local_place
+from sessions_app.projects.finding import Place, local_place
 
 ENOUGH_FILES = 100  # to be worth starting other processes
 
@@ -117,7 +118,7 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
                 origin = Origin(owner, about["session"], place, about["provider"])
                 files.append(_File(path, stamp, origin, begun=_source_name(path) in begun))
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
-        files = [file for file in files if not state.ignores(file.origin.place.cwd, vars(file.origin.place))]
+        files = [file for file in files if not _is_ignored(file.origin.place)]
     return files
 
 
@@ -180,3 +181,8 @@ def _noting_faults(path: str, report: Scan) -> Iterator[None]:
 def _source_name(path: str) -> str:
     """Return a path as it is stored, which must be valid Unicode."""
     return path.encode(errors="replace").decode()
+
+
+def _is_ignored(place: Place) -> bool:
+    repository = Repository(root=place.root, main=place.main, remote=place.remote, branch="")
+    return ignoring.is_ignored(local_state(), place.cwd, repository)
