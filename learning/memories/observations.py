@@ -1,82 +1,85 @@
-"""Observations between the database and plain data."""
+"""Observations as plain data, and their way to and from the database."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from learning.encoders import embeddings
 from learning.encoders.embeddings import Vectors
 from learning.encoders.vectors import HALF, embed_cached, pack, unpack
-from learning.models.memories import Evidence
-from learning.models.memories import Observation as StoredObservation
+from learning.models.memories import Evidence, StoredObservation
 
-CORRECTION, PREFERENCE, DECISION, PITFALL = "correction", "preference", "decision", "pitfall"
+CORRECTION = "correction"
+PREFERENCE = "preference"
+DECISION = "decision"
+PITFALL = "pitfall"
+
+MAX_LOADED = 6000  # the latest; grouping them is quadratic, and a habit that matters recurs
+_COLUMNS = ("uuid", "timestamp", "kind", "text", "form", "frustration", "prompt_hash", "key", "detail", "session_id")
 
 
 @dataclass(slots=True, eq=False)
 class Observation:
-    """One thing said, or one failure, that may support a memory."""
+    """One clause of a typed turn, or one failure, that may support a memory. `StoredObservation` has the fields."""
 
     uuid: str
     timestamp: datetime
     kind: str
     text: str
-    weight: float = 0
+    form: str = ""
     frustration: float = 0
+    prompt_hash: str = ""
     key: str = ""
-    detail: dict[str, Any] = field(default_factory=dict)  # of a failure
+    detail: dict[str, Any] = field(default_factory=dict)
     session_id: int = 0
     project_id: int = 0
     vector: Vectors | None = None
-    outright: bool = False  # it is worded as a rule, so saying it once is enough
-    practices: Sequence[str] = ()  # the lines of those that it asks for
-    prompt: str = ""  # equal for the same prompt sent again, which is no repeat
-
-
-MAX_LOADED = 6000  # the latest; clustering is quadratic, and a habit that matters recurs
-_FIELDS = ("uuid", "timestamp", "kind", "text", "weight", "frustration", "key", "detail", "session_id")
-_KEPT_IN_DETAIL = ("outright", "practices", "prompt")  # they have no columns of their own
 
 
 def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
-    """Oldest first. Another model's vectors are left out."""
-    current, found = embeddings.embedder_name(), []
-    latest = rows.order_by("-timestamp", "-uuid", "-text").values_list("model", "vector", *_FIELDS, "session__project")
-    for model, vector, *fields in latest[:MAX_LOADED]:
-        found.append(seen := Observation(*fields))
-        for name in seen.detail.keys() & _KEPT_IN_DETAIL:
-            setattr(seen, name, seen.detail.pop(name))
-        if vector and model == current:
-            seen.vector = unpack([vector], HALF)[0]
+    """Returns the latest of `rows`, oldest first. A vector that another embedder made is left out."""
+    embedder = embeddings.embedder_name()
+    latest = rows.order_by("-timestamp", "-uuid", "-text")
+    found = []
+    for row in latest.values("model", "vector", *_COLUMNS, project_id=F("session__project"))[:MAX_LOADED]:
+        observation = Observation(**{name: row[name] for name in _COLUMNS}, project_id=row["project_id"])
+        if row["vector"] and row["model"] == embedder:
+            observation.vector = unpack([row["vector"]], HALF)[0]
+        found.append(observation)
     return found[::-1]
 
 
 def embed(observations: Iterable[Observation]) -> None:
-    """Failures are matched by their key, and need no vector."""
-    wanted = [seen for seen in observations if seen.kind != PITFALL]
-    if wanted and (model := embeddings.embedder()):
-        for seen, vector in zip(wanted, embed_cached(model, [seen.text for seen in wanted]), strict=True):
-            seen.vector = vector
+    """Gives each clause its vector. Failures are matched by their key, and need none."""
+    clauses = [one for one in observations if one.kind != PITFALL]
+    if clauses and (embedder := embeddings.embedder()):
+        for clause, vector in zip(clauses, embed_cached(embedder, [one.text for one in clauses]), strict=True):
+            clause.vector = vector
+
+
+def count_sessions(observations: Iterable[Observation]) -> int:
+    """Returns in how many sessions they occurred. A prompt that was sent again to start over counts once."""
+    prompts = {one.session_id: one.prompt_hash for one in observations}
+    return len({prompt or session for session, prompt in prompts.items()})
 
 
 def as_rows(observations: Sequence[Observation]) -> list[StoredObservation]:
-    model = embeddings.embedder_name()
+    embedder = embeddings.embedder_name()
     return [
         StoredObservation(
-            **{name: getattr(seen, name) for name in _FIELDS if name != "detail"},
-            detail=seen.detail | {name: value for name in _KEPT_IN_DETAIL if (value := getattr(seen, name))},
-            model=model,
-            vector=b"" if seen.vector is None else pack(seen.vector, HALF),
+            **{name: getattr(one, name) for name in _COLUMNS},
+            model=embedder,
+            vector=b"" if one.vector is None else pack(one.vector, HALF),
         )
-        for seen in observations
+        for one in observations
     ]
 
 
 def as_evidence(observations: Iterable[Observation]) -> list[Evidence]:
     return [
-        Evidence(session_id=seen.session_id, uuid=seen.uuid, quote=seen.text, timestamp=seen.timestamp)
-        for seen in observations
+        Evidence(session_id=one.session_id, uuid=one.uuid, quote=one.text, timestamp=one.timestamp)
+        for one in observations
     ]

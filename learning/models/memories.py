@@ -97,9 +97,9 @@ class Memory(models.Model):
     # The project whose sessions gave its wording. Only that one rewords a suggestion for everywhere.
     drafted_in = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, editable=False, related_name="+")
     guard_removed = models.BooleanField(default=False)  # by a person, so none is proposed again
-    key = models.CharField(max_length=300, blank=True)  # of a pitfall: see Observation
+    key = models.CharField(max_length=300, blank=True)  # of a pitfall: its cause, as `Failure.key` gives it
     command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
-    branch = models.CharField(max_length=200, blank=True)  # of a decision
+    cause_gone_at = models.DateTimeField(null=True, blank=True)  # of a pitfall: when its command worked again
 
     objects = MemoryQuerySet.as_manager()
 
@@ -134,6 +134,11 @@ class Memory(models.Model):
     @property
     def is_taken_back(self) -> bool:
         return self.status == self.Status.ACTIVE and self.taken_back_at is not None
+
+    @property
+    def cause_is_gone(self) -> bool:
+        """Whether this is a pitfall whose command has worked since it last failed."""
+        return self.cause_gone_at is not None and self.cause_gone_at > self.last_said_at
 
     @property
     def support(self) -> str:
@@ -174,19 +179,30 @@ class Undo(models.Model):
         return ", ".join(f"m{pk}" for pk in self.stamps)
 
 
-class Observation(models.Model):
-    """A clause, a failed command or a decision, as one session had it. Memories are clusters of these."""
+class Form(models.TextChoices):
+    """What kind of thing a clause is, as far as its own words show."""
+
+    RULE = "rule"  # stated outright as a standing rule: "from now on use tabs"
+    ORDER = "order"  # makes sense on its own, and may or may not be meant to last: "open a draft PR"
+    QUESTION = "question"  # "does it need tests?", "can you add a test?"
+    RETRACTION = "retraction"  # "forget what I said about tabs"
+    REMARK = "remark"  # anything else: "you forgot the changelog", "do that first", and most text that is not English
+
+
+class StoredObservation(models.Model):
+    """A clause of a typed turn, or a failed command. Memories are groups of these."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="+")
-    uuid = models.CharField(max_length=200)
+    uuid = models.CharField(max_length=200)  # of the turn or the call
     timestamp = models.DateTimeField()
-    kind = models.CharField(max_length=12, choices=Memory.Kind)
-    key = models.CharField(max_length=300, blank=True)  # of a failure: its command and the shape of its error
-    weight = models.FloatField()  # 0 to 1: how much it sounds meant to last
+    kind = models.CharField(max_length=12, choices=Memory.Kind)  # a failure is a pitfall, and a clause never is
+    text = models.TextField()  # of a clause: word for word
+    form = models.CharField(max_length=12, choices=Form, blank=True)  # of a clause
     frustration = models.FloatField(default=0)
-    text = models.TextField()
-    detail = models.JSONField(default=dict, blank=True)
-    model = models.CharField(max_length=200, blank=True)  # of the vector
+    prompt_hash = models.CharField(max_length=12, blank=True)  # equal for a prompt and a copy that was sent again
+    key = models.CharField(max_length=300, blank=True)  # of a failure: its cause, as `Failure.key` gives it
+    detail = models.JSONField(default=dict, blank=True)  # of a failure: its command, error and remedy
+    model = models.CharField(max_length=200, blank=True)  # the embedder that made the vector
     vector = models.BinaryField(default=b"")
 
     def __str__(self) -> str:

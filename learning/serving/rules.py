@@ -50,7 +50,8 @@ def active_rules(user: User, project: Project | None) -> list[Memory]:
 
 def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> Rules:
     """Returns as many rules as there is room for: anchors first, and in each tier the best supported first."""
-    ordered = sorted(rules, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
+    wanted = (rule for rule in rules if not rule.cause_is_gone)
+    ordered = sorted(wanted, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
     items = [Item(heading, f"{rule.text} {citation(rule)}", Rank.RULES, rule.pk) for rule in ordered]
     kept = layout.fit(items, settings.RULE_TOKENS, MAX_UNITS)
     ids = {item.memory_id for item in kept}

@@ -1,10 +1,9 @@
 """What a person can ask of Toldonce in a prompt."""
 
-import re
-
 from django.utils import timezone
 
 from learning.memories import curation
+from learning.memories.extract.forms import retracted_subject
 from learning.memories.reads import reaches_others, waiting_for, with_evidence
 from learning.models.memories import Memory
 from learning.serving.recall import EMBEDDER_WAIT, rank_relevant
@@ -21,17 +20,6 @@ from sessions_app.models import Project, User
 
 MAX_REVIEWED = 12  # by one /suggestions
 NEEDS_SIGN_IN = "The project is shared, so approve that on the dashboard's Review page."
-
-_DROP = r"\b(?:forget|drop|remove|delete|retire|scrap|cancel|ditch|get rid of|never ?mind)(?: about)?"
-_TAKING_BACK = (
-    # "forget the rule about tabs", "drop what I said about tabs"
-    rf"{_DROP} (?:(?:the|that|my|our|your) (?:old )?rule|what I (?:said|told you)) (?:about|on|that|for|to) (.+)",
-    rf"{_DROP} (?:the|that|my|our) (.{{1,60}}?) rule\b",  # "scrap the no-emoji rule"
-    rf"{_DROP} (?:rule |memory )?(m\d+)\b",  # "retire m12"
-    # "the rule about tabs no longer applies"
-    r"\bthe rule (?:about|on|that) (.+?) (?:no longer (?:applies|holds)|is (?:obsolete|outdated|gone))",
-)
-_NEGATED = re.compile(r"(?i)(?:n['’]?t|\bnot|\bnever|\bdid you)\s+$")  # before "forget": "don't", "did you"
 
 
 def report(outcome: str) -> HookAnswer:
@@ -88,7 +76,7 @@ def suggestions(user: User, project: Project | None, typed: str) -> HookAnswer:
 
 def take_back(user: User, project: Project | None, words: str, provider: str) -> HookAnswer:
     """If the words ask to forget a rule, marks the rule for review and has the agent offer to retire it."""
-    if not (subject := _subject_taken_back(words[:2000])):
+    if not (subject := retracted_subject(words[:2000])):
         return HookAnswer()
     rules = list(Memory.objects.active_for(user, project).filter(owner=user))
     if not (rule := _rule_about(subject, rules)):
@@ -102,13 +90,6 @@ def take_back(user: User, project: Project | None, words: str, provider: str) ->
     command = "/suggestions" if provider == CLAUDE_CODE else f"`toldonce memories retire {rule.label}`"
     notice = f"Toldonce: retire {rule.label}, “{one_line(rule.text, 80)}”? Agree when asked, or with {command}."
     return HookAnswer(fence(context), notice)
-
-
-def _subject_taken_back(words: str) -> str:
-    """Returns the subject of the rule that `words` take back, or nothing."""
-    found = (match for pattern in _TAKING_BACK for match in re.finditer(pattern, words, re.I))
-    subject = next((match[1] for match in found if not _NEGATED.search(words[: match.start()])), "")
-    return re.split(r"[,;.!?](?:\s|$)", subject)[0]  # "tabs, and then…" is "tabs"
 
 
 def _rule_about(subject: str, rules: list[Memory]) -> Memory | None:

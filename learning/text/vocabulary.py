@@ -1,4 +1,4 @@
-"""The word lists that clauses are read with. They are English, but for a few markers of a rule."""
+"""The word lists that clauses are read with. They are English."""
 
 import re
 from functools import lru_cache
@@ -10,7 +10,7 @@ def words_in(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def stem(word: str) -> str:
-    """Crude, but equal for a word's usual forms: commit, commits, committed. The cut serves other languages."""
+    """Returns a crude stem, equal for commit, commits and committed. Cutting at six letters serves other languages."""
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<=\w[^sui])s$", "", word)
     word = re.sub(r"(?<=\w{3})(ing|ed|ly)$", "", word)
@@ -28,7 +28,7 @@ STOP_WORDS = words_in("""
     ll m me my of on or our re s should so t than that the their them then there these they this those to us ve was
     we were what when where which who why will with would you your
 """)
-# With these, words that say nothing of what an instruction is about.
+# The stop words, and other words that say nothing of what an instruction is about.
 FILLER_WORDS = STOP_WORDS | words_in("""
     above actually again ah all already also alright always am another any anything appropriate back because being
     below bit both cool doing done down each either else etc even ever every everything get give go going good got
@@ -51,15 +51,7 @@ ROUTINE = _stems("""
     upstream verify wait work write
 """)
 
-# What a way of working is about, as opposed to a feature of the product.
-PRACTICE = _stems("""
-    answer approval ask assert assertion backward branch changelog ci comment commit compatibility convention coverage
-    dependency deploy description doc docstring document documentation emoji english error explain format formatter
-    git gitignore guideline import indent indentation issue language library lint linter merge message migration mock
-    name naming package permission plan pr prefix process push question readme rebase refactor release reply respond
-    response review secret skill spelling style subagent summary tdd test ticket tool type warning workflow
-""")
-
+# The words that an order starts with.
 VERBS = words_in("""
     add address allow answer apply ask assume avoid base break bring build bump call change check choose clean close
     combine comment commit compare configure confirm consider consolidate continue convert copy cover create default

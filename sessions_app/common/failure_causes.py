@@ -7,42 +7,85 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.looking import TEXT_TOOLS, only_looks
 from sessions_app.common.shell.words import program
 
-# Programs that look at things or pass text along. They have no subcommands.
-PLUMBING = re.compile(
-    r"cd|pushd|echo|printf|export|set|source|\.|sleep|true|false|test|\[|exit|pwd|which|command|type|ls|cat|head|tail"
-    r"|wc|grep|rg|find|stat|file|sort|uniq|cut|tr|tee|sed|awk|jq|diff|read|p?kill|lsof|ps|basename|dirname"
-)
-_LOOKS = re.compile(r" (status|log|diff|show|list|ls|view|get|ps|info|(--)?help|-h)( |$)")  # `git status`, `npm -h`
-# Each cause, with the words in which tools report it. A group holds what the error is about.
-_SIGNS = {
-    "glob": r"^no matches found: (\S+)",  # no matches found: *.md
-    "equals": r"^(=\S*) not found$",  # == not found
-    "reserved": r"^read-only variable: (status)$",  # read-only variable: status
-    "bang": r"\\(!)",  # if a \!= b
-    "directory": r"^cd: (?:no such file or directory: (\w\S*)$|(\w\S*): no such file)",  # cd: web: No such file
-    "folder": r"^cat: ([\w.]\S*): is a directory",  # cat: docs: Is a directory
-    "ignored": r"ignored by one of your \.gitignore files:\n(\S+)",  # and on the next line: dist
-    "protected": r"protected branch update failed|must be made through a pull request|push code to protected branch",
-    # command not found: rg | rg: command not found | rg: not found | 'rg' is not recognized as …
-    "program": r"^command not found: (\w[\w.+-]*)$"
-    r"|^(?!error|fatal|remote)(\w[\w.+-]*): (?:command )?not found$|'(\w[\w.+-]*)' is not recognized as",
-    # unknown flag: --all | illegal option -- P | unexpected argument '--all' | flag provided but not defined: -x
-    "option": r"(?:(?:unknown|illegal|invalid|unrecogni[sz]ed|unexpected|bad|no such) (?:shorthand )?"
-    r"(?:flag|option|argument|switch|json field)s?|provided but not defined):? (?:-- )?['\"]?(-*\w[\w-]*)",
-    # Missing script: "lint" | unknown command "up" | 'lfs' is not a git command | Command "tsc" not found
-    "subcommand": r"(?:missing script|(?:unknown|unrecogni[sz]ed|no such) (?:sub)?command):? ['\"]?(\w[\w:-]*)"
-    r"|'([\w-]+)' is not a \w+ command|(?:command|task) ['\"]([\w:-]+)['\"] (?:not|could not be) found",
-    "makefile": r"no rule to make target '[\w-]+'\.|no makefile found",  # No rule to make target 'lint'.
-    # No module named 'yaml' | Error: Cannot find module 'zod' | error while loading shared libraries: libz.so
-    "library": r"no module named '?(\w+)'?$|^error.{0,30}: cannot find (?:module|package) '(@?\w[\w/-]*)'"
-    r"|loading shared libraries: ([^\s:]+)|library not loaded: (\S+)",
-    "unmanaged": r"^error: externally-managed-environment",
-    "route": r": not found \(http 404\)",  # gh: Not Found (HTTP 404)
+
+class Cause(NamedTuple):
+    """A lasting reason for which commands fail."""
+
+    sign: str  # a pattern for the words in which tools report it. A group holds what the error is about.
+    advice: str = ""  # the remedy, if it is always the same. Other remedies are learned from what worked.
+    of_the_machine: bool = False  # it may hold in every project
+
+
+CAUSES = {
+    "glob": Cause(
+        r"^no matches found: (\S+)",  # no matches found: *.md
+        "zsh stops with “no matches found” when an unquoted `*`, `?` or `[` matches no file. "
+        "Quote patterns and URLs, and use `find` for files that may not exist.",
+        of_the_machine=True,
+    ),
+    "equals": Cause(
+        r"^(=\S*) not found$",  # == not found
+        "zsh expands a word that starts with `=`, so `echo ===` fails with “== not found”. Quote it.",
+        of_the_machine=True,
+    ),
+    "bang": Cause(
+        r"\\(!)",  # if a \!= b
+        "`!` in a command reaches the program as `\\!`, which breaks `!=` in inline scripts and filters. "
+        "Avoid it, or put the script in a file.",
+        of_the_machine=True,
+    ),
+    "directory": Cause(
+        r"^cd: (?:no such file or directory: (\w\S*)$|(\w\S*): no such file)",  # cd: web: No such file
+        "`cd` to a relative path fails when the working directory is not the expected one, "
+        "as after an earlier `cd`. Use absolute paths.",
+        of_the_machine=True,
+    ),
+    "folder": Cause(
+        r"^cat: ([\w.]\S*): is a directory",  # cat: docs: Is a directory
+        "`{subject}` is a directory, so `cat` fails on it. List the files inside instead.",
+    ),
+    "ignored": Cause(
+        r"ignored by one of your \.gitignore files:\n(\S+)",  # and on the next line: dist
+        "`{subject}` is ignored by git, so `git add` fails on it. Leave it out of commits.",
+    ),
+    "protected": Cause(
+        r"protected branch update failed|must be made through a pull request|push code to protected branch",
+        "Pushing straight to a protected branch is rejected here. Push a new branch and open a pull request.",
+    ),
+    "program": Cause(
+        # command not found: rg | rg: command not found | rg: not found | 'rg' is not recognized as …
+        r"^command not found: (\w[\w.+-]*)$"
+        r"|^(?!error|fatal|remote)(\w[\w.+-]*): (?:command )?not found$|'(\w[\w.+-]*)' is not recognized as",
+        of_the_machine=True,
+    ),
+    "option": Cause(
+        # unknown flag: --all | illegal option -- P | unexpected argument '--all' | flag provided but not defined: -x
+        r"(?:(?:unknown|illegal|invalid|unrecogni[sz]ed|unexpected|bad|no such) (?:shorthand )?"
+        r"(?:flag|option|argument|switch|json field)s?|provided but not defined):? (?:-- )?['\"]?(-*\w[\w-]*)",
+        of_the_machine=True,
+    ),
+    "subcommand": Cause(
+        # Missing script: "lint" | unknown command "up" | 'lfs' is not a git command | Command "tsc" not found
+        r"(?:missing script|(?:unknown|unrecogni[sz]ed|no such) (?:sub)?command):? ['\"]?(\w[\w:-]*)"
+        r"|'([\w-]+)' is not a \w+ command|(?:command|task) ['\"]([\w:-]+)['\"] (?:not|could not be) found",
+    ),
+    "makefile": Cause(r"no rule to make target '[\w-]+'\.|no makefile found"),  # No rule to make target 'lint'.
+    "library": Cause(
+        # No module named 'yaml' | Error: Cannot find module 'zod' | error while loading shared libraries: libz.so
+        r"no module named '?(\w+)'?$|^error.{0,30}: cannot find (?:module|package) '(@?\w[\w/-]*)'"
+        r"|loading shared libraries: ([^\s:]+)|library not loaded: (\S+)",
+    ),
+    "unmanaged": Cause(
+        r"^error: externally-managed-environment",
+        "`pip install` fails with “externally-managed-environment”. Use a virtual environment.",
+        of_the_machine=True,
+    ),
 }
-SHELL_QUIRKS = ("glob", "equals", "reserved", "bang")
-# What surrounds the command is at fault, even if it is a test: "connection refused", "DATABASE_URL is not set".
+SHELL_QUIRKS = ("glob", "equals", "bang")
+# The command's surroundings are at fault, even if it is a test: "connection refused", "DATABASE_URL is not set".
 _SURROUNDINGS = re.compile(
     r"connection refused|(could not|cannot|can't|unable to) connect|(role|database) \S+ does not exist|is not running"
     r"|not installed|is not set|requires (python|node|go|ruby|java)|not logged in",
@@ -55,7 +98,7 @@ _ERROR = re.compile(
     re.I,
 )
 # True of that moment only, or a fault in the code: "Merge conflict in a.py", "timed out", "cart.py:12".
-_PASSING = re.compile(
+_TEMPORARY = re.compile(
     r"conflict|could not apply|fast-forward|fetch first|failed to push some|would be overwritten|nothing to commit"
     r"|(unstaged|uncommitted) changes|no such (file|remote)|did not match|unknown revision|not a git repo|\.lock\b"
     r"|already exists|(checked out|used by worktree) at|not mergeable|tool_use_error|timed? ?out|deadline|rate limit"
@@ -72,14 +115,14 @@ _CHECK = re.compile(
 
 
 class Failure(NamedTuple):
-    cause: str  # one of _SIGNS, or "other"
+    cause: str  # one of CAUSES, or "other"
     subject: str  # the program, option, path or the like that the error is about
     words: list[str]  # of the command that failed
     error: str  # the line that says so
 
     @property
     def key(self) -> str:
-        """The same for every failure with this cause, whatever else the line ran."""
+        """A name that every failure with this cause shares, whatever else the line ran: "option grep -P"."""
         if self.cause in (*SHELL_QUIRKS, "directory"):
             return self.cause
         if self.cause == "other":
@@ -98,24 +141,14 @@ def cause_of(command: str, output: str) -> str:
 def failure_of(command: str, output: str) -> Failure | None:
     """Returns what went wrong in a failed call, or None for ordinary work such as a failing test."""
     text = _plain(output if len(output) < 4000 else f"{output[:2000]}\n{output[-2000:]}")
-    for cause, sign in _SIGNS.items():
-        if found := re.search(sign, text, re.I | re.M):
-            error = text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
-            if failure := _recognised(cause, next(filter(None, found.groups()), ""), command, error):
+    for name, cause in CAUSES.items():
+        if found := re.search(cause.sign, text, re.I | re.M):
+            line_start = text.rfind("\n", 0, found.start()) + 1
+            error = text[line_start:].partition("\n")[0]
+            subject = next(filter(None, found.groups()), "")
+            if failure := _confirmed(name, subject, command, error):
                 return failure
-    if not (words := _culprit(commands(command), text)):
-        return None
-    lines = text.splitlines()
-    if (error := next(filter(_SURROUNDINGS.search, lines), "")) and not _PASSING.search(error):
-        return Failure("other", "", words, error)
-    error = next(filter(_ERROR.search, lines), "")
-    checks = any(_CHECK.search(" ".join(head_of(one))) for one in commands(command) if does_work(one))
-    return Failure("other", "", words, error) if error and not (checks or _PASSING.search(text)) else None
-
-
-def does_work(words: list[str]) -> bool:
-    """Returns whether a command does more than look at things."""
-    return not (PLUMBING.fullmatch(program(words[0])) or _LOOKS.search(" ".join(words[:3])))
+    return _other_failure(command, text)
 
 
 def head_of(words: list[str]) -> list[str]:
@@ -125,14 +158,8 @@ def head_of(words: list[str]) -> list[str]:
         return [name, *(words[3:4] if words[1:2] == ["-C"] else words[1:2])]
     if name.startswith("python") and words[1:2] == ["-m"]:
         return [name, *words[1:3]]
-    following = [] if PLUMBING.fullmatch(name) else words[1:3]
+    following = [] if name in TEXT_TOOLS else words[1:3]
     return [name, *takewhile(re.compile(r"[a-z][a-z:-]{0,20}").fullmatch, following)]  # `db:seed`, not `a.py`
-
-
-def route_of(words: list[str]) -> str:
-    """Returns the API route that a command calls, with N for each id: `repos/acme/shop/pulls/N`."""
-    route = next((word for word in words[1:] if "/" in word and " " not in word), "")
-    return re.sub(r"(?<=/)\d+(?=/|$)", "N", route.partition("?")[0].strip("/"))
 
 
 def _plain(output: str) -> str:
@@ -142,8 +169,22 @@ def _plain(output: str) -> str:
     return "\n".join(line.strip()[:300] for line in output.splitlines() if line.strip())
 
 
-def _recognised(cause: str, subject: str, command: str, error: str) -> Failure | None:
-    """Returns the failure if the command bears the sign out, and has not merely printed it."""
+def _other_failure(command: str, text: str) -> Failure | None:
+    """Returns a failure that has none of the known causes, unless it is a temporary one or that of a check."""
+    words = _failed_command(commands(command), text)
+    if not words:
+        return None
+    lines = text.splitlines()
+    error = next(filter(_SURROUNDINGS.search, lines), "")
+    if error and not _TEMPORARY.search(error):
+        return Failure("other", "", words, error)
+    error = next(filter(_ERROR.search, lines), "")
+    runs_a_check = any(_CHECK.search(" ".join(head_of(one))) for one in _working(commands(command)))
+    return Failure("other", "", words, error) if error and not (runs_a_check or _TEMPORARY.search(text)) else None
+
+
+def _confirmed(cause: str, subject: str, command: str, error: str) -> Failure | None:
+    """Returns the failure if the command line can have caused the error, and has not merely printed it."""
     run = commands(command, wrappers=True)
     if cause in ("option", "subcommand"):
         given = [(words, word) for words in run if words[0][:1] != "$" and (word := _as_given(subject, words))]
@@ -152,10 +193,9 @@ def _recognised(cause: str, subject: str, command: str, error: str) -> Failure |
     if cause in (*SHELL_QUIRKS, "directory", "folder") and (subject[:1] not in command or "\\!" in command):
         return None
     named = [words for words in run if program(words[0]) == ("make" if cause == "makefile" else subject)]
-    words = next(filter(None, [*named, _culprit(run, error), *filter(does_work, run[::-1]), *run]), [])
-    if not words or (cause == "route" and not (subject := route_of(words))):
-        return None
-    return Failure(cause, subject, words, error)
+    likeliest_first = [*named, _failed_command(run, error), *reversed(_working(run)), *run]
+    words = next(filter(None, likeliest_first), None)
+    return Failure(cause, subject, words, error) if words else None
 
 
 def _as_given(name: str, words: list[str]) -> str:
@@ -170,8 +210,13 @@ def _as_given(name: str, words: list[str]) -> str:
     return ""
 
 
-def _culprit(run: list[list[str]], text: str) -> list[str]:
-    """Returns the line's one working command, or the last of those that `text` names most."""
-    working, said = list(filter(does_work, run)), set(re.findall(r"[\w-]+", text.lower()))
+def _failed_command(run: list[list[str]], text: str) -> list[str]:
+    """Returns the line's one working command, or else the last of those that the output names most."""
+    working = _working(run)
+    said = set(re.findall(r"[\w-]+", text.lower()))
     best = max(reversed(working), key=lambda words: len(said.intersection(head_of(words))), default=[])
     return best if best and (len(working) == 1 or said.intersection(head_of(best))) else []
+
+
+def _working(run: list[list[str]]) -> list[list[str]]:
+    return [words for words in run if not only_looks(words)]

@@ -5,8 +5,8 @@ from rich.table import Table
 
 from learning.management.arguments import add_json
 from learning.memories import observations
-from learning.memories.replay import Repeat, replay
-from learning.models.memories import Observation
+from learning.memories.repeat_replay import Repeat, replay_repeats
+from learning.models.memories import StoredObservation
 from learning.prediction.accuracy import Accuracy, accuracy
 from learning.text.formatting import counted
 from sessions_app.management import base
@@ -30,9 +30,9 @@ class Command(base.Command):
         failures: list[Repeat] = []
         sessions = 0
         for one in projects:
-            found = observations.load(Observation.objects.filter(session__project=one))
+            found = observations.load(StoredObservation.objects.filter(session__project=one))
             spans = {pk: (start, end) for pk, start, end in one.sessions.values_list("id", "started_at", "ended_at")}
-            result = replay(found, spans)
+            result = replay_repeats(found, spans)
             instructions += result.instructions
             failures += result.failures
             sessions += len(spans)
@@ -61,7 +61,7 @@ class Command(base.Command):
         if not list_each:
             return
         for one in repeats:
-            self.console.print(f"  - {one.seen.text}\n      {one.covered_by or '(not covered)'}")
+            self.console.print(f"  - {one.observation.text}\n      {one.covered_by or '(not covered)'}")
 
     def _print_file_accuracy(self, files: Accuracy) -> None:
         table = Table("", "Hit@1", "Hit@3", "Hit@5", "Precision@5", "Recall@5", box=None)
@@ -74,7 +74,7 @@ class Command(base.Command):
 
 def _rows(repeats: list[Repeat]) -> list[dict[str, Any]]:
     return [
-        {"text": one.seen.text, "earlier_sessions": one.earlier_sessions, "covered_by": one.covered_by or None}
+        {"text": one.observation.text, "earlier_sessions": one.earlier_sessions, "covered_by": one.covered_by or None}
         for one in repeats
     ]
 

@@ -1,53 +1,46 @@
-"""What one typed turn gives to learn from."""
+"""The observations in one typed turn: one for each of its clauses."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
 
-from learning.memories.extract.practices import practices_in
-from learning.memories.extract.rules import BRIEF, is_outright, rule_score
-from learning.memories.extract.statements import MAX_STATEMENT, is_order, own_sentences, statements
-from learning.memories.observations import CORRECTION, DECISION, PREFERENCE, Observation
+from learning.memories.extract.clauses import clauses
+from learning.memories.extract.forms import form_of
+from learning.memories.observations import CORRECTION, PREFERENCE, Observation
 from learning.models.feedback import Feedback
-from learning.text.words import terms_of
+from learning.models.memories import Form
+from learning.text.words import count_words, terms_of
 from sessions_app.transcripts.events import Event
 
-MAX_FROM_A_TURN = 12
-MIN_SCORE = 0.2  # at which any statement is kept
-# Identical prompts count once if they are over 200 characters, or over 60 and from the same day: they were pasted
-# again, not repeated.
-SHORT_TURN, LONG_TURN = 60, 200
+MAX_CLAUSES = 12  # from one turn
+SHORT_TURN = 60  # characters; the same short turn can be typed afresh any day
+LONG_TURN = 200  # characters; the same long turn was pasted again
 
 
 def in_turn(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Observation]:
-    """The turn's instructions, and its questions that ask for a practice. `feedback` is the turn's own, by kind."""
-    turn, correction = event.text, feedback.get(CORRECTION)
-    if sum(map(len, own_sentences(turn))) > BRIEF:
-        return
-    scores = {text: rule_score(text) for text in statements(turn)}
-    asked = {name for text in scores for name in practices_in(text)}
-    scores |= {one: 0 for one in own_sentences(turn) if len(one) <= MAX_STATEMENT and {*practices_in(one)} - asked}
-    wanted = [text for text, score in scores.items() if _instructs(text, score) or practices_in(text)]
-    for text in sorted(wanted, key=lambda text: -scores[text])[:MAX_FROM_A_TURN]:
-        outright = is_outright(text, scores[text], turn)
+    """Yields an observation for each clause that says something. `feedback` is the turn's own, by kind."""
+    correction = feedback.get(CORRECTION)
+    forms = {clause: form_of(clause) for clause in clauses(event.text)}
+    kept = [clause for clause, form in forms.items() if _says_something(clause, form)]
+    kept.sort(key=lambda clause: forms[clause] not in (Form.RULE, Form.RETRACTION))
+    for clause in kept[:MAX_CLAUSES]:
         yield Observation(
-            event.uuid,
-            event.timestamp,
-            CORRECTION if correction else DECISION if DECISION in feedback and not outright else PREFERENCE,
-            text,
-            weight=scores[text],
+            uuid=event.uuid,
+            timestamp=event.timestamp,
+            kind=CORRECTION if correction else PREFERENCE,
+            text=clause,
+            form=forms[clause],
             frustration=correction.frustration if correction else 0,
-            outright=outright,
-            practices=practices_in(text),
-            prompt=_prompt(event),
+            prompt_hash=_prompt_hash(event),
         )
 
 
-def _instructs(statement: str, score: float) -> bool:
-    """False for a report, and for an order as routine as "commit and push"."""
-    return score >= MIN_SCORE or (is_order(statement) and bool(terms_of(statement).distinctive))
+def _says_something(clause: str, form: Form) -> bool:
+    """Returns False for a clause as bare as "continue" or "do it"."""
+    return form in (Form.RULE, Form.RETRACTION) or len(terms_of(clause).words) > 1 or count_words(clause) > 3
 
 
-def _prompt(event: Event) -> str:
+def _prompt_hash(event: Event) -> str:
+    """Returns a value that is equal for a prompt and its copy: a long one on any day, a middling one on the same."""
     if len(event.text) <= SHORT_TURN:
         return ""
     day = "" if len(event.text) > LONG_TURN else f"{event.timestamp:%F}"

@@ -14,34 +14,34 @@ from learning.memories.extract.failures import WINDOW, failures
 from learning.memories.observations import Observation
 from learning.memories.suggest.known import attach
 from learning.models.feedback import Feedback
-from learning.models.memories import Observation as StoredObservation
+from learning.models.memories import Form, StoredObservation
 from sessions_app.common import tools
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
-VERSION = 4
+VERSION = 5
 BATCH = 500
-MAY_BE_A_RULE = 0.7
 
 
 def run(session: Session) -> bool:
-    """Returns whether the person has just said something that may be a rule, which should be suggested at once."""
+    """Returns whether the person has just stated a rule or taken one back, which suggestions should show at once."""
     state = saved_state.load("observations", session)
     observed_turns = state.get("turns", {})  # by uuid, the feedback that each turn was observed with
     settled_call = state.get("settled_call", 0)  # the id of the last tool call that need not be read again
     feedback: dict[str, dict[str, Feedback]] = defaultdict(dict)
     for row in session.feedback.all():
         feedback[row.uuid][row.kind] = row
-    turns = {uuid: _signature(feedback[uuid]) for uuid in _turns(session)}
+    turns = {uuid: _signature(feedback[uuid]) for uuid in _typed_turns(session)}
     changed = [uuid for uuid in turns.keys() | observed_turns.keys() if turns.get(uuid) != observed_turns.get(uuid)]
     calls = _calls(session, after=settled_call)
 
-    found = [*_said(session, [uuid for uuid in changed if uuid in turns], feedback), *failures(calls)]
-    for seen in found:
-        seen.session_id = session.pk
+    found = [*_clauses(session, [uuid for uuid in changed if uuid in turns], feedback), *failures(calls)]
+    for observation in found:
+        observation.session_id = session.pk
     observations.embed(found)
-    rows, old = observations.as_rows(found), StoredObservation.objects.filter(session=session)
+    rows = observations.as_rows(found)
+    old = StoredObservation.objects.filter(session=session)
     stale = changed + [call.uuid for call in calls if call.command]
     if found:
         attach(session.project, found)
@@ -58,11 +58,11 @@ def run(session: Session) -> bool:
         if len(calls) > WINDOW:
             settled_call = calls[-WINDOW - 1].id
         saved_state.save("observations", session, {"turns": turns, "settled_call": settled_call})
-    return any(seen.outright or (not seen.key and seen.weight >= MAY_BE_A_RULE) for seen in found)
+    return any(observation.form in (Form.RULE, Form.RETRACTION) for observation in found)
 
 
-def _turns(session: Session) -> set[str]:
-    """The uuids of typed turns."""
+def _typed_turns(session: Session) -> set[str]:
+    """Returns the uuids of the turns that a person typed."""
     if session.headless:
         return set()
     typed = Q(kind=Kind.PROMPT, author=Author.PERSON)
@@ -70,10 +70,11 @@ def _turns(session: Session) -> set[str]:
 
 
 def _signature(feedback: dict[str, Feedback]) -> str:
+    """Returns a text that changes whenever a turn's feedback does."""
     return " ".join(f"{kind} {row.frustration:.1f}" for kind, row in sorted(feedback.items()))
 
 
-def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feedback]]) -> Iterator[Observation]:
+def _clauses(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feedback]]) -> Iterator[Observation]:
     for start in range(0, len(uuids), BATCH):
         events = session.events.own().filter(kind=Kind.PROMPT, uuid__in=uuids[start : start + BATCH])
         for event in storage.load(events.order_by("id")):
@@ -81,7 +82,7 @@ def _said(session: Session, uuids: list[str], feedback: dict[str, dict[str, Feed
 
 
 def _calls(session: Session, after: int) -> list[Event]:
-    """Shell commands and edits, with only as much of each as tells a failure."""
+    """Returns the shell commands and edits, with only as much input and output as is needed to find failures."""
     rows = (
         session.events.own().filter(tool_name__in=(*tools.SHELL_TOOLS, *tools.WRITE_TOOLS), id__gt=after).order_by("id")
     )

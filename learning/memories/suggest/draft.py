@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from learning.memories.observations import Observation
+from learning.models.memories import Form
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,12 @@ class Draft:
     outright: bool = False  # the person stated it as a rule, so once is enough
     key: str = ""  # of a pitfall: its cause
     command: str = ""  # of a pitfall: the words of the command that fails
-    branch: str = ""  # of a decision
     by_llm: bool = False
-    guard: dict[str, Any] | None = None  # that the reader proposes
+    guard: dict[str, Any] | None = None  # the one that the reader proposes
     repeats: int = 0  # the id of a reviewed memory that it says again
     overturns: int = 0  # the id of a rule that it takes back
+
+    @property
+    def form(self) -> Form:
+        """As for a clause. What a model worded is never a rule stated outright."""
+        return Form.RULE if self.outright and not self.by_llm else Form.ORDER

@@ -1,4 +1,4 @@
-"""Recognising what a memory already says."""
+"""Finding the memory that already says something, or that says the opposite."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,9 @@ from learning.encoders.embeddings import Vectors
 from learning.encoders.vectors import embed_cached
 from learning.memories.evidence import cite
 from learning.memories.observations import Observation, as_evidence
-from learning.models.memories import Memory
+from learning.memories.suggest.draft import Draft
+from learning.memories.suggest.restating import adds_nothing, asks_for_all_of, names_something_else
+from learning.models.memories import Form, Memory
 from learning.text.similarity import SAME, SAME_SUBJECT, SimilarityIndex, opposed
 from learning.text.words import terms_of
 from sessions_app.models import Project
@@ -33,26 +35,40 @@ class MemoryIndex:
         else:
             self._lines.add(memory.text, vectors_of([memory.text])[0], memory)
 
-    def saying(self, text: str, key: str = "", least: float = SAME, vector: Vectors | None = None) -> Memory | None:
-        """The pitfall with the cause `key`; with no key, the memory that says what `text` does."""
-        return self._by_key.get(key) if key else next(iter(self.near(text, least, vector)), None)
+    def saying(self, new: Observation | Draft, least: float = SAME) -> Memory | None:
+        """Returns the pitfall with the same cause as `new`, or the memory that says the same."""
+        if new.key:
+            return self._by_key.get(new.key)
+        vector = new.vector if isinstance(new, Observation) else None
+        return next((memory for memory in self.near(new.text, least, vector) if _absorbs(memory, new)), None)
 
     def near(self, text: str, least: float, vector: Vectors | None = None, agreeing: bool = True) -> list[Memory]:
+        """Returns the memories that are like `text`, closest first."""
         if not self._lines.values:
             return []
         vector = vectors_of([text])[0] if vector is None else vector
         return [memory for memory, _ in self._lines.near(text, vector, least, agreeing)]
 
 
+def _absorbs(memory: Memory, new: Observation | Draft) -> bool:
+    """Returns whether `new`, which is like the memory, is only more evidence for it."""
+    if new.form == Form.RULE:
+        return adds_nothing(new.text, memory.text)
+    if new.form == Form.ORDER and terms_of(new.text).distinctive:
+        return not names_something_else(new.text, memory.text)
+    return new.form != Form.RETRACTION and asks_for_all_of(new.text, memory.text)
+
+
 def show_conflicts(owner_id: int, project: Project | None) -> None:
-    """Point each of the scope's suggestions at the rule on its subject, or else at an earlier, opposite suggestion.
+    """Sets each suggestion's `replaces`: to the rule on its subject, or else to an earlier, opposite suggestion.
 
     Of two opposite suggestions, the later is ranked first.
     """
     memories = Memory.objects.in_scope(owner_id, project)
     waiting = memories.filter(status=Memory.Status.SUGGESTED)
     active = list(memories.filter(status=Memory.Status.ACTIVE))
-    rules, suggestions = MemoryIndex(active), MemoryIndex(waiting)
+    rules = MemoryIndex(active)
+    suggestions = MemoryIndex(waiting)
     for memory in waiting.filter(project=project, key=""):
         earlier = [
             other
@@ -67,17 +83,18 @@ def show_conflicts(owner_id: int, project: Project | None) -> None:
 
 
 def precedence(memory: Memory) -> tuple[bool, bool, bool, int]:
-    """Of two memories that fit, the one that a person has dealt with gets the evidence."""
+    """Returns a sort key. Of two memories that fit, the one that a person has dealt with gets the evidence."""
     return memory.status != Memory.Status.ACTIVE, memory.derived, memory.project_id is not None, memory.pk
 
 
 def attach(project: Project, observations: Sequence[Observation], reviewed_only: bool = False) -> None:
-    """Cite each observation in the memory that it repeats, if there is one."""
+    """Cites each observation in the memory that it repeats, if there is one."""
     memories = Memory.objects.in_scope(project.owner_id, project)
-    known, repeats = MemoryIndex(one for one in memories if not (reviewed_only and one.derived)), defaultdict(list)
-    for seen in observations:
-        if memory := known.saying(seen.text, seen.key, vector=seen.vector):
-            repeats[memory].append(seen)
+    known = MemoryIndex(one for one in memories if not (reviewed_only and one.derived))
+    repeats = defaultdict(list)
+    for observation in observations:
+        if memory := known.saying(observation):
+            repeats[memory].append(observation)
     for memory, members in repeats.items():
         with transaction.atomic():
             if Memory.objects.select_for_update().filter(id=memory.pk).first():

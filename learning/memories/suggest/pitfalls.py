@@ -5,27 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import log
 
-from learning.memories.observations import PITFALL, Observation
+from learning.memories.observations import PITFALL, Observation, count_sessions
 from learning.memories.suggest.draft import Draft
-from sessions_app.common.failure_causes import SHELL_QUIRKS
+from sessions_app.common.failure_causes import CAUSES, SHELL_QUIRKS
 
-# Causes whose remedy is always the same, and is not one that a later call shows.
-_ADVICE = {
-    "glob": "zsh stops with “no matches found” when an unquoted `*`, `?` or `[` matches no file. "
-    "Quote patterns and URLs, and use `find` for files that may not exist.",
-    "equals": "zsh expands a word that starts with `=`, so `echo ===` fails with “== not found”. Quote it.",
-    "reserved": "`status` is a read-only variable in zsh. Give the variable another name.",
-    "bang": "`!` in a command reaches the program as `\\!`, which breaks `!=` in inline scripts and filters. "
-    "Avoid it, or put the script in a file.",
-    "directory": "`cd` to a relative path fails when the working directory is not the expected one, "
-    "as after an earlier `cd`. Use absolute paths.",
-    "folder": "`{subject}` is a directory, so `cat` fails on it. List the files inside instead.",
-    "ignored": "`{subject}` is ignored by git, so `git add` fails on it. Leave it out of commits.",
-    "protected": "Pushing straight to a protected branch is rejected here. Push a new branch and open a pull request.",
-    "unmanaged": "`pip install` fails with “externally-managed-environment”. Use a virtual environment.",
-}
-_OF_THE_MACHINE = (*SHELL_QUIRKS, "directory", "program", "option", "unmanaged")
-# An error that states a rule, and so helps with no remedy: "direct deploys are not allowed".
+MIN_SESSIONS = 2
+_OF_THE_MACHINE = {name for name, cause in CAUSES.items() if cause.of_the_machine}
+# An error that states a rule, and so is worth telling even without a remedy: "direct deploys are not allowed".
 _STATES_A_RULE = re.compile(
     r"not (allowed|permitted|supported|installed)|required|requires|must|deprecated|your own", re.I
 )
@@ -33,56 +19,81 @@ _STATES_A_RULE = re.compile(
 
 def pitfall_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -> list[Draft]:
     """Returns a project's pitfalls, best first. `elsewhere` holds the failures of its owner's other projects."""
-    others = _by_key(seen for seen in (elsewhere if here else ()) if seen.detail.get("cause") in _OF_THE_MACHINE)
+    if not here:
+        return []
+    others = _by_key(failure for failure in elsewhere if failure.detail["cause"] in _OF_THE_MACHINE)
     by_lesson: dict[tuple[str, str], list[Observation]] = defaultdict(list)
-    for key, members in _by_key(here).items():
-        together = sorted([*members, *others[key]], key=lambda seen: seen.timestamp)
-        projects = {seen.project_id for seen in together}
-        remedies = {_remedy([seen for seen in together if seen.project_id == one]) for one in projects}
-        # A program that each project reaches in its own way is each project's pitfall.
-        if members[0].detail["cause"] != "program" or len(remedies - {""}) < 2:
-            members = together
-        # Two errors of one command that have one remedy have one cause.
-        command, other, _ = key.partition(": ")
-        by_lesson[command, (other and _remedy(members)) or key] += members
-    found = (_draft(sorted(members, key=lambda seen: seen.timestamp)) for members in by_lesson.values())
-    return sorted(filter(None, found), key=lambda draft: -draft.score)
+    for key, own in _by_key(here).items():
+        together = _oldest_first([*own, *others[key]])
+        failures = own if _differs_by_project(together) else together
+        # Two errors of one command that have one remedy have one cause. Their keys are "COMMAND: ERROR".
+        command, has_error, _ = key.partition(": ")
+        remedy = _remedy(failures) if has_error else ""
+        by_lesson[command, remedy or key] += failures
+    drafts = (_draft(_oldest_first(failures)) for failures in by_lesson.values())
+    return sorted(filter(None, drafts), key=lambda draft: -draft.score)
 
 
 def _by_key(failures: Iterable[Observation]) -> dict[str, list[Observation]]:
     found = defaultdict(list)
-    for seen in failures:
-        if "cause" in seen.detail:  # else an earlier release stored it, and its session is about to be read again
-            found[seen.key].append(seen)
+    for failure in failures:
+        found[failure.key].append(failure)
     return found
 
 
-def _draft(members: Sequence[Observation]) -> Draft | None:
-    remedy, sessions = _remedy(members), _sessions(members)
-    shown = [seen for seen in members if seen.detail.get("remedy") == remedy] or members
-    wordings = Counter((seen.detail["command"], seen.detail["error"]) for seen in shown)
-    example = max(reversed(shown), key=lambda seen: wordings[seen.detail["command"], seen.detail["error"]])
-    cause, command, error = (example.detail[name] for name in ("cause", "command", "error"))
-    if sessions < 2 or (cause == "other" and not remedy and not _STATES_A_RULE.search(error)):
+def _differs_by_project(failures: Sequence[Observation]) -> bool:
+    """Returns whether the failures are of a missing program that projects reach in different ways."""
+    projects = {one.project_id for one in failures}
+    remedies = {_remedy([one for one in failures if one.project_id == project]) for project in projects}
+    return failures[0].detail["cause"] == "program" and len(remedies - {""}) > 1
+
+
+def _draft(failures: Sequence[Observation]) -> Draft | None:
+    remedy = _remedy(failures)
+    sessions = count_sessions(failures)
+    typical = _typical([one for one in failures if remedy and one.detail["remedy"] == remedy] or failures)
+    cause, command, error = (typical.detail[name] for name in ("cause", "command", "error"))
+    if sessions < MIN_SESSIONS or (cause == "other" and not remedy and not _STATES_A_RULE.search(error)):
         return None
-    as_in = f", as in `{shown_by}`" if remedy and (shown_by := example.detail.get("example")) else ""
-    text = f"`{command}` fails with “{error}”{remedy and '; '}{remedy}{as_in}."
-    if cause in _ADVICE:
-        text, command = _ADVICE[cause].format(subject=example.detail["subject"]), ""
-    score = (1 + log(sessions)) * (0.8 if remedy or cause in _ADVICE else 0.4)
-    everywhere = cause in SHELL_QUIRKS or len({seen.project_id for seen in members}) > 1
-    return Draft(members, PITFALL, text, score, everywhere=everywhere, key=example.key, command=command[:500])
+    advice = CAUSES[cause].advice if cause in CAUSES else ""
+    if advice:
+        text = advice.format(subject=typical.detail["subject"])
+    elif remedy:
+        example = typical.detail["example"]
+        as_in = f", as in `{example}`" if example else ""
+        text = f"`{command}` fails with “{error}”; {remedy}{as_in}."
+    else:
+        text = f"`{command}` fails with “{error}”."
+    return Draft(
+        failures,
+        PITFALL,
+        text,
+        score=(1 + log(sessions)) * (0.8 if remedy or advice else 0.4),
+        everywhere=cause in SHELL_QUIRKS or len({one.project_id for one in failures}) > 1,
+        key=typical.key,
+        command="" if advice else command[:500],
+    )
 
 
-def _remedy(members: Sequence[Observation]) -> str:
+def _typical(failures: Sequence[Observation]) -> Observation:
+    """Returns the latest failure with the most common command and error."""
+    counts = Counter((one.detail["command"], one.detail["error"]) for one in failures)
+    return max(reversed(failures), key=lambda one: counts[one.detail["command"], one.detail["error"]])
+
+
+def _remedy(failures: Sequence[Observation]) -> str:
     """Returns what worked in most sessions. Unless it changes what the error names, it must have worked in two."""
-    worked = defaultdict(list)
-    for seen in reversed(members):
-        if remedy := seen.detail.get("remedy"):
-            worked[remedy].append(seen)
-    trusted = [text for text, some in worked.items() if _sessions(some) > 1 or any(one.detail["fits"] for one in some)]
-    return max(trusted, key=lambda text: _sessions(worked[text]), default="")
+    fixed_by = defaultdict(list)
+    for failure in reversed(failures):
+        if remedy := failure.detail["remedy"]:
+            fixed_by[remedy].append(failure)
+    trusted = [
+        remedy
+        for remedy, fixed in fixed_by.items()
+        if count_sessions(fixed) > 1 or any(one.detail["fits_the_error"] for one in fixed)
+    ]
+    return max(trusted, key=lambda remedy: count_sessions(fixed_by[remedy]), default="")
 
 
-def _sessions(members: Iterable[Observation]) -> int:
-    return len({seen.session_id for seen in members})
+def _oldest_first(failures: Iterable[Observation]) -> list[Observation]:
+    return sorted(failures, key=lambda one: one.timestamp)

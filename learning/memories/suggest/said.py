@@ -1,119 +1,139 @@
-"""Suggestions from what the person said, found without an LLM: grouped, judged, and then worded."""
+"""Suggestions from what the person said, found without a model: rules stated outright, and habits.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+A habit is an order that three sessions give. Either kind is suggested in the words of one clause.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import log
 
-from learning.memories.observations import CORRECTION, DECISION, PREFERENCE, Observation
-from learning.memories.suggest import judge
+from learning.memories.observations import CORRECTION, PREFERENCE, Observation, count_sessions
 from learning.memories.suggest.draft import Draft
-from learning.memories.suggest.group import Statements, count_sessions, supports
-from learning.memories.suggest.judge import HABIT
-from learning.text.similarity import same_meaning
+from learning.memories.suggest.restating import adds_nothing, asks_for_all_of
+from learning.models.memories import Form
+from learning.text.similarity import SimilarityIndex
+from learning.text.words import terms_of
 
-PRACTICE_CHANCE = 0.7  # for its rank among the statements
+HABIT_SESSIONS = 3
+PROJECTS_FOR_EVERYWHERE = 3  # that have a habit; a rule stated outright needs two
+RULE_SCORE = 1.6
+HABIT_SCORE = 1.0
 FRUSTRATED = 0.5
+_POLITE_ORDER = re.compile(r"(can|could|would|will) (you|we) (?!not\b)", re.I)  # "can you open a draft PR?"
+_ERRAND = re.compile(  # "fix the login" is one job, however often it is asked for
+    r"(let['’]?s )?(take a |have a |double.)?"
+    r"(add|address|check|compare|consider|drop|explain|find|fix|help|implement|list|look|review|show|start|tell|try)\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
-class Candidate:
-    source: Observation  # whose words would be suggested
+class Group:
+    """The clauses that ask for one thing."""
+
+    wording: Observation  # whose words are suggested
     members: list[Observation]
-    chance: float
+
+
+class Requests:
+    """The clauses that ask for something, to look up by what they ask for."""
+
+    def __init__(self, clauses: Iterable[Observation] = ()) -> None:
+        self._index = SimilarityIndex[Observation]()
+        for clause in clauses:
+            self.add(clause)
+
+    def add(self, clause: Observation) -> None:
+        if clause.form in (Form.RULE, Form.ORDER) or _POLITE_ORDER.match(clause.text):
+            self._index.add(clause.text, clause.vector, clause)
+
+    def like(self, order: Observation) -> list[Observation]:
+        """Returns the clauses that ask for all that `order` does."""
+        near = self._index.near(order.text, order.vector)
+        return [clause for clause, _ in near if asks_for_all_of(clause.text, order.text)]
 
 
 def said_drafts(here: Sequence[Observation], elsewhere: Iterable[Observation]) -> list[Draft]:
-    """Best first. `here` are one project's observations, and `elsewhere` those of its owner's other projects."""
-    worthy = [one for one in candidates(here) if _is_worthy(one)]
-    others = Statements(elsewhere if worthy else ())
-    own_words = [_widened(_in_own_words(one), one.source, others) for one in _each_once(worthy)]
-    return sorted(_with_practices(own_words, here), key=lambda draft: -draft.score)
+    """Returns a project's rules and habits, best first. `elsewhere` holds the clauses of its owner's other projects."""
+    groups = _distinct(_groups(here))
+    other_projects = Requests(elsewhere if groups else ())
+    drafts = [_widened(_draft(group), group.wording, other_projects) for group in groups]
+    return sorted(drafts, key=lambda draft: -draft.score)
 
 
-def candidates(here: Sequence[Observation]) -> Iterator[Candidate]:
-    """Each wording that could be suggested, with its evidence."""
-    sessions = len({one.session_id for one in here})
-    wordings = {one.text: one for one in sorted(here, key=lambda one: one.outright) if one.weight}.values()
-    sources = {one: needed for one in wordings if (needed := judge.sessions_needed(one)) and needed <= sessions}
-    statements = Statements(here if sources else ())
-    for source, needed in sources.items():
-        members = list({source, *statements.supporting(source)})
-        if count_sessions(members) >= needed:
-            yield Candidate(source, members, judge.chance(source, members))
+def may_be_a_habit(clause: Observation) -> bool:
+    """Returns whether the clause is an order that is neither an errand nor as routine as "commit and push"."""
+    return clause.form == Form.ORDER and not _ERRAND.match(clause.text) and bool(terms_of(clause.text).distinctive)
 
 
-def _is_worthy(one: Candidate) -> bool:
-    is_practice = bool(one.source.practices) and count_sessions(one.members) >= HABIT
-    return one.source.outright or is_practice or one.chance >= judge.MIN_CHANCE
+def as_sentence(clause: str) -> str:
+    """Returns the clause with a capital and a full stop. No word changes."""
+    if re.match(r"[a-z']+\b(?![./_-]\w)", clause):  # a plain word, and not "package.json"
+        clause = clause[0].upper() + clause[1:]
+    return clause if clause.endswith((".", "!", "?", "。", "！", "？")) else f"{clause}."
 
 
-def _each_once(found: list[Candidate]) -> list[Candidate]:
-    """Of those that say the same, the likeliest. An outright rule goes before any other wording."""
-    kept: list[Candidate] = []
-    for one in sorted(found, key=lambda one: (one.source.outright, one.chance), reverse=True):
-        if not any(_restates(one, better) for better in kept):
-            kept.append(one)
+def _groups(clauses: Sequence[Observation]) -> list[Group]:
+    """Returns a group for each wording of a rule or a habit: rules first, and then the best supported."""
+    wordings = {one.text: one for one in clauses if one.form == Form.RULE or may_be_a_habit(one)}
+    requests = Requests(clauses if wordings else ())
+    groups = [Group(wording, _members(wording, requests)) for wording in wordings.values()]
+    times_typed = Counter(one.text.casefold() for one in clauses)
+
+    def rank(group: Group) -> tuple[bool, int, int]:
+        wording = group.wording
+        return wording.form == Form.RULE, count_sessions(group.members), times_typed[wording.text.casefold()]
+
+    kept = [one for one in groups if one.wording.form == Form.RULE or count_sessions(one.members) >= HABIT_SESSIONS]
+    return sorted(kept, key=rank, reverse=True)
+
+
+def _members(wording: Observation, requests: Requests) -> list[Observation]:
+    """Returns the evidence for a wording. A rule that asks for more than the wording does is one of its own."""
+    alike = [one for one in requests.like(wording) if one.form != Form.RULE or adds_nothing(one.text, wording.text)]
+    return _oldest_first({wording, *alike})
+
+
+def _distinct(groups: list[Group]) -> list[Group]:
+    """Returns `groups` without those that repeat an earlier one."""
+    kept: list[Group] = []
+    for group in groups:
+        if not any(_repeats(group, earlier) for earlier in kept):
+            kept.append(group)
     return kept
 
 
-def _restates(one: Candidate, better: Candidate) -> bool:
-    if one.source in better.members or better.source in one.members:
-        return True
-    return same_meaning(one.source.text, better.source.text, (one.source.vector, better.source.vector))
+def _repeats(group: Group, earlier: Group) -> bool:
+    if group.wording.form == Form.RULE:
+        return group.wording in earlier.members
+    return not set(group.members).isdisjoint(earlier.members) or adds_nothing(group.wording.text, earlier.wording.text)
 
 
-def _in_own_words(one: Candidate) -> Draft:
-    draft = _draft(one.members, one.source.text, one.chance, outright=one.source.outright)
-    return replace(draft, kind=DECISION) if all(member.kind == DECISION for member in one.members) else draft
+def _draft(group: Group) -> Draft:
+    is_rule = group.wording.form == Form.RULE
+    sessions = count_sessions(group.members)
+    corrects = 2 * count_sessions(one for one in group.members if one.kind == CORRECTION) >= sessions
+    frustrated = any(one.frustration >= FRUSTRATED for one in group.members)
+    return Draft(
+        group.members,
+        CORRECTION if corrects else PREFERENCE,
+        as_sentence(group.wording.text),
+        score=(RULE_SCORE if is_rule else HABIT_SCORE) + log(sessions) / 2,
+        top_tier=sessions >= HABIT_SESSIONS or (corrects and (sessions > 1 or frustrated)),
+        outright=is_rule,
+    )
 
 
-def _widened(draft: Draft, source: Observation, others: Statements) -> Draft:
-    """`draft` for every project, if three have its words, or two have them as an outright rule."""
-    alike = [one for one in others.supporting(source) if supports(source, one)]
-    stated = source.outright and any(one.outright for one in alike)
-    if not stated and len({one.project_id for one in alike}) + 1 < HABIT:
+def _widened(draft: Draft, wording: Observation, other_projects: Requests) -> Draft:
+    """Returns `draft` for every project, if enough other projects have the same words."""
+    alike = [one for one in other_projects.like(wording) if asks_for_all_of(wording.text, one.text)]
+    stated_twice = draft.outright and any(one.form == Form.RULE for one in alike)
+    if not stated_twice and 1 + len({one.project_id for one in alike}) < PROJECTS_FOR_EVERYWHERE:
         return draft
     return replace(draft, members=_oldest_first([*draft.members, *alike]), everywhere=True)
 
 
-def _with_practices(own_words: list[Draft], here: Sequence[Observation]) -> list[Draft]:
-    """`own_words`, and the practices that recur. Where both say the same, the better wording stays."""
-    drafts = list(own_words)
-    for line, members in practices(here).items():
-        same = [draft for draft in drafts if any(one.text == draft.text for one in members)]
-        usual = any(2 * sum(one.text == draft.text for one in members) > len(members) for draft in same)
-        if not usual and not any(draft.outright for draft in same):
-            drafts = [*(draft for draft in drafts if draft not in same), _draft(members, line, PRACTICE_CHANCE)]
-    return drafts
-
-
-def practices(here: Sequence[Observation]) -> dict[str, list[Observation]]:
-    """The line of each practice that was asked for three times, in more than one session, with those requests."""
-    asked = defaultdict(list)
-    lines: dict[str, str] = {}  # as first spelled: TODO.md and todo.md are one file
-    for one in here:
-        for line in one.practices:
-            asked[lines.setdefault(line.lower(), line)].append(one)
-    return {
-        line: members
-        for line, members in asked.items()
-        if count_sessions(members) > 1 and len({one.prompt or one.uuid for one in members}) >= HABIT
-    }
-
-
-def _draft(members: Sequence[Observation], text: str, chance: float, outright: bool = False) -> Draft:
-    sessions, frustration = count_sessions(members), max(one.frustration for one in members)
-    corrects = 2 * count_sessions([one for one in members if one.kind == CORRECTION]) >= sessions
-    return Draft(
-        _oldest_first(members),
-        CORRECTION if corrects else PREFERENCE,
-        text,
-        score=2 * chance + log(sessions) / 2,
-        top_tier=sessions >= HABIT or (corrects and (sessions > 1 or frustration >= FRUSTRATED)),
-        outright=outright,
-    )
-
-
-def _oldest_first(members: Sequence[Observation]) -> list[Observation]:
-    return sorted(members, key=lambda one: (one.timestamp, one.text))
+def _oldest_first(clauses: Iterable[Observation]) -> list[Observation]:
+    return sorted(clauses, key=lambda one: (one.timestamp, one.text))

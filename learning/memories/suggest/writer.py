@@ -1,7 +1,7 @@
 """Storing a project's drafts as its suggestions. Learning writes suggestions nowhere else."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -16,81 +16,88 @@ from learning.memories.instruction_files import agents_memory
 from learning.memories.observations import DECISION, PITFALL, as_evidence
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.known import MemoryIndex, precedence
+from learning.memories.suggest.restating import names_something_else
 from learning.models.memories import Evidence, Memory
-from learning.text.similarity import SAME, share_of_words
+from learning.text.similarity import share_of_words
 from learning.text.words import terms_of
 from sessions_app.models import Project
 
-NEAR_COPY = 0.8  # whoever made two drafts has compared them already, so it takes more to join those
-SAME_QUOTE = 0.7  # of the words of the shorter
+NEAR_COPY = 0.8  # the likeness that joins two drafts from one source, which has compared them already
+SAME_QUOTE = 0.7  # the share of the shorter quote's words that the other must have
 
 
-def write_suggestions(project: Project, drafts: Iterable[Draft], read: Collection[str]) -> None:
-    """Make `drafts` the project's suggestions, and take back those that no draft stands behind any more.
+def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
+    """Makes `drafts` the project's suggestions, and deletes the suggestions that no draft stands behind any more.
 
     A draft that says what another memory does only adds to that one's evidence, so nothing that a person has
     touched changes, and nothing dismissed comes back. Of two drafts that say the same, the first is kept.
-    `read` holds the uuids of the turns that the reader has read.
     """
     memories = Memory.objects.in_scope(project.owner_id, project).in_bulk()
     citations = _Citations(memories, Evidence.objects.filter(session__project=project))
-    ours = {
-        pk: memory for pk, memory in memories.items() if _is_ours(memory, project, citations.turns.get(pk, set()), read)
-    }
-    others, written = MemoryIndex(one for pk, one in memories.items() if pk not in ours), MemoryIndex([])
-    noted = agents_memory(project)  # what it holds is suggested only if it had to be said again
+    rewritable = {pk: memory for pk, memory in memories.items() if _may_rewrite(project, memory, citations)}
+    fixed = MemoryIndex(memory for pk, memory in memories.items() if pk not in rewritable)
+    written = MemoryIndex([])
+    agents_notes = agents_memory(project)  # what they hold is suggested only if it had to be said again
     for draft in drafts:
         citing = citations.of(draft)
-        same = [memories.get(draft.repeats), *citing, others.saying(draft.text, draft.key), _twin(draft, written)]
-        same.append(_dismissed_elsewhere(project, draft))
-        if known := next((memory for memory in same if memory and memory.pk not in (*ours, draft.overturns)), None):
-            _add_evidence(known, draft)
-        elif len({member.session_id for member in draft.members}) > 1 or not noted.stating(draft.text):
-            previous = next((memory for memory in citing if memory.pk in ours), None)
-            written.add(_write(project, draft, previous and ours.pop(previous.pk)))
-            citations.forget(previous)
-    for memory in ours.values():
-        _take_back(memory)
+        same = [
+            memories.get(draft.repeats),
+            *citing,
+            fixed.saying(draft),
+            _twin(draft, written),
+            _dismissed_elsewhere(project, draft),
+        ]
+        known = [memory for memory in same if memory and memory.pk not in (*rewritable, draft.overturns)]
+        if known:
+            _add_evidence(known[0], draft)
+        elif len({member.session_id for member in draft.members}) > 1 or not agents_notes.stating(draft.text):
+            previous = next((memory for memory in citing if memory.pk in rewritable), None)
+            if previous:
+                del rewritable[previous.pk]
+                citations.memory_ids.remove(previous.pk)
+            written.add(_write(project, draft, previous))
+    for memory in rewritable.values():
+        _delete_unsupported(memory)
 
 
 class _Citations:
-    """Which memories cite which turns. One turn can hold several, so the words must match too."""
+    """Which memories cite which turns. One turn can support several memories, so the words must match too."""
 
     def __init__(self, memories: dict[int, Memory], evidence: QuerySet[Evidence]) -> None:
-        self.turns: dict[int, set[str]] = defaultdict(set)  # by memory
+        self.memory_ids: set[int] = set()
         self._by_turn: dict[str, list[tuple[Memory, str]]] = defaultdict(list)
         for pk, uuid, quote in evidence.values_list("memory", "uuid", "quote"):
             if pk in memories:
-                self.turns[pk].add(uuid)
+                self.memory_ids.add(pk)
                 self._by_turn[uuid].append((memories[pk], quote))
 
     def of(self, draft: Draft) -> list[Memory]:
+        """Returns the memories that cite any of the draft's evidence. One with the draft's own text comes first."""
         found = {
             memory
             for member in draft.members
             for memory, quote in self._by_turn.get(member.uuid, ())
-            if memory.pk in self.turns
-            if draft.kind == PITFALL or share_of_words(terms_of(quote), terms_of(member.text)) > SAME_QUOTE
+            if memory.pk in self.memory_ids
+            if draft.kind == PITFALL or _is_same_quote(quote, member.text)
         }
         return sorted(found, key=lambda memory: (memory.text != draft.text, precedence(memory)))
 
-    def forget(self, memory: Memory | None) -> None:
-        self.turns.pop(memory.pk if memory else 0, None)
+
+def _is_same_quote(one: str, other: str) -> bool:
+    return share_of_words(terms_of(one), terms_of(other)) > SAME_QUOTE and not names_something_else(one, other)
 
 
-def _is_ours(memory: Memory, project: Project, cited_here: set[str], read: Collection[str]) -> bool:
-    """Whether this project's pass may reword the memory or take it back."""
+def _may_rewrite(project: Project, memory: Memory, citations: _Citations) -> bool:
+    """Returns whether this project's pass may reword the memory or delete it."""
     if not memory.derived:
         return False
-    if memory.origin == Memory.Origin.LLM and not memory.drafted_in_id:  # bought before there was a reader
-        return any(uuid in read for uuid in cited_here)
     if memory.project_id or memory.drafted_in_id:
         return project.pk == (memory.project_id or memory.drafted_in_id)
-    return bool(cited_here)
+    return memory.pk in citations.memory_ids  # for everywhere, and the project that worded it is gone
 
 
 def _dismissed_elsewhere(project: Project, draft: Draft) -> Memory | None:
-    """The same pitfall as another project's, if it was dismissed there and would now be offered for all."""
+    """Returns the pitfall that was dismissed in another project, if the draft would offer it again for everywhere."""
     if not (draft.key and draft.everywhere):
         return None
     dismissed = Memory.objects.filter(owner=project.owner_id, kind=PITFALL, status=Memory.Status.DISMISSED)
@@ -98,10 +105,10 @@ def _dismissed_elsewhere(project: Project, draft: Draft) -> Memory | None:
 
 
 def _twin(draft: Draft, written: MemoryIndex) -> Memory | None:
-    near = written.saying(draft.text, draft.key, SAME)
-    if near and (near.origin == Memory.Origin.LLM) == draft.by_llm:
-        return written.saying(draft.text, draft.key, NEAR_COPY)
-    return near
+    """Returns the suggestion, among those written in this pass, that says the same as the draft."""
+    twin = written.saying(draft)
+    has_same_source = twin and (twin.origin == Memory.Origin.LLM) == draft.by_llm
+    return written.saying(draft, NEAR_COPY) if has_same_source else twin
 
 
 def _add_evidence(memory: Memory, draft: Draft) -> None:
@@ -109,7 +116,7 @@ def _add_evidence(memory: Memory, draft: Draft) -> None:
         "score": Greatest(F("score"), float(draft.score)),
         "peak_frustration": Greatest(F("peak_frustration"), max(member.frustration for member in draft.members)),
     }
-    # An earlier release named a pitfall's cause differently, and failures are matched to it by that name.
+    # A pitfall's key is derived from its failures, so it follows them when the naming of causes changes.
     cause = {"key": draft.key} if draft.key and memory.key else {}
     with transaction.atomic():
         if Memory.objects.filter(id=memory.pk).update(**raised, **cause):
@@ -124,7 +131,7 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
         "origin": Memory.Origin.LLM if draft.by_llm else Memory.Origin.LEARNED,
         "tier": Memory.Tier.ANCHORS if draft.top_tier else Memory.Tier.LONGTERM,
         "peak_frustration": max(member.frustration for member in draft.members),
-    } | {name: getattr(draft, name) for name in ("kind", "text", "score", "outright", "key", "command", "branch")}
+    } | {name: getattr(draft, name) for name in ("kind", "text", "score", "outright", "key", "command")}
     with transaction.atomic():
         # Read again, since a person may have reviewed it while the drafts were made.
         memory = previous and Memory.objects.select_for_update().filter(id=previous.pk).first()
@@ -143,19 +150,20 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
         propose_guard(memory, Description.from_dict(draft.guard))
     elif reworded and draft.kind != DECISION:
         propose_guard(memory)
-    if widened:  # their own suggestions of it are now said twice
+    if widened:  # the other projects' own suggestions of it must go
         queue.request("memories", _other_projects(memory), now=True)
     return memory
 
 
-def _take_back(memory: Memory) -> None:
+def _delete_unsupported(memory: Memory) -> None:
     untouched = Memory.objects.untouched().filter(id=memory.pk).exclude(guard__proposed=False)
     others = _other_projects(memory)
     withdraw(memory)
-    if untouched.delete()[0]:  # they may each still have enough to suggest it for themselves
+    if untouched.delete()[0]:  # each other project may still have enough evidence of its own
         queue.request("memories", others, now=True)
 
 
 def _other_projects(memory: Memory) -> list[Project]:
+    """Returns the projects that a memory for everywhere cites, besides the one that worded it."""
     cited = Project.objects.filter(id__in=memory.evidence.values("session__project"))
     return [] if memory.project_id else [project for project in cited if project.pk != memory.drafted_in_id]

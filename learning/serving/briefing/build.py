@@ -17,15 +17,18 @@ from learning.serving.briefing.history import drop_settled_facts, load_work
 from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
-from learning.serving.briefing.suggestions import decisions_on, recent_suggestions, said_outright, well_supported
+from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
 from learning.serving.rules import Rules, Told, citation, fit_rules, told_of
 from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
-from learning.text.formatting import counted, day, listed, one_line
+from learning.text.formatting import counted, listed, one_line
 from sessions_app.models import Project, User
 from sessions_app.transcripts import tokens
 
-SAID_TOKENS = 250  # for what was stated outright and waits for approval
+STATED_HEADING = "Said by the user, not yet approved:"
+STATED_TOKENS = 250
+PITFALLS_HEADING = "Recurring failures, not yet reviewed by the user:"
+MAX_PITFALLS = 3
 CAPTURE = "When the user states a lasting rule, or takes one back, call the toldonce MCP tool `remember`."
 AHEAD = timedelta(days=1)  # work may have been dated by another clock, or by this one before it was set back
 MAX_UNITS = 8400  # with the fence, under 9,000: Claude Code cuts a hook's text at 10,000
@@ -79,19 +82,17 @@ def build_briefing(
 
 
 def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: int) -> list[Item]:
-    """What was said outright has room of its own, since a short briefing after a short break must hold it too."""
-    written, recent = Written((start.instructions or {}) | start.own_memory), recent_suggestions(user, project)
-    said = [
-        Item("Said by the user, not yet approved:", _quoted(memory), Rank.TASK, memory.pk)
-        for memory in said_outright(recent)
-        if not written.stating(memory.text)
+    """Returns the notes that fit. Stated rules have room of their own, so that even a short briefing holds them."""
+    written = Written((start.instructions or {}) | start.own_memory)
+    stated = [
+        Item(STATED_HEADING, f'"{one_line(rule.quote, 300)}" {citation(rule.memory)}', Rank.TASK, rule.memory.pk)
+        for rule in stated_rules(user, project, start.now)
+        if not written.stating(rule.memory.text)
     ]
-    kept = layout.fit(said, SAID_TOKENS, units)
-    gap = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
-    budget = next(most for minutes, most in settings.BRIEFING_DEPTH if gap < minutes)
-    learned = _learned(recent, project, notes, start, written, deepest=budget == settings.BRIEFING_DEPTH[-1][1])
-    quoted = {item.memory_id for item in kept}
-    items = [*notes.items, *(item for item in learned if item.memory_id not in quoted)]
+    kept = layout.fit(stated, STATED_TOKENS, units)
+    minutes_away = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
+    budget = next(most_tokens for minutes, most_tokens in settings.BRIEFING_DEPTH if minutes_away < minutes)
+    items = [*notes.items, *_learned(user, project, notes, start, written)]
     return kept + layout.fit(items, budget, units - layout.utf16_units(layout.render(kept)))
 
 
@@ -105,23 +106,15 @@ def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
     return choose_notes(drop_settled_facts(works, start.git), start), len(sessions)
 
 
-def _learned(
-    recent: list[Memory], project: Project, notes: Notes, start: Start, written: Written, deepest: bool
-) -> Iterator[Item]:
-    branch = start.branch if start.branch is not None else notes.lead.branch if notes.lead else ""
-    suggestions, decisions = well_supported(recent, branch), decisions_on(recent, branch)
-    for memory in [memory for memory in suggestions if not written.stating(memory.text)][:3]:
-        yield Item("Recurring, not yet approved by the user:", _quoted(memory), Rank.USEFUL, memory.pk)
-    if deepest:
-        for memory in [memory for memory in decisions if not written.stating(memory.text)][:2]:
-            when = f"{day(memory.last_seen_at, start.now)}: " if memory.last_seen_at else ""
-            yield Item("Decisions:", when + _quoted(memory), Rank.DECISIONS, memory.pk)
-    if notes.lead and (files := likely_files(project, branch)):
-        yield Item("Files likely to be needed:", listed(files[:5], 5), Rank.LIKELY_FILES)
-
-
-def _quoted(memory: Memory) -> str:
-    return f'"{one_line(memory.text, 300)}" {citation(memory)}'
+def _learned(user: User, project: Project, notes: Notes, start: Start, written: Written) -> Iterator[Item]:
+    """Yields the pitfalls that recur, and the files that the session is likely to need."""
+    pitfalls = [one for one in recurring_pitfalls(user, project, start.now) if not written.stating(one.text)]
+    for pitfall in pitfalls[:MAX_PITFALLS]:
+        yield Item(PITFALLS_HEADING, f"{one_line(pitfall.text, 300)} {citation(pitfall)}", Rank.USEFUL, pitfall.pk)
+    if notes.lead:
+        branch = notes.lead.branch if start.branch is None else start.branch
+        if files := likely_files(project, branch):
+            yield Item("Files likely to be needed:", listed(files[:5], 5), Rank.LIKELY_FILES)
 
 
 def _notice(notes: Notes | None, rules: Rules, waiting: int, review_with: str) -> str:

@@ -11,7 +11,6 @@ from learning.memories.extract import observing
 from learning.memories.extract import stage as extract_stage
 from learning.memories.suggest import stage
 from learning.models.memories import Memory
-from learning.serving.briefing.suggestions import recent_suggestions, well_supported
 from sessions_app.common.errors import UserError
 from tests.learning.memories.conftest import said, texts
 
@@ -30,17 +29,42 @@ def habit(keep, either_way):
     return Memory.objects.get()
 
 
-def test_a_repeated_clause_is_suggested_and_a_routine_order_is_not(habit, user):
+def test_a_repeated_clause_is_suggested_and_a_routine_order_is_not(habit):
     assert (habit.text, habit.status, habit.tier, habit.session_count) == (HABIT, "suggested", "anchors", 3)
     assert habit.first_seen_at < habit.last_seen_at
-    assert well_supported(recent_suggestions(user, habit.project), "main") == [habit]
+    assert {one.quote for one in habit.evidence.all()} == {"write atomic commits", "can you write atomic commits?"}
 
 
-def test_a_habit_not_seen_in_the_last_30_days_of_work_leaves_the_briefing(keep, user):
-    old = keep(*(said(HABIT, days_ago=days) for days in (50, 51, 52)))
-    assert len(well_supported(recent_suggestions(user, old[0].project), "main")) == 1
-    keep(said())
-    assert well_supported(recent_suggestions(user, old[0].project), "main") == []
+@pytest.mark.parametrize("known", ["active", "dismissed"])
+def test_a_new_rule_is_not_absorbed_by_one_with_another_object(keep, user, either_way, known):
+    (session,) = keep(said())
+    old = curation.remember(user, session.project, "Run the tests before committing.")
+    Memory.objects.update(status=known)
+    keep(said("from now on, always run the typecheck before committing", "run the linter before committing"))
+    assert texts(status="suggested") == ["From now on, always run the typecheck before committing."]
+    assert not old.evidence.exists()
+    keep(said("Always run the tests before committing, it saves a round trip."))
+    assert (len(texts()), old.evidence.count()) == (2, 1)
+
+
+def test_approving_one_rule_of_a_turn_leaves_the_other(keep):
+    keep(said("Always run the tests before committing. Always run mypy before committing."))
+    curation.approve(Memory.objects.get(text__contains="tests"))
+    catch_up(rebuild=True)
+    assert texts(status="suggested") == ["Always run mypy before committing."]
+
+
+@pytest.mark.parametrize(
+    "retraction", ["Forget what I said about indentation.", "ok, scratch that", "I changed my mind about tabs"]
+)
+def test_a_suggestion_that_is_taken_back_goes_until_it_is_said_again(keep, retraction):
+    other = "Never edit the generated client."
+    session = said(other, RULE)
+    keep(session)
+    keep(session.user(retraction).reply())
+    assert texts() == [other]
+    keep(said(RULE, days_ago=1))
+    assert RULE in texts()
 
 
 def test_a_stated_rule_is_suggested_at_once(keep, either_way):
@@ -169,10 +193,3 @@ def test_a_prompt_sent_again_the_same_day_is_not_a_repeat(keep):
     turn = "The rounding is still off for gift cards, so write atomic commits as you fix the cart."
     keep(*(said(turn, days_ago=2) for _ in range(3)))
     assert texts(tier="anchors") == []
-
-
-def test_a_rule_that_is_also_a_decision_is_suggested_once(keep):
-    (session,) = keep(said(rule := "Always use Redis streams instead of cron tables for invoices."))
-    relabel(session, session.events.get(text=rule).uuid, {"decision"})
-    catch_up(rebuild=True)
-    assert texts() == [rule]

@@ -2,7 +2,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
-from learning.models.memories import Memory, Observation
+from learning.models.memories import Memory, StoredObservation
 from sessions_app.models import Project
 from tests.learning.memories.conftest import REFUSED, failed, texts
 
@@ -77,7 +77,7 @@ def test_an_option_of_a_script_is_not_blamed_on_what_runs_it(keep, script):
 
 def test_an_observation_stands_alone(keep):
     keep(failed())
-    assert Observation.objects.get(kind="pitfall").text == (
+    assert StoredObservation.objects.get(kind="pitfall").text == (
         f"`ship release web --direct` failed with “{REFUSED}”; `ship release web --staged` worked."
     )
 
@@ -163,9 +163,9 @@ def test_a_fix_that_arrives_in_a_later_upload_is_found(keep):
         for _ in range(6):
             live.bash("ls")
         keep(live)
-    grown = sorted(map(str, Observation.objects.values_list("uuid", "detail")))
+    grown = sorted(map(str, StoredObservation.objects.values_list("uuid", "detail")))
     catch_up(rebuild=True)
-    assert sorted(map(str, Observation.objects.values_list("uuid", "detail"))) == grown
+    assert sorted(map(str, StoredObservation.objects.values_list("uuid", "detail"))) == grown
 
 
 def test_another_tool_for_the_same_job_is_shown_doing_it(keep):

@@ -41,20 +41,19 @@ def test_the_rules_of_a_pasted_brief_are_not_suggested():
     assert lines("Never rewrite the plan file. " + "Read each section of the plan and report on it. " * 40) == []
 
 
-def test_a_practice_asked_for_in_any_words_gets_its_own_line():
-    turns = "does this need tests?", "add a test so it stays fixed", "can you write some unit tests for the parser"
-    assert lines(*turns) == ["Add or update tests for new behaviour and bug fixes."]
+def test_what_three_sessions_ask_for_is_suggested_in_the_words_of_an_order():
+    turns = "can you write atomic commits?", "write atomic commits", "ok, make atomic commits please"
+    assert lines(*turns)[0] in ("Write atomic commits.", "Make atomic commits.")
     assert lines(*turns[:2]) == []
 
 
-def test_a_practice_keeps_the_name_of_its_file():
-    turns = "update PROGRESS.md", "great, now update progress.md with that", "and update the PROGRESS.md too please"
-    assert lines(*turns) == ["Update PROGRESS.md when you finish a piece of work."]
+@pytest.mark.parametrize("question", ["can we not send receipts by mail?", "can you write atomic commits"])
+def test_a_question_never_becomes_an_order(question):
+    assert lines(*[question] * 4) == []
 
 
-def test_the_persons_own_rule_replaces_the_line_of_its_practice():
-    rule = "Always run ruff before committing."
-    assert lines("run the linter", "lint is failing", rule) == [rule]
+def test_orders_that_differ_in_their_object_are_no_habit():
+    assert lines(*(f"run the {check} before committing" for check in ("tests", "linter", "typecheck"))) == []
 
 
 def test_a_prohibition_is_not_worded_more_widely_than_it_was_said():
@@ -70,6 +69,11 @@ def test_one_rule_in_two_wordings_is_suggested_once():
 
 def test_two_rules_that_differ_in_one_word_are_both_suggested():
     rules = ["Never edit the generated client.", "Never edit the generated schema."]
+    assert sorted(lines(*rules)) == rules
+
+
+def test_a_rule_that_asks_for_more_is_suggested_too():
+    rules = ["Always run the tests and mypy before committing.", "Always run the tests before committing."]
     assert sorted(lines(*rules)) == rules
 
 

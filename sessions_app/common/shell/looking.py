@@ -1,0 +1,39 @@
+"""Which commands only look at things, and so are not the work that a shell line does."""
+
+from __future__ import annotations
+
+from sessions_app.common.shell.words import program
+
+# Programs that look at things, pass text along or steer the shell. They have no subcommands.
+TEXT_TOOLS = frozenset(
+    """
+    cd pushd echo printf export set source . sleep true false test [ exit pwd which command type ls cat head tail wc
+    grep rg find stat file sort uniq cut tr tee sed awk jq diff read lsof ps basename dirname
+    """.split()  # noqa: SIM905
+)
+_LOOKING_SUBCOMMANDS = frozenset(
+    {
+        "status",
+        "log",
+        "diff",
+        "show",
+        "list",
+        "ls",
+        "view",
+        "ps",
+        "info",
+        "rev-parse",
+        "rev-list",
+        "help",
+        "--help",
+        "-h",
+    }
+)
+
+
+def only_looks(words: list[str]) -> bool:
+    """Returns whether a command changes nothing, as far as its first words show: `cat a.py`, `git status`, `npm -h`."""
+    name = program(words[0])
+    if name == "sed":
+        return not any(word.startswith(("-i", "--in-place")) for word in words)
+    return name in TEXT_TOOLS or not _LOOKING_SUBCOMMANDS.isdisjoint(words[1:3])
