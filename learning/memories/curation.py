@@ -17,8 +17,6 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
-from sessions_app.client import briefings
-from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.transcripts.redaction import redact
@@ -193,11 +191,6 @@ def after_forgetting(owner: User) -> None:
             _delete(memory)
         elif memory.text not in quotes:
             _change(memory, text=quotes[0], origin=Origin.LEARNED)
-
-
-def withdraw(memory: Memory) -> None:
-    """Take a memory out of this machine's saved briefings. Other machines do so when a hook next reaches the server."""
-    briefings.drop_memories(local_state(), [memory.pk])
 
 
 def _leave(memory: Memory, status: str) -> None:

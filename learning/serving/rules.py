@@ -22,7 +22,7 @@ Told = dict[int, int]
 
 
 @dataclass
-class Rules:
+class FittedRules:
     """Rules, divided by whether there was room for them, and the text of those that fit."""
 
     sent: list[Memory]
@@ -48,7 +48,7 @@ def active_rules(user: User, project: Project | None) -> list[Memory]:
     return list(Memory.objects.active_for(user, project).select_related("guard"))
 
 
-def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> Rules:
+def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> FittedRules:
     """Returns as many rules as there is room for: anchors first, and in each tier the best supported first."""
     wanted = (rule for rule in rules if not rule.cause_is_gone)
     ordered = sorted(wanted, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
@@ -57,7 +57,7 @@ def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:"
     ids = {item.memory_id for item in kept}
     sent = [rule for rule in ordered if rule.pk in ids]
     left_out = [rule for rule in ordered if rule.pk not in ids]
-    return Rules(sent, left_out, layout.render(kept))
+    return FittedRules(sent, left_out, layout.render(kept))
 
 
 def rules_left_out(user: User, project: Project | None) -> list[Memory]:

@@ -65,7 +65,3 @@ def _load_all(state: State) -> dict[str, SavedBriefing]:
 def _cited_memory(line: str) -> int | None:
     citation = _CITATION.search(line)
     return int(citation[1]) if citation else None
-
-
-def drop_memories(state: State, ids: list[int]) -> None:
-    drop_outdated(state, set(ids), {})

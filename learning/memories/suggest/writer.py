@@ -10,7 +10,6 @@ from django.db.models.functions import Greatest
 from learning.guards.description import Description
 from learning.guards.proposals import propose_guard
 from learning.jobs import queue
-from learning.memories.curation import withdraw
 from learning.memories.evidence import cite
 from learning.memories.instruction_files import agents_memory
 from learning.memories.observations import DECISION, PITFALL, as_evidence
@@ -140,8 +139,6 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
             return memory
         reworded = (memory.text, memory.command) != (draft.text, draft.command)
         widened = draft.everywhere and memory.project_id is not None
-        if reworded and memory.pk:
-            withdraw(memory)
         vars(memory).update(fields)
         memory.save()
         (memory.evidence.all() if reworded else memory.evidence.filter(session__project=project)).delete()
@@ -158,7 +155,6 @@ def _write(project: Project, draft: Draft, previous: Memory | None) -> Memory:
 def _delete_unsupported(memory: Memory) -> None:
     untouched = Memory.objects.untouched().filter(id=memory.pk).exclude(guard__proposed=False)
     others = _other_projects(memory)
-    withdraw(memory)
     if untouched.delete()[0]:  # each other project may still have enough evidence of its own
         queue.request("memories", others, now=True)
 

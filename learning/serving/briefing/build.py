@@ -18,7 +18,7 @@ from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
 from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
-from learning.serving.rules import Rules, Told, citation, fit_rules, told_of
+from learning.serving.rules import FittedRules, Told, citation, fit_rules, told_of
 from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, listed, one_line
@@ -117,7 +117,7 @@ def _learned(user: User, project: Project, notes: Notes, start: Start, written: 
             yield Item("Files likely to be needed:", listed(files[:5], 5), Rank.LIKELY_FILES)
 
 
-def _notice(notes: Notes | None, rules: Rules, waiting: int, review_with: str) -> str:
+def _notice(notes: Notes | None, rules: FittedRules, waiting: int, review_with: str) -> str:
     said = []
     if notes and (lead := notes.lead):
         facts = lead.facts
