@@ -114,7 +114,8 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
                 continue
             place = place_of(about["cwd"])
             place = replace(place, remote=place.remote or about["remote"])
-            if not ignoring.keeps_out(state, about["session"], path, place.cwd, vars(place)):
+            repository = Repository(root=place.root, main=place.main, remote=place.remote, branch="")
+            if not ignoring.keeps_out(state, about["session"], path, place.cwd, repository):
                 origin = Origin(owner, about["session"], place, about["provider"])
                 files.append(_File(path, stamp, origin, begun=_source_name(path) in begun))
     if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
