@@ -1,6 +1,7 @@
 # A team's server. docs/team.md gives the steps.
 x-toldonce: &toldonce
   build: .
+  pull_policy: build  # or `up` would keep the old image after an upgrade
   init: true
   restart: unless-stopped
   env_file: .env

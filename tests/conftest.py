@@ -10,6 +10,7 @@ from learning.encoders import embeddings
 from learning.jobs.catch_up import catch_up
 from sessions_app.accounts.tokens import create_token, local_user
 from sessions_app.ingest.scanner import scan
+from sessions_app.installers.proxies import EXEMPTION_VARIABLES, PROXY_VARIABLES
 from sessions_app.models import Session, User
 from tests.migrated import copy_migrated
 
@@ -45,6 +46,8 @@ def home(tmp_path, monkeypatch, settings):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TOLDONCE_HOME", str(settings.DATA_DIR))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.CLAUDE_DIR))
+    for name in (*PROXY_VARIABLES, *EXEMPTION_VARIABLES, "GEMINI_SANDBOX", "SSH_CONNECTION"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CODEX_HOME", str(settings.CODEX_DIR))
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)

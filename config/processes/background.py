@@ -1,6 +1,5 @@
 """Running `serve` apart from the terminal, where there is no service manager to do it."""
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -10,13 +9,17 @@ from django.conf import settings
 
 from config.processes.autostart import environment, log_file
 from config.processes.supervisor import toldonce_command
-from sessions_app.database.locks import is_locked
+from sessions_app.common.errors import UserError
+from sessions_app.database import locks
 
 
 def start() -> subprocess.Popen[bytes]:
-    """Start it. It inherits a lock on the file that holds its process id, so a stale id is never believed."""
-    with _pid_file().open("w") as pid_file, log_file().open("ab") as log:
-        fcntl.flock(pid_file, fcntl.LOCK_EX)
+    """Starts the server. It inherits a lock on the file that holds its process id, so a stale id is never believed."""
+    pid_file = locks.take_lock(_pid_file())
+    if not pid_file:
+        raise UserError("Toldonce is already running in the background. `toldonce autostart --off` stops it.")
+    with pid_file, log_file().open("ab") as log:
+        pid_file.truncate(0)
         server = subprocess.Popen(
             toldonce_command("serve"),
             stdin=subprocess.DEVNULL,
@@ -32,16 +35,15 @@ def start() -> subprocess.Popen[bytes]:
 
 
 def is_running() -> bool:
-    return is_locked(_pid_file())
+    return locks.is_locked(_pid_file())
 
 
 def stop() -> bool:
-    """Stop it and wait for it to end. Returns whether it was running."""
+    """Stops the server and waits for it to end. Returns whether it was running."""
     if not is_running():
         return False
-    with _pid_file().open() as pid_file:
-        os.kill(int(pid_file.read()), signal.SIGTERM)
-        fcntl.flock(pid_file, fcntl.LOCK_EX)
+    os.kill(int(_pid_file().read_text()), signal.SIGTERM)
+    locks.wait_for_lock(_pid_file()).close()
     return True
 
 

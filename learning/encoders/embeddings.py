@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -150,9 +151,14 @@ def normalise(rows: Any) -> Vectors:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), dtype=np.float32)
 
 
+def can_run_locally() -> bool:
+    """Return whether ONNX Runtime is installed. It has no release for an Intel Mac with Python 3.14."""
+    return find_spec("onnxruntime") is not None
+
+
 def fetch_model() -> None:
     """Download the local model. Never called in a request."""
-    if embedder() is None and not _is_folder(settings.EMBEDDING_MODEL):
+    if embedder() is None and can_run_locally() and not _is_folder(settings.EMBEDDING_MODEL):
         from huggingface_hub import hf_hub_download
         from huggingface_hub.utils.tqdm import tqdm
 
@@ -175,7 +181,7 @@ def _find_embedder(name: str, url: str, api_key: str) -> Embedder:
 
         cached = (try_to_load_from_cache(name, file, revision=_REVISIONS.get(name)) for file in _FILES)
         found = [Path(path) for path in cached if isinstance(path, str)]
-    if len(found) < 2 or not all(path.is_file() for path in found):
+    if len(found) < 2 or not all(path.is_file() for path in found) or not can_run_locally():
         raise FileNotFoundError(name)
     return LocalEmbedder(name, *found)
 

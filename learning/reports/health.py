@@ -96,10 +96,10 @@ def _server_problems() -> Iterator[Problem]:
             f"Only {free // MEGABYTE} MB is free on the data folder's disk.", "Make room; uploads wait until then."
         )
     if embeddings.embedder() is None:
-        yield Problem(
-            "There is no embedding model, so learning and search go by words alone.",
-            "Run `toldonce learn` online, or set TOLDONCE_EMBEDDING_MODEL to a folder that holds one.",
-        )
+        remedy = "Run `toldonce learn` online, or set TOLDONCE_EMBEDDING_MODEL to a folder that holds one."
+        if not embeddings.can_run_locally():
+            remedy = "It cannot run on this Python. Install Toldonce on Python 3.13, or set TOLDONCE_EMBEDDING_URL."
+        yield Problem("There is no embedding model, so learning and search go by words alone.", remedy)
 
 
 def _own_problems(user: User) -> Iterator[Problem]:

@@ -17,6 +17,7 @@ from learning.upkeep.cleaning import clean_stored
 from learning.upkeep.clock import clamp_future_dates
 from learning.upkeep.merging import join_unidentified, tidy_projects
 from sessions_app.accounts.tokens import local_user
+from sessions_app.database import copies
 from sessions_app.ingest import scanner
 from sessions_app.models import Heartbeat, User
 
@@ -60,6 +61,7 @@ def prepare_to_learn() -> None:
     """Redacts what older code stored, downloads what is missing, and asks for outdated learning to be redone."""
     from learning.encoders import downloads  # imported late, since an idle worker should not hold NumPy
 
+    copies.clear_away()
     with _if_free(_preparing) as acquired:
         if acquired:
             with _cleaning:

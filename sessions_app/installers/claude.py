@@ -7,9 +7,9 @@ from django.conf import settings
 
 from sessions_app.common import tools
 from sessions_app.common.agents import CLAUDE_CODE
-from sessions_app.installers import slash_commands
+from sessions_app.installers import proxies, slash_commands
 from sessions_app.installers.installer import Installer, Obstacle, hook_group
-from sessions_app.installers.settings_files import Json
+from sessions_app.installers.settings_files import Json, write_json
 
 GUARDED_TOOLS = (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS)
 TOOLS_BY_EVENT = {
@@ -45,6 +45,17 @@ class ClaudeCodeInstaller(Installer):
 
     def command_file(self, name: str) -> Path:
         return self.home / "commands" / f"{name}.md"
+
+    def environment(self) -> dict[str, str]:
+        own = tools.part_of(self.read_hooks_file(), "env")
+        return super().environment() | {name: str(value) for name, value in own.items()}
+
+    def exempt_from_proxy(self, host: str) -> None:
+        """These values replace the shell's, so the hosts that the shell exempts are copied into them."""
+        exemptions = proxies.exemptions_with(host, self.environment(), os.environ)
+        config = self.read_hooks_file()
+        config["env"] = tools.part_of(config, "env") | dict.fromkeys(proxies.EXEMPTION_VARIABLES, exemptions)
+        write_json(self.hooks_file, config)
 
     def obstacle(self) -> Obstacle | None:
         if self.read_hooks_file().get("disableAllHooks"):

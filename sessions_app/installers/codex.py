@@ -5,11 +5,13 @@ import re
 import shutil
 from difflib import SequenceMatcher
 from hashlib import sha256
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from django.conf import settings
+from dotenv import dotenv_values
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
@@ -23,6 +25,12 @@ GUARDED_TOOLS = "Bash|apply_patch"
 # In tokens, which Codex counts as four bytes each. Its default, 2,500, would cut a briefing in Chinese short.
 CONTEXT_LIMIT = 8000
 ONLY_WHEN_TYPED = "policy:\n  allow_implicit_invocation: false\n"
+# For Codex's `.env`, which overrides the shell. Codex fills in the variables at each start.
+PROXY_EXEMPTION = """\
+# Added by `toldonce connect`, so that Codex reaches Toldonce directly and not through a proxy.
+NO_PROXY="HOST,${NO_PROXY},${no_proxy}"
+no_proxy="${NO_PROXY}"
+"""
 HOW_TO_TRUST = "Start `codex` and trust them when it asks, or with /hooks."
 
 
@@ -70,6 +78,14 @@ class CodexInstaller(Installer):
             if state.get("trusted_hash") != _fingerprint(label, group):
                 return Obstacle("Codex will not run Toldonce's hooks until you trust them.", HOW_TO_TRUST)
         return None
+
+    def environment(self) -> dict[str, str]:
+        own = dotenv_values(stream=StringIO(read_text(self.home / ".env")))
+        return super().environment() | {name: value or "" for name, value in own.items()}
+
+    def exempt_from_proxy(self, host: str) -> None:
+        file = self.home / ".env"
+        write_text(file, f"{read_text(file).rstrip()}\n{PROXY_EXEMPTION.replace('HOST', host)}".lstrip())
 
     def mcp_servers(self) -> Json:
         servers = self._config().unwrap().get("mcp_servers", {})

@@ -1,5 +1,6 @@
 """Gemini's settings: `settings.json`, which may hold comments, and `commands/`."""
 
+import os
 from pathlib import Path
 
 from django.conf import settings
@@ -48,4 +49,15 @@ class GeminiInstaller(Installer):
             return Obstacle("Gemini's hooks are all turned off.", "Remove hooksConfig.enabled from its settings.")
         if HOOK_NAME in (options.get("disabled") or ()):
             return Obstacle("Toldonce's hooks are turned off in Gemini.", f"Type /hooks enable {HOOK_NAME} in Gemini.")
+        if self._uses_sandbox():
+            text = "Gemini's sandbox is on, and Toldonce's hooks do not work inside it."
+            return Obstacle(text, "For briefings and guards, turn off tools.sandbox and GEMINI_SANDBOX.")
         return None
+
+    def _uses_sandbox(self) -> bool:
+        if variable := os.environ.get("GEMINI_SANDBOX", "").strip().lower():
+            return variable not in ("0", "false")
+        setting = part_of(self.read_hooks_file(), "tools").get("sandbox")  # true, "docker" or {"enabled": true}
+        if isinstance(setting, dict):
+            return bool(setting.get("enabled"))
+        return bool(setting) and setting not in ("0", "false")

@@ -11,6 +11,7 @@ from pathlib import Path
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client_state import local_state
 from sessions_app.common.agents import COMMAND_PREFIX, name_of
+from sessions_app.installers import proxies
 from sessions_app.installers.settings_files import Json, SettingsFileError, read_json, write_json, write_text
 from sessions_app.installers.slash_commands import is_ours
 
@@ -20,7 +21,7 @@ MCP_NAME = "toldonce"
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Why hooks that are installed will not run, and what the user can do about it."""
+    """Why a part of Toldonce will not work in an agent, and what the user can do about it."""
 
     text: str
     remedy: str
@@ -64,6 +65,25 @@ class Installer(ABC):
     def obstacle(self) -> Obstacle | None:
         """Returns what in the agent's settings keeps our hooks from running, if anything does."""
 
+    def mcp_obstacle(self, url: str) -> Obstacle | None:
+        """Returns why the agent cannot safely use our MCP server at `url`, if it cannot."""
+        is_registered = MCP_NAME in self.mcp_servers()
+        if proxies.proxy_could_read(url, self.environment()):
+            remedy = f"Add {proxies.host_of(url)} to NO_PROXY and no_proxy in your shell, then run `toldonce connect`."
+            if is_registered:
+                return Obstacle(f"{self.name} sends Toldonce's MCP calls, and their token, to your proxy.", remedy)
+            return Obstacle(f"{self.name} was not given Toldonce's MCP server: your proxy would get its token.", remedy)
+        return (
+            None if is_registered else Obstacle(f"{self.name} lacks Toldonce's MCP server.", "Run `toldonce connect`.")
+        )
+
+    def environment(self) -> dict[str, str]:
+        """Returns the environment that the agent would have if it were started from this shell."""
+        return dict(os.environ)
+
+    def exempt_from_proxy(self, host: str) -> None:  # noqa: B027 - not every agent has a setting for it
+        """Adds `host` to NO_PROXY in the agent's settings, if the agent lets its settings override the shell."""
+
     def is_installed(self) -> bool:
         """Returns whether the agent is on this machine, without running it."""
         return self.home.is_dir() or bool(shutil.which(self.provider))
@@ -79,12 +99,18 @@ class Installer(ABC):
         """Raises `SettingsFileError` if a file that we would change cannot be understood."""
         self.read_hooks_file()
         self.mcp_servers()
+        self.environment()
 
     def install(self, url: str, mcp_token: str) -> list[str]:
         """Adds our hooks, MCP server and commands. Returns notes for the user, one line each."""
         self.check_settings()
         self._set_hooks(self.hook_groups())
-        self.set_mcp_server(f"{url}/mcp", {"Authorization": f"Bearer {mcp_token}"})
+        if proxies.proxy_could_read(url, self.environment()):
+            self.exempt_from_proxy(proxies.host_of(url))
+        if not proxies.proxy_could_read(url, self.environment()):
+            self.set_mcp_server(f"{url}/mcp", {"Authorization": f"Bearer {mcp_token}"})
+        elif MCP_NAME in self.mcp_servers():
+            self.remove_mcp_server()
         self.remove_commands()
         notes = [self._add_command(name, text) for name, text in self.commands().items()]
         return [note for note in notes if note]

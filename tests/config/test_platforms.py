@@ -32,14 +32,3 @@ def test_every_direct_dependency_is_pinned_to_a_version_that_the_project_allows(
     for wanted in applying(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dev"]):
         (pin,) = pins[wanted.name]
         assert pin.operator == "==" and pin.version in wanted.specifier, wanted
-
-
-@pytest.mark.parametrize("machine", ["x86_64", "arm64"])
-def test_each_mac_gets_one_onnxruntime_that_the_project_allows(machine):
-    def applying(lines):
-        mac = {"sys_platform": "darwin", "platform_machine": machine}
-        found = [Requirement(line) for line in lines if line.startswith("onnxruntime")]
-        return [one.specifier for one in found if not one.marker or one.marker.evaluate(mac)]
-
-    ((pin,),) = applying((ROOT / "requirements.txt").read_text().splitlines())
-    assert all(pin.version in allowed for allowed in applying(PROJECT["dependencies"]))

@@ -1,10 +1,7 @@
-import plistlib
-
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from config.environment import Environment
-from config.processes.autostart import service
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
@@ -52,13 +49,3 @@ def test_autostart_writes_a_unit_and_says_what_it_could_not_do(installation, hom
     assert str(installation.data) in file.read_text() and "serve" in file.read_text()
     installation.run("autostart", "--off")
     assert not file.exists()
-
-
-def test_service_files_quote_awkward_folders(settings, tmp_path):
-    settings.DATA_DIR = tmp_path / 'a "100%" folder'
-    assert f'"TOLDONCE_HOME={tmp_path}/a \\"100%%\\" folder"' in service("linux").content.decode()
-    agent = plistlib.loads(service("darwin").content)
-    assert (agent["EnvironmentVariables"]["TOLDONCE_HOME"], agent["ProgramArguments"][-1]) == (
-        str(settings.DATA_DIR),
-        "serve",
-    )

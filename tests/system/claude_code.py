@@ -67,10 +67,11 @@ def scripted_model(home, waiting, sent):
             model.shutdown()
 
 
-def run_claude(binary, home, cwd, prompt, *calls, flags=()):
+def run_claude(binary, home, cwd, prompt, *calls, flags=(), shell=None):
     """Runs one headless session. Returns the conversation of each request that the model was sent."""
     sent = []
     with scripted_model(home, list(calls), sent) as env:
+        env |= shell or {}
         command = [binary, "-p", prompt, *flags]
         done = subprocess.run(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr

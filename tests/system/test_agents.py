@@ -5,6 +5,8 @@ import os
 import shlex
 import shutil
 import socket
+import socketserver
+import threading
 
 import pytest
 
@@ -198,3 +200,44 @@ def test_a_downloaded_transcript_resumes_by_the_pages_command(agent, installatio
     shell = f'{agent.provider}() {{ {shlex.join([agent.binary, *headless])} "$@" {prompt}; }}; {restore}'
     agent.binary = "bash"
     assert "pelicans" in agent.headless(["-c", shell], [])[0]
+
+
+@pytest.fixture
+def proxy():
+    """A proxy that refuses everything. Its `requests` has the first line of each request that it was sent."""
+
+    class Refusing(socketserver.StreamRequestHandler):
+        def handle(self):
+            server.requests.append(self.rfile.readline().decode())
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Refusing) as server:
+        server.requests = []
+        server.url = f"http://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_with_a_proxy_exported_no_agent_sends_it_our_mcp_calls(installation, codex, gemini, proxy, home, shop):
+    task = "Add coupon codes to the checkout page"
+    Transcript(home / "elsewhere").user(task).reply().save(installation.folder)
+    installation.run("import")
+    shell = {"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url, "no_proxy": "wiki.internal"}
+    for program in (installation, codex, gemini):
+        program.env |= shell
+    with installation.serving("web"):
+        assert "Gemini was not given Toldonce's MCP server" in installation.run("connect")
+        assert "zdt_" not in (home / ".gemini/settings.json").read_text()
+        search = {"query": "coupon"}
+        calls = codex.script("mcp__toldonce__search_sessions", search), codex.shell("echo $no_proxy")
+        assert task in codex.run("Look it up", *calls)[-1] and "wiki.internal" in codex.sent[-1]
+        tool = "mcp__toldonce__search_sessions"
+        sent = run_claude(CLAUDE, home, shop, "Look", call(tool, **search), flags=["--allowedTools", tool], shell=shell)
+        assert task in sent[-1]
+
+        for program in (installation, gemini):  # as `connect` advises
+            program.env["no_proxy"] += ",127.0.0.1"
+        installation.run("connect")
+        assert task in gemini.run("Look it up", gemini.call("mcp_toldonce_search_sessions", **search))[-1]
+    assert not [line for line in proxy.requests if "127.0.0.1" in line]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 from learning.demo.transcript_writer import Transcript
 from tests.installation import Installation
@@ -33,3 +34,15 @@ def test_with_the_reader_it_ends_on_the_newest_projects_suggestions(installation
     with installation.set_up(tmp_path / "bin", "--reader") as said:
         assert "Claude Code is on" in said and "Reading shop for rules" in said
         assert found["text"] in said and "Sunday" not in said
+
+
+def test_two_setups_at_once_start_one_server_that_can_be_stopped(installation, tmp_path):
+    installation.env["PATH"] = str(tmp_path / "no-service-manager")
+    try:
+        with ThreadPoolExecutor() as pool:
+            said = list(pool.map(lambda _: installation.run("setup", "--yes", "--port", installation.port), range(2)))
+        assert sorted("running already" in one for one in said) == [False, True]
+        assert "Claude Code is connected" in installation.run("status")
+    finally:
+        assert "is stopped" in installation.run("autostart", "--off")
+    assert not installation.healthy()

@@ -56,10 +56,11 @@ class Command(base.PlainCommand):
         migrating.ensure_migrated()
         self.user = local_user()
         self.faults: list[str] = []
-        self._heading("Starting the server")
-        self._start(port)
-        self._heading("Connecting your agents")
-        self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
+        with locks.wait_for_lock(settings.DATA_DIR / "setup.lock"):  # a second `setup` waits, then finds this done
+            self._heading("Starting the server")
+            self._start(port)
+            self._heading("Connecting your agents")
+            self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
         self._heading("Reading your history")
         self._read_history()
         self._attempt(lambda: self._offer_reader(agreed=reader, ask=not yes))
@@ -95,21 +96,21 @@ class Command(base.PlainCommand):
             self.faults.append(str(error))
 
     def _start(self, port: int | None) -> None:
-        unit = autostart.service(sys.platform).file
-        as_wanted = local_server.running_version() == settings.VERSION and port in (None, local_server.port())
-        if as_wanted and (unit.exists() or background.is_running()):
+        unit = autostart.service().file
+        is_current = local_server.running_version() == settings.VERSION and port in (None, local_server.port())
+        if is_current and (unit.exists() or background.is_running()):
             self.stdout.write(f"It is running already, at {local_server.url()}.")
             return
         background.stop()
-        in_use = locks.is_locked(local_server.lock_file())
-        if not in_use:
+        is_running = locks.is_locked(local_server.lock_file())
+        if not is_running:
             local_server.record_address(HOST, _free_port(port))
         elif port not in (None, local_server.port()):
             raise CommandError(f"Toldonce is running at {local_server.url()}. To change its port, stop it first.")
-        if (said := _install_service()) is not None:
+        if self._install_service():
             _wait_for_server(None)
-            self.stdout.write(f"{said}It runs at {local_server.url()}, now and at every login ({unit}).")
-        elif in_use:
+            self.stdout.write(f"It runs at {local_server.url()}, now and at every login ({unit}).")
+        elif is_running:
             _wait_for_server(None)
             self.stdout.write(
                 f"It is running at {local_server.url()}, and stops with the terminal that started it. "
@@ -121,6 +122,20 @@ class Command(base.PlainCommand):
                 f"It runs in the background at {local_server.url()}. Neither systemd nor launchd could start it, "
                 "so run `toldonce setup` again after a reboot. `toldonce autostart --off` stops it."
             )
+
+    def _install_service(self) -> bool:
+        """Has systemd or launchd run the server. Returns False, and leaves no new file behind, if neither will."""
+        unit = autostart.service().file
+        existed = unit.exists()
+        try:
+            notes = autostart.install()
+        except UserError:
+            if not existed:
+                unit.unlink(missing_ok=True)
+            return False
+        for note in notes:
+            self.stdout.write(note)
+        return True
 
     def _read_history(self) -> None:
         """Imports and learns. It prints totals, since the server has been importing at the same time."""
@@ -177,19 +192,6 @@ def _free_port(wanted: int | None) -> int:
             if wanted is not None:
                 raise
     raise CommandError(f"Ports {first} to {port} are all taken. Choose another with --port.")
-
-
-def _install_service() -> str | None:
-    """Run `autostart`. Returns what it said of this shell's settings, or None if no service manager would do it."""
-    unit = autostart.service(sys.platform).file
-    was_there = unit.exists()
-    try:
-        call_command("autostart", stdout=(said := StringIO()))
-    except CommandError:
-        if not was_there:
-            unit.unlink(missing_ok=True)
-        return None
-    return "".join(said.getvalue().splitlines(keepends=True)[:-1])
 
 
 def _wait_for_server(process: Popen[bytes] | None) -> None:

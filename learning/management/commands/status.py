@@ -139,7 +139,7 @@ def _hooks(connection: Connection, server_accepts: bool) -> Iterator[Finding]:
         elif not agent.hooks_are_current() or not connection or moved:
             stale = f"{agent.name}'s hooks are stale: they are of another version, folder or port."
             yield Problem(stale, "Run `toldonce connect`.")
-        elif obstacle := agent.obstacle():
+        elif obstacle := agent.obstacle() or agent.mcp_obstacle(connection["url"]):
             yield Problem(obstacle.text, obstacle.remedy)
         elif server_accepts and not (connection["local"] and _another_installation_answers()):
             yield f"{agent.name} is connected to {connection['url']}"

@@ -4,9 +4,10 @@ import re
 import smtplib
 import socket
 import ssl
+from base64 import b64encode
 
 from django.conf import settings
-from django.core.mail import EmailMultiAlternatives
+from django.core.mail import EmailMultiAlternatives, get_connection
 from django.template.loader import render_to_string
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ from learning.reports.digest.compose import Digest
 from learning.text.formatting import day, one_line
 from sessions_app import local_server
 
+SIGNED_IN = 235  # SMTP's reply code
 _BACKTICKS = re.compile(r"`([^`<>\n]{1,80})`")  # `uv add` in the rendered HTML, never across a tag
 _CODE = r'<code style="font:.92em ui-monospace,Menlo,Consolas,monospace">\1</code>'
 
@@ -37,9 +39,24 @@ def send(digest: Digest, address: str, message_id: str = "") -> None:
     message = EmailMultiAlternatives(subject, as_text(digest), to=[address], headers=headers)
     message.attach_alternative(as_html(digest), "text/html")
     try:
-        message.send()
+        _deliver(message)
     except (OSError, ValueError) as error:
         raise NotSent(one_line(_cause(error), 300).rstrip(".")) from error
+
+
+def _deliver(message: EmailMultiAlternatives) -> None:
+    credentials = f"\0{settings.EMAIL_HOST_USER}\0{settings.EMAIL_HOST_PASSWORD}"
+    if credentials.isascii():
+        message.send()
+        return
+    # smtplib signs in only with ASCII, though AUTH PLAIN takes UTF-8 (RFC 4616).
+    with get_connection(username="", password="") as backend:
+        server: smtplib.SMTP = backend.connection
+        server.ehlo_or_helo_if_needed()
+        code, reply = server.docmd("AUTH", f"PLAIN {b64encode(credentials.encode()).decode()}")
+        if code != SIGNED_IN:
+            raise smtplib.SMTPAuthenticationError(code, reply)
+        backend.send_messages([message])
 
 
 def _cause(error: Exception) -> str:

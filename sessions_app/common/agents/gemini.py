@@ -40,14 +40,17 @@ def home() -> str:
 
 
 def transcript_folders(home: str) -> list[str]:
-    return [os.path.join(home, "tmp")]
+    """The second folder is the one that Gemini uses inside the macOS sandbox."""
+    return [os.path.join(home, "tmp"), os.path.join(os.path.dirname(home), ".cache", ".gemini", "tmp")]
 
 
 def find_transcripts(home: str) -> list[str]:
     """Only each project's `chats` is searched, since tools' output and checkpoints lie beside it."""
-    top = transcript_folders(home)[0]
-    projects = os.listdir(top) if os.path.isdir(top) else []
-    return [path for name in projects for path in json_lines.find_transcripts(os.path.join(top, name, "chats"))]
+    found = []
+    for folder in filter(os.path.isdir, transcript_folders(home)):
+        for project in os.listdir(folder):
+            found += json_lines.find_transcripts(os.path.join(folder, project, "chats"))
+    return found
 
 
 def wrote(record: Record) -> bool:

@@ -80,6 +80,8 @@ class Command(base.PlainCommand):
             lines.insert(0, f"Set up {agent.name} for {connection['url']}. {obstacle.text} {obstacle.remedy}")
         elif not outage:
             lines.insert(0, f"Connected {agent.name} to {connection['url']}. New sessions will start with a briefing.")
+        if obstacle := agent.mcp_obstacle(connection["url"]):
+            lines.append(f"{obstacle.text} {obstacle.remedy}")
         for line in lines:
             self.stdout.write(line)
 

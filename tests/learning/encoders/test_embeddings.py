@@ -92,3 +92,12 @@ def test_texts_embedded_together_come_back_in_order_and_nearly_as_alone(embedder
     texts = [f"Step {number}: " + "round the invoice totals " * (number % 5) for number in range(20)]
     alike = embedder.embed(texts) @ embedder.embed(texts, exact=False).T
     assert alike.diagonal().min() > 0.98 and alike.argmax(axis=1).tolist() == list(range(20))
+
+
+def test_without_onnx_runtime_it_goes_by_words_and_says_what_to_install(monkeypatch, settings, tmp_path, user):
+    for name in ("tokenizer.json", "model.onnx"):
+        (tmp_path / name).touch()
+    settings.EMBEDDING_MODEL = str(tmp_path)
+    monkeypatch.setattr(embeddings, "find_spec", lambda name: None)
+    assert embeddings.embedder() is None
+    assert any("Python 3.13" in problem.remedy for problem in health.problems(user))

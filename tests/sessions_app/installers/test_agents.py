@@ -11,6 +11,7 @@ from django.core.management import CommandError
 
 from sessions_app.client_state import local_state
 from sessions_app.common.commented_json import without_comments
+from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.installers import choosing, codex, installer
 
 CONFIG = """\
@@ -235,3 +236,46 @@ def test_a_hook_blocks_nothing_after_an_uninstall(provider, fault, tmp_path, mon
         saved(tmp_path / "python", "#!/bin/sh\nexit 127\n").chmod(0o755)
     done = subprocess.run(choosing.INSTALLERS[provider].hook_command(), shell=True, input=b"{}", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_behind_a_proxy_our_address_is_exempted_or_the_mcp_server_is_left_out(
+    command, home, config, gemini_settings, monkeypatch
+):
+    command("connect")
+    assert not (home / ".codex/.env").exists() and "NO_PROXY" not in (home / ".claude/settings.json").read_text()
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "wiki.internal, localhost")
+    assert "Claude Code sends Toldonce's MCP calls, and their token, to your proxy" in command("status")
+
+    codex_env = saved(home / ".codex/.env", "MINE=1")
+    for _ in range(2):
+        assert command("connect").count("was not given Toldonce's MCP server") == 1
+    claude_env = json.loads((home / ".claude/settings.json").read_text())["env"]
+    assert claude_env == dict.fromkeys(("NO_PROXY", "no_proxy"), "wiki.internal,localhost,127.0.0.1")
+    assert codex_env.read_text().startswith("MINE=1\n") and codex_env.read_text().count("127.0.0.1") == 1
+    assert "zdt_" in config.read_text() and "zdt_" not in gemini_settings.read_text()
+    assert "Gemini was not given" in command("status") and "Claude Code is connected" in command("status")
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert "proxy" not in command("connect") and "zdt_" in gemini_settings.read_text()
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "variable", "is_on"),
+    [
+        (True, "", True),
+        ({"enabled": True}, "", True),
+        ({"enabled": False}, "", False),
+        (False, "docker", True),
+        (True, "0", False),
+    ],
+)
+def test_geminis_sandbox_is_reported(command, gemini_settings, monkeypatch, sandbox, variable, is_on):
+    gemini_settings.write_text(json.dumps({"tools": {"sandbox": sandbox}}))
+    monkeypatch.setenv("GEMINI_SANDBOX", variable)
+    assert ("sandbox is on" in command("connect")) == ("sandbox is on" in command("status")) == is_on
+
+
+def test_the_transcripts_of_geminis_mac_sandbox_are_found(home):
+    transcript = saved(home / ".cache/.gemini/tmp/shop/chats/session-1.jsonl", "{}\n")
+    assert list(map(str, local_transcripts())) == [str(transcript)]
