@@ -70,5 +70,14 @@ def _look_inside(command: Command, into_runners: bool) -> tuple[list[Command], s
 def _in_place_of(outer: Command, inner: list[Command], number: int) -> list[Command]:
     """Return the inner commands as a subshell that takes over the outer command's operator and redirections."""
     subshell = (*outer.subshell, -number)  # negative, to differ from every position in the line
-    first, *rest = (command._replace(subshell=subshell + command.subshell) for command in inner)
-    return [first._replace(operator=outer.operator, outputs=first.outputs + outer.outputs), *rest]
+    inner = [command._replace(subshell=subshell + command.subshell) for command in inner]
+    if outer.status != "used":
+        inner = [command._replace(status=outer.status) for command in inner]
+    first, *rest = inner
+    first = first._replace(
+        operator=outer.operator,
+        outputs=first.outputs + outer.outputs,
+        inputs=first.inputs or outer.inputs,
+        appends=first.appends or outer.appends,
+    )
+    return [first, *rest]

@@ -11,6 +11,7 @@ TEXT_TOOLS = frozenset(
     grep rg find stat file sort uniq cut tr tee sed awk jq diff read lsof ps basename dirname
     """.split()  # noqa: SIM905
 )
+_INFORMING_OPTIONS = {"--help", "-h", "--version", "--collect-only", "--co", "--list", "-list", "--listTests"}
 _LOOKING_SUBCOMMANDS = frozenset(
     {
         "status",
@@ -37,3 +38,8 @@ def only_looks(words: list[str]) -> bool:
     if name == "sed":
         return not any(word.startswith(("-i", "--in-place")) for word in words)
     return name in TEXT_TOOLS or not _LOOKING_SUBCOMMANDS.isdisjoint(words[1:3])
+
+
+def only_informs(words: list[str]) -> bool:
+    """Return whether a command is asked for its help, its version or a list, and so does none of its work."""
+    return not _INFORMING_OPTIONS.isdisjoint(word.partition("=")[0] for word in words[1:])

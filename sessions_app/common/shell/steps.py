@@ -7,7 +7,7 @@ from sessions_app.common.shell.commands import Layer, unwrap
 from sessions_app.common.shell.folders import FolderTracker, Surroundings, WorkingFolder, absolute_path
 from sessions_app.common.shell.syntax import Command
 from sessions_app.common.shell.words import GIT_VALUE_OPTIONS, is_short_options, program, split_options, with_previous
-from sessions_app.common.shell.writes import FileChange, changed_by
+from sessions_app.common.shell.writes import FileChange, changed_by, printed_by
 
 
 class Step(NamedTuple):
@@ -25,13 +25,15 @@ def steps(line: str, around: Surroundings, workdir: str = "") -> list[Step]:
     found = []
     folders = FolderTracker(absolute_path(workdir or ".", around.cwd))
     branch_by_worktree: dict[str, str] = {}
+    printed = ""
     for command, layers, wraps_others in unwrap(line, into_runners=True):
         if wraps_others:
             continue
         shell_folder = folders.follow(command)
         folder, git_arguments = _read_git_options(command.words, shell_folder)
         switched_to = branch_by_worktree.get(around.worktree(folder)) if branch_by_worktree else None
-        changes = _changes(command, layers, shell_folder, WorkingFolder(folder, around))
+        printed = printed_by(command, piped_in=printed if command.operator == "|" else "")
+        changes = _changes(command, layers, shell_folder, WorkingFolder(folder, around), printed)
         found.append(Step(command, layers, folder, switched_to, changes))
         new_branch = _branch_switched_to(git_arguments, folder, around)
         if new_branch is not None:
@@ -49,11 +51,17 @@ def _read_git_options(words: list[str], shell_folder: str) -> tuple[str, list[st
     return shell_folder, arguments
 
 
-def _changes(command: Command, layers: list[Layer], shell_folder: str, folder: WorkingFolder) -> list[FileChange]:
+def _changes(
+    command: Command, layers: list[Layer], shell_folder: str, folder: WorkingFolder, printed: str
+) -> list[FileChange]:
     """Return what a command changes. The shell opens the redirections, so `git -C` does not move them."""
-    changes = [FileChange(absolute_path(path, shell_folder)) for path in command.outputs]
+    changes = [
+        FileChange(absolute_path(path, shell_folder), text=printed, appends=command.appends) for path in command.outputs
+    ]
     for layer in layers:
         for change in changed_by(layer.words, folder):
+            if program(layer.words[0]) == "tee":
+                change = change._replace(text=printed, appends=bool({"-a", "--append"} & set(layer.words)))
             changes.append(change._replace(path=absolute_path(change.path, folder.path)))
     return [change for change in changes if change.path and not change.path.startswith("/dev/")]
 

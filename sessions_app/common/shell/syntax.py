@@ -1,11 +1,15 @@
 """Splitting a Bash line into simple commands. `shlex` cannot: it knows no substitutions or here-documents."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _WORD_ENDS = " \t\r\n;&|()<>"
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "&>", ">|", "<>", "<", ">")
-_KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "coproc"}
+_KEYWORDS = {"if", "elif", "else", "while", "until", "do", "{", "coproc"}
+
+# What becomes of a command's exit status. It is "hidden" after `!`, and at the end of a loop or another block.
+Status = Literal["used", "hidden", "substituted", "background"]
 
 
 class _Unclosed(Exception):
@@ -19,6 +23,9 @@ class Command(NamedTuple):
     outputs: tuple[str, ...] = ()  # the files that it redirects to
     operator: str = ";"  # what joins it to the command before: `&&`, `||`, `|` or `;`
     subshell: tuple[int, ...] = ()  # where in the line each subshell around it starts, outermost first
+    inputs: Sequence[str] = ()  # the text of its here-documents and here-strings
+    status: Status = "used"
+    appends: bool = False  # whether it redirects with `>>`
 
 
 def parse(line: str) -> list[Command]:
@@ -44,7 +51,9 @@ class _LineParser:
         self.commands: list[Command] = []
         self.operator = ";"  # before the next command
         self.subshell: tuple[int, ...] = ()
-        self.heredoc_markers: list[str] = []  # of the here-documents that start after the current line
+        self.is_negated = False  # whether `!` comes before the current pipeline
+        # The here-documents that start after the current line: each one's marker, and its command's `inputs`.
+        self.heredocs: list[tuple[str, list[str]]] = []
 
     def peek(self) -> str:
         """Return the next character, or "" at the end of the line."""
@@ -69,20 +78,32 @@ class _LineParser:
 
     def read_script(self, *ends: str) -> str:
         """Read commands up to one of `ends`, and return that end."""
+        list_start = len(self.commands)  # of the commands that `&` would send to the background together
         while self.skip_blanks(lines=True):
             if end := self.take(*ends):
                 return end
+            if self.operator == ";" and self.peek() not in "&|":
+                list_start = len(self.commands)
             if self.take("(("):
                 self.skip_balanced("(", ")", 2)
             elif self.take("("):
                 self.read_subshell()
-            elif operator := self.take("&&", "||", "|"):
-                self.operator = operator
-            elif self.text.startswith("&>", self.position) or not self.take(";", "&", ")"):
+            elif operator := self.take("&&", "||", "|&", "|"):
+                self.operator = "|" if operator == "|&" else operator
+            elif not self.text.startswith("&>", self.position) and self.take("&"):
+                self.set_status("background", list_start)
+            elif not self.take(";", ")"):
                 self.read_command()
         if ends:
             raise _Unclosed
         return ""
+
+    def set_status(self, status: Status, start: int = -1) -> None:
+        """Set what becomes of the exit status of the commands from `start` on, or of the last one."""
+        self.commands[start:] = [
+            command if command.status == "background" else command._replace(status=status)
+            for command in self.commands[start:]
+        ]
 
     def read_subshell(self) -> None:
         """Read a subshell, up to its closing bracket."""
@@ -95,7 +116,10 @@ class _LineParser:
         """Read one simple command, with its variable prefixes and redirections."""
         words: list[str] = []
         outputs: list[str] = []
+        inputs: list[str] = []
+        appends = False
         operator = self.operator
+        first = len(self.commands)
         while self.skip_blanks():
             start = self.position
             if not self.text.startswith(("<(", ">("), start) and (arrow := self.take(*_REDIRECTIONS)):
@@ -103,9 +127,12 @@ class _LineParser:
                 target = self.read_word()
                 is_descriptor = arrow == ">&" and (target.isdigit() or target == "-")  # 2>&1
                 if arrow in ("<<", "<<-"):
-                    self.heredoc_markers.append(target)
+                    self.heredocs.append((target, inputs))
+                elif arrow == "<<<":
+                    inputs.append(target + "\n")
                 elif ">" in arrow and not is_descriptor:
                     outputs.append(target)
+                    appends = appends or ">>" in arrow
             elif self.peek() in "\n;&|)":
                 break
             elif self.take("("):  # defines a function, or follows `time`
@@ -125,13 +152,23 @@ class _LineParser:
                 elif not is_assignment(written):
                     words.append(word)
         if words or outputs:
-            self.commands.append(Command(words, tuple(outputs), operator, self.subshell))
-            self.operator = ";"
+            self.set_status("substituted", first)
+            status: Status = "hidden" if self.is_negated else "used"
+            self.commands.append(Command(words, tuple(outputs), operator, self.subshell, inputs, status, appends))
+        elif operator != "&&" and first == len(self.commands):  # only sets a variable, as in `make; code=$?`
+            self.set_status("hidden")
+        self.operator = ";"
+        self.is_negated = self.is_negated and self.peek() == "|"
 
     def skip_keyword(self, keyword: str) -> bool:
         """Return whether a word is a keyword. If so, move past what belongs to it, such as the list after `for`."""
         if keyword == "[[":
             self.skip_words_until("]]")
+            self.set_status("hidden")
+        elif keyword in ("fi", "done", "}"):
+            self.set_status("hidden")
+        elif keyword == "!":
+            self.is_negated = True
         elif keyword in ("for", "select"):
             self.skip_blanks()
             if not self.text.startswith("((", self.position):
@@ -146,6 +183,7 @@ class _LineParser:
             while self.skip_words_until(")", "esac") == ")":
                 if self.read_script(";;&", ";;", ";&", "esac") == "esac":
                     break
+            self.set_status("hidden")
         else:
             return keyword in _KEYWORDS
         return True
@@ -168,7 +206,7 @@ class _LineParser:
                 self.read_rest_of_line()
             elif char == "\n" and lines:
                 self.position += 1
-                self.skip_heredocs()
+                self.read_heredocs()
             elif not self.take("\t", "\r", "\\\n"):
                 return True
         return False
@@ -179,18 +217,22 @@ class _LineParser:
         self.position = len(self.text) if stop < 0 else stop
         return self.text[start : self.position]
 
-    def skip_heredocs(self) -> None:
-        """Move past the text of the here-documents that the previous line opened."""
-        for marker in self.heredoc_markers:
+    def read_heredocs(self) -> None:
+        """Give the text of each here-document that the previous line opened to its command."""
+        for marker, inputs in self.heredocs:
+            lines = []
             while self.peek():
-                line = self.read_rest_of_line().lstrip("\t").rstrip("\r")
+                written = self.read_rest_of_line()
+                line = written.lstrip("\t").rstrip("\r")
                 if line.startswith(marker + ")"):  # Bash lets the substitution around it close on the same line
                     self.position = self.text.rfind(marker + ")", 0, self.position) + len(marker)
                     break
                 self.take("\n")
                 if line == marker:
                     break
-        self.heredoc_markers = []
+                lines.append(written + "\n")
+            inputs.append("".join(lines))
+        self.heredocs = []
 
     def read_word(self) -> str:
         """Return the next word, without its quotes."""
@@ -255,10 +297,10 @@ class _LineParser:
         elif self.take("(("):
             self.skip_balanced("(", ")", 2)
         elif self.take("("):
-            outer_markers = self.heredoc_markers
-            self.heredoc_markers = []
+            outer_heredocs = self.heredocs
+            self.heredocs = []
             self.read_subshell()
-            self.heredoc_markers = outer_markers
+            self.heredocs = outer_heredocs
         elif self.take("{"):
             self.skip_balanced("{", "}")
         return self.text[start : self.position]

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from sessions_app.common.shell.folders import WorkingFolder
+from sessions_app.common.shell.syntax import Command
 from sessions_app.common.shell.words import (
     GIT_VALUE_OPTIONS,
     is_short_options,
@@ -28,6 +29,26 @@ SIGNS_OF_CHANGE = (">", "of=", "inplace", *FILE_CHANGING_PROGRAMS)
 class FileChange(NamedTuple):
     path: str
     recursive: bool = False  # if the path is a folder, everything inside it changes too
+    text: str = ""  # what a here-document, `echo` or `printf` writes to the file
+    appends: bool = False  # whether `text` is added to the file's end, rather than replacing the file
+
+
+def printed_by(command: Command, piped_in: str) -> str:
+    """Return the text that a command prints, as far as the line shows it. `piped_in` is what a pipe gives it."""
+    name = program(command.words[0]) if command.words else ""
+    arguments = command.words[1:]
+    if name in ("cat", "tee"):
+        return "".join(command.inputs) or piped_in
+    if name == "echo":
+        options, rest = split_options(arguments, "")
+        text = " ".join(rest) + "\n"
+        return text.replace("\\n", "\n") if "-e" in options else text
+    if name == "printf" and arguments:
+        text, *values = arguments
+        while values and "%s" in text:
+            text = text.replace("%s", values.pop(0), 1)
+        return text.replace("\\n", "\n") + "\n".join(values)
+    return ""
 
 
 def changed_by(words: list[str], folder: WorkingFolder) -> list[FileChange]:

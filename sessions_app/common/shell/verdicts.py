@@ -1,0 +1,60 @@
+"""What the output of a test runner, a linter or a build tool says of its result."""
+
+import re
+from typing import NamedTuple
+
+_MAX_LINE_LENGTH = 300  # a verdict is at the start of a short line
+_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"  # "\x1b[31m"
+_FAILURE = (
+    r"(?<![\w.:])[1-9]\d* (?:\w+ )?(?:failed|failing|fail|failures?|errors?)\b",  # "1 failed", "2 tests failed"
+    r"\b(?i:fail|failed|failures|errors)[:=]? ?[1-9]\d*(?:,|\)|$)",  # "Failures: 2,", "# fail 1"
+    r"\b(?:FAIL|FAILED|FAILURES?)\b|^not ok |^\W*(?:✗|✘|✖(?!.*\(0 errors))",  # "--- FAIL: TestCart", "(fail) adds"
+    r"^\(fail\)|^Traceback |^panic: |^fatal: |^E {3}|^Failed\b|\bpanicked at\b",
+    r"(?:^|: | - )(?:error|ERROR)(?:\[\w+\]| TS\d+)?:|^\w*Error\b.*:|^ERROR ",  # "a.ts(1,2): error TS2322:"
+    r"^\S+\.\w+:\d+:\d+: (?!warning|note)",  # "cart.go:12:3: undefined: total"
+    r"\*\*\* |^npm (?:ERR!|error)|ELIFECYCLE|ERR_PNPM|\bexit(?:ed with)? (?:status|code):? [1-9]",  # "make: *** [test]"
+    r"command not found|[Nn]o tests? (?:ran|found|files found)|^Killed|^Terminated|[Ww]ould reformat|^Interrupted",
+)
+# For each kind of command: the words that tell the kind, and the signs that such a command passed.
+_SUCCESS = {
+    r"test|spec|jest|tox|nox|mocha|bats|playwright|phpunit": (
+        r"\b[1-9]\d* (?:tests? )?(?:passed|passing|pass)\b",  # "21 passed"
+        r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|^PASS$|^OK\b",  # "ok  example.com/shop 0.2s"
+        r"\b[1-9]\d* \w+, (?:with )?0 failures|\bFailures: 0\b|\bpass [1-9]|^Passed!",  # "8 examples, 0 failures"
+        r"(?i:all tests passed)|^BUILD SUCCESS|\] BUILD SUCCESS|\bTEST SUCCEEDED",
+    ),
+    r"lint|ruff|mypy|pyright|tsc|typecheck|clippy|rubocop|biome|prettier|black|fmt|format|vet": (
+        r"^All checks passed|^Success: no issues|^(?:Found )?0 (?:errors|issues)|\b(?:and|found) 0 errors|\(0 errors",
+        r"no offenses detected|No ESLint warnings|^All matched files use|files? (?:already formatted|left unchanged)",
+        r"^Checked \d+ files? in|^\s*Finished .* in \d",  # Biome and Cargo
+    ),
+    r"build|compile|cargo|tsc": (
+        r"(?i:build (?:success|succeeded|complete)|compiled successfully|\bbuilt in \d|successfully built)",
+        r"^\s*Finished .* in \d",
+    ),
+}
+
+
+class Shown(NamedTuple):
+    """The lines of an output that best show a failure and a success. Either may be empty."""
+
+    failure: str
+    success: str
+
+
+def read(words: list[str], output: str) -> Shown:
+    """Return what a line's output shows of the command `words`.
+
+    Any sign of failure counts. A sign of success must suit the command: a linter's says nothing of the tests.
+    """
+    lines = [line[:_MAX_LINE_LENGTH].rstrip() for line in re.sub(_COLOUR, "", output).splitlines()]
+    name = " ".join(words[:3])
+    signs = next((signs for kind, signs in _SUCCESS.items() if re.search(kind, name)), None)
+    return Shown(_best_line(_FAILURE, lines), _best_line(signs or sum(_SUCCESS.values(), ()), lines))
+
+
+def _best_line(signs: tuple[str, ...], lines: list[str]) -> str:
+    """Return the last line with the first of the signs, which is a count, or else the first line with any."""
+    found = list(filter(re.compile("|".join(signs)).search, lines))
+    counts = list(filter(re.compile(signs[0]).search, found))
+    return next(iter(counts[-1:] + found), "").strip("=- ")
