@@ -177,4 +177,7 @@ _CHECK_BY_FIELD: dict[str, Callable[[str], str]] = {
     "unless": _checked_command,
     "on_branch": _checked_branch,
     "require": _checked_command,
+    "require_edit": _checked_path,
+    "only_in": _checked_path,
+    "not_in": _checked_path,
 }

@@ -15,6 +15,9 @@ LABELS = {
     "unless": ("Unless the command is", "uv run pytest"),
     "on_branch": ("Only on the branches", "main"),
     "require": ("Must succeed first", "make test"),
+    "require_edit": ("Must be edited too", "CHANGELOG.md"),
+    "only_in": ("Only in the files", "server/**"),
+    "not_in": ("Not in the files", "*.test.ts"),
 }
 _WATCHED = ("commands", "paths", "contents")  # the other fields are conditions
 
@@ -43,6 +46,9 @@ class GuardForm(forms.Form):
     unless = PatternsField("unless")
     on_branch = PatternsField("on_branch")
     require = PatternsField("require")
+    require_edit = PatternsField("require_edit")
+    only_in = PatternsField("only_in")
+    not_in = PatternsField("not_in")
 
     def watched(self) -> list[forms.BoundField]:
         self.fields["commands"].widget.attrs["autofocus"] = True

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
-from sessions_app.common.guards.record import GuardRecord, Patterns
+from sessions_app.common.guards.record import GuardRecord, Patterns, alternatives
 from sessions_app.common.shell.folders import Surroundings
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
 from sessions_app.common.shell.writes import SIGNS_OF_CHANGE
@@ -47,7 +47,7 @@ def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     patterns = guard.patterns
     events = Event.objects.own().filter(session__in=sessions)
     judged = _calls_judged_by(patterns)
-    if patterns.require:
+    if patterns.has_requirements:
         to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
     else:  # the database passes over most lines, which saves parsing them
         to_load = judged & (_EDIT_CALLS | _lines_that_may_match(patterns))
@@ -79,7 +79,8 @@ class _SessionReplay:
         self.trips: list[Trip] = []
         self.editing_turns = 0
         # A line that holds none of these texts cannot concern the guard, and is not parsed.
-        programs = map(program_of, guard.patterns.commands + guard.patterns.require)
+        required = [pattern for one in guard.patterns.require for pattern in alternatives(one)]
+        programs = map(program_of, [*guard.patterns.commands, *required])
         self.signs = [*SIGNS_OF_CHANGE, *map(str.lower, programs)]
 
     def add_event(self, row: Any) -> None:
@@ -96,6 +97,8 @@ class _SessionReplay:
             if judge.missing_at_finish(self.guard, self.progress._replace(edited=True), self.around):
                 self.trips.append(self.last_edit)
         self.last_edit = None
+        if self.guard.patterns.is_finish:
+            self.progress = judge.Progress(passed=self.progress.passed)
 
     def _add_call(self, row: Any) -> None:
         self.around.branch = row.branch
@@ -105,15 +108,15 @@ class _SessionReplay:
         call = judge.ParsedCall(row.tool_name, row.tool_input, self.around)
         if row.tool_name in tools.WRITE_TOOLS:
             call.file = f"{self.root}/{row.path}"
-        match = judge.command_match(self.guard, call, self.root, self.progress.passed)
+        match = judge.command_match(self.guard, call, self.root, self.progress)
         match = match or judge.file_match(self.guard, call, self.root)
         if match:
             subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
             self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject))
-        if self.guard.patterns.require and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
-            before = self.progress._replace(edited=False)  # so that `edited` says whether this very call edits
-            self.progress = judge.progress_after(self.guard, call, self.root, row.outcome != Outcome.FAILED, before)
-            if self.progress.edited:
+        if self.guard.patterns.has_requirements and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
+            succeeded = row.outcome != Outcome.FAILED
+            self.progress = judge.progress_after(self.guard, call, self.root, succeeded, self.progress)
+            if judge.progress_after(self.guard, call, self.root, succeeded, judge.Progress()).edited:
                 self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
 

@@ -90,7 +90,8 @@ class Command(curating.Command):
         tripped = []
         for guard in guards:
             record = record_of(guard)
-            if match := judge.command_match(record, call, root) or judge.file_match(record, call, root):
+            match = judge.command_match(record, call, root, judge.Progress()) or judge.file_match(record, call, root)
+            if match:
                 tripped.append((guard, match))
         if as_json:
             self.print_json([_as_json(guard) | {"matched": match.subject} for guard, match in tripped])

@@ -47,7 +47,7 @@ def call_finished(state: State, given: HookInput, succeeded: bool) -> None:
         return
     # A command, and an edit to a file outside git, belong to the folder in which the call was made.
     folder = repository.find_root(os.path.dirname(call.file)) or call.around.cwd
-    guards = [(guard, root) for guard, root in guards_at(state, folder) if guard.patterns.require]
+    guards = [(guard, root) for guard, root in guards_at(state, folder) if guard.patterns.has_requirements]
     if not guards:
         return
     session = SessionProgress(state, given.session)
@@ -98,6 +98,12 @@ class _LiveSurroundings(Surroundings):
     def is_file(self, path: str) -> bool:
         return os.path.exists(path)
 
+    def is_git_ignored(self, path: str) -> bool:
+        from sessions_app.client import git  # too slow an import for every tool call
+
+        root = repository.find_root(path)
+        return bool(root and git.run(root, ("check-ignore", "--", path), seconds=5))
+
     def expand(self, path: str) -> list[str]:
         return glob.glob(path)[:MAX_FILES]
 
@@ -117,7 +123,7 @@ def _tripped_guards(
     if call.steps:
         session = SessionProgress(state, given.session)
         for guard, root in guards_at(state, call.around.cwd):
-            if match := judge.command_match(guard, call, root, session.of(guard).passed):
+            if match := judge.command_match(guard, call, root, session.of(guard)):
                 by_memory[guard.memory] = (guard, match)
     # A file is judged by the guards of the project that holds it, which may not be the session's.
     files = [call.file] if call.file else [change.path for step in call.steps for change in step.changes][:MAX_FILES]

@@ -1,6 +1,5 @@
-"""Whether one pattern matches a command, a path or an edit."""
+"""Whether one pattern matches a command or a path."""
 
-import re
 from fnmatch import fnmatchcase
 
 from sessions_app.common.shell.runners import PACKAGE_COMMANDS, PACKAGE_MANAGERS
@@ -95,17 +94,6 @@ def name_matches(glob: str, name: str) -> bool:
     if "*" not in glob and "?" not in glob:  # fnmatch would compile an expression for each of hundreds of guards
         return glob == name
     return fnmatchcase(name, glob.replace("[", "[[]"))
-
-
-def adds_text(text: str, edits: list[tuple[str, str]]) -> bool:
-    """Return whether any edit, given as old and new text, adds `text`. One that only keeps or removes it does not."""
-    return any(text in new and _occurrences(text, new) > _occurrences(text, old) for old, new in edits)
-
-
-def _occurrences(text: str, within: str) -> int:
-    """Return how often `text` occurs, other than in the middle of a word: `pprint(` holds no `print(`."""
-    word_start = r"\b" if text[0].isalnum() else ""
-    return len(re.findall(word_start + re.escape(text), within))
 
 
 def _parts_of(glob: str) -> list[str]:

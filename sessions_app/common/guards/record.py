@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 MAX_HITS = 200  # in one request
 MAX_SUBJECT = 4000  # characters in a hit's subject
+REGEX_PREFIX = "re:"  # starts a regular expression in `contents`, `containing` or `unless`
 
 
 class Patterns(NamedTuple):
@@ -20,12 +21,22 @@ class Patterns(NamedTuple):
     containing: tuple[str, ...] = ()  # a command matches only if its line holds one of these texts, in any case
     unless: tuple[str, ...] = ()  # a command that also matches one of these patterns passes
     on_branch: tuple[str, ...] = ()  # the guard acts only on a branch that matches one of these globs
-    require: tuple[str, ...] = ()  # commands that must all have succeeded since the last edit
+    require: tuple[str, ...] = ()  # commands that must all have succeeded since the last edit; `a || b` is either
+    require_edit: tuple[str, ...] = ()  # for each of these globs, a file must have been edited too
+    # The files that `contents` watches, and whose edits make a requirement due. By default, those are all files
+    # but prose and what git ignores.
+    only_in: tuple[str, ...] = ()
+    not_in: tuple[str, ...] = ()  # files that are left out of those, and of `paths`
+
+    @property
+    def has_requirements(self) -> bool:
+        """Whether the guard depends on what has been edited and run before."""
+        return bool(self.require or self.require_edit)
 
     @property
     def is_finish(self) -> bool:
         """Whether the guard is checked when a turn ends, rather than before a call."""
-        return bool(self.require) and not self.commands
+        return self.has_requirements and not self.commands
 
     def as_dict(self) -> dict[str, list[str]]:
         return {name: list(values) for name, values in self._asdict().items()}
@@ -64,6 +75,11 @@ class Hit(TypedDict):
     call_id: str
     subject: str  # the line or the file, not yet redacted
     at: float  # seconds since 1970
+
+
+def alternatives(required: str) -> list[str]:
+    """Return the command patterns in one value of `require`, such as the two of `make test || pytest`."""
+    return [pattern.strip() for pattern in required.split("||")]
 
 
 def quoted(patterns: Iterable[str], conjunction: str = "or") -> str:

@@ -33,6 +33,13 @@ class Surroundings:
         """Return whether the operand of `git checkout` is a file rather than a branch. This goes by its extension."""
         return os.path.splitext(path)[1][1:].isalpha()
 
+    def is_git_ignored(self, path: str) -> bool:
+        return False
+
+    def text_in(self, path: str) -> str:
+        """Return what a file holds before the call, or "" if that is not known."""
+        return ""
+
     def expand(self, path: str) -> list[str]:
         """Return the paths that a path with wildcards stands for, if they are known."""
         return []

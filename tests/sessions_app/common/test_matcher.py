@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessions_app.common.guards.judge import runs
-from sessions_app.common.guards.matcher import adds_text, path_matches, program_of
+from sessions_app.common.guards.matcher import path_matches, program_of
+from sessions_app.common.guards.texts import is_added
 from sessions_app.common.tools import edits_of
 from tests.sessions_app.common.test_shell import seeded
 
@@ -103,4 +104,4 @@ def test_a_name_matches_as_fnmatch_has_it(glob, name):
     ],
 )
 def test_content_matches_only_when_it_is_added(call, expected):
-    assert adds_text("print(", edits_of(call)) == expected
+    assert any(is_added("print(", old, new) for old, new in edits_of(call)) == expected
