@@ -142,3 +142,7 @@ class MemoryRow(serializers.ModelSerializer[Memory]):
             *("id", "project", "kind", "tier", "status", "origin", "text", "session_count", "peak_frustration"),
             *("first_seen_at", "last_seen_at", "written_in", "replaces", "evidence", "guard"),
         )
+
+    def to_representation(self, instance: Memory) -> dict[str, Any]:
+        instance.count_only(instance.evidence.all())  # `with_evidence` has left out what the reader may not see
+        return super().to_representation(instance)

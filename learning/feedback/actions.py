@@ -11,13 +11,11 @@ from learning.text.sentences import sentences
 from learning.text.vocabulary import STOP_WORDS
 from learning.text.words import words
 from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.looking import only_looks
 from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.turns import Turn
 
 MAX_ACTIONS = 3
-_ONLY_LOOKS = re.compile(
-    r"(ls|cat|head|tail|grep|rg|find|wc|sort|echo|which|cd|sleep|sed -n|git (status|diff|log|show|rev))\b"
-)
 _COMMON = STOP_WORDS | {"not", "run", "git", "add", "all", "src"}
 # "option B", "方案2", or a turn that is little more than "ok, 2"
 _PICK = re.compile(
@@ -117,8 +115,7 @@ def _edits(calls: list[Event]) -> list[Event]:
 
 def _changing_commands(call: Event) -> list[str]:
     """The first words of each command of a shell line that does more than look."""
-    starts = (" ".join(command[:3]) for command in commands(call.command[:1000]))
-    return [start for start in starts if not _ONLY_LOOKS.match(start)]
+    return [" ".join(command[:3]) for command in commands(call.command[:1000]) if not only_looks(command)]
 
 
 def _named_calls(calls: list[Event], text: str) -> list[Event]:

@@ -30,7 +30,7 @@ def print_memories(console: Console, memories: Sequence[Memory], project: Projec
 
 def print_in_full(console: Console, user: User, memory: Memory, everything: bool) -> None:
     """Prints a memory with its evidence, its guard's backtest and its guard's hits."""
-    print_memories(console, [memory], None)
+    print_memories(console, reads.as_seen_by(user, [memory]), None)
     lines = [f"It is {memory.status}."]
     evidence = list(reads.evidence_for(user, memory))
     shown = evidence if everything else evidence[:MAX_QUOTES]
@@ -75,6 +75,8 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
         repeats = f"came up in {record.before} before it was active, {record.since} since"
         lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
     lines += [(f"{flag}: {FLAG_MEANINGS[flag]}", "yellow") for flag in record.flags]
+    if memory.cause_is_gone:
+        lines.append(("Its command has worked since it last failed, so sessions are not told it.", "yellow"))
     if memory.is_taken_back:
         lines.append(("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
     if old := memory.replaces:

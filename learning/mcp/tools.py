@@ -11,6 +11,7 @@ from learning.mcp.reading import excerpt, heading
 from learning.mcp.scope import InProject, project_of, text_argument
 from learning.memories import candidates
 from learning.memories.curation import MAX_TEXT, suggest
+from learning.memories.reads import as_seen_by
 from learning.models.memories import Memory
 from learning.search.filters import Filters
 from learning.search.query import search
@@ -88,6 +89,7 @@ def recall_memories(user: User, given: Json) -> str:
     project = project_of(user, given)
     active = Memory.objects.active_for(user, project)
     found = relevant(user, project, given["query"], MAX_RELEVANT) if given["query"] else list(active[:MAX_MEMORIES])
+    found = as_seen_by(user, found)
     lines = [f"- {memory.text} ({memory.label}, {memory.kind}, {memory.support})" for memory in found]
     parts = [fence("\n".join(lines), "Rules the user approved:") if lines else "No memories."]
     left_out = active.count() - len(found)

@@ -2,12 +2,11 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db import models
-from django.db.models import Count, Max, Min, Q
-from django.db.models.query import ModelIterable
+from django.db.models import Q
 from django.utils import timezone
 
 from learning.text.formatting import counted
@@ -17,31 +16,22 @@ from sessions_app.projects.sharing import with_shared
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def visible_to(self, user: User) -> MemoryQuerySet:
-        """The user's own, and the active ones of projects shared with them. Only the owner curates.
+        """Returns the user's own memories, and the rules of projects shared with them. Only the owner curates.
 
-        Those of others come with counts and dates from only the sessions that the user may see.
+        The counts and dates of another's rule include private sessions. Show them only after `Memory.count_only`.
         """
-
-        class SeenByUser(ModelIterable[Memory]):
-            def __iter__(self) -> Iterator[Memory]:
-                memories = list(super().__iter__())
-                _recount_for(user, [memory for memory in memories if memory.owner_id != user.pk])
-                return iter(memories)
-
-        visible = self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
-        visible._iterable_class = SeenByUser  # private, but Django's one way to reach every row that a query loads
-        return visible
+        return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
 
     def in_scope(self, owner: User | int, project: Project | None) -> MemoryQuerySet:
-        """The owner's memories for `project`, and those for everywhere."""
+        """Returns the owner's memories for `project`, and those for everywhere."""
         return self.filter(Q(project=project) | Q(project=None), owner=owner)
 
     def untouched(self) -> MemoryQuerySet:
-        """The suggestions that learning may reword or take back: see `Memory.derived`."""
+        """Returns the suggestions that learning may reword or delete: see `Memory.derived`."""
         return self.filter(status=Memory.Status.SUGGESTED, origin__in=Memory.BY_LEARNING, curated=False)
 
     def active_for(self, user: User, project: Project | None) -> MemoryQuerySet:
-        """What applies to `user`'s sessions in `project`."""
+        """Returns the rules that apply to `user`'s sessions in `project`."""
         scope = Q(owner=user, project=None)
         if project:
             scope |= Q(project__in=with_shared(project))
@@ -110,13 +100,22 @@ class Memory(models.Model):
     def __str__(self) -> str:
         return self.text
 
+    def count_only(self, evidence: Collection[Evidence]) -> None:
+        """Sets, without saving, the counts and dates that the memory would have with only this evidence."""
+        sessions = len({one.session_id for one in evidence})
+        if sessions < self.session_count:
+            self.session_count = sessions
+            self.peak_frustration = 0
+            self.first_seen_at = min((one.timestamp for one in evidence), default=None)
+            self.last_seen_at = max((one.timestamp for one in evidence), default=None)
+
     @property
     def label(self) -> str:
         return f"m{self.pk}"
 
     @property
     def stamp(self) -> str:
-        """Its id and version, such as "12-9f86d081". It follows all that a person decides on, not evidence."""
+        """Its id and version, such as "12-9f86d081". It changes with a person's edits, but not with evidence."""
         guard = getattr(self, "guard", None)
         state = [self.text, self.kind, self.status, self.tier, self.project_id, self.is_taken_back]
         state += [guard.patterns, guard.mode] if guard else []
@@ -124,7 +123,7 @@ class Memory(models.Model):
 
     @property
     def derived(self) -> bool:
-        """Nobody has touched it, so learning may reword it or take it back."""
+        """Whether it is a suggestion that nobody has touched, so that learning may reword or delete it."""
         return self.status == self.Status.SUGGESTED and self.origin in self.BY_LEARNING and not self.curated
 
     @property
@@ -142,7 +141,7 @@ class Memory(models.Model):
 
     @property
     def support(self) -> str:
-        """What stands behind it, in a few words."""
+        """Its evidence in a few words, such as "corrected in 3 sessions"."""
         if not self.session_count:
             unsupported = {"person": "added by hand", "learned": "from a forgotten session"}
             return unsupported.get(self.origin, "suggested by a model")
@@ -207,16 +206,3 @@ class StoredObservation(models.Model):
 
     def __str__(self) -> str:
         return self.text
-
-
-def _recount_for(user: User, memories: list[Memory]) -> None:
-    """Set, without saving, what `memories` would hold if they cited only the sessions that `user` may see."""
-    if not memories:
-        return
-    seen = Evidence.objects.filter(memory__in=memories, session__in=Session.objects.visible_to(user))
-    rows = seen.values_list("memory").annotate(Count("session", distinct=True), Min("timestamp"), Max("timestamp"))
-    found = {pk: (count, first, last) for pk, count, first, last in rows}
-    for memory in memories:
-        count, memory.first_seen_at, memory.last_seen_at = found.get(memory.pk, (0, None, None))
-        if count < memory.session_count:
-            memory.session_count, memory.peak_frustration = count, 0

@@ -41,6 +41,7 @@ def recall(project: Project | None, prompt: str, rules: list[Memory], told: Told
     started = time.monotonic()
     if not (typed := typed_words(prompt)):
         return Recalled("", [])
+    rules = [rule for rule in rules if not rule.cause_is_gone]
     untold = {rule.pk for rule in rules if told.get(rule.pk, LEFT_OUT) == LEFT_OUT}
     # The rules that were told are ranked too, or a repeated prompt would draw ever weaker matches.
     ranked = _ranked(typed, rules, EMBEDDER_WAIT) if untold else []

@@ -6,6 +6,7 @@ from zlib import crc32
 
 from django.conf import settings
 
+from learning.memories.reads import as_seen_by
 from learning.models.memories import Memory
 from learning.serving.briefing import layout
 from learning.serving.briefing.layout import Item, Rank
@@ -45,7 +46,7 @@ class RuleChanges:
 
 def active_rules(user: User, project: Project | None) -> list[Memory]:
     """Returns the rules that apply, with their guards. Call it once for a hook, since the query is slow to build."""
-    return list(Memory.objects.active_for(user, project).select_related("guard"))
+    return as_seen_by(user, Memory.objects.active_for(user, project).select_related("guard"))
 
 
 def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> FittedRules:

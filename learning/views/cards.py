@@ -70,6 +70,8 @@ def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
 
 def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> list[Card]:
     rows = list(with_evidence(user, memories.select_related("replaces__guard"))[:limit])
+    for memory in rows:
+        memory.count_only(memory.evidence.all())
     slugs = dict(user.projects.values_list("id", "slug"))
     history = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
     found = []

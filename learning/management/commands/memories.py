@@ -147,7 +147,7 @@ class Command(curating.Command):
             return
         shown = group if everything or group[0].status == "active" else group[:MAX_LISTED]
         self.console.print(f"{group[0].status.capitalize()} in {project or 'all projects'}", style="bold")
-        print_memories(self.console, shown, project)
+        print_memories(self.console, reads.as_seen_by(self.user, shown), project)
         if more := len(group) - len(shown):
             self.console.print(f"  and {counted(more, 'weaker one')}: add --all", style="dim")
         self.console.print()

@@ -1,4 +1,4 @@
-"""The briefing: a plain read of what is already learned."""
+"""Putting the briefing together from what is already learned. Nothing is computed or stored here."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
 from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
-from learning.serving.rules import FittedRules, Told, citation, fit_rules, told_of
+from learning.serving.rules import FittedRules, Told, active_rules, citation, fit_rules, told_of
 from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, listed, one_line
@@ -29,9 +29,10 @@ STATED_HEADING = "Said by the user, not yet approved:"
 STATED_TOKENS = 250
 PITFALLS_HEADING = "Recurring failures, not yet reviewed by the user:"
 MAX_PITFALLS = 3
-CAPTURE = "When the user states a lasting rule, or takes one back, call the toldonce MCP tool `remember`."
-AHEAD = timedelta(days=1)  # work may have been dated by another clock, or by this one before it was set back
-MAX_UNITS = 8400  # with the fence, under 9,000: Claude Code cuts a hook's text at 10,000
+MORE = "More: toldonce MCP, search_sessions or read_session."
+CALL_REMEMBER = "When the user states a lasting rule, or takes one back, call the toldonce MCP tool `remember`."
+CLOCK_SLACK = timedelta(days=1)  # work may be dated by another machine's clock, which is ahead
+MAX_UNITS = 8400  # of UTF-16. With the fence, under 9,000: Claude Code cuts a hook's text at 10,000
 
 
 @dataclass
@@ -50,35 +51,49 @@ class Briefing:
 def build_briefing(
     user: User, project: Project | None, start: Start | None = None, limit: int = 40, active: list[Memory] | None = None
 ) -> Briefing:
-    """`limit` is how many sessions to draw on. `active` is the rules that apply, if they have been read already."""
+    """Returns the briefing for a session, from its project's last `limit` sessions.
+
+    `active` is the rules that apply, if they have been read already.
+    """
     start = start or Start()
-    written = Written(start.instructions or {})
-    active = list(Memory.objects.active_for(user, project)) if active is None else active
-    # With no session to ask, as in a preview, the last one's files are the best guess.
-    previewed = start.instructions is None and not start.sid and not start.subagent
-    in_files = [rule for rule in active if (rule.written_in if previewed else written.stating(rule.text))]
+    active = active_rules(user, project) if active is None else active
+    in_files = _stated_in_files(active, start)
     rules = fit_rules(rule for rule in active if rule not in in_files)
+    told = rules.told | told_of(in_files)
     parts = [rules.text] if rules.sent else []
     if rules.left_out:
         parts.append(f"({counted(len(rules.left_out), 'more rule')} did not fit in {settings.RULE_TOKENS} tokens.)")
-    notes, kept, session_count = None, [], 0
+    notes = None
+    items: list[Item] = []
+    session_count = 0
     if project and start.history:
         notes, session_count = _notes(project, start, limit)
-        kept = _fit_notes(user, project, notes, start, MAX_UNITS - layout.utf16_units("".join(parts)))
+        items = _fit_notes(user, project, notes, start, MAX_UNITS - layout.utf16_units("".join(parts)))
     waiting = waiting_for(user, project).count() if start.history else 0
-    notice, told = _notice(notes if kept else None, rules, waiting, start.review_with), rules.told | told_of(in_files)
-    if not parts and not kept:
+    notice = _notice(notes if items else None, rules, waiting, start.review_with)
+    if not parts and not items:
         return Briefing(notice=notice if waiting else "", told=told)
-    more = "More: toldonce MCP, search_sessions or read_session." if len(kept) > 4 else ""
-    text = fence(
-        "\n\n".join(parts),
-        notes=f"{UNTRUSTED} Git and PR state may have changed.\n\n{layout.render(kept)}" if kept else "",
-        after="" if start.subagent else f"{CAPTURE} {more}".strip(),
-        attributes=(f' project="{project.slug}"' if project else "")
-        + (f' as-of="{timezone.localtime(start.now):%Y-%m-%d %H:%M}"' if kept else ""),
-    )
-    served = [rule.pk for rule in rules.sent] + [item.memory_id for item in kept if item.memory_id]
-    return Briefing(text, notice, session_count, served, told)
+    served = [rule.pk for rule in rules.sent] + [item.memory_id for item in items if item.memory_id]
+    return Briefing(_fenced("\n\n".join(parts), items, project, start), notice, session_count, served, told)
+
+
+def _stated_in_files(rules: list[Memory], start: Start) -> list[Memory]:
+    """Returns the rules that the session reads in its own instruction files."""
+    is_preview = start.instructions is None and not start.sid and not start.subagent
+    if is_preview:  # the files of the last session are the best guess
+        return [rule for rule in rules if rule.written_in]
+    files = Written(start.instructions or {})
+    return [rule for rule in rules if files.stating(rule.text)]
+
+
+def _fenced(rules: str, items: list[Item], project: Project | None, start: Start) -> str:
+    attributes = f' project="{project.slug}"' if project else ""
+    notes = ""
+    if items:
+        attributes += f' as-of="{timezone.localtime(start.now):%Y-%m-%d %H:%M}"'
+        notes = f"{UNTRUSTED} Git and PR state may have changed.\n\n{layout.render(items)}"
+    closing = f"{CALL_REMEMBER} {MORE}" if len(items) > 4 else CALL_REMEMBER
+    return fence(rules, notes=notes, after="" if start.subagent else closing, attributes=attributes)
 
 
 def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: int) -> list[Item]:
@@ -97,12 +112,14 @@ def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: 
 
 
 def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:
-    work = Work.objects.filter(project=project, ended_at__lte=start.now + AHEAD).order_by("-ended_at")
-    works = load_work(work[: limit + 20], start.now)
-    sessions = list(dict.fromkeys(stint.sid for stint in works))[:limit]
-    works = [stint for stint in works if stint.sid in sessions]
+    """Returns the notes from the project's last `limit` sessions, and how many sessions there were."""
+    rows = Work.objects.filter(project=project, ended_at__lte=start.now + CLOCK_SLACK).order_by("-ended_at")
+    works = load_work(rows[: limit + 20], start.now)  # a session has a row for each branch
+    sessions = list(dict.fromkeys(work.sid for work in works))[:limit]
+    works = [work for work in works if work.sid in sessions]
     if start.branch:  # however long ago it was last worked on
-        works += load_work(work.filter(branch=start.branch).exclude(id__in=[s.id for s in works])[:5], start.now)
+        older = rows.filter(branch=start.branch).exclude(id__in=[work.id for work in works])
+        works += load_work(older[:5], start.now)
     return choose_notes(drop_settled_facts(works, start.git), start), len(sessions)
 
 
@@ -118,8 +135,10 @@ def _learned(user: User, project: Project, notes: Notes, start: Start, written: 
 
 
 def _notice(notes: Notes | None, rules: FittedRules, waiting: int, review_with: str) -> str:
+    """Returns the one line that the person sees."""
     said = []
-    if notes and (lead := notes.lead):
+    if notes and notes.lead:
+        lead = notes.lead
         facts = lead.facts
         pull = f" (PR #{facts.pull_request})" if facts.pull_request else ""
         said.append(

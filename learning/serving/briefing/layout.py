@@ -35,14 +35,16 @@ def utf16_units(text: str) -> int:
 
 
 def fit(items: Sequence[Item], most_tokens: int, most_units: int) -> list[Item]:
-    """The items that fit, in their given order. A heading is paid for by its first item."""
+    """Returns the items that fit, in their given order. The first item under a heading also pays for the heading."""
     kept: set[Item] = set()
     headings: set[str] = set()
     for item in sorted(items, key=lambda item: item.rank):
         text = f"- {item.line}\n" if item.heading in headings else f"\n{item.heading}\n- {item.line}\n"
-        cost, units = tokens.count(text, tokens.CHAT), utf16_units(text)
+        cost = tokens.count(text, tokens.CHAT)
+        units = utf16_units(text)
         if cost <= most_tokens and units <= most_units:
-            most_tokens, most_units = most_tokens - cost, most_units - units
+            most_tokens -= cost
+            most_units -= units
             kept.add(item)
             headings.add(item.heading)
     return [item for item in dict.fromkeys(items) if item in kept]

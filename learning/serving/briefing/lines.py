@@ -1,4 +1,4 @@
-"""How work is worded. Each line says only what was seen."""
+"""The wording of the lines about earlier work. Each line says only what was seen."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -20,13 +20,14 @@ def heading(label: str, work: BranchWork, now: datetime) -> str:
 
 
 def details(work: BranchWork, git: GitNow | None) -> Iterator[Ranked]:
-    """The lines about the leading work, each with its rank. `git` is given if this worktree is on its branch."""
+    """Yields the lines about the leading work, each with its rank. `git` is given if this worktree is on its branch."""
     facts = work.facts
     if facts.asked:
         yield Rank.TASK, f'{"A script asked" if facts.scripted else "Asked"}: "{facts.asked}"'
     if facts.title and not facts.asked.startswith(facts.title[:12]) and facts.title not in facts.asked:
         repeated = facts.commits and facts.commits[-1][1].startswith(facts.title[:40])
-        yield from [] if repeated else [(Rank.USEFUL if facts.asked else Rank.TASK, f"Topic: {facts.title}")]
+        if not repeated:
+            yield Rank.USEFUL if facts.asked else Rank.TASK, f"Topic: {facts.title}"
     if facts.last_asked:
         yield Rank.UNFINISHED if facts.cut_short else Rank.USEFUL, f'Last asked: "{facts.last_asked}"'
     if facts.commits:
@@ -56,7 +57,7 @@ def details(work: BranchWork, git: GitNow | None) -> Iterator[Ranked]:
 
 
 def loose_ends(facts: Facts, clean: bool = False) -> list[str]:
-    """What was left unfinished. `clean`: the worktree has no changes now."""
+    """Returns a line for each thing left unfinished. `clean` says that the worktree has no changes now."""
     lines = []
     if facts.uncommitted and not clean:
         label = "Edited after the last commit" if facts.commits else "Edited, no commit seen"
@@ -71,6 +72,7 @@ def loose_ends(facts: Facts, clean: bool = False) -> list[str]:
 
 
 def in_brief(work: BranchWork, now: datetime, named: bool = True) -> str:
+    """Returns one line about earlier work. With `named`, the line names the branch."""
     facts = work.facts
     state = ""
     if work.merged:
@@ -90,8 +92,8 @@ def in_brief(work: BranchWork, now: datetime, named: bool = True) -> str:
     return f'{day(work.ended_at, now)}{", " if name else ""}{name}: "{facts.title}".{state}{left} [{work.sid[:8]}]'
 
 
-def elsewhere(work: BranchWork, root: str, now: datetime) -> tuple[str, str]:
-    """The heading and line for a session that is still running."""
+def running_session(work: BranchWork, root: str, now: datetime) -> tuple[str, str]:
+    """Returns the heading and line for a session that is still running."""
     minutes = int((now - work.ended_at).total_seconds() // 60)
     when = f"{counted(minutes, 'minute')} ago" if minutes > 0 else "just now"
     folder = work.root.replace("\\", "/").rpartition("/")[2]
@@ -102,7 +104,7 @@ def elsewhere(work: BranchWork, root: str, now: datetime) -> tuple[str, str]:
 
 
 def _paths(paths: list[str], most: int) -> str:
-    """A short list of paths, in which a long folder that they share is named once."""
+    """Returns a short list of paths, in which a long folder that they share is named once."""
     folder = commonpath([dirname(path) for path in paths[:most]])
     if len(paths) < 2 or len(folder) < 12:
         return listed(paths, most)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
+from learning.memories.extract.forms import is_question
 from learning.serving.briefing import lines
 from learning.serving.briefing.history import BranchWork
 from learning.serving.briefing.layout import Item, Rank
@@ -12,6 +14,8 @@ from learning.summaries.facts import TRUNKS
 from learning.summaries.prose import is_substantial
 
 RELEVANT_DAYS = 21  # before the latest work; older branches are no longer recent
+MAX_RUNNING = 3
+MAX_LISTED = 5  # lines in each list of earlier work
 _TICKET = re.compile(r"(?<![^/])[A-Za-z]{2,10}-\d{2,6}(?![\d.])")  # the SHOP-12 of fix/SHOP-12-cart
 
 
@@ -23,114 +27,128 @@ class Notes:
 
 
 def choose_notes(works: list[BranchWork], start: Start) -> Notes:
-    """The work to lead with, and the lines about it and the rest. `works` are newest first."""
+    """Returns the work to lead with, and the lines about it and about the rest. `works` are newest first."""
     works = [work for work in works if work.sid != start.sid]
-    handed = _handed_over(works, start)
-    ended = [work for work in works if not work.running or (handed and work.sid == handed.sid)]
-    running = list({work.sid: work for work in reversed(works) if work not in ended}.values())[::-1][:3]
-    branch = start.branch if start.branch is not None else ended[0].branch if ended else ""
-    leading = _may_lead(ended, start)
-    here = [work for work in leading if work.branch == branch]
-    lead: BranchWork | None
-    if handed:
-        lead, label = handed, "Before /clear"
-    elif here and branch not in TRUNKS:
-        lead, label = here[0], "This branch"
-    else:  # on a trunk or a new branch, people carry on from whatever they did last
-        lead, label = _latest(leading, start.root, branch)
-    on_branch = bool(lead and lead.branch == branch)
+    cleared = _cleared_work(works, start)
+    ended = [work for work in works if not work.running or (cleared and work.sid == cleared.sid)]
+    latest_by_session: dict[str, BranchWork] = {}
+    for work in works:
+        if work not in ended:
+            latest_by_session.setdefault(work.sid, work)
+    running = list(latest_by_session.values())[:MAX_RUNNING]
 
-    items = []
+    may_lead = _may_lead(ended, start)
+    branch = start.branch
+    if branch is None:
+        branch = may_lead[0].branch if may_lead else ""
+    on_this_branch = [work for work in may_lead if work.branch == branch]
+    lead: BranchWork | None
+    if cleared:
+        lead, label = cleared, "Before /clear"
+    elif on_this_branch and branch not in TRUNKS:
+        lead, label = on_this_branch[0], "This branch"
+    else:  # on a trunk or a new branch, people carry on from whatever they did last
+        lead, label = _latest(may_lead, start.root, branch)
+
+    items = _lead_items(lead, label, branch, start) if lead else []
+    items += [Item(*lines.running_session(work, start.root, start.now), Rank.UNFINISHED) for work in running]
     if lead:
-        git = start.git if on_branch and start.root in ("", lead.root) else None
-        heading = lines.heading(label, lead, start.now)
-        # Away from its branch a new task is likelier, and then breadth is worth more than detail.
-        demotion = 3 if label.startswith("Latest") else 0
-        items += [
-            Item(heading, line, rank + demotion * (rank > Rank.OUTCOME)) for rank, line in lines.details(lead, git)
-        ]
-        if lead.facts.cut_short:
-            items.append(Item(heading, "It stopped before the last turn was finished.", Rank.CONTEXT))
-    items += [Item(*lines.elsewhere(work, start.root, start.now), Rank.UNFINISHED) for work in running]
-    items += _earlier([work for work in ended if work is not lead], lead, start)
+        items += _earlier([work for work in ended if work is not lead], lead, start)
     return Notes(lead, running, items)
 
 
+def _lead_items(lead: BranchWork, label: str, branch: str, start: Start) -> list[Item]:
+    is_checked_out = lead.branch == branch and start.root in ("", lead.root)
+    heading = lines.heading(label, lead, start.now)
+    items = []
+    for rank, line in lines.details(lead, start.git if is_checked_out else None):
+        # Away from the lead's branch a new task is likelier, and then breadth is worth more than detail.
+        demoted = label.startswith("Latest") and rank > Rank.OUTCOME
+        items.append(Item(heading, line, rank + 3 if demoted else rank))
+    if lead.facts.cut_short:
+        items.append(Item(heading, "It stopped before the last turn was finished.", Rank.CONTEXT))
+    return items
+
+
 def _may_lead(ended: list[BranchWork], start: Start) -> list[BranchWork]:
-    """`ended` without what would hide the person's work: a script's runs, and side questions asked since."""
+    """Returns `ended` without what would hide the person's work: a script's runs, and side questions."""
     works = [work for work in ended if not work.facts.scripted] or ended
+    works = [work for work in works if not _is_side_question(work)] or works
 
     def is_unfinished(work: BranchWork) -> bool:
         return bool(lines.loose_ends(work.facts, clean=not start.git.modified))
 
-    def is_side_question(at: int) -> bool:
+    def hides_unfinished_work(at: int) -> bool:
         work = works[at]
         if work.facts.changed_code or is_unfinished(work):
             return False
-        # The last real work before it, on its branch. From a trunk, people ask about any.
+        # Look at the last real work before it: on its branch, or from a trunk on any.
         before = (one for one in works[at + 1 :] if work.branch in (one.branch, *TRUNKS) and one.sid != work.sid)
         last = next((one for one in before if one.facts.changed_code or is_unfinished(one)), None)
         return bool(last and is_unfinished(last) and (work.ended_at - last.ended_at).days <= RELEVANT_DAYS)
 
-    return [work for at, work in enumerate(works) if not is_side_question(at)]
+    return [work for at, work in enumerate(works) if not hides_unfinished_work(at)]
+
+
+def _is_side_question(work: BranchWork) -> bool:
+    """Returns whether the session only asked something: it changed no code, and set no task or plan."""
+    facts = work.facts
+    return is_question(facts.asked) and not (facts.changed_code or facts.open_tasks or facts.plan)
 
 
 def _latest(ended: list[BranchWork], root: str, branch: str) -> tuple[BranchWork | None, str]:
-    """The work to lead with, and its heading: the latest on the same ticket, else in this worktree, else anywhere.
+    """Returns the work to lead with and its label: the latest on this ticket, else in this worktree, else anywhere.
 
-    This worktree's is passed over if it was merged, or is a day older than the latest.
+    This worktree's work is passed over if it was merged, or is a day older than the latest.
     """
     tickets = set(_TICKET.findall(branch))
     if related := [work for work in ended if tickets.intersection(_TICKET.findall(work.branch))]:
         return related[0], "Latest work on this ticket"
-    latest, nearby = _main_work(ended), _main_work([work for work in ended if root and work.root == root])
-    if (
-        latest
-        and nearby
-        and nearby is not latest
-        and not nearby.merged
-        and not (latest.ended_at - nearby.ended_at).days
-    ):
-        return nearby, "Latest work in this worktree"
+    latest = _main_work(ended)
+    nearby = _main_work([work for work in ended if root and work.root == root])
+    if latest and nearby and nearby is not latest:
+        is_as_recent = latest.ended_at - nearby.ended_at < timedelta(days=1)
+        if is_as_recent and not nearby.merged:
+            return nearby, "Latest work in this worktree"
     return latest, "Latest work"
 
 
-def _handed_over(works: list[BranchWork], start: Start) -> BranchWork | None:
+def _cleared_work(works: list[BranchWork], start: Start) -> BranchWork | None:
+    """Returns the work of the session that /clear ended, if that is how this one began."""
     if start.cleared is None:
         return None
-    theirs = (work for work in works if (work.sid == start.cleared if start.cleared else work.root == start.root))
-    return _main_work(list(theirs))
+    if start.cleared:
+        return _main_work([work for work in works if work.sid == start.cleared])
+    return _main_work([work for work in works if work.root == start.root])
 
 
 def _main_work(works: list[BranchWork]) -> BranchWork | None:
-    """The latest session's work, preferring a branch where it changed code to the trunk that it went back to."""
+    """Returns the latest session's work. A branch that it worked on goes before the trunk that it went back to."""
     latest = [work for work in works if work.sid == works[0].sid]
-    return next((work for work in latest if work.facts.changed_code or work.branch not in TRUNKS), None) or next(
-        iter(latest), None
-    )
+    real = [work for work in latest if work.facts.changed_code or work.branch not in TRUNKS]
+    return next(iter(real or latest), None)
 
 
-def _earlier(works: list[BranchWork], lead: BranchWork | None, start: Start) -> Iterator[Item]:
-    if not lead:
-        return
-    worked = {work.sid for work in [lead, *works] if work.facts.changed_code}
-    titles, branches = {lead.facts.title}, set[str]()
-    same, others = [], []
+def _earlier(works: list[BranchWork], lead: BranchWork, start: Start) -> Iterator[Item]:
+    """Yields a line for earlier work on the lead's branch, and for recent work on others that are still open."""
+    changed_code = {work.sid for work in [lead, *works] if work.facts.changed_code}
+    titles = {lead.facts.title}
+    branches: set[str] = set()
+    same_branch = []
+    others = []
     for work in works:
-        facts, own_branch = work.facts, work.branch == lead.branch and work.branch not in TRUNKS
-        in_passing = not facts.changed_code and (
-            facts.scripted or work.sid in worked or not is_substantial(facts.asked)
-        )
-        old = (lead.ended_at - work.ended_at).days > RELEVANT_DAYS and not own_branch
-        if in_passing or old or facts.title in titles or work.branch in branches:
+        facts = work.facts
+        is_minor = facts.scripted or work.sid in changed_code or not is_substantial(facts.asked)
+        if (is_minor and not facts.changed_code) or facts.title in titles or work.branch in branches:
             continue
         titles.add(facts.title)
-        if own_branch:
-            same.append(work)
-        else:
-            branches.update([] if work.branch in TRUNKS else [work.branch])
+        if work.branch == lead.branch and work.branch not in TRUNKS:
+            same_branch.append(work)
+        elif not (work.merged or work.gone) and (lead.ended_at - work.ended_at).days <= RELEVANT_DAYS:
             others.append(work)
-    for number, work in enumerate(same[:5]):
+        if work.branch not in (lead.branch, *TRUNKS):
+            branches.add(work.branch)
+    for number, work in enumerate(same_branch[:MAX_LISTED]):
         yield Item("Earlier on that branch:", lines.in_brief(work, start.now, named=False), Rank.CONTEXT + 2 * number)
-    for number, work in enumerate(others[:10]):
+    for number, work in enumerate(sorted(others, key=_is_side_question)[:MAX_LISTED]):
         yield Item("Other recent work:", lines.in_brief(work, start.now), Rank.CONTEXT + number)

@@ -1,8 +1,8 @@
 """Unfinished work, for the dashboard and the digest."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 
 from django.utils import timezone
 
@@ -20,16 +20,19 @@ class Unfinished:
 
 
 def unfinished_work(user: User, since: datetime | None = None) -> list[Unfinished]:
-    """The user's own, newest first, from their latest 200 pieces of work."""
+    """Returns what is unfinished among the user's latest 200 pieces of work, newest first."""
     rows = Work.objects.filter(project__owner=user).order_by("-ended_at")
     rows = (rows.filter(ended_at__gte=since) if since else rows)[:200]
-    work, now = {one.pk: one for one in rows.select_related("session", "project")}, timezone.now()
-    works = sorted((s for s in load_work(rows, now) if s.id in work), key=lambda s: work[s.id].project_id)
-    found = [
-        Unfinished(work[stint.id], lines)
-        for _, together in groupby(works, key=lambda stint: work[stint.id].project_id)
-        for stint in drop_settled_facts(together, GitNow())
-        # Edits alone prove little without git: many people commit by hand.
-        if (lines := loose_ends(stint.facts, clean=True)) and not stint.running
-    ]
+    stored = {row.pk: row for row in rows.select_related("session", "project")}
+    by_project = defaultdict(list)
+    for work in load_work(rows, timezone.now()):
+        if work.id in stored:  # it may have been written between the two queries
+            by_project[stored[work.id].project_id].append(work)
+    found = []
+    for works in by_project.values():
+        for work in drop_settled_facts(works, GitNow()):
+            # Edits alone prove little without git: many people commit by hand.
+            lines = loose_ends(work.facts, clean=True)
+            if lines and not work.running:
+                found.append(Unfinished(stored[work.id], lines))
     return sorted(found, key=lambda one: one.work.ended_at, reverse=True)

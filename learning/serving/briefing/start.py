@@ -1,3 +1,5 @@
+"""What is known of a session as it starts."""
+
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -6,7 +8,7 @@ from django.utils import timezone
 
 @dataclass(frozen=True)
 class GitNow:
-    """What the hook saw of the worktree. None: git did not answer in time."""
+    """What the hook saw of the worktree. A value is None if git did not answer in time."""
 
     head: str = ""
     modified: int | None = None
@@ -19,9 +21,9 @@ class Start:
 
     sid: str = ""
     root: str = ""
-    branch: str | None = None  # None: unknown, so the branch of the latest work
+    branch: str | None = None  # if None, the branch of the latest work is assumed
     cleared: str | None = None  # after /clear: the session it ended, or "" if that is unknown
-    history: bool = True
+    history: bool = True  # False: it gets the rules and no notes
     git: GitNow = field(default_factory=GitNow)
     now: datetime = field(default_factory=timezone.now)
     subagent: bool = False

@@ -2,7 +2,9 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
+from learning.memories import curation
 from learning.models.memories import Memory, StoredObservation
+from learning.serving.briefing.build import build_briefing
 from sessions_app.models import Project
 from tests.learning.memories.conftest import REFUSED, failed, texts
 
@@ -176,3 +178,40 @@ def test_another_tool_for_the_same_job_is_shown_doing_it(keep):
 
     keep(session(3), session(2))
     assert texts()[0].endswith("`docker compose` worked, as in `docker compose up`.")
+
+
+def missing_flash(hours_ago):
+    transcript = Transcript(hours_ago=hours_ago).user("Go on.")
+    return transcript.bash("flash app.bin", "bash: flash: command not found", True)
+
+
+@pytest.mark.parametrize(
+    ("later", "is_gone"),
+    [
+        (("flash boot.bin", "written"), True),
+        (("/opt/kit/bin/flash app.bin", "written"), False),
+        (("PATH=/opt/kit/bin flash app.bin", "written"), False),
+        (("flash app.bin 2>/dev/null || true", ""), False),
+        (("which flash", ""), False),
+    ],
+)
+def test_a_suggested_pitfall_goes_once_its_command_works_unaided(keep, later, is_gone):
+    keep(missing_flash(50), missing_flash(40), Transcript(hours_ago=30).user("Go on.").bash(*later))
+    assert len(texts()) == (0 if is_gone else 1)
+
+
+def test_a_command_that_works_after_its_remedy_is_still_a_pitfall(keep):
+    fixed = ("make db-up",), ("make test-db", "ok")
+    later = Transcript(hours_ago=10).user("Go on.").bash(*fixed[0]).bash(*fixed[1])
+    keep(*twice(("make test-db", "FATAL: role shop does not exist", True), *fixed), later)
+    assert len(texts()) == 1
+
+
+def test_an_approved_pitfall_is_not_told_from_a_success_until_the_next_failure(keep, user):
+    session, _ = keep(missing_flash(50), missing_flash(40))
+    curation.approve(pitfall := Memory.objects.get())
+    assert pitfall.text in build_briefing(user, session.project).text
+    keep(Transcript(hours_ago=30).user("Go on.").bash("flash app.bin", "written"))
+    assert pitfall.text not in build_briefing(user, session.project).text
+    keep(missing_flash(20))
+    assert pitfall.text in build_briefing(user, session.project).text

@@ -143,3 +143,31 @@ def test_what_may_go_wrong_is_not_left_open(brief):
 def test_a_new_branch_carries_on_from_another_of_its_ticket(brief):
     briefing = brief(unfinished(30, "me/pay-41-schema"), unfinished(5, "me/pay-412-logs"), branch="me/pay-41-routes")
     assert "Latest work on this ticket: me/pay-41-schema" in briefing.text
+
+
+def done(branch, hours_ago):
+    transcript = Transcript(branch=branch, hours_ago=hours_ago).user(f"Rework the pages that {branch} is about")
+    return transcript.edit("a.py").commit(f"Finish {branch}").reply()
+
+
+def test_other_recent_work_is_five_branches_that_are_still_open(brief):
+    branches = [f"feat/{name}" for name in ("merged", "deleted", "a", "b", "c", "d", "e", "f")]
+    merge = Transcript(hours_ago=95).user("Land it").bash("gh pr merge feat/merged --squash")
+    tips = dict.fromkeys(["main", "fix/refunds", branches[0], *branches[2:]], 0)
+    earlier = (done(branch, 100 + number) for number, branch in enumerate(branches))
+    text = brief(unfinished(90), merge, *earlier, git=GitNow(tips=tips)).text
+    assert re.findall(r"feat/\w+(?=:)", text.partition("Other recent work:")[2]) == branches[2:7]
+
+
+def test_a_side_question_leads_neither_the_briefing_nor_the_other_work(brief):
+    aside = Transcript(hours_ago=40).user("Which port does the dev server use?").bash("cat .env").reply("Port 3000.")
+    text = brief(done("feat/cart", 50), done("feat/labels", 60), aside, branch="main").text
+    assert "Latest work: feat/cart" in text
+    assert text.index("feat/labels") < text.index("Which port")
+
+
+def test_only_an_outright_rule_of_the_last_week_is_quoted_and_word_for_word(brief):
+    turns = [(24 * 9, "Never edit the generated client."), (60, "never log card numbers")]
+    turns += [(hours, "write atomic commits") for hours in (30, 40, 50)]
+    text = brief(*(done("main", hours).user(turn).reply().user("Carry on").reply() for hours, turn in turns)).text
+    assert re.findall(r'- "(.*)" \[m\d', text) == ["never log card numbers"]
