@@ -17,38 +17,42 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
+from learning.text.words import has_quote
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.transcripts.redaction import redact
 
 MAX_TEXT = 500
 MAX_WAITING = 200  # suggestions by agents and models that one owner has not reviewed
-BY_HAND, BY_MODEL = 2.0, 1.3  # scores, on the scale of `Draft.score`
-Status, Origin = Memory.Status, Memory.Origin
+SCORE_BY_HAND = 2.0  # on the scale of `Draft.score`
+SCORE_BY_MODEL = 1.3
+Status = Memory.Status
+Origin = Memory.Origin
 _STRONGEST_IN_A_MERGE = ("score", "peak_frustration", "outright", "guard_removed")
 
 
 @transaction.atomic
 def approve(memory: Memory, replace: bool = False) -> None:
-    """Make it a rule. With `replace`, the rule that it is shown beside is retired, or the suggestion dismissed."""
+    """Makes the memory a rule. With `replace`, the memory that it is shown beside is retired or dismissed."""
     if replace and memory.replaces:
-        (retire if memory.replaces.status == Status.ACTIVE else dismiss)(memory.replaces)
+        was_a_rule = memory.replaces.status == Status.ACTIVE
+        _set_inactive(memory.replaces, Status.RETIRED if was_a_rule else Status.DISMISSED)
     if memory.status != Status.ACTIVE:
         _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
     _change(memory, taken_back_at=None)
 
 
 def dismiss(memory: Memory) -> None:
-    _leave(memory, Status.DISMISSED)
+    _set_inactive(memory, Status.DISMISSED)
 
 
 def retire(memory: Memory) -> None:
-    _leave(memory, Status.RETIRED)
+    _set_inactive(memory, Status.RETIRED)
 
 
 def restore(memory: Memory) -> None:
-    """Put it back among the suggestions."""
-    _leave(memory, Status.SUGGESTED)
+    """Puts the memory back among the suggestions."""
+    _set_inactive(memory, Status.SUGGESTED)
     _change(memory, curated=True)
 
 
@@ -81,7 +85,7 @@ def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind:
 
 
 def set_scope(memory: Memory, project: Project | None) -> None:
-    """Move it to one of its owner's projects, or with None to all of them."""
+    """Moves the memory to one of its owner's projects, or with None to all of them."""
     _check_owned(memory.owner_id, project)
     _change(memory, project=project, curated=True)
     transaction.on_commit(lambda: _backtest_again(memory))
@@ -89,13 +93,15 @@ def set_scope(memory: Memory, project: Project | None) -> None:
 
 @transaction.atomic
 def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> None:
-    """`keep` takes the others' evidence, servings and hits, and becomes what `plan_merge` shows. They are deleted.
+    """Gives `keep` the others' evidence, servings and hits, makes it what `plan_merge` shows, and deletes the others.
 
     Rules of different projects are merged only if `everywhere` is asked for.
     """
-    if not (others := [other for other in others if other.pk != keep.pk]):
+    others = [other for other in others if other.pk != keep.pk]
+    if not others:
         return
-    plan, memories = plan_merge(keep, others, everywhere), [keep, *others]
+    plan = plan_merge(keep, others, everywhere)
+    memories = [keep, *others]
     if plan.spans:
         raise UserError(
             f"These belong to {' and '.join(map(str, plan.spans))}, and a project would lose its rule. "
@@ -120,16 +126,16 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
     )
     recount(keep)
     for other in others:
-        _delete(other)
+        other.delete()
     transaction.on_commit(lambda: _backtest_again(keep))
 
 
 def remember(user: User, project: Project | None, text: str, tier: str = Memory.Tier.ANCHORS) -> Memory:
-    """Add an active memory. Saying the same words again activates the memory that has them."""
+    """Adds a rule. Saying the same words again activates the memory that has them."""
     _check_owned(user.pk, project)
     text = _clean(text)
-    memory = _worded(user, project, text) or Memory.objects.create(
-        owner=user, project=project, text=text, origin=Origin.PERSON, score=BY_HAND
+    memory = _with_text(user, project, text) or Memory.objects.create(
+        owner=user, project=project, text=text, origin=Origin.PERSON, score=SCORE_BY_HAND
     )
     edit(memory, tier=tier)
     approve(memory)
@@ -147,12 +153,13 @@ def suggest(
     evidence: Iterable[tuple[Session, str]] = (),
     rewords: int | None = None,
 ) -> Memory:
-    """Add a suggestion, or give new words to the suggestion whose id is `rewords`. Nothing is ever activated.
+    """Adds a suggestion, or gives new words to the suggestion whose id is `rewords`. Nothing is ever activated.
 
     Words that a memory already has add evidence to that one, whatever its status.
     """
     _check_owned(user.pk, project)
-    text, cited = _clean(text), turn_evidence(evidence)
+    text = _clean(text)
+    cited = turn_evidence(evidence)
     if any(one.session.owner_id != user.pk for one in cited):
         raise UserError("Evidence must come from your own sessions.")
     fields = {"text": text, "origin": Origin(origin)} | ({"kind": Memory.Kind(kind)} if kind else {})
@@ -162,13 +169,13 @@ def suggest(
             if not candidate.update(**fields):
                 raise UserError(f"m{rewords} is not a suggestion of yours that a person has left as it was.")
             memory = Memory.objects.get(id=rewords)
-        elif known := _worded(user, project, text):
+        elif known := _with_text(user, project, text):
             memory = known
         else:
             waiting = Memory.objects.filter(owner=user, status=Status.SUGGESTED).exclude(origin__in=Memory.BY_LEARNING)
             if waiting.count() >= MAX_WAITING:
                 raise UserError(f"{MAX_WAITING} suggestions are waiting already. Review them with `toldonce review`.")
-            memory = Memory.objects.create(owner=user, project=project, score=BY_MODEL, **fields)
+            memory = Memory.objects.create(owner=user, project=project, score=SCORE_BY_MODEL, **fields)
         cite(memory, cited)
     if memory.status == Status.SUGGESTED:
         propose_guard(memory)
@@ -178,8 +185,11 @@ def suggest(
 
 
 def after_forgetting(owner: User) -> None:
-    """Drop what only forgotten sessions supported, and reword from what is left. Rules and edited wording stay."""
-    # What Undo would put back may quote them: the owner's memories, or their guard hits on a teammate's rule.
+    """Deletes suggestions that only forgotten sessions supported, and rewords the rest from the evidence left.
+
+    Rules, and wording that a person edited, stay.
+    """
+    # What Undo would put back may quote those sessions: the owner's memories, or their guard hits on a teammate's rule.
     Undo.objects.filter(Q(owner=owner) | Q(before__has_key="GuardHit")).delete()
     thinned = Memory.objects.filter(owner=owner).annotate(left=Count("evidence__session", distinct=True))
     for memory in thinned.filter(left__lt=F("session_count")):
@@ -188,18 +198,18 @@ def after_forgetting(owner: User) -> None:
             continue
         quotes = list(memory.evidence.order_by("-timestamp").values_list("quote", flat=True))
         if not quotes:
-            _delete(memory)
-        elif memory.text not in quotes:
+            memory.delete()
+        elif not any(has_quote(quote, memory.text) for quote in quotes):
             _change(memory, text=quotes[0], origin=Origin.LEARNED)
 
 
-def _leave(memory: Memory, status: str) -> None:
+def _set_inactive(memory: Memory, status: str) -> None:
     _change(memory, status=status)
     memory.replacements.update(replaces=None)
 
 
 def _move_history(source: Memory, target: Memory) -> None:
-    """Give `target` the evidence, servings and hits that it lacks, and the suggestions shown beside `source`."""
+    """Gives `target` the evidence, servings and hits that it lacks, and the suggestions shown beside `source`."""
     cited = target.evidence.filter(session=OuterRef("session"), uuid=OuterRef("uuid"))
     source.evidence.exclude(Exists(cited)).update(memory=target)
     hit = target.hits.filter(user=OuterRef("user"), sid=OuterRef("sid"), call_id=OuterRef("call_id"))
@@ -207,11 +217,6 @@ def _move_history(source: Memory, target: Memory) -> None:
     source.servings.update(memory=target)
     TypedWords.objects.filter(memory=source).update(memory=target)
     source.replacements.update(replaces=target)
-
-
-def _delete(memory: Memory) -> None:
-    with transaction.atomic():
-        memory.delete()
 
 
 def _backtest_again(memory: Memory) -> None:
@@ -225,7 +230,7 @@ def _change(memory: Memory, **fields: object) -> None:
     memory.save(update_fields=list(fields))
 
 
-def _worded(user: User, project: Project | None, text: str) -> Memory | None:
+def _with_text(user: User, project: Project | None, text: str) -> Memory | None:
     return Memory.objects.filter(Q(text=text) | Q(text__iexact=text), owner=user, project=project).first()
 
 

@@ -59,26 +59,42 @@ class Week:
         return self.instructions + self.failures
 
 
+@dataclass(frozen=True)
+class _Tally:
+    rows: int = 0
+    last_at: datetime | None = None
+
+
 def records(memories: Iterable[Memory]) -> dict[int, Record]:
-    """By memory id, in five queries however many there are. Only the owner's sessions are counted."""
+    """Returns each memory's record by its id, in five queries for any number. Only the owner's sessions count."""
     by_id = {memory.pk: memory for memory in memories}
     cited = defaultdict(set)
     for pk, session in Evidence.objects.filter(memory__in=by_id).values_list("memory", "session"):
         cited[pk].add(session)
-    owners = Q(memory__in=by_id, user=F("memory__owner"))  # a member's sessions are private
-    served, hits = (_tally(model.objects.filter(owners)) for model in (Serving, GuardHit))
-    overrides = _tally(GuardHit.objects.filter(owners).overridden())
-    sessions = _sessions(by_id.values())
+    of_owners = Q(memory__in=by_id, user=F("memory__owner"))  # a member's sessions are private
+    servings = _tally(Serving.objects.filter(of_owners))
+    hits = _tally(GuardHit.objects.filter(of_owners))
+    overrides = _tally(GuardHit.objects.filter(of_owners).overridden())
+    starts = _session_starts(by_id.values())
     found = {}
     for pk, memory in by_id.items():
-        scope = sessions[memory.owner_id, memory.project_id]
-        before, since = _rates(memory, scope, cited[pk])
-        (servings, served_at), (hit_count, hit_at) = served.get(pk, (0, None)), hits.get(pk, (0, None))
-        active = memory.status == Memory.Status.ACTIVE
-        failing = bool(active and since and since.repeats >= 2 and since.share >= before.share / 2)
-        signs = [memory.last_seen_at, *((memory.activated_at, served_at, hit_at) if active else ())]
-        stale = not memory.written_in and _is_stale(max(filter(None, signs), default=memory.created_at), scope)
-        found[pk] = Record(before, since, served_at, servings, hit_count, overrides.get(pk, (0,))[0], failing, stale)
+        sessions = starts[memory.owner_id, memory.project_id]
+        before, since = _rates(memory, sessions, cited[pk])
+        is_active = memory.status == Memory.Status.ACTIVE
+        signs_of_use = [memory.last_seen_at]
+        if is_active:
+            signs_of_use += [memory.activated_at, servings[pk].last_at, hits[pk].last_at]
+        last_used_at = max(filter(None, signs_of_use), default=memory.created_at)
+        found[pk] = Record(
+            before=before,
+            since=since,
+            last_served_at=servings[pk].last_at,
+            servings=servings[pk].rows,
+            hits=hits[pk].rows,
+            overrides=overrides[pk].rows,
+            not_working=bool(is_active and since and since.repeats >= 2 and since.share >= before.share / 2),
+            stale=not memory.written_in and _is_stale(last_used_at, sessions),
+        )
     return found
 
 
@@ -88,7 +104,7 @@ def counted_sessions(user: User, project: Project | None) -> QuerySet[Session]:
 
 
 def repeats_by_week(user: User, project: Project | None = None, weeks: int = 12) -> list[Week]:
-    """Up to the last week of work, oldest first. A memory counts once a session, and not in its first."""
+    """Returns the last weeks of work, oldest first. A memory counts once a session, but not in its first."""
     sessions = counted_sessions(user, project)
     worked = Counter(map(_monday, sessions.values_list("started_at", flat=True)))
     memories = Memory.objects.visible_to(user).exclude(status=Memory.Status.DISMISSED).exclude(kind="decision")
@@ -103,8 +119,8 @@ def repeats_by_week(user: User, project: Project | None = None, weeks: int = 12)
     return [Week(day, worked[day], repeats[day, False], repeats[day, True]) for day in starts if day >= min(worked)]
 
 
-def _sessions(memories: Iterable[Memory]) -> dict[tuple[int, int | None], dict[int, datetime]]:
-    """When each session began, by owner and scope."""
+def _session_starts(memories: Iterable[Memory]) -> dict[tuple[int, int | None], dict[int, datetime]]:
+    """Returns when each session began, by owner and project. The project None has all the owner's sessions."""
     scopes = {(memory.owner_id, memory.project_id) for memory in memories}
     wanted = Q(project__in={project for _, project in scopes if project})
     wanted |= Q(owner__in={owner for owner, project in scopes if not project})
@@ -130,10 +146,10 @@ def _is_stale(last_sign: datetime, sessions: dict[int, datetime]) -> bool:
     return len(later) >= STALE_SESSIONS and max(later) - min(later) >= STALE_AFTER
 
 
-def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, tuple[int, datetime | None]]:
-    """Returns each memory's number of rows and the time of the last, which is never one that a fast clock dated."""
+def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, _Tally]:
+    """Returns each memory's number of rows and the time of the last. Times in the future are ignored."""
     counts = rows.values("memory").annotate(count=Count("id"), last=Max("at", filter=Q(at__lte=timezone.now())))
-    return {row["memory"]: (row["count"], row["last"]) for row in counts}
+    return defaultdict(_Tally, {row["memory"]: _Tally(row["count"], row["last"]) for row in counts})
 
 
 def _monday(moment: datetime) -> date:

@@ -12,18 +12,20 @@ from sessions_app.models import Session
 
 
 def turn_evidence(cited: Iterable[tuple[Session, str]]) -> list[Evidence]:
-    """Unsaved evidence for the events named. Raises UserError for one that its session does not hold."""
+    """Returns unsaved evidence for the events named. Raises UserError for one that its session does not hold."""
     found = []
     for session, uuid in cited:
-        if not (event := next(iter(storage.load(session.events.filter(uuid=uuid).order_by("id")[:1])), None)):
+        events = storage.load(session.events.filter(uuid=uuid).order_by("id")[:1])
+        if not events:
             raise UserError(f"Session {session.sid} has no event {uuid!r}.")
+        event = events[0]
         quote = one_line(event.text or event.subject or event.tool_name)
         found.append(Evidence(session=session, uuid=uuid, quote=quote, timestamp=event.timestamp))
     return found
 
 
 def cite(memory: Memory, evidence: Iterable[Evidence]) -> None:
-    """Add copies of `evidence` to `memory`; what it cites already is skipped."""
+    """Adds copies of `evidence` to `memory`, skipping the turns that it cites already."""
     copies = [
         Evidence(memory=memory, session_id=one.session_id, uuid=one.uuid, quote=one.quote, timestamp=one.timestamp)
         for one in evidence
@@ -33,6 +35,7 @@ def cite(memory: Memory, evidence: Iterable[Evidence]) -> None:
 
 
 def recount(memory: Memory) -> None:
+    """Sets the memory's session count and dates from its evidence."""
     counts = memory.evidence.aggregate(
         session_count=Count("session", distinct=True), first_seen_at=Min("timestamp"), last_seen_at=Max("timestamp")
     )

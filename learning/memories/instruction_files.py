@@ -19,20 +19,20 @@ _WRAPPED = re.compile(r"(?<=[\w,`])\n *(?=[a-z`])")  # a line break in mid-sente
 
 
 class Written:
-    """What some files state. `files` is their text by name."""
+    """Instruction files, to ask whether they state a memory. `files` holds their text by name."""
 
     def __init__(self, files: dict[str, str]) -> None:
         self._files = dict(list(files.items())[: 3 * MAX_FILES])
 
     def stating(self, memory: str) -> str:
-        """The name of a file that states `memory`, or nothing."""
+        """Returns the name of a file that states `memory`, or an empty string."""
         return next((name for name, text in self._files.items() if _states(text[:MAX_FILE], memory)), "")
 
 
 def note_instructions(
     user: User, project: Project | None, files: dict[str, str], own_memory: dict[str, dict[str, str]] | None = None
 ) -> None:
-    """Keep the files that a session started with and, by provider, its agent's own memory. Mark what they state."""
+    """Stores the files that a session started with and its agent's own notes, and marks the memories they state."""
     if not project or project.owner_id != user.pk:
         return
     kept = Instructions.objects.get_or_create(project=project)[0]
@@ -46,13 +46,13 @@ def note_instructions(
 
 
 def agents_memory(project: Project) -> Written:
-    """What the agents that work in `project` have noted for themselves."""
+    """Returns what the agents that work in `project` have noted for themselves."""
     kept = Instructions.objects.filter(project=project).values_list("own_memory", flat=True).first() or {}
     return Written({name: text for notes in kept.values() for name, text in notes.items()})
 
 
 def mark_written(project: Project) -> None:
-    """Bring `Memory.written_in`, which the pages show, up to date. Each briefing goes by its own session's files.
+    """Brings `Memory.written_in`, which the pages show, up to date. Each briefing goes by its own session's files.
 
     Only a file for every project can state a memory for every project.
     """
@@ -69,8 +69,8 @@ def mark_written(project: Project) -> None:
             Memory.objects.filter(id=memory.pk).update(written_in=name)
 
 
-def statements(text: str) -> Iterator[Terms]:
-    """Each line of a Markdown file, and each clause of a line that has several."""
+def _statements(text: str) -> Iterator[Terms]:
+    """Yields the terms of each line of a Markdown file, and of each clause in a line."""
     for line in _WRAPPED.sub(" ", text).split("\n"):
         for part in dict.fromkeys([line, *split_sentences(_CLAUSE_END.sub("\n", line))]):
             if not line.startswith("#") and len(part) < 1000 and (terms := terms_of(part)).words:
@@ -84,7 +84,7 @@ def _states(text: str, memory: str) -> bool:
 
 @lru_cache(2 * MAX_FILES)  # every session of a project starts with much the same files
 def _statements_of(text: str) -> list[Terms]:
-    return list(statements(text))
+    return list(_statements(text))
 
 
 def _redacted(files: dict[str, str]) -> dict[str, str]:

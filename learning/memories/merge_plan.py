@@ -23,7 +23,7 @@ class MergePlan:
     tier: Memory.Tier
     project: Project | None
     spans: list[Project]  # if set, only a rule for everywhere serves all of these, and the person must ask for that
-    guards: list[Guard]  # those that become the one guard
+    guards: list[Guard]  # the guards that are joined into one
     description: Description
     mode: str
 
@@ -33,7 +33,7 @@ class MergePlan:
 
     @property
     def dropped_guards(self) -> list[Guard]:
-        """Those that a person set and left off. To join them to one that is on would turn them on."""
+        """The guards that a person set and left off. Joining them to a guard that is on would turn them on."""
         return [guard for guard in _guards([self.keep, *self.others]) if not (guard.proposed or guard in self.guards)]
 
     @property
@@ -44,7 +44,7 @@ class MergePlan:
 
 
 def plan_merge(keep: Memory, others: Sequence[Memory], everywhere: bool = False) -> MergePlan:
-    """Raises UserError if they cannot be one memory."""
+    """Returns what merging `others` into `keep` would give. Raises UserError if they cannot be one memory."""
     if any(other.owner_id != keep.owner_id for other in others):
         raise UserError("Only memories of the same owner can be merged.")
     memories = [keep, *others]
@@ -73,7 +73,7 @@ def _guards(memories: Sequence[Memory]) -> list[Guard]:
 
 
 def _strongest(memories: Sequence[Memory]) -> list[Guard]:
-    """The guards that are on; else those that a person set; else one proposal, unless a person removed one."""
+    """Returns the guards that are on; else those that a person set; else one proposal, unless a person removed one."""
     guards = _guards(memories)
     proposal = [] if any(memory.guard_removed for memory in memories) else guards[:1]
     on = [guard for guard in guards if guard.mode != Guard.Mode.OFF]
@@ -81,7 +81,7 @@ def _strongest(memories: Sequence[Memory]) -> list[Guard]:
 
 
 def _joined(guards: list[Guard]) -> Description:
-    """One description that trips on just what any of the guards does."""
+    """Returns one description that matches exactly the calls that any of the guards matches."""
     parts = [Description.of(guard) for guard in guards]
     if len(parts) < 2:
         return parts[0] if parts else Description()

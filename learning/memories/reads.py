@@ -18,12 +18,12 @@ def for_review(user: User, project: Project | None = None, status: str | None = 
         memories = memories.filter(Q(project__in=with_shared(project)) | Q(project=None))
     if status:
         memories = memories.filter(status=status)
-    group = Case(
+    standing = Case(
         When(status__in=(Memory.Status.DISMISSED, Memory.Status.RETIRED), then=2),
         When(~Q(written_in="") & Q(session_count__gte=2), then=0),
         default=1,
     )
-    return memories.alias(group=group).order_by("group", "-score", "id")
+    return memories.alias(standing=standing).order_by("standing", "-score", "id")
 
 
 def waiting_for(user: User, project: Project | None) -> MemoryQuerySet:

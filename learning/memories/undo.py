@@ -1,4 +1,4 @@
-"""Acting only on what a person saw, and putting back exactly what was there before.
+"""Undoing a person's action on memories, and refusing an action on a memory that changed after it was shown.
 
 A page sends the `Memory.stamp` of each memory that it showed. `recorded` compares the memories' rows before and after
 an action and keeps the difference, so no action needs an opposite of its own.
@@ -31,12 +31,13 @@ Rows = dict[str, dict[str, Any]]  # by model and then by id, a row's values
 
 class OutOfDateError(UserError):
     def __init__(self, labels: Sequence[str]) -> None:
-        has, it = ("has", "it") if len(labels) == 1 else ("have", "them")
+        has = "has" if len(labels) == 1 else "have"
+        it = "it" if len(labels) == 1 else "them"
         super().__init__(f"{listed(labels, 5)} {has} changed since this page was loaded, so nothing was done to {it}.")
 
 
 def check_seen(memories: Iterable[Memory], seen: Collection[str]) -> None:
-    """Raise OutOfDateError unless each memory's stamp is among `seen`. A caller that sends no stamp is not checked.
+    """Raises OutOfDateError unless each memory's stamp is among `seen`. A caller that sends no stamp is not checked.
 
     Inside a transaction, the memories then stay as they are until it ends.
     """
@@ -50,10 +51,11 @@ def check_seen(memories: Iterable[Memory], seen: Collection[str]) -> None:
 
 @contextmanager
 def recorded(owner: User, memories: Iterable[Memory]) -> Iterator[Undo]:
-    """Yield the record of what the block does to `memories`. It is saved afterwards, if anything changed."""
+    """Yields the record of what the block does to `memories`. It is saved afterwards, if anything changed."""
     acted_on = [memory.pk for memory in memories]
     ids = list(Memory.objects.filter(Q(id__in=acted_on) | Q(replaces__in=acted_on)).values_list("id", flat=True))
-    record, before = Undo(owner=owner), _rows(ids)
+    record = Undo(owner=owner)
+    before = _rows(ids)
     yield record
     after = _rows(ids)
     record.before = {name: rows for name in MODELS if (rows := _difference(before[name], after[name]))}
@@ -66,7 +68,7 @@ def recorded(owner: User, memories: Iterable[Memory]) -> Iterator[Undo]:
 def act_on_each(
     owner: User, memories: Sequence[Memory], action: Callable[[Memory], object], seen: Collection[str]
 ) -> tuple[Undo, list[Memory]]:
-    """Do `action` to those that are as they were seen. Returns one record for them all, and those left alone."""
+    """Does `action` to each memory whose stamp is in `seen`. Returns one undo record, and the memories left alone."""
     changed = [memory for memory in memories if seen and memory.stamp not in seen]
     unchanged = [memory for memory in memories if memory not in changed]
     with recorded(owner, unchanged) as record, transaction.atomic():
@@ -78,7 +80,7 @@ def act_on_each(
 
 @transaction.atomic
 def undo(owner: User, record_id: int) -> list[int]:
-    """Put back what a record holds, and return the ids of the memories that this may have changed."""
+    """Puts back what a record holds, and returns the ids of the memories that this may have changed."""
     if not (record := Undo.objects.select_for_update().filter(owner=owner, id=record_id).first()):
         raise UserError("That has been undone already, or can no longer be.")
     now = _stamps(map(int, record.stamps))
@@ -115,7 +117,7 @@ def _rows(ids: list[int]) -> Rows:
 
 
 def _difference(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    """By id: the old values that changed, which for a deleted row are all of them, or None for a row that is new."""
+    """Returns each changed row's old values by its id: all of them for a deleted row, and None for a new row."""
     changed = {
         pk: {name: value for name, value in row.items() if pk not in after or after[pk][name] != value}
         for pk, row in before.items()

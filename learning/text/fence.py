@@ -9,9 +9,9 @@ _TAG_START = re.compile(r"[<＜﹤‹](?=[\s/\\]*(?:toldonce|notes|system[-_]rem
 
 
 def fence(text: str, label: str = "", notes: str = "", after: str = "", attributes: str = "") -> str:
-    """`text` inside our tags, led by `label`. Nothing in any part can open or close a tag.
+    """Returns `text` inside our tags, led by `label`. Nothing in any part can open or close a tag.
 
-    `notes` follow it in tags of their own, and `after` follows those.
+    `notes` follow the text in tags of their own, and `after` follows the notes.
     """
     parts = [defuse("\n".join(filter(None, (label, text)))), f"<notes>\n{defuse(notes)}\n</notes>" if notes else ""]
     body = "\n\n".join(filter(None, parts)) + (f"\n{defuse(after)}" if after else "")
@@ -19,5 +19,5 @@ def fence(text: str, label: str = "", notes: str = "", after: str = "", attribut
 
 
 def defuse(text: str) -> str:
-    """`text` without invisible characters, and with anything like our tags made harmless."""
+    """Returns `text` without invisible characters, and with anything like our tags made harmless."""
     return _TAG_START.sub("[", INVISIBLE.sub("", text))

@@ -22,7 +22,7 @@ def listed(names: Sequence[str], most: int) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """`text` on one line of at most `limit` characters, cut between words where it can be."""
+    """Returns `text` on one line of at most `limit` characters, cut between words where it can be."""
     line = " ".join(INVISIBLE.sub("", text[: limit * 20]).split())
     if len(line) <= limit:
         return line
@@ -31,12 +31,12 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def file_names(paths: list[str], most: int) -> str:
-    """A short list of the files' names, without their folders and each once."""
+    """Returns a short list of the files' names, without their folders and each once."""
     return listed(list(dict.fromkeys(map(basename, paths))), most)
 
 
 def compact(number: float) -> str:
-    """A number in at most four characters and a unit: 12.3k."""
+    """Returns a number in at most four characters and a unit: 12.3k."""
     for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if number >= size * 0.9995:
             return f"{number / size:.3g}{letter}"
@@ -48,12 +48,12 @@ def percent(share: float | None) -> str:
 
 
 def day(when: date, now: datetime | None = None) -> str:
-    """`1 Mar`, in the current time zone. The year is added if it is over half a year from `now`."""
+    """Returns `1 Mar`, in the current time zone. The year is added if it is over half a year from `now`."""
     local = timezone.localdate(when) if isinstance(when, datetime) else when
     distant = abs((timezone.localdate(now) - local).days) > 180
     return f"{local.day} {local:%b}" + (f" {local.year}" if distant else "")
 
 
 def moment(when: datetime, now: datetime | None = None) -> str:
-    """`1 Mar 09:05`, in the current time zone."""
+    """Returns `1 Mar 09:05`, in the current time zone."""
     return f"{day(when, now)} {timezone.localtime(when):%H:%M}"

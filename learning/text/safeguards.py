@@ -15,5 +15,5 @@ _WAY_ROUND = re.compile(
 
 
 def bypasses(text: str) -> set[str]:
-    """The parts of `text` that force something, or turn a check off."""
+    """Returns the parts of `text` that force something, or turn a check off."""
     return {found[0].strip() for found in _WAY_ROUND.finditer(text)}

@@ -1,1 +1,1 @@
-"""A session's turns and failed commands to observations."""
+"""Turning a session's typed turns and failed commands into observations."""

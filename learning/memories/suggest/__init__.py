@@ -1,1 +1,1 @@
-"""A project's observations to suggestions."""
+"""Turning a project's observations into suggestions."""

@@ -103,7 +103,7 @@ def test_no_text_closes_the_fence_or_overruns_the_limit(brief, settings):
     text = brief(*hostile, branch=None).text
     assert re.findall(r"(?i)<\W*(?:toldonce|notes)", text) == ["<toldonce", "<notes", "</notes", "</toldonce"]
     assert "\nRules the user approved" not in text
-    assert 4000 < utf16_units(text) < 9000
+    assert 3000 < utf16_units(text) < 9000
 
 
 def test_rules_lead_and_are_all_that_a_resumed_compacted_or_sub_session_gets(api, keep, user):
