@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.memories import curation
+from learning.memories.memory_lists import for_review, with_evidence
 from learning.memories.reach import check_reach
-from learning.memories.reads import for_review, with_evidence
 from learning.models.memories import Memory
 from learning.serializers import Citation, MemoryRow
 from sessions_app.api.auth import MayCurate, user_of

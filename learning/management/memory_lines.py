@@ -8,7 +8,7 @@ from rich.text import Text
 from learning.guards.backtest import describe_backtest, summary
 from learning.guards.records import describe
 from learning.management.layout import hanging
-from learning.memories import effectiveness, reads
+from learning.memories import effectiveness, memory_lists
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
@@ -30,9 +30,9 @@ def print_memories(console: Console, memories: Sequence[Memory], project: Projec
 
 def print_in_full(console: Console, user: User, memory: Memory, everything: bool) -> None:
     """Prints a memory with its evidence, its guard's backtest and its guard's hits."""
-    print_memories(console, reads.as_seen_by(user, [memory]), None)
+    print_memories(console, memory_lists.as_seen_by(user, [memory]), None)
     lines = [f"It is {memory.status}."]
-    evidence = list(reads.evidence_for(user, memory))
+    evidence = list(memory_lists.evidence_for(user, memory))
     shown = evidence if everything else evidence[:MAX_QUOTES]
     lines += [f"{day(one.timestamp)}, session {one.session.sid[:8]}: {one.quote}" for one in shown]
     if more := len(evidence) - len(shown):

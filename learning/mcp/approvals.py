@@ -17,7 +17,7 @@ from learning.guards.proposals import propose_guard
 from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
 from learning.memories import curation
-from learning.memories.reads import reaches_others
+from learning.memories.memory_lists import reaches_others
 from learning.memories.typed import cite_when_stored, find_typed
 from learning.models.guards import Guard
 from learning.models.memories import Memory

@@ -11,7 +11,7 @@ from learning.mcp.reading import excerpt, heading
 from learning.mcp.scope import InProject, project_of, text_argument
 from learning.memories import candidates
 from learning.memories.curation import MAX_TEXT, suggest
-from learning.memories.reads import as_seen_by
+from learning.memories.memory_lists import as_seen_by
 from learning.models.memories import Memory
 from learning.search.filters import Filters
 from learning.search.query import search

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from learning.memories.reads import for_review, with_evidence
+from learning.memories.memory_lists import for_review, with_evidence
 from learning.models.memories import Evidence, Memory
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line

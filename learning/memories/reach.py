@@ -1,6 +1,6 @@
 """Which rules a device's token may change."""
 
-from learning.memories.reads import reaches_others
+from learning.memories.memory_lists import reaches_others
 from sessions_app.common.errors import NotAllowedError
 from sessions_app.models import Project
 

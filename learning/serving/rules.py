@@ -6,7 +6,7 @@ from zlib import crc32
 
 from django.conf import settings
 
-from learning.memories.reads import as_seen_by
+from learning.memories.memory_lists import as_seen_by
 from learning.models.memories import Memory
 from learning.serving.briefing import layout
 from learning.serving.briefing.layout import Item, Rank

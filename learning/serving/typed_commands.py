@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from learning.memories import curation
 from learning.memories.extract.forms import retracted_subject
-from learning.memories.reads import reaches_others, waiting_for, with_evidence
+from learning.memories.memory_lists import reaches_others, waiting_for, with_evidence
 from learning.models.memories import Memory
 from learning.serving.recall import EMBEDDER_WAIT, rank_relevant
 from learning.serving.rules import describe_left_out, rules_left_out

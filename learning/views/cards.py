@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from learning.memories.effectiveness import Record, records
-from learning.memories.reads import for_review, with_evidence
+from learning.memories.memory_lists import for_review, with_evidence
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
 from sessions_app.models import User

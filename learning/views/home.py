@@ -15,7 +15,7 @@ from learning.models.quality import QualityAnchor
 from learning.quality.explanations import next_to_label
 from learning.reports import health
 from learning.search.listing import listed_sessions
-from learning.serving.briefing.reads import unfinished_work
+from learning.serving.briefing.unfinished import unfinished_work
 from learning.views.base import view
 from learning.views.cards import next_to_decide
 from learning.views.metrics import repeats_chart

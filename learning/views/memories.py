@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
 from learning.memories import curation
+from learning.memories.memory_lists import as_markdown, for_review
 from learning.memories.reader.offer import accept, decline, offer_for, reader_off_notice
-from learning.memories.reads import as_markdown, for_review
 from learning.memories.undo import OutOfDateError, act_on_each, undo
 from learning.models.memories import Memory, MemoryQuerySet
 from learning.reports import health

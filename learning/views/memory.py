@@ -14,8 +14,8 @@ from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
 from learning.memories import curation
+from learning.memories.memory_lists import for_review
 from learning.memories.merge_plan import plan_merge
-from learning.memories.reads import for_review
 from learning.memories.undo import OutOfDateError, check_seen, recorded, undo
 from learning.models.guards import Guard
 from learning.models.memories import Memory, Undo

@@ -16,9 +16,9 @@ from learning.llm.asking import llm_for
 from learning.llm.backfill import request_backfill
 from learning.management.memory_lines import print_memories
 from learning.management.reader_start import follow_reading, put_offer, turn_on
+from learning.memories.memory_lists import for_review
 from learning.memories.reader.batches import unread_sessions
 from learning.memories.reader.offer import offer_for
-from learning.memories.reads import for_review
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app import local_server

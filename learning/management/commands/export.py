@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 from django.core.management import CommandError, CommandParser
 
-from learning.memories.reads import for_review, with_evidence
+from learning.memories.memory_lists import for_review, with_evidence
 from learning.search.listing import listed_feedback, listed_sessions
 from learning.serializers import FeedbackRow, MemoryRow, SessionRow
 from sessions_app.ingest import archive

@@ -9,7 +9,7 @@ from learning.guards.records import describe, record_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import INDENT, print_backtest
-from learning.memories.reads import for_review
+from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted

@@ -6,7 +6,7 @@ from django.db import transaction
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import print_in_full, print_memories
-from learning.memories import curation, reads, undo
+from learning.memories import curation, memory_lists, undo
 from learning.models.memories import Memory, MemoryQuerySet, Undo
 from learning.serializers import MemoryRow
 from learning.serving.rules import describe_left_out, rules_left_out
@@ -70,7 +70,7 @@ class Command(curating.Command):
         else:
             lines = self._change_all(memories, action, options)
         if options["json"]:
-            self._print_as_json(reads.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
+            self._print_as_json(memory_lists.for_review(self.user).filter(id__in=[memory.pk for memory in memories]))
         elif action == "show":
             for memory in memories:
                 print_in_full(self.console, self.user, memory, options["all"])
@@ -124,13 +124,13 @@ class Command(curating.Command):
 
     def _list(self, project: Project | None, options: dict[str, Any]) -> None:
         statuses = ["active", "suggested", *(["dismissed", "retired"] if options["all"] else [])]
-        memories = reads.for_review(self.user, project).filter(status__in=statuses)
+        memories = memory_lists.for_review(self.user, project).filter(status__in=statuses)
         if options["markdown"]:
             if options["all_projects"]:
                 rules = memories.filter(status="active")
             else:
                 rules = Memory.objects.active_for(self.user, project)
-            self.stdout.write(reads.as_markdown(rules), ending="")
+            self.stdout.write(memory_lists.as_markdown(rules), ending="")
         elif options["json"]:
             self._print_as_json(memories)
         elif not memories:
@@ -147,12 +147,12 @@ class Command(curating.Command):
             return
         shown = group if everything or group[0].status == "active" else group[:MAX_LISTED]
         self.console.print(f"{group[0].status.capitalize()} in {project or 'all projects'}", style="bold")
-        print_memories(self.console, reads.as_seen_by(self.user, shown), project)
+        print_memories(self.console, memory_lists.as_seen_by(self.user, shown), project)
         if more := len(group) - len(shown):
             self.console.print(f"  and {counted(more, 'weaker one')}: add --all", style="dim")
         self.console.print()
 
     def _print_as_json(self, memories: MemoryQuerySet) -> None:
         serialize = MemoryRow().to_representation
-        found = reads.with_evidence(self.user, memories)
+        found = memory_lists.with_evidence(self.user, memories)
         self.print_json([serialize(memory) | {"stamp": memory.stamp} for memory in found])

@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db.models import Count, Max
 
-from learning.memories.reads import for_review
+from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
 from learning.reports.health import Problem, problems
-from learning.serving.briefing.reads import unfinished_work
+from learning.serving.briefing.unfinished import unfinished_work
 from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import counted, one_line
 from sessions_app.models import Session, User

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from learning.memories.instruction_files import Written
-from learning.memories.reads import waiting_for
+from learning.memories.memory_lists import waiting_for
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.next_files import likely_files

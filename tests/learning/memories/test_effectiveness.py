@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from learning.jobs.catch_up import catch_up
-from learning.memories import curation, effectiveness, reads
+from learning.memories import curation, effectiveness, memory_lists
 from learning.models.guards import GuardHit
 from learning.models.memories import Memory
 from learning.models.serving import Serving
@@ -58,7 +58,7 @@ def test_what_is_written_down_and_still_repeated_ranks_first(keep, user):
     keep(*(said(HABIT, days_ago=days) for days in (1, 2, 3)), said("Never edit the generated client."))
     Memory.objects.exclude(text=HABIT).update(score=99)
     Memory.objects.filter(text=HABIT).update(written_in="CLAUDE.md")
-    assert reads.for_review(user)[0].text == HABIT
+    assert memory_lists.for_review(user)[0].text == HABIT
 
 
 def test_the_replay_does_not_look_ahead(keep, command):

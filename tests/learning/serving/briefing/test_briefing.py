@@ -9,8 +9,8 @@ from learning.memories import curation
 from learning.models.serving import Serving
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.layout import utf16_units
-from learning.serving.briefing.reads import unfinished_work
 from learning.serving.briefing.start import GitNow, Start
+from learning.serving.briefing.unfinished import unfinished_work
 from sessions_app.transcripts import tokens
 
 
