@@ -6,7 +6,7 @@ from pathlib import Path
 from django.conf import settings
 
 from sessions_app.common import tools
-from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.common.agents import CLAUDE_CODE, claude
 from sessions_app.installers import proxies, slash_commands
 from sessions_app.installers.installer import Installer, Obstacle, hook_group
 from sessions_app.installers.settings_files import Json, write_json
@@ -29,7 +29,7 @@ class ClaudeCodeInstaller(Installer):
 
     @property
     def mcp_file(self) -> Path:
-        return (self.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+        return (self.home if os.environ.get(claude.HOME_VARIABLE) else Path.home()) / ".claude.json"
 
     def hook_groups(self) -> dict[str, Json]:
         hook = {"command": self.hook_command(), "timeout": 5}

@@ -19,6 +19,7 @@ from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
+from sessions_app.common.agents import AGENTS
 from sessions_app.ingest.scanner import default_folder
 
 DEMO_MARKER = "demo"  # a file of this name marks a data folder as the demo's
@@ -57,8 +58,8 @@ def _run_in_temporary_folder(port: int) -> int:
     with tempfile.TemporaryDirectory(prefix="toldonce-demo-", ignore_cleanup_errors=True) as folder:
         Path(folder, DEMO_MARKER).touch()
         env = {name: value for name, value in os.environ.items() if not name.startswith((PREFIX, "AUTH_DISABLED"))}
-        env |= {"TOLDONCE_HOME": folder, "CLAUDE_CONFIG_DIR": f"{folder}/claude", SUPERVISED: "1"}
-        env |= {"CODEX_HOME": f"{folder}/codex", "GEMINI_CLI_HOME": folder}
+        env |= {"TOLDONCE_HOME": folder, SUPERVISED: "1"}
+        env |= {agent.HOME_VARIABLE: f"{folder}/{provider}" for provider, agent in AGENTS.items()}
         env |= {"TOLDONCE_OFFLINE": str(settings.OFFLINE), "TOLDONCE_TIME_ZONE": settings.TIME_ZONE}
         if not settings.EMBEDDING_URL:
             env["TOLDONCE_EMBEDDING_MODEL"] = settings.EMBEDDING_MODEL
