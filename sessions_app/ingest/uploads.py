@@ -220,10 +220,11 @@ def _store_session_fields(session: Session, parsed: Parsed) -> None:
     """Store the titles and the headless flag that a run of records gave. What it did not give stays as it is."""
     own_leaf_titles = (title for uuid, title in parsed.leaf_titles.items() if session.events.filter(uuid=uuid).exists())
     given = {
-        "title": parsed.title or next(own_leaf_titles, ""),
+        "title": parsed.title or next(own_leaf_titles, None),
         "custom_title": parsed.custom_title,
         "headless": parsed.headless,
     }
-    changes = {name: value for name, value in given.items() if value and value != getattr(session, name)}
+    changes = {name: value for name, value in given.items() if value not in (None, "", getattr(session, name))}
     if changes:
         Session.objects.filter(id=session.pk).update(**changes, changed=True)
+        session.refresh_from_db(fields=list(changes))

@@ -20,12 +20,20 @@ _BLOCKED = re.compile(
     r"(<tool_use_error>)?(PreToolUse:|Toldonce guard|Hook PreToolUse|\S+ operation blocked by hook"
     r"|Permission (to use|for this)|Claude requested permissions|This (Bash )?command (requires approval|contains mul))"
 )
-# The client's whole sentences: a tool's own error may start with the same few words.
-_REFUSED = (
-    "The user doesn't want to proceed with this tool use.",
-    "The user doesn't want to take this action right now.",
-    "[Request interrupted by user",
+# The client's own wording, in full: a tool's error may start with the same few words.
+_INTERRUPTIONS = ("[Request interrupted by user]", "[Request interrupted by user for tool use]")
+_REFUSAL = (
+    r"The user doesn't want to (?:proceed with this tool use\. The tool use was rejected(?: \([^)]*\))?"
+    r"|take this action right now)\."
 )
+# … The tool use was rejected. To tell you how to proceed, the user said:\nUse pnpm
+_REFUSAL_WITH_WORDS = re.compile(
+    rf"{_REFUSAL} (?:To tell you how to proceed, the user said"
+    r"|The user provided the following reason for the rejection):"
+)
+# What the client says in the person's place, when they pick a button under the agent's questions
+_CANNED_REASONS = ("The user wants to clarify these questions.", "The user has indicated they have provided enough")
+_WHOLE_REFUSAL = re.compile(rf"{_REFUSAL}(?:$| STOP what you are doing)|{_REFUSAL_WITH_WORDS.pattern}")
 
 
 def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
@@ -37,7 +45,7 @@ def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
         return Kind.NOTICE, Author.MACHINE, text
     if record.get("isSidechain"):
         return Kind.PROMPT, Author.AGENT, text
-    if text.startswith("[Request interrupted by user"):
+    if text.startswith(_INTERRUPTIONS):
         return Kind.INTERRUPT, Author.PERSON, text
     if text.startswith(("<command-", "<bash-input", "<user-memory-input")):
         parts = {name: value.strip() for name, value in _COMMAND_PART.findall(text[:25000])}
@@ -60,7 +68,7 @@ def outcome_of(output: str, block: Record, record: Record) -> Outcome:
         return Outcome.OK
     if record.get("toolDenialByPerson") or record.get("toolCallEnded") == "stopped_during_run":
         return Outcome.REFUSED
-    if output.startswith(_REFUSED):
+    if output.startswith(_INTERRUPTIONS) or _WHOLE_REFUSAL.match(output):
         return Outcome.REFUSED
     # A headless run writes "user-rejected" for every unanswered prompt, so a denial need not be a person's.
     return Outcome.BLOCKED if record.get("toolDenialKind") or _BLOCKED.match(output) else Outcome.FAILED
@@ -68,5 +76,7 @@ def outcome_of(output: str, block: Record, record: Record) -> Outcome:
 
 def refusal_words(output: str, record: Record) -> str:
     """Return what the person typed while refusing a tool call, if anything."""
-    said = as_text(record.get("userFeedback")) or output.partition("the user said:")[2].split("\n\nNote: ")[0]
-    return said.strip()
+    introduction = _REFUSAL_WITH_WORDS.match(output)
+    in_output = output[introduction.end() :].partition("\n\nNote: ")[0] if introduction else ""
+    words = (as_text(record.get("userFeedback")) or in_output).strip()
+    return "" if words.startswith(_CANNED_REASONS) else words

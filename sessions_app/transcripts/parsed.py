@@ -12,7 +12,7 @@ from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Out
 from sessions_app.transcripts.fields import Record, as_name
 from sessions_app.transcripts.timestamps import corrected_time
 
-PARSER_VERSION = 3  # raising it has every stored session read again from its archive
+PARSER_VERSION = 4  # raising it has every stored session read again from its archive
 
 # The characters that an event keeps of each thing. The archive has the rest.
 MAX_TEXT = 50_000
@@ -75,7 +75,7 @@ class Parsed:
     title: str = ""  # the client's
     custom_title: str = ""  # the person's
     leaf_titles: dict[str, str] = field(default_factory=dict)  # by the uuid of a record, which may be another session's
-    headless: bool = False
+    headless: bool | None = None  # whether a program, not a person, runs the session; None if this run does not say
 
     def advance_clock(self, timestamp: datetime | None) -> None:
         self.clock = corrected_time(timestamp, self.clock, self.now)

@@ -24,7 +24,8 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     if given.event == "UserPromptSubmit":
         prompt = re.sub(_SKILL, r"/\1\2", given.prompt)
         command = shared.slash_command(prompt, ("remember",), _command_file)
-        return [given._replace(prompt=prompt, command=command, scripted=not _is_attended(given.transcript))]
+        scripted = codex.is_scheduled(prompt) or not _is_attended(given.transcript)
+        return [given._replace(prompt=prompt, command=command, scripted=scripted)]
     if not given.tool:
         return [given]
     if given.event == "PostToolUse" and given.tool == "Bash" and (code := _exit_code(given)):

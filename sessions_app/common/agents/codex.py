@@ -24,6 +24,8 @@ _SHELLS = ("bash", "zsh", "sh", "dash", "fish", "pwsh", "powershell", "cmd")
 _CWD = r"(?:<cwd>|Current working directory: )([^<\n]+)"  # <cwd>/home/dev/shop</cwd>
 _PATCH_IN_SHELL = r"\s*(?:cd ([^\s&]+) *&& *)?apply_?patch\b[^\n]*\s*\*\*\* Begin Patch"  # apply_patch <<'EOF' …
 _PATCHED_FILE = r"(?m)^ *\*\*\* (Add|Update|Delete) File: *(.+)$"  # *** Update File: src/cart.py
+# A scheduled run's prompt, or a heartbeat in a thread: "Automation: Triage\nAutomation ID: triage", "<heartbeat>…"
+_SCHEDULED_PROMPT = r"\s*(?:Automation: .*\r?\nAutomation ID: |<heartbeat>)"
 _HUNK_START = r"(?m)^@@.*$"  # @@ def total():
 
 
@@ -54,6 +56,11 @@ def header(record: Record) -> Record:
 
 def is_subagent(header: Record) -> bool:
     return "subagent" in tools.part_of(header, "source") or header.get("thread_source") == "subagent"
+
+
+def is_scheduled(prompt: str) -> bool:
+    """Return whether one of Codex's automations sent a prompt."""
+    return bool(re.match(_SCHEDULED_PROMPT, prompt))
 
 
 def cwd_in(text: str) -> str:

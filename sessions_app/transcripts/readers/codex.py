@@ -16,6 +16,7 @@ from sessions_app.transcripts.readers.codex_calls import CodexCalls
 _CALL_TYPES = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _END_TYPES = ("exec_command_end", "patch_apply_end", "CommandExecution", "FileChange")
+_IMPORTED_TURN = "external-import-turn-"  # starts the id of a turn that Codex copied from Claude Code
 _INIT_PROMPT = "Generate a file named AGENTS.md that serves as a contributor guide"  # what `/init` sends starts so
 _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)  # ## My request for Codex:
 _TYPED_SHELL_LINE = re.compile(r"<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)  # …<command>ls</command>
@@ -25,6 +26,7 @@ def read(records: Iterable[Record], parsed: Parsed) -> None:
     reader = _CodexReader(parsed)
     for record in records:
         reader.read(record)
+    parsed.events = [event for event in parsed.events if event.key not in parsed.withdrawn]
 
 
 class _CodexReader:
@@ -36,6 +38,8 @@ class _CodexReader:
     - `stamp`, `alike`: the latest timestamp, and how many events of each kind have had it
     - `reply`, `answered`: the id of the agent's current reply, and whether a prompt or an output has ended that reply
     - `spent`: the total of tokens so far
+    - `automation`: a schedule started the thread; `prompted`: it has had its first prompt
+    - `importing`: the current turn is one that Codex imported from another agent
     - `reviewing`: a `/review` is running
     """
 
@@ -81,6 +85,7 @@ class _CodexReader:
                 "thread": thread,
                 "agent": thread if codex.is_subagent(header) else "",
                 "headless": header.get("source") == "exec",
+                "automation": header.get("thread_source") == "automation",
                 "own_from": as_count(header.get("subagent_history_start_ordinal")),
                 "notes_ends": "ordinal" in record,
             }
@@ -126,6 +131,8 @@ class _CodexReader:
         kind = note.get("type")
         if kind in ("user_message", "UserMessage"):
             self._read_prompt(as_text(note.get("message")) or _text(note.get("content")))
+        elif kind == "task_started":
+            self.state["importing"] = as_text(note.get("turn_id")).startswith(_IMPORTED_TURN)
         elif kind == "token_count":
             self._read_usage(note)
         elif kind in _END_TYPES:
@@ -181,9 +188,23 @@ class _CodexReader:
         else:
             text = "/init" if text.startswith(_INIT_PROMPT) else text
             event = self._add_event(Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
-            if self.state.get("headless"):
-                event.detail = {"via": "headless"}
+            self._mark_if_not_typed(event)
+
+    def _mark_if_not_typed(self, prompt: Event) -> None:
+        """Mark a prompt that a schedule or a script sent, and its session if no person has joined it."""
+        is_first = not self.state.get("prompted")
+        self.state["prompted"] = True
+        if codex.is_scheduled(prompt.text) or (is_first and self.state.get("automation")):
+            prompt.kind = Kind.NOTICE  # it keeps a prompt's key, so it replaces a stored event that took it for one
+            prompt.author = Author.MACHINE
+            if is_first:
+                self.state["automation"] = True
                 self.parsed.headless = True
+        elif self.state.get("headless"):
+            prompt.detail = {"via": "headless"}
+            self.parsed.headless = True
+        elif self.state.get("automation"):
+            self.parsed.headless = False
 
     def _read_usage(self, note: Record) -> None:
         """Codex repeats its count of tokens, so only a count whose total has moved stands for a request."""
@@ -210,6 +231,8 @@ class _CodexReader:
         thread = self.state.get("thread") or self.parsed.session
         key = event_key(thread, self.state.get("stamp"), kind, alike[kind.value])
         event = self.parsed.add_event(key, kind, author, text)
+        if self.state.get("importing"):  # it counts in the session that it was copied from
+            self.parsed.withdrawn.add(key)
         event.agent = self.state.get("agent", "")
         event.branch = self.state.get("branch", "")
         if author == Author.AGENT and kind != Kind.PROMPT:

@@ -16,7 +16,11 @@ _RUN_HEADERS = ("Chunk ID:", "Command:", "Exit code:", "Wall time", "Script ")
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)  # Exit code: 2
 # Process running with session ID 7
 _RUNNING = re.compile(r"^(?:Process running with session|Script running with cell) ID (\w+)$", re.MULTILINE)
-_REFUSED = re.compile(r"(Wall time.*\n)?(aborted|.{0,40}rejected) by user|aborted$")  # aborted by user after 9.1s
+# The whole of an output, since a tool's own text may start alike: aborted by user after 9.1s
+_REFUSED = re.compile(
+    r"(Wall time.*\n)?aborted( by user( after [\d.]+s)?)?|((exec command|patch) )?rejected by user"
+    r'|(\w+ failed|execution error)\b.*Rejected\(\\*"(exec command |patch )?rejected by user.*'
+)
 _BLOCKED = re.compile(rf"{HOOK_DENIAL}|Rejected\(|^patch rejected: writing")  # Command blocked by PreToolUse hook: …
 # apply_patch verification failed: …
 _FAILED = re.compile(r"(\w+ ){0,2}(failed|error)\b|unsupported (custom tool )?call|patch rejected|Script failed")
@@ -50,7 +54,7 @@ def parse_output(value: object) -> Output:
         return _output_of_run(header, body)
     if sandboxed := _SANDBOXED.match(text):
         return exited(int(sandboxed[1]), sandboxed[2].replace(", stderr: ", "\n", 1))
-    if _REFUSED.match(text):
+    if _REFUSED.fullmatch(text.strip()):
         return Output(text, Outcome.REFUSED)
     failed = _FAILED.match(text)
     if HOOK_DENIAL in text[:60] or (failed and _BLOCKED.search(text)):

@@ -84,6 +84,8 @@ def test_the_first_format_has_no_envelope_and_no_times():
         ("aborted by user after 3.1s", "refused", None),
         ("Wall time: 6.4 seconds\naborted by user", "refused", None),
         ("exec command rejected by user", "refused", None),
+        ("Order 7 was rejected by user kim", "ok", None),
+        ("aborted by user kim, says the build log", "ok", None),
         ("Command blocked by PreToolUse hook: use pnpm", "blocked", None),
     ],
 )
