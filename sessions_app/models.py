@@ -240,7 +240,7 @@ class Forgotten(models.Model):
 
 
 class Source(models.Model):
-    """One transcript file, and how far it has been read."""
+    """One transcript file or side file, and how far it has been read."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="sources")
     path = models.TextField()  # a name only: the server never opens it

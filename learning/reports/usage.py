@@ -1,31 +1,22 @@
 """The tokens that a user's agents used, and what they would cost at list prices."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
-from functools import lru_cache
+from datetime import date
 from typing import Any
 
-from django.db.models import Case, Count, F, IntegerField, Min, Sum, TextField, When
+from django.db.models import Case, Count, F, IntegerField, Min, QuerySet, Sum, TextField, When
 from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
+from learning.reports import prices
 from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Usage, User
 
 GROUPINGS = ("day", "project", "agent", "model")
 UNKNOWN_LLM = "unknown"
-
-# A request with more input than one of these may cost more for every token, so such requests are summed apart.
-_LONG_REQUESTS = (272_000, 200_000, 128_000)
-_PRICED_AS = {  # each column's name in genai-prices
-    "input_tokens": "input_tokens",
-    "output_tokens": "output_tokens",
-    "cached_tokens": "cache_read_tokens",
-    "cache_write_tokens": "cache_write_tokens",
-    "hour_cache_write_tokens": "cache_write_1h_tokens",
-}
+_TOKEN_COLUMNS = prices.Requests._fields[1:]
 
 
 @dataclass(frozen=True)
@@ -60,40 +51,30 @@ class Line:
 def usage(
     user: User, project: Project | None = None, provider: str = "", since: date | None = None, until: date | None = None
 ) -> list[Line]:
-    """The usage of the user's own sessions. A request counts on the day it was made, in the server's time zone."""
-    wanted: dict[str, object] = {"session__project": project, "session__provider": provider}
-    wanted |= {"timestamp__date__gte": since, "timestamp__date__lte": until}
-    length = Case(*(When(input_tokens__gt=size, then=size) for size in _LONG_REQUESTS), default=0)
-    # SQLite would call Python to find each request's day. A quarter of an hour lies within one day in every zone.
-    when = Cast("timestamp", TextField())  # "2026-03-06 18:47:09"
-    hour, quarter = Substr(when, 1, 13), Cast(Substr(when, 15, 2), IntegerField()) / 15
-    rows = (
-        Usage.objects.own()
-        .filter(session__owner=user, **{name: value for name, value in wanted.items() if value})
-        .values(
-            "llm",
-            slug=F("session__project__slug"),
-            provider=F("session__provider"),
-            length=length,
-            hour=hour,
-            quarter=quarter,
-        )
-        .annotate(at=Min("timestamp"), requests=Count("id"), **{f"all_{name}": Sum(name) for name in _PRICED_AS})
-    )
+    """Return the usage of the user's own sessions. A request counts on the day it was made, in the server's zone."""
+    filters = {
+        "session__owner": user,
+        "session__project": project,
+        "session__provider": provider,
+        "timestamp__date__gte": since,
+        "timestamp__date__lte": until,
+    }
+    requests = Usage.objects.own().filter(**{name: value for name, value in filters.items() if value})
     zone = timezone.get_current_timezone()
-    days: dict[tuple[Any, ...], dict[str, Any]] = defaultdict(lambda: defaultdict(int))
-    for row in rows:
-        sums = days[row["at"].astimezone(zone).date(), row["slug"], row["provider"], row["llm"], row["length"]]
-        for name in ("requests", *(f"all_{name}" for name in _PRICED_AS)):
-            sums[name] += row[name]
+    days: dict[tuple[date, str, str, str, int], Counter[str]] = defaultdict(Counter)
+    for row in _sums_by_quarter_hour(requests):
+        sums = days[row["at"].astimezone(zone).date(), row["slug"], row["provider"], row["llm"], row["tier"]]
+        sums["requests"] += row["requests"]
+        for name in _TOKEN_COLUMNS:
+            sums[name] += row[f"all_{name}"]
     return [
-        Line(day, slug, name_of(agent), llm or UNKNOWN_LLM, _tokens(sums | {"day": day, "llm": llm}))
+        Line(day, slug, name_of(agent), llm or UNKNOWN_LLM, _priced(llm, day, prices.Requests(**sums)))
         for (day, slug, agent, llm, _), sums in days.items()
     ]
 
 
 def grouped(lines: Iterable[Line], by: str) -> list[tuple[Any, Tokens]]:
-    """The sums by one of `GROUPINGS`: days in order, anything else the dearest first."""
+    """Return the sums by one of `GROUPINGS`. Days are in order, and anything else is by cost, highest first."""
     sums: dict[Any, Tokens] = defaultdict(Tokens)
     for line in lines:
         sums[getattr(line, by)] += line.tokens
@@ -107,7 +88,7 @@ def total(lines: Iterable[Line]) -> Tokens:
 
 
 def unpriced(lines: Iterable[Line]) -> list[str]:
-    """The LLMs that have no known price."""
+    """Return the LLMs that have no known price."""
     return sorted({line.model for line in lines if line.tokens.cost is None})
 
 
@@ -115,22 +96,33 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}"
 
 
-def _tokens(row: dict[str, Any]) -> Tokens:
-    cost, cached = _cost(**row), row["all_cached_tokens"]
-    fresh, unpriced_requests = max(row["all_input_tokens"] - cached, 0), row["requests"] if cost is None else 0
-    return Tokens(row["requests"], fresh, cached, row["all_output_tokens"], cost, unpriced_requests)
+def _sums_by_quarter_hour(requests: QuerySet[Usage]) -> Iterable[Mapping[str, Any]]:
+    """Return the sums for each LLM, price tier, project, agent and quarter of an hour.
+
+    SQLite would call Python to find each request's day. A quarter of an hour lies within one day in every time zone.
+    """
+    llms = requests.values_list("llm", flat=True).distinct()
+    tier_starts = sorted({start for llm in llms for start in prices.tier_starts(llm)}, reverse=True)
+    time_text = Cast("timestamp", TextField())  # "2026-03-06 18:47:09"
+    groups = requests.values(
+        "llm",
+        tier=Case(*(When(input_tokens__gt=start, then=start) for start in tier_starts), default=0),
+        slug=F("session__project__slug"),
+        provider=F("session__provider"),
+        hour=Substr(time_text, 1, 13),
+        quarter=Cast(Substr(time_text, 15, 2), IntegerField()) / 15,
+    )
+    token_sums = {f"all_{name}": Sum(name) for name in _TOKEN_COLUMNS}
+    return groups.annotate(at=Min("timestamp"), requests=Count("id"), **token_sums)
 
 
-@lru_cache(4096)  # past days do not change
-def _cost(**row: Any) -> float | None:
-    """Price a group of like requests as that many of their mean, at that day's prices."""
-    import genai_prices  # half a second and 25 MB, which a server that is never asked should not pay
-
-    mean = {theirs: row[f"all_{ours}"] / row["requests"] for ours, theirs in _PRICED_AS.items()}
-    mean["input_tokens"] += 1e-6  # or rounding can make its parts add up to more, which is refused
-    noon = datetime.combine(row["day"], time(12), UTC)
-    try:
-        price = genai_prices.calc_price(genai_prices.Usage(**mean), row["llm"], genai_request_timestamp=noon)
-    except (LookupError, ValueError):  # an unknown LLM, or counts that contradict each other
-        return None
-    return float(price.total_price * row["requests"])
+def _priced(llm: str, day: date, sums: prices.Requests) -> Tokens:
+    cost = prices.cost(llm, day, sums)
+    return Tokens(
+        requests=sums.requests,
+        input_tokens=max(sums.input_tokens - sums.cached_tokens, 0),
+        cached_tokens=sums.cached_tokens,
+        output_tokens=sums.output_tokens,
+        cost=cost,
+        unpriced_requests=sums.requests if cost is None else 0,
+    )

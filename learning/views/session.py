@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Min
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 
@@ -131,10 +131,17 @@ def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpRespons
 
 
 @view("GET")
-def download(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
-    """Send the transcript as its agent wrote it. With `subagents`, the subagents' transcripts follow."""
+def download(request: HttpRequest, user: User, sid: str) -> FileResponse:
+    """Send all the session's files, for the command that restores it."""
     session = Session.objects.find(user, sid)
-    headers = {"Content-Disposition": content_disposition_header(True, resuming.download_name(session))}
+    return FileResponse(resuming.download(session), as_attachment=True, filename=resuming.download_name(session))
+
+
+@view("GET")
+def transcript(request: HttpRequest, user: User, sid: str) -> StreamingHttpResponse:
+    """Send the transcript as its agent wrote it. With `subagents`, their transcripts and the side files follow."""
+    session = Session.objects.find(user, sid)
+    headers = {"Content-Disposition": content_disposition_header(True, resuming.transcript_name(session))}
     lines = archive.transcript(session, subagents="subagents" in request.GET)
     return StreamingHttpResponse(lines, "application/x-ndjson", headers=headers)
 

@@ -7,7 +7,8 @@ of_session = [
     path("feedback/<int:pk>", session.feedback, name="feedback"),
     path("related", session.related, name="related"),
     path("label", session.label, name="label"),
-    path("transcript", session.download, name="transcript"),
+    path("transcript", session.transcript, name="transcript"),
+    path("download", session.download, name="download"),
     path("forget", session.forget, name="forget-session"),
 ]
 of_project = [

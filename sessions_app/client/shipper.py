@@ -6,8 +6,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypedDict
 
 from sessions_app.client import ignoring, saved_copies
@@ -92,23 +93,29 @@ def refresh_copies(state: State, server: Server) -> None:
 
 
 def ship_session(state: State, server: Server, transcript: str) -> str:
-    """Sends a transcript and its subagents'. Returns the session's id, or nothing if it is not to be sent."""
+    """Sends a transcript with its subagents and side files. Returns the session's id, or nothing if it is kept out."""
     if not (about := _describe(transcript)):
         return ""
     place = identify(state, about["cwd"])
     place["remote"] = place["remote"] or about["remote"]
     if ignoring.keeps_out(state, about["session"], transcript, about["cwd"], place):
         return ""
+    session = {**about, **place, "machine": state.machine()}
     for path in (transcript, *agent(about["provider"]).companions(transcript)):
-        try:
-            sent: SentSoFar = state.load(state.name_for("cursors", path))
+        with suppress(FileNotFoundError, PermissionError):
             stamp = pieces.stamp(path)
-            is_due = sent.get("stamp") != stamp and not sent.get("unwanted")
-            if is_due and (part := _describe(path)) and part["session"] == about["session"]:
-                _ship_file(state, server, path, {**about, **place, "machine": state.machine(), "source": path}, stamp)
-        except (FileNotFoundError, PermissionError):
-            continue
+            if _is_due(state, path, stamp) and (part := _describe(path)) and part["session"] == about["session"]:
+                _ship_file(state, server, path, session, stamp, partial(pieces.read_pieces, path))
+    for side_file in agent(about["provider"]).side_files(transcript):
+        if _is_due(state, side_file.source, side_file.stamp):
+            with suppress(FileNotFoundError, PermissionError):
+                _ship_file(state, server, side_file.source, session, side_file.stamp, side_file.read_pieces)
     return about["session"]
+
+
+def _is_due(state: State, path: str, stamp: str) -> bool:
+    sent: SentSoFar = state.load(state.name_for("cursors", path))
+    return sent.get("stamp") != stamp and not sent.get("unwanted")
 
 
 def _empty_queue(state: State) -> None:
@@ -165,18 +172,25 @@ def _skipped_if_rejected(state: State, what: str) -> Iterator[None]:
         state.save_text("fault", f"{what} was not sent: {error}")
 
 
-def _ship_file(state: State, server: Server, path: str, about: dict[str, object], stamp: str) -> None:
+def _ship_file(
+    state: State,
+    server: Server,
+    path: str,
+    about: dict[str, object],
+    stamp: str,
+    read_pieces: Callable[[int, int], Iterable[pieces.Piece]],
+) -> None:
     """Sends what the server lacks of one file. `about` is the part of the query that describes the session."""
     name = state.name_for("cursors", path)
     sent: SentSoFar = {"offset": 0, "fingerprint": 0} | state.load(name)
     for _ in range(MAX_ATTEMPTS):
         try:
-            for piece in pieces.read_pieces(path, sent["offset"], sent["fingerprint"]):
+            for piece in read_pieces(sent["offset"], sent["fingerprint"]):
                 query = {"offset": piece.offset, "fingerprint": piece.fingerprint}
                 query["restart"] = int(piece.offset < sent["offset"])
                 if piece.skip:
                     query["skip_to"], query["skip_fingerprint"] = piece.skip
-                server.upload({**about, **query}, gzip.compress(piece.data, compresslevel=3))
+                server.upload({**about, **query, "source": path}, gzip.compress(piece.data, compresslevel=3))
                 sent = SentSoFar(offset=piece.end, fingerprint=piece.end_fingerprint)
                 state.save(name, sent)
             state.save(name, {**sent, "stamp": stamp})

@@ -15,6 +15,7 @@ from sessions_app.client_state import local_state
 from sessions_app.common import json_lines, pieces, transcript_files
 from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
 from sessions_app.common.repository import Repository
+from sessions_app.common.side_files import SideFile
 from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
@@ -124,12 +125,14 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
 
 
 def _changed(paths: Iterable[str], imported: set[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Return the path and the stamp of each file that was not imported with its present stamp, newest first."""
+    """Return the path and the stamp of each transcript that has changed or has a changed side file, newest first."""
     changed = []
     for path in paths:
         with suppress(FileNotFoundError):
             stamp = pieces.stamp(path)
-            if (_source_name(path), stamp) not in imported:
+            stamps = [(path, stamp)]
+            stamps += [(side.source, side.stamp) for agent in AGENTS.values() for side in agent.side_files(path)]
+            if not imported.issuperset((_source_name(name), stamp) for name, stamp in stamps):
                 changed.append((os.path.getmtime(path), path, stamp))
     return [(path, stamp) for _, path, stamp in sorted(changed, reverse=True)]
 
@@ -142,6 +145,9 @@ def _import_file(file: _File) -> Scan:
         while True:
             try:
                 _import_rest(file, source, report)
+                for side_file in AGENTS[file.origin.provider].side_files(file.path):
+                    with _noting_faults(f"{file.path} ({side_file.name})", report):
+                        _import_side_file(file.origin, side_file)
                 break
             except CursorMismatch:  # a shipper or another import got there first
                 source = find_source(file.origin, name)
@@ -164,6 +170,14 @@ def _import_rest(file: _File, source: Source, report: Scan) -> None:
         Source.objects.filter(id=source.pk).update(stamp=file.stamp)
         if source.offset < size:
             report.problems.append(f"{source.path}, line {source.lines + 1}: unfinished; it is read once it is whole")
+
+
+def _import_side_file(origin: Origin, side_file: SideFile) -> None:
+    source = find_source(origin, _source_name(side_file.source))
+    if source.stamp != side_file.stamp:
+        for piece in side_file.read_pieces(source.offset, source.fingerprint):
+            ingest_piece(origin, source, piece, restart=True)
+        Source.objects.filter(id=source.pk).update(stamp=side_file.stamp)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.fields import Record, as_time
-from sessions_app.transcripts.parsed import PARSER_VERSION, Parsed
+from sessions_app.transcripts.parsed import PARSER_VERSION, Parsed, Result
 from sessions_app.transcripts.readers import by_agent
 from sessions_app.transcripts.timestamps import correct_timestamps, first_possible
 
@@ -123,15 +123,17 @@ def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event],
 
 def reread(session: Session) -> None:
     """Parse a session's archive again with this version of the parser. Events keep their ids."""
+    seen_keys: set[int] = set()
     for source in session.sources.order_by("id"):
         if source.path == EVENTS_SOURCE:
             _correct_sent_timestamps(session)
         else:
-            _reread_source(session, source)
+            _reread_source(session, source, seen_keys)
     Session.objects.filter(id=session.pk).update(parser_version=PARSER_VERSION)
 
 
-def _reread_source(session: Session, source: Source) -> None:
+def _reread_source(session: Session, source: Source, seen_keys: set[int]) -> None:
+    """As on arrival, an event's first record counts. A later copy of its file may have been emptied."""
     state: Record = {}
     for _, chunks in groupby(archive.chunks_of(source), key=attrgetter("generation")):
         clock = None
@@ -142,7 +144,13 @@ def _reread_source(session: Session, source: Source) -> None:
             parsed = Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
             by_agent.read(session.provider, records, parsed)
             clock = parsed.clock
-            rows = storage.to_rows(parsed.events)
+            first_seen = []
+            for event in parsed.events:
+                if event.key not in seen_keys:
+                    seen_keys.add(event.key)
+                    first_seen.append(event)
+            seen_keys -= parsed.withdrawn
+            rows = storage.to_rows(first_seen)
             with transaction.atomic():
                 lock_history(session.owner)
                 _store(session, parsed, rows, replace=True)
@@ -198,6 +206,10 @@ def _store(session: Session, parsed: Parsed, rows: Sequence[storage.Row], replac
     inserted = storage.insert(session, rows, replace)
     storage.insert_usage(session, parsed.usage)
     withdrawn = session.events.filter(key__in=parsed.withdrawn).delete()[0] if parsed.withdrawn else 0
+    if inserted < len(parsed.events):  # another copy of the file may have the results that the first one lacked
+        for call in parsed.events:
+            if call.call_id and call.outcome != Outcome.PENDING:
+                parsed.results.setdefault(call.call_id, Result(call.tool_output, Outcome(call.outcome), call.detail))
     answered = _store_results(session, parsed, newest_before)
     _store_session_fields(session, parsed)
     if inserted or answered or withdrawn:

@@ -105,13 +105,17 @@ class Parsed:
         self.results[call_id] = result
 
     def set_usage(self, event: Event, usage: Usage) -> None:
-        """Note the tokens of the request that produced `event`. Of several counts for one reply, the highest wins."""
+        """Note the tokens of the request that produced `event`."""
         event.input_tokens = usage.input_tokens
         event.output_tokens = usage.output_tokens
-        before = self.usage.get(event.message_id)
+        self.set_request_usage(event.message_id, event, usage)
+
+    def set_request_usage(self, request: str, event: Event, usage: Usage) -> None:
+        """Note the tokens of one request behind `event`. Of several counts for one request, the highest wins."""
+        before = self.usage.get(request)
         is_highest = not before or usage.output_tokens >= before[1].output_tokens
         if is_highest and (usage.input_tokens or usage.output_tokens):
-            self.usage[event.message_id] = event, usage
+            self.usage[request] = event, usage
 
     def relative_path(self, path: str) -> str:
         """Return `path` relative to the session's repository, or "" if it lies outside."""

@@ -193,7 +193,7 @@ def test_a_downloaded_transcript_resumes_by_the_pages_command(agent, installatio
         browser = Browser(installation)
         address = "/sessions/" + installation.export("sessions")[0]["id"]
         restore = browser.commands(address)[-1]
-        browser.download(f"{address}/transcript", home / "Downloads")
+        browser.download(f"{address}/download", home / "Downloads")
     shutil.rmtree(home / {"codex": ".codex", "gemini": ".gemini/tmp"}[agent.provider])
     headless = ["exec", *agent.flags] if agent.provider == "codex" else []
     prompt = "'Go on'" if agent.provider == "codex" else "-p 'Go on'"

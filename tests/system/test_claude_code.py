@@ -97,7 +97,7 @@ def test_the_pages_commands_resume_a_session_whose_folder_and_transcript_are_gon
     assert "pelicans" in resumed(usual)
     shutil.rmtree(shop)
     assert "pelicans" in resumed(elsewhere)
-    browser.download(f"{address}/transcript", home / "Downloads")
+    browser.download(f"{address}/download", home / "Downloads")
     shutil.rmtree(home / ".claude/projects")
     sent = resumed(restore)
     assert "pelicans" in sent and "seven" in sent and secret not in sent

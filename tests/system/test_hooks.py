@@ -52,6 +52,22 @@ def test_a_shipped_session_briefs_the_next_and_is_cached_for_an_outage(installat
         assert "Using the briefing saved on" in output["systemMessage"]
 
 
+def test_a_large_tool_result_is_shipped_redacted_and_the_importer_adds_no_copy(installation, home):
+    work = Transcript(repository(home / "shop")).user("Audit the packages").reply()
+    path = work.save(home / "elsewhere")
+    result = path.with_suffix("") / "tool-results/b1.txt"
+    result.parent.mkdir(parents=True)
+    result.write_text("left-pad is out of date, says ghp_" + "a1B2" * 9)
+    with installation.serving("web"):
+        installation.run("connect")
+        stop(installation, work, path)
+        shipped(installation)
+    kept = installation.run("export", "transcript", work.id)
+    assert json.loads(kept.splitlines()[-1])["text"] == "left-pad is out of date, says [REDACTED]"
+    installation.run("import", "--no-learn", str(path))
+    assert installation.run("export", "transcript", work.id) == kept
+
+
 def test_shipping_catches_up_after_an_outage_and_a_late_reply(installation, home):
     shop = repository(home / "shop")
     work = Transcript(shop, hours_ago=2).user("Add a cart").reply()

@@ -3,17 +3,22 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sessions_app.common import json_lines, tools
 from sessions_app.common.agents.interface import Heading, KeptSession
 from sessions_app.common.json_lines import Record
+from sessions_app.common.side_files import SideFile, from_file
 
 NAME = "Claude Code"
 HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 RESUME_COMMAND = "claude --resume"
 RESUMES_IN_ANY_FOLDER = True
+OPEN_FILE_COMMAND = ""
 
 _TYPES_WITHOUT_SESSION_ID = ("user", "assistant", "summary", "file-history-snapshot")  # in old or other clients
+# tool-results/b1x9k2.txt, subagents/agent-a1.meta.json
+_SIDE_FILE = r"tool-results/.*\.(txt|json)|subagents/(.*/)?agent-[^/]*\.meta\.json"
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # 4be1c2d0-7f3a-4c1e-9b52-0d6e8a1f3c47
 
 
@@ -61,11 +66,24 @@ def companions(path: str) -> list[str]:
     return below + [os.path.join(folder, name) for name in beside]
 
 
+def side_files(path: str) -> list[SideFile]:
+    """Large tool results, and each subagent's type and description, lie in a folder named for the session."""
+    session_folder = path.removesuffix(".jsonl")
+    found = []
+    for folder, _, names in (*os.walk(f"{session_folder}/tool-results"), *os.walk(f"{session_folder}/subagents")):
+        for name in sorted(names):
+            file = os.path.join(folder, name)
+            if re.fullmatch(_SIDE_FILE, os.path.relpath(file, session_folder)) and not os.path.islink(file):
+                with suppress(FileNotFoundError):
+                    found.append(from_file(file, os.path.relpath(file, os.path.dirname(session_folder))))
+    return found
+
+
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     return [(name, arguments if isinstance(arguments, dict) else {})]
 
 
-def download_name(session: KeptSession) -> str:
+def transcript_name(session: KeptSession) -> str:
     return f"{session.sid}.jsonl"
 
 

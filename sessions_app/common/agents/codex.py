@@ -4,15 +4,19 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
+from functools import lru_cache
 
-from sessions_app.common import json_lines, tools
+from sessions_app.common import json_lines, pieces, tools
 from sessions_app.common.agents.interface import Heading, KeptSession
 from sessions_app.common.json_lines import Record
+from sessions_app.common.side_files import SideFile, from_text
 
 NAME = "Codex"
 HOME_VARIABLE = "CODEX_HOME"
 RESUME_COMMAND = "codex resume"
 RESUMES_IN_ANY_FOLDER = True
+OPEN_FILE_COMMAND = ""
+THREAD_NAME = "thread-name"  # the side file that holds what the person calls a thread
 
 # How the text starts that Codex itself writes in the user's role. Older formats have nothing else to tell it by.
 MACHINE_TEXT = ("<environment_context>", "<user_instructions>", "<codex_delegation>", "# AGENTS.md instructions")
@@ -21,6 +25,7 @@ _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _SHELL_TOOLS = ("Bash", "exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _RENAMED_TOOLS = {"request_user_input": tools.QUESTION, "web_search": tools.WEB_SEARCH}
 _SHELLS = ("bash", "zsh", "sh", "dash", "fish", "pwsh", "powershell", "cmd")
+_HOME_IN_PATH = r"(.*)/(?:archived_)?sessions/(?:.*/)?rollout-[^/]*"  # /home/dev/.codex/sessions/…/rollout-….jsonl
 _CWD = r"(?:<cwd>|Current working directory: )([^<\n]+)"  # <cwd>/home/dev/shop</cwd>
 _PATCH_IN_SHELL = r"\s*(?:cd ([^\s&]+) *&& *)?apply_?patch\b[^\n]*\s*\*\*\* Begin Patch"  # apply_patch <<'EOF' …
 _PATCHED_FILE = r"(?m)^ *\*\*\* (Add|Update|Delete) File: *(.+)$"  # *** Update File: src/cart.py
@@ -99,6 +104,19 @@ def companions(path: str) -> list[str]:
     return [other for other in begun_later if _thread_id(other).replace("-", "") < latest]
 
 
+def side_files(path: str) -> list[SideFile]:
+    """A thread's name is kept only in an index of all threads."""
+    in_home = re.fullmatch(_HOME_IN_PATH, path)
+    if not in_home:
+        return []
+    index = os.path.join(in_home[1], "session_index.jsonl")
+    try:
+        name = _thread_names(index, pieces.stamp(index)).get(_thread_id(path))
+    except OSError:
+        return []
+    return [from_text(f"{index}#{_thread_id(path)}", THREAD_NAME, name)] if name else []
+
+
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     """`arguments` may be a transcript's or a hook's. A patch gives one call for each file that it touches."""
     if arguments and not isinstance(arguments, dict):
@@ -123,7 +141,7 @@ def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     return [(_RENAMED_TOOLS.get(name, name), given)]
 
 
-def download_name(session: KeptSession) -> str:
+def transcript_name(session: KeptSession) -> str:
     return f"rollout-{session.started_at:%Y-%m-%dT%H-%M-%S}-{session.sid}.jsonl"
 
 
@@ -199,6 +217,13 @@ def _session_of(first_header: Record, path: str) -> str:
             if _thread_id(other) == parent:
                 return _session_of(header(json_lines.first_record(other)), other) or parent
     return parent or thread
+
+
+@lru_cache(maxsize=1)
+def _thread_names(index: str, stamp: str) -> dict[str, str]:
+    """Return each thread's latest name, by its id. The index is read again only when its `stamp` changes."""
+    with open(index, "rb") as file:
+        return {tools.text_of(row, "id"): tools.text_of(row, "thread_name") for row in json_lines.records_of(file)}
 
 
 def _neighbours(path: str) -> list[str]:

@@ -8,11 +8,13 @@ from hashlib import sha256
 from sessions_app.common import json_lines, tools
 from sessions_app.common.agents.interface import Heading, KeptSession
 from sessions_app.common.json_lines import Record
+from sessions_app.common.side_files import SideFile
 
 NAME = "Gemini"
 HOME_VARIABLE = "GEMINI_CLI_HOME"  # it stands for `~`, not for `~/.gemini`
 RESUME_COMMAND = "gemini --resume"
 RESUMES_IN_ANY_FOLDER = False  # it lists only the sessions that began in the current one
+OPEN_FILE_COMMAND = "gemini --session-file"
 
 _EDITOR_SESSION_ID = "a2a-server"  # shared by every session that an editor's agent mode runs
 _RENAMED_TOOLS = {
@@ -95,6 +97,10 @@ def companions(path: str) -> list[str]:
     return [found for other in below for found in json_lines.find_transcripts(other)]
 
 
+def side_files(path: str) -> list[SideFile]:
+    return []
+
+
 def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     given = dict(arguments) if isinstance(arguments, dict) else {}
     if name in ("read_file", "write_file", "replace"):
@@ -116,13 +122,12 @@ def calls(name: str, arguments: object, cwd: str = "") -> list[tools.Call]:
     return [(_RENAMED_TOOLS.get(name, name), given)]
 
 
-def download_name(session: KeptSession) -> str:
+def transcript_name(session: KeptSession) -> str:
     return f"{session.sid}.jsonl"
 
 
 def restore_folder(session: KeptSession) -> str:
-    """There is none: `gemini --session-file` reads a transcript wherever it lies."""
-    return ""
+    return "~/Downloads"
 
 
 def unwrapped(result: str) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from sessions_app.common.json_lines import Record
+from sessions_app.common.side_files import SideFile
 from sessions_app.common.tools import Call
 
 
@@ -34,6 +35,7 @@ class Agent(Protocol):
     HOME_VARIABLE: str  # the environment variable that moves its folder
     RESUME_COMMAND: str  # a session's id completes it
     RESUMES_IN_ANY_FOLDER: bool
+    OPEN_FILE_COMMAND: str  # resumes a transcript by its path; empty if the agent finds a restored one by its id
 
     def home(self) -> str:
         """Return the agent's own folder, according to the environment."""
@@ -56,11 +58,14 @@ class Agent(Protocol):
     def companions(self, path: str) -> list[str]:
         """Return the other files that may belong to a transcript's session, such as its subagents' transcripts."""
 
+    def side_files(self, path: str) -> list[SideFile]:
+        """Return what the agent keeps outside the transcript at `path`. Another agent's transcript has nothing."""
+
     def calls(self, name: str, arguments: object, cwd: str = "") -> list[Call]:
         """Translate one of the agent's tool calls into the names and arguments of `tools.py`."""
 
-    def download_name(self, session: KeptSession) -> str:
+    def transcript_name(self, session: KeptSession) -> str:
         """Return the file name under which the agent looks for the session's transcript."""
 
     def restore_folder(self, session: KeptSession) -> str:
-        """Return, quoted for a shell, the folder that a downloaded transcript goes back to."""
+        """Return, quoted for a shell, the folder that a downloaded session is unpacked in."""

@@ -72,6 +72,7 @@ def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str
 def _assistant(record: Record, parsed: Parsed) -> NumberedEvents:
     message = as_dict(record.get("message"))
     usage = _usage(as_name(message.get("model")), as_dict(message.get("usage")))
+    inner_requests = _inner_requests(message)
     for number, block in enumerate(blocks_of(message.get("content"))):
         if block.get("type") == "tool_use":
             event = _event(record, parsed, Kind.TOOL, Author.AGENT)
@@ -88,7 +89,18 @@ def _assistant(record: Record, parsed: Parsed) -> NumberedEvents:
             event = _event(record, parsed, Kind.THINKING, Author.AGENT, as_text(block.get("thinking")))
         event.message_id = as_name(message.get("id")) or event.uuid or str(parsed.clock)
         parsed.set_usage(event, usage)
+        for position, inner_usage in enumerate(inner_requests):
+            parsed.set_request_usage(f"{event.message_id[:190]}/{position}", event, inner_usage)
         yield number, event
+
+
+def _inner_requests(message: Record) -> list[Usage]:
+    """Return the requests that the API made while it wrote a reply, and that the reply's own counts leave out."""
+    return [
+        _usage(as_name(iteration.get("model") or message.get("model")), iteration)
+        for iteration in blocks_of(as_dict(message.get("usage")).get("iterations"))
+        if iteration.get("type") in ("advisor_message", "compaction")
+    ]
 
 
 def _usage(llm: str, counts: Record) -> Usage:

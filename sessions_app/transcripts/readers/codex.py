@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 
-from sessions_app.common import tools
+from sessions_app.common import side_files, tools
 from sessions_app.common.agents import codex
 from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind
@@ -50,6 +50,9 @@ class _CodexReader:
         self.calls = CodexCalls(parsed, self._add_event)
 
     def read(self, record: Record) -> None:
+        if record.get("type") == side_files.RECORD_TYPE and record.get("name") == codex.THREAD_NAME:
+            self.parsed.custom_title = as_name(record.get("text"))
+            return
         item = as_dict(record.get("payload", record))
         if header := codex.header(record):
             self._read_header(header, record)

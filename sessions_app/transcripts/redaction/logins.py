@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import SplitResult, urlsplit
 
 from sessions_app.transcripts.redaction.patterns import QUOTE, LinearPattern, Span
 from sessions_app.transcripts.redaction.secrecy import Expected, is_login_password, is_secret
@@ -52,7 +53,8 @@ _USERINFO = r"""://[^\s:/@"\\<(\[]*:(?:[^\s"\\]|\\u0)+@"""  # ://name:password@,
 _GO_ADDRESS = r"@(?:tcp|unix)\("  # name:password@tcp(db:3306)/shop
 _GO_PASSWORD = re.compile(rb"""[\s"'`=][\w.-]+:(\S+)$""")
 _TOKEN_AS_USER = r"://[\w-]{20,}(?::x-oauth-basic|:)?@"
-_PORT_OR_HOST = re.compile(rb"^\d{2,5}/|@[a-z\d.:-]{2,}/")  # 8080/@scope, or v@example.com/@scope
+_HOST_AND_PORT = re.compile(r"[\w.${}-]+:\d{2,5}|[a-z\d.-]{2,}")  # localhost:3000, example.com
+_URL_TAIL = re.compile(r"[=/]")  # in a query or a fragment: ?to=a@b.example, #/users/a@b.example
 _COOKIE_HEADER = rf"[Cc]ookie{QUOTE}?:? {QUOTE}?[\w.-]+="  # Cookie: id=v; theme=dark
 _COOKIE_VALUE = re.compile(rb"=([^;\s]+)")
 
@@ -97,12 +99,30 @@ def _in_urls(data: bytes) -> Iterator[Span]:
             if is_secret(user, Expected.KEY, literal=True):
                 yield start, start + len(user)
             continue
-        if b"/" in password and (
-            _PORT_OR_HOST.search(password) or not is_secret(password, Expected.SECRET, literal=False)
-        ):
-            password = password.partition(b"/")[0].rpartition(b"@")[0]  # the last @ was in the path
+        if _ends_after_host(url[0], password):
+            password = (_split(url[0]).password or "").encode("latin-1")
         if is_login_password(password):
             yield start + len(user) + 1, start + len(user) + 1 + len(password)
+
+
+def _ends_after_host(match: bytes, password: bytes) -> bool:
+    """Return whether the @ that ends `match` is in the URL's path, query or fragment, and so ends no `password`.
+
+    A URL parser would always say so after a /, ? or #, but people leave those unescaped in passwords.
+    """
+    try:
+        parts = _split(match)
+    except ValueError:  # such as a bracket in the password
+        return False
+    starts_with_host = _HOST_AND_PORT.fullmatch(parts.netloc.rpartition("@")[2])
+    if starts_with_host and (parts.path or _URL_TAIL.search(parts.query + parts.fragment)):
+        return True
+    return bool(parts.path) and not is_secret(password, Expected.SECRET, literal=False)
+
+
+def _split(match: bytes) -> SplitResult:
+    """Return the parts of the start of a URL, from its :// on. Each byte is one character."""
+    return urlsplit(match.decode("latin-1").removeprefix(":"))
 
 
 def _in_go_addresses(data: bytes) -> Iterator[Span]:

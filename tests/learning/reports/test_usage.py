@@ -1,6 +1,7 @@
 import json
 from datetime import UTC, datetime
 
+import genai_prices
 import pytest
 import time_machine
 from django.utils import timezone
@@ -101,3 +102,38 @@ def test_a_day_ends_at_the_zones_own_midnight(keep, user):
         Usage.objects.filter(input_tokens=tokens).update(timestamp=datetime(2026, 3, 4, 18, minute, 59, tzinfo=UTC))
     with timezone.override("Asia/Kathmandu"):
         assert sorted((line.day.day, line.tokens.input_tokens) for line in usage.usage(user)) == [(4, 11), (5, 100)]
+
+
+def test_an_advisors_requests_count_once_under_its_own_model(keep, user):
+    advice = {"type": "advisor_message", "model": "claude-opus-4-6", "input_tokens": 40_000, "output_tokens": 3000}
+    own = {"type": "message", "input_tokens": 5, "output_tokens": 50}
+    transcript = claude(*[{"input_tokens": 10, "output_tokens": 100, "iterations": [own, advice, advice, own]}] * 2)
+    for record in transcript.records[1:]:
+        record["message"]["id"] = "one reply"
+    keep(transcript, fork_of(transcript), learn=False)
+    by_model = {llm: (one.requests, one.output_tokens) for llm, one in usage.grouped(usage.usage(user), "model")}
+    assert by_model == {SONNET: (1, 100), "claude-opus-4-6": (2, 6000)}
+
+
+@pytest.mark.parametrize(
+    ("llm", "dollars"),
+    [
+        (f"global.anthropic.{SONNET}-v1:0", 0.3),
+        (f"us.anthropic.{SONNET}-v1:0", 0.33),  # a region's own endpoint costs a tenth more
+        (f"arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.{SONNET}-v1:0", 0.33),
+        ("claude-sonnet-4-5@20250929", 0.3),
+    ],
+)
+def test_bedrocks_and_vertexs_model_ids_have_prices(keep, user, llm, dollars):
+    keep(claude({"input_tokens": 100_000}), learn=False)
+    Usage.objects.update(llm=llm)
+    assert usage.total(usage.usage(user)).cost == pytest.approx(dollars)
+
+
+@pytest.mark.parametrize("llm", [SONNET, "claude-haiku-5-5", "gemini-2.5-pro", "gpt-5.4"])
+def test_a_sum_costs_what_its_requests_cost_one_by_one(keep, user, llm):
+    sizes = (20_000, 100_000, 110_000, 130_000, 200_000, 200_001, 280_000)
+    keep(claude(*({"input_tokens": size} for size in sizes)), learn=False)
+    Usage.objects.update(llm=llm)
+    one_by_one = [genai_prices.calc_price(genai_prices.Usage(input_tokens=size), llm).total_price for size in sizes]
+    assert usage.total(usage.usage(user)).cost == pytest.approx(float(sum(one_by_one)))

@@ -1,9 +1,11 @@
 """What Codex's app adds to a thread: automations, imported turns and a name."""
 
+import json
+
 import pytest
 
 from sessions_app.common.agents import codex
-from sessions_app.ingest import uploads
+from sessions_app.ingest import archive, uploads
 from sessions_app.ingest.scanner import local_transcripts, scan
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.readers import codex as reader
@@ -56,3 +58,18 @@ def test_reading_again_corrects_what_was_stored_as_typed(user, home, monkeypatch
     assert len(typed()) == 3
     uploads.reread(Session.objects.get())
     assert (typed(), Session.objects.get().user_messages) == (["Add tax"], 1)
+
+
+def test_a_thread_keeps_its_latest_name_even_if_nothing_else_changes(user, home):
+    thread = Codex().user("Why do the totals differ?")
+    thread.save(home)
+    for name in ("Totals", "Rounding", "Totals"):
+        with (home / ".codex/session_index.jsonl").open("a") as index:
+            for row in ({"id": thread.id, "thread_name": name}, {"id": "another", "thread_name": "Private"}):
+                print(json.dumps(row), file=index)
+        scan(user, local_transcripts())
+        assert Session.objects.get().custom_title == name
+    assert scan(user, local_transcripts()).total == 0
+    uploads.reread(Session.objects.get())
+    assert Session.objects.get().custom_title == "Totals"
+    assert b"Private" not in b"".join(archive.transcript(Session.objects.get()))

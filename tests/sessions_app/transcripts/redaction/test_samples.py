@@ -49,6 +49,10 @@ SECRETS = [
     ("zdt_{}", made_up(43)),
     (f"eyJ{made_up(17)}.eyJ{made_up(30)}.{{}}", made_up(43)),
     ("postgres://shop:{}@db.example.com/shop", made_up(9, string.ascii_lowercase)),
+    ("https://ci:{}@example.com?to=a@b.example", made_up(12)),
+    ("postgres://shop:{}@db.example.com/shop", "2024#Lantern"),
+    ("postgres://shop:{}@db.example.com/shop", "Lantern?x=7"),
+    ("postgres://shop:{}@db.example.com/shop", made_up(6) + "[/" + made_up(6)),
     ("redis://:{}@cache:6379", made_up(6) + "@" + made_up(5)),
     ("curl -H 'Authorization: Bearer {}'", made_up(32)),
     ("Authorization: Basic {}", made_up(28)),
@@ -121,6 +125,9 @@ def test_every_line_of_a_private_key_goes_and_what_follows_stays(prefix):
         "socks5://<username>:<password>@proxy-host",
         "see task-" + made_up(40),
         "https://example.com:8080/@scope/package",
+        "http://localhost:3000?to=a@b.example",
+        "http://localhost:3000#/users/kim@b.example",
+        "http://10.0.0.7:8025?q=7&from=kim.lee42@b.example&page=2",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
