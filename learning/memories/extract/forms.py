@@ -59,7 +59,8 @@ _RETRACTIONS = [  # the group holds what is taken back
     for pattern in (
         # "forget the rule about tabs", "drop what I said about tabs"
         rf"(?:{_DROP}|\bignore)(?: about)? "
-        r"(?:(?:the|that|my|our|your) (?:old )?rule|what I (?:\w+ )?(?:said|told you)(?: \w+)?)"
+        r"(?:(?:the|that|my|our|your) (?:old |earlier |previous |last )?(?:rule|instruction)"
+        r"|what I (?:\w+ )?(?:said|told you)(?: \w+)?)"
         r" (?:about|on|that|for|to) (.+)",
         rf"{_DROP}(?: about)? (?:the|that|my|our) (.{{1,60}}?) rule\b",  # "scrap the no-emoji rule"
         rf"{_DROP} (?:rule |memory )?(m\d+)\b",  # "retire m12"
