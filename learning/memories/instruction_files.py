@@ -69,7 +69,7 @@ def mark_written(project: Project) -> None:
             Memory.objects.filter(id=memory.pk).update(written_in=name)
 
 
-def _statements(text: str) -> Iterator[Terms]:
+def statements(text: str) -> Iterator[Terms]:
     """Yields the terms of each line of a Markdown file, and of each clause in a line."""
     for line in _WRAPPED.sub(" ", text).split("\n"):
         for part in dict.fromkeys([line, *split_sentences(_CLAUSE_END.sub("\n", line))]):
@@ -84,7 +84,7 @@ def _states(text: str, memory: str) -> bool:
 
 @lru_cache(2 * MAX_FILES)  # every session of a project starts with much the same files
 def _statements_of(text: str) -> list[Terms]:
-    return list(_statements(text))
+    return list(statements(text))
 
 
 def _redacted(files: dict[str, str]) -> dict[str, str]:
