@@ -18,10 +18,10 @@ from learning.encoders import openai_client
 from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question
 from learning.text.formatting import one_line
 from sessions_app.client.state import LLM_RUNS
+from sessions_app.common.agents import name_of
 from sessions_app.transcripts.fields import Record, as_count, as_dict, as_text
 from sessions_app.transcripts.redaction import redact
 
-NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini"}
 _MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it
 # Codex and Gemini work in a child process, which would go on spending the user's plan if only the parent were killed.
 # This runs a program beside a watchdog that kills the whole process group when the pipe closes, however it closes.
@@ -72,7 +72,7 @@ def search_path() -> str:
 def complete(agent: str, path: str, question: Question[Any], record: str) -> Completion:
     """Returns the agent's answer about `record`. `path` is the PATH to find the agent on, and to run it with."""
     if not (program := shutil.which(agent, path=path)):
-        raise LlmUnavailable(f"`{agent}` is not on the PATH. Install {NAMES[agent]}, or run `toldonce reader off`.")
+        raise LlmUnavailable(f"`{agent}` is not on the PATH. Install {name_of(agent)}, or run `toldonce reader off`.")
     # Claude Code refuses to start where CLAUDECODE says that it is inside one of its own sessions.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("TOLDONCE_", "CLAUDECODE"))}
     runs = Path(settings.DATA_DIR) / LLM_RUNS
@@ -82,7 +82,7 @@ def complete(agent: str, path: str, question: Question[Any], record: str) -> Com
         try:
             completion = _AGENTS[agent](run)
         except subprocess.TimeoutExpired:
-            raise NoAnswerInTime(f"{NAMES[agent]} did not answer in time.") from None
+            raise NoAnswerInTime(f"{name_of(agent)} did not answer in time.") from None
     return replace(completion, text=completion.text.replace("＠", "@"))
 
 
@@ -175,7 +175,7 @@ def _json(text: str) -> Record:
 
 
 def _failure(agent: str, cause: str) -> LlmUnavailable:
-    return LlmUnavailable(f"{NAMES[agent]} gave no answer: {one_line(redact(cause.strip()[-300:]), 300)}")
+    return LlmUnavailable(f"{name_of(agent)} gave no answer: {one_line(redact(cause.strip()[-300:]), 300)}")
 
 
 _AGENTS: dict[str, Callable[[_Run], Completion]] = {"claude": _claude, "codex": _codex, "gemini": _gemini}

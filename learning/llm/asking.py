@@ -12,6 +12,7 @@ from learning.llm import agents, server, spend
 from learning.llm.questions import Answer, Completion, NoAnswerInTime, Question, TooLong
 from learning.models.llm import AgentConsent, LlmCall, LlmReply
 from learning.text.fence import fence
+from sessions_app.common.agents import name_of
 from sessions_app.transcripts import tokens
 from sessions_app.transcripts.redaction import redact
 
@@ -38,9 +39,7 @@ def llm_for(owner_id: int) -> Llm | None:
 
 
 def _agent_as_llm(owner_id: int, agent: str, path: str) -> Llm:
-    return Llm(
-        owner_id, agents.NAMES[agent], lambda question, record, _: agents.complete(agent, path, question, record)
-    )
+    return Llm(owner_id, name_of(agent), lambda question, record, _: agents.complete(agent, path, question, record))
 
 
 def ask(llm: Llm, question: Question[Answer], record: str) -> Answer | None:

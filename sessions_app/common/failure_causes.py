@@ -6,6 +6,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
+from sessions_app.common.colours import strip_colours
 from sessions_app.common.shell.commands import commands
 from sessions_app.common.shell.looking import TEXT_TOOLS, only_looks
 from sessions_app.common.shell.words import program
@@ -164,7 +165,7 @@ def head_of(words: list[str]) -> list[str]:
 
 def _plain(output: str) -> str:
     """Returns the output without colours, and without the shell's own prefix, such as `bash: line 1: `."""
-    output = re.sub(r"\x1b\[[\d;]*m", "", output).replace("`", "'")
+    output = strip_colours(output).replace("`", "'")
     output = re.sub(r"(?m)^(?:\(eval\)|[\w/-]{0,30}sh):(cd:)?(?: line )? ?(?:\d+:)? ?", r"\1 ", output)
     return "\n".join(line.strip()[:300] for line in output.splitlines() if line.strip())
 

@@ -3,10 +3,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from learning.llm import agents
 from learning.llm.asking import llm_for
 from learning.management.reader_start import put_offer, turn_on
 from learning.memories.reader.offer import decline, offer_for
+from sessions_app.common.agents import PROVIDERS
 from sessions_app.management import base
 
 
@@ -22,7 +22,7 @@ class Command(base.Command):
             help="ask makes the offer, unless you have answered it before",
         )
         parser.add_argument(
-            "--agent", choices=list(agents.NAMES), help="the agent that reads (default: the first one installed)"
+            "--agent", choices=PROVIDERS, help="the agent that reads (default: the first one installed)"
         )
 
     def handle(self, answer: str | None, agent: str | None, **options: Any) -> None:
@@ -43,7 +43,7 @@ class Command(base.Command):
             return
         offer = offer_for(self.user, again=True, agent=agent or "")
         if not offer:
-            wanted = f"`{agent}` is not" if agent else f"None of {', '.join(agents.NAMES)} is"
+            wanted = f"`{agent}` is not" if agent else f"None of {', '.join(PROVIDERS)} is"
             raise CommandError(f"{wanted} on this machine's PATH. docs/llm.md has the other ways to an LLM.")
         if answer:
             self.stdout.write(offer.text)
