@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-TRUNKS = ("", "main", "master", "trunk", "develop")  # "": no branch, or a detached HEAD
-
 
 @dataclass
 class Facts:

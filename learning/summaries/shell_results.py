@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from learning.summaries.facts import TRUNKS
 from learning.text.formatting import one_line
+from sessions_app.common.repository import TRUNKS
 from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.folders import Surroundings
+from sessions_app.common.shell.outcome import ending_of, outcome_of
+from sessions_app.common.shell.steps import steps
 from sessions_app.transcripts.events import Event, Outcome
 from sessions_app.transcripts.fields import as_dict, as_text
 
@@ -27,13 +30,6 @@ _NOT_MERGED = re.compile(r"not mergeable|not allowed|GraphQL:|will be automatica
 _TEST_RUNNERS = {"pytest", "jest", "vitest", "rspec", "phpunit", "tox", "ctest", "nextest", "unittest"}
 _TASK_RUNNERS = {"go", "cargo", "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "mix", "dotnet", "mvn"}
 _TASK_RUNNERS |= {"gradle", "gradlew", "swift", "deno", "npx", "uv", "poetry", "python", "python3", "rake", "bundle"}
-# "1 failed, 20 passed", "--- FAIL: TestCart"
-_TESTS_FAILED = re.compile(
-    r"^.*\b[1-9]\d* (?:failed|failing|failures?)\b.*|^\s*--- FAIL: \S+|^FAIL\b.+|^FAILED .*|^test result: FAILED.*",
-    re.M,
-)
-# "21 passed", "ok  example.com/shop"
-_TESTS_PASSED = re.compile(r"^.*\b[1-9]\d* (?:passed|passing)\b.*|^ok\s+\S+|^PASS$|^OK\b|^.*\b0 failures.*", re.M)
 
 
 @dataclass
@@ -68,12 +64,11 @@ def read_results(call: Event, branch: str) -> ShellResults:
         elif program in ("gh", "glab") and arguments[1:2] == ["create"] and (opened := _PULL_REQUEST.search(output)):
             results.pull_request = int(opened[1][:9])
             results.pushed = True
-        elif program in ("gh", "glab") and arguments[1:2] == ["merge"]:
-            if worked and "--auto" not in words and not _NOT_MERGED.search(output):
-                target = arguments[2].rpartition("/pull/")[2] if arguments[2:] else branch
+        elif program in ("gh", "glab") and arguments[1:2] == ["merge"] and worked and "--auto" not in words:
+            target = arguments[2].rpartition("/pull/")[2] if arguments[2:] else branch
+            if not _NOT_MERGED.search(output):
                 results.merges.append(f"#{target}" if target.isdigit() else target)
-        elif _runs_tests(program, arguments):
-            results.test = _test_result(" ".join(words), output) or results.test
+    results.test = _last_test(call)
     results.pushed = results.pushed or "push" in as_dict(call.detail.get("git"))
     return results
 
@@ -95,15 +90,19 @@ def _quiet_commit(call: Event) -> list[tuple[str, str, str]]:
     return [("", sha, message[1] or message[3])] if message else []
 
 
-def _runs_tests(program: str, arguments: list[str]) -> bool:
+def _runs_tests(words: list[str]) -> bool:
+    program, *arguments = _without_options(words)
     named = any(word in _TEST_RUNNERS or re.match(r"test($|[:_-])", word) for word in arguments[:3])
     return program in _TEST_RUNNERS or (program in _TASK_RUNNERS and named)
 
 
-def _test_result(command: str, output: str) -> tuple[str, str, bool] | None:
-    failures = _TESTS_FAILED.findall(output)
-    if not (verdicts := failures or _TESTS_PASSED.findall(output)):
-        return None
-    counts = [verdict for verdict in verdicts if re.search(r"\d (failed|failing|failure|passed|passing)", verdict)]
-    verdict = counts[-1] if counts else verdicts[0]
-    return one_line(command, 70), one_line(verdict.strip("=- "), 100), bool(failures)
+def _last_test(call: Event) -> tuple[str, str, bool] | None:
+    """Returns the last test run of a call whose result is known."""
+    found = steps(call.command, Surroundings(""))
+    ending = ending_of(call.outcome == Outcome.OK, bool(call.tool_input.get("run_in_background")), call.tool_output)
+    for index, step in reversed(list(enumerate(found))):
+        words = next((layer.words for layer in step.layers if _runs_tests(layer.words)), None)
+        if words and (outcome := outcome_of(found, index, ending, call.tool_output)).result != "unknown":
+            verdict = one_line(outcome.verdict or outcome.result, 100)
+            return one_line(" ".join(words), 70), verdict, outcome.result == "failed"
+    return None

@@ -18,7 +18,7 @@ from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_t
 from sessions_app.common import transcript_files
 from sessions_app.common.agents import CLAUDE_CODE, PROVIDERS
 from sessions_app.common.pieces import MAX_LINES, Piece
-from sessions_app.common.repository import normalise_remote
+from sessions_app.common.remotes import normalise_remote
 from sessions_app.ingest import uploads
 from sessions_app.models import Device, User
 from sessions_app.projects.finding import Place

@@ -15,6 +15,7 @@ from typing import Any
 
 from sessions_app.client.state import LLM_RUNS, State
 from sessions_app.common import repository
+from sessions_app.common.remotes import normalise_remote
 from sessions_app.common.repository import Repository, is_within
 
 KEPT_OUT = "kept-out"
@@ -173,7 +174,7 @@ def _entries_for_deleted_folder(in_force: list[Entry], transcript: str, cwd: str
     """Return the entries that a deleted folder belonged to, going by its path and the transcript's pushes."""
     with open(transcript, "rb") as file:
         urls = {push or link for line in file for push, link in re.findall(_PUSHED_TO, line)}
-    remotes = {repository.normalise_remote(url.decode(errors="replace")) for url in urls}
+    remotes = {normalise_remote(url.decode(errors="replace")) for url in urls}
     name = repository.worktree_hint(cwd).repository_name
     return [
         entry

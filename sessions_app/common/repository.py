@@ -3,6 +3,11 @@
 import os
 from typing import NamedTuple, TypedDict
 
+from sessions_app.common import reftable
+from sessions_app.common.remotes import read_text, remote_of, remote_url
+
+# Branches that are no one piece of work. The first two stand for no branch, or a detached HEAD.
+TRUNKS = ("", "HEAD", "main", "master", "trunk", "develop", "dev")
 _WORKTREES_INSIDE = ("/.claude/worktrees/", "/.worktrees/", "/.worktree/")  # shop/.worktrees/issue-57
 _WORKTREES_BESIDE = ("-worktrees/", ".worktrees/")  # shop-worktrees/issue-57
 _BRANCH_PREFIXES = ("feature", "feat", "fix", "bugfix", "hotfix", "chore", "release", "claude", "codex")
@@ -14,7 +19,7 @@ class Repository(TypedDict):
 
     root: str  # the top of the worktree that holds the folder
     main: str  # the top of the main worktree
-    remote: str  # see `normalise_remote`
+    remote: str  # see `remotes.normalise_remote`
     branch: str
 
 
@@ -68,7 +73,7 @@ def clone_stamp(main: str) -> str:
 
 def cloned_from(main: str) -> str:
     """Return the folder on this machine that `main` has as its origin, or "" if the origin is elsewhere."""
-    url = _remote_url(_read(os.path.join(_git_folder(main), "config"))).removeprefix("file://")
+    url = remote_url(os.path.join(_git_folder(main), "config")).removeprefix("file://")
     source = os.path.realpath(os.path.join(main, url)).removesuffix("/.git")
     return resolve(source)["main"] if url and clone_stamp(source) else ""
 
@@ -80,7 +85,7 @@ def worktrees(main: str) -> list[str]:
         return []
     found = []
     for name in os.listdir(folder):
-        git_file = _read(os.path.join(folder, name, "gitdir"))  # the worktree's `.git`, maybe as a relative path
+        git_file = read_text(os.path.join(folder, name, "gitdir"))  # the worktree's `.git`, maybe as a relative path
         if git_file:
             found.append(os.path.dirname(os.path.normpath(os.path.join(folder, name, git_file))))
     return found
@@ -139,17 +144,6 @@ def relative_path(path: str, root: str) -> str:
     return "" if path in (".", "..") or path.startswith("../") or len(path) > _MAX_PATH_LENGTH else path
 
 
-def normalise_remote(url: str) -> str:
-    """Return `host/a/b` for `git@Host:a/b.git` or `https://user:secret@host/a/b`, and "" for a local path."""
-    scheme, separator, rest = url.strip().partition("://")
-    if not separator:
-        rest = scheme.replace(":", "/", 1) if ":" in scheme.partition("/")[0] else scheme
-    host, _, path = rest.partition("/")
-    host = host.rpartition("@")[2].partition(":")[0]
-    path = path.partition("?")[0].strip("/").removesuffix(".git")
-    return f"{host}/{path}".lower() if host.strip(".~") and path else ""
-
-
 def _main_worktree_by_path(folder: str) -> str:
     """Return `/shop` for `/shop/.worktrees/a` or `/shop-worktrees/a`, and any other folder unchanged."""
     with_slashes = folder.replace("\\", "/")
@@ -165,38 +159,19 @@ def _read_repository(folder: str) -> Repository | None:
         return None
     git = os.path.join(root, ".git")
     if os.path.isfile(git):  # in a linked worktree or a submodule, it names the git folder
-        git = os.path.join(root, _read(git).removeprefix("gitdir:").strip())
-    common = os.path.realpath(os.path.join(git, _read(os.path.join(git, "commondir"))))
-    head = _read(os.path.join(git, "HEAD"))
+        git = os.path.join(root, read_text(git).removeprefix("gitdir:").strip())
+    common = os.path.realpath(os.path.join(git, read_text(os.path.join(git, "commondir"))))
+    head = read_text(os.path.join(git, "HEAD")).removeprefix("ref: ")
+    if head == "refs/heads/.invalid":  # what the file always says when the refs are kept in tables
+        head = reftable.head(git)
     return Repository(
         root=root,
         main=common.removesuffix("/.git"),
-        remote=normalise_remote(_remote_url(_read(os.path.join(common, "config")))),
-        branch=head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else "",
+        remote=remote_of(os.path.join(common, "config")),
+        branch=head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else "",
     )
 
 
 def _git_folder(main: str) -> str:
     """Return the folder with git's files. For a bare repository or a submodule, that is `main` itself."""
     return main if os.path.isfile(os.path.join(main, "HEAD")) else os.path.join(main, ".git")
-
-
-def _remote_url(config: str) -> str:
-    """Return the URL of `origin` in a git config file, else that of its first remote."""
-    section = ""
-    urls: dict[str, str] = {}
-    for line in map(str.strip, config.splitlines()):
-        name, _, value = line.partition("=")
-        if line.startswith("["):
-            section = line
-        elif section.startswith("[remote ") and name.strip() == "url":
-            urls.setdefault(section, value.strip().strip('"'))
-    return urls.get('[remote "origin"]') or next(iter(urls.values()), "")
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read().strip()
-    except OSError:
-        return ""

@@ -6,7 +6,7 @@ from typing import BinaryIO, TypedDict
 from sessions_app.common import json_lines
 from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI
 from sessions_app.common.errors import UserError
-from sessions_app.common.repository import normalise_remote
+from sessions_app.common.remotes import normalise_remote
 
 _MAX_PATH = 600  # characters
 

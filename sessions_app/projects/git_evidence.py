@@ -10,7 +10,8 @@ from typing import Any
 from django.db import IntegrityError
 from django.db.models import F, Q, QuerySet
 
-from sessions_app.common.repository import normalise_remote, worktree_hint
+from sessions_app.common.remotes import normalise_remote
+from sessions_app.common.repository import worktree_hint
 from sessions_app.common.shell.commands import unwrap
 from sessions_app.common.shell.folders import FolderTracker
 from sessions_app.common.tools import command_of

@@ -13,13 +13,12 @@ from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
-from sessions_app.common.repository import worktree_hint
+from sessions_app.common.repository import TRUNKS, worktree_hint
 from sessions_app.models import Clone, GitEvidence, Location, Project, Session, User
 from sessions_app.projects.finding import address_of, folders_up_to, last_part
 
 _HOME_FOLDER = re.compile(r"/root|(/home|/Users|.:\\users)[/\\][^/\\]+")  # /home/dev, c:\users\dev
 _NAME_SUFFIX = re.compile(r"[-_.]|(?<=\D)\d")  # where it starts in shop-2, shop_old, shop.bak or shop2
-_COMMON_BRANCHES = {"", "HEAD", "main", "master", "develop", "dev", "trunk"}
 
 
 class MachineFolder(NamedTuple):
@@ -92,7 +91,7 @@ class _Profile:
         return any(_is_variant(name, original) for name in self.names for original in other.names)
 
     def shares_a_branch(self, other: "_Profile") -> bool:
-        return bool((self.branches & other.branches) - _COMMON_BRANCHES)
+        return bool((self.branches & other.branches).difference(TRUNKS))
 
     def may_be_merged_into(self, target: "_Profile") -> bool:
         """Return whether good evidence is enough, so that the person need not be asked."""

@@ -19,9 +19,9 @@ from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
 from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
 from learning.serving.rules import FittedRules, Told, active_rules, citation, fit_rules, told_of
-from learning.summaries.facts import TRUNKS
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, listed, one_line
+from sessions_app.common.repository import TRUNKS
 from sessions_app.models import Project, User
 from sessions_app.transcripts import tokens
 

@@ -8,7 +8,8 @@ from django.db.models import F, QuerySet
 
 from learning.models.summaries import Work
 from learning.serving.briefing.start import GitNow
-from learning.summaries.facts import TRUNKS, Facts
+from learning.summaries.facts import Facts
+from sessions_app.common.repository import TRUNKS
 
 QUIET = timedelta(minutes=15)  # a session with no SessionEnd counts as over after this long
 

@@ -7,8 +7,9 @@ from posixpath import commonpath, dirname
 from learning.serving.briefing.history import BranchWork
 from learning.serving.briefing.layout import Rank
 from learning.serving.briefing.start import GitNow
-from learning.summaries.facts import TRUNKS, Facts
+from learning.summaries.facts import Facts
 from learning.text.formatting import counted, day, file_names, listed, moment, one_line
+from sessions_app.common.repository import TRUNKS
 
 Ranked = tuple[int, str]  # lines of a lower rank are kept first
 

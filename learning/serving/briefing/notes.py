@@ -10,8 +10,8 @@ from learning.serving.briefing import lines
 from learning.serving.briefing.history import BranchWork
 from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.start import Start
-from learning.summaries.facts import TRUNKS
 from learning.summaries.prose import is_substantial
+from sessions_app.common.repository import TRUNKS
 
 RELEVANT_DAYS = 21  # before the latest work; older branches are no longer recent
 MAX_RUNNING = 3

@@ -2,41 +2,21 @@
 
 from fnmatch import fnmatchcase
 
+from sessions_app.common.shell.options import Argument, asks_for_help, is_option, read_arguments
+from sessions_app.common.shell.pushes import with_refspecs_read
 from sessions_app.common.shell.runners import PACKAGE_COMMANDS, PACKAGE_MANAGERS
 from sessions_app.common.shell.words import program, with_previous
 from sessions_app.common.shell.wrappers import SHELLS
 
-# The first operand of these programs says what they do: `git stash push` is no `git push`.
-_HAVE_SUBCOMMANDS = {"git", "gh", "pip", "uv", "cargo", "go", "poetry", "brew", "apt", "apt-get", *PACKAGE_MANAGERS}
-_PACKAGE_COMMAND_ALIASES = {"i": "install", "t": "test", "un": "uninstall", "run-script": "run"}
-_MAX_BUNDLED = 4  # short options in one word, as in `-rfv`. A longer word, such as `-version`, is one option.
-_FORCE = {"--force": "f"}
-_RECURSIVE = {"--recursive": "r", "-R": "r"}
-# For a program, or a program and its subcommand: the short options that each other spelling stands for.
-_SPELLINGS = {
-    "rm": _FORCE | _RECURSIVE,
-    "cp": _FORCE | _RECURSIVE,
-    "mv": _FORCE,
-    "chmod": {"--recursive": "R"},
-    "chown": {"--recursive": "R"},
-    "grep": _RECURSIVE,
-    "sed": {"--in-place": "i"},
-    "curl": {"--insecure": "k", "--request": "X"},
-    "git add": _FORCE | {"--all": "A", "--update": "u", "--patch": "p"},
-    "git branch": _FORCE | {"--delete": "d", "-D": "df"},
-    "git checkout": _FORCE,
-    "git clean": _FORCE,
-    "git commit": {"--no-verify": "n", "--all": "a", "--message": "m", "--signoff": "s"},
-    "git push": _FORCE | {"--delete": "d", "--set-upstream": "u"},
-    "git rebase": {"--interactive": "i"},
-    "git tag": _FORCE | {"--delete": "d"},
-    "git worktree": _FORCE,
-    "docker": _FORCE | {"--volumes": "v", "--all": "a", "--detach": "d"},
-    "docker-compose": {"--volumes": "v", "--detach": "d"},
-    "kubectl": {"--namespace": "n", "--all-namespaces": "A"},
-    "pip": {"--upgrade": "U", "--editable": "e", "--requirement": "r"},
-    **{name: _FORCE | {"--global": "g", "--save-dev": "D"} for name in PACKAGE_MANAGERS},
+# The first operand of these commands says what they do: `git stash push` is no `git push`.
+_HAVE_SUBCOMMANDS = {
+    *("git", "git stash", "git worktree", "git remote", "git submodule", "gh", "gh pr", "gh issue", "gh repo"),
+    *("pip", "uv", "uv pip", "cargo", "go", "poetry", "brew", "apt", "apt-get", "docker", "kubectl", "helm"),
+    *("terraform", *PACKAGE_MANAGERS),
 }
+# A pattern may leave these out: `docker rm` matches `docker container rm`.
+_DOCKER_GROUPS = ("container", "image", "volume", "network", "system", "builder", "buildx", "compose")
+_PACKAGE_COMMAND_ALIASES = {"i": "install", "t": "test", "un": "uninstall", "run-script": "run"}
 
 
 def program_of(pattern: str) -> str:
@@ -45,7 +25,7 @@ def program_of(pattern: str) -> str:
 
 
 def command_matches(pattern: str, words: list[str]) -> bool:
-    """Return whether one command runs the pattern's program, with the pattern's other words after it in order."""
+    """Return whether one command runs the pattern's program, with the pattern's other words after it."""
     wanted_program, *wanted = pattern.split()
     arguments = _arguments_of(wanted_program, words)
     if arguments is None:
@@ -55,10 +35,12 @@ def command_matches(pattern: str, words: list[str]) -> bool:
         if wanted != ["run"]:  # the usual spelling has no `run` left to find
             arguments = _usual_spelling(arguments)
         wanted = _usual_spelling(wanted)
-    names_subcommand = name in _HAVE_SUBCOMMANDS and wanted and not wanted[0].startswith("-")
-    if names_subcommand and not _has_subcommand(wanted[0], arguments):
+    given = read_arguments(name, arguments)
+    if name == "git":
+        given = with_refspecs_read(given)
+    if asks_for_help(name, given) and not asks_for_help(name, read_arguments(name, wanted)):
         return False
-    return _has_in_order(wanted, arguments, _spellings_for(name, arguments))
+    return _has_subcommands(name, wanted, given) and _has_words(name, wanted, given)
 
 
 def path_matches(glob: str, path: str) -> bool:
@@ -146,68 +128,79 @@ def _usual_spelling(arguments: list[str]) -> list[str]:
     return options + rest
 
 
-def _has_subcommand(choices: str, arguments: list[str]) -> bool:
-    """Return whether one of `a|b` comes before any argument that is surely another subcommand."""
-    for previous, word in with_previous(arguments):
-        if any(_word_matches(choice, word) for choice in choices.split("|")):
-            return True
-        may_be_value = previous.startswith("-") and "=" not in previous and not previous.startswith("--no-")
-        if word in ("--", "run", "exec") or not (word.startswith(("-", "+")) or may_be_value):
-            break
+def _has_subcommands(name: str, wanted: list[str], arguments: list[Argument]) -> bool:
+    """Return whether the pattern's first words are the command's own subcommands, and not another's arguments."""
+    if name not in _HAVE_SUBCOMMANDS or not wanted or wanted[0].startswith("-"):
+        return True
+    may_be_value = False  # of an option that is not known to take one
+    for index, argument in enumerate(arguments):
+        word = argument.word
+        if not argument.option:
+            if any(_word_matches(choice, word) for choice in wanted[0].split("|")):
+                return _has_subcommands(f"{name} {word}", wanted[1:], arguments[index + 1 :])
+            is_passed_over = may_be_value or word.startswith("+") or (name == "docker" and word in _DOCKER_GROUPS)
+            if word in ("--", "run", "exec") or not is_passed_over:
+                break
+        may_be_value = bool(argument.option) and argument.value is None and not argument.is_global
+        may_be_value = may_be_value and not word.startswith("--no-")
     return False
 
 
-def _spellings_for(name: str, arguments: list[str]) -> dict[str, str] | None:
-    """Return the command's entry in `_SPELLINGS`, or None for a program whose options are never bundled."""
-    if name == "find":
-        return None
-    keys = [*(f"{name} {word}" for word in arguments), name]
-    return next((_SPELLINGS[key] for key in keys if key in _SPELLINGS), {})
-
-
-def _has_in_order(wanted: list[str], arguments: list[str], spellings: dict[str, str] | None) -> bool:
-    """Return whether the wanted words are among the arguments, in order. Options side by side may have any order."""
-    after_last_operand = 0
-    after_last_match = 0
-    for word in wanted:
-        is_option = word.startswith("-")
-        end = _end_of_match(word, arguments, after_last_operand if is_option else after_last_match, spellings)
-        if end is None:
+def _has_words(name: str, wanted: list[str], arguments: list[Argument]) -> bool:
+    """Return whether the arguments hold the wanted operands in order, and the wanted options anywhere."""
+    operands = iter(_operands(arguments))
+    subcommands = [argument.word for argument in arguments if not argument.option][:2]
+    follows_operand = False
+    for previous, word in with_previous(wanted):
+        choices = word.split("|")
+        if word.startswith("-") and word not in ("-", "--"):
+            # After git's subcommand, `-C` is another option than before it.
+            given = [argument for argument in arguments if not (follows_operand and argument.is_global)]
+            found = any(_has_option(name, subcommands, choice, given) for choice in choices)
+        else:
+            found = any(
+                _has_option(name, subcommands, f"{option}={choice}", arguments)
+                for option in previous.split("|")
+                for choice in choices
+                if option.startswith("-") and option != "--"
+            )
+            found = found or any(_word_matches(choice, operand) for operand in operands for choice in choices)
+            follows_operand = follows_operand or not previous.startswith("-")
+        if not found:
             return False
-        after_last_match = max(after_last_match, end)
-        if not is_option:
-            after_last_operand = end
     return True
 
 
-def _end_of_match(choices: str, arguments: list[str], start: int, spellings: dict[str, str] | None) -> int | None:
-    """Return the index after the argument that completes one of `a|b`, looking from `start`; None if none does.
-
-    `-rf` is completed by `-fr`, by `-rfv`, and by the second of `-r -f`. `-i` is completed by `-i.bak`.
-    """
-    missing_letters = {choice: _short_options(choice, spellings) for choice in choices.split("|")}
-    for end, argument in enumerate(arguments[start:], start + 1):
-        given = _short_options(argument.partition(".")[0].partition("=")[0], spellings)
-        for choice, missing in missing_letters.items():
-            if _word_matches(choice, argument) or (missing and missing <= given):
-                return end
-            missing.difference_update(given)
-    return None
+def _operands(arguments: list[Argument]) -> list[str]:
+    """Return the operands, and the values that are words of their own, since a pattern may name one alone."""
+    operands = []
+    for argument in arguments:
+        if not argument.option:
+            operands.append(argument.word)
+        elif argument.value and not argument.word.endswith(argument.value):
+            operands.append(argument.value)
+    return operands
 
 
-def _short_options(word: str, spellings: dict[str, str] | None) -> set[str]:
-    """Return the letters of the short options that a word stands for."""
-    if spellings is None:
-        return set()
-    letters = word[1:]
-    if word.startswith("-") and letters.isalpha() and len(letters) <= _MAX_BUNDLED:
-        return set("".join(spellings.get(f"-{letter}", letter) for letter in letters))
-    return set(spellings.get(word, ""))
+def _has_option(name: str, subcommands: list[str], wanted: str, arguments: list[Argument]) -> bool:
+    """Return whether the arguments give an option, however either is written. `-rf` needs both `-r` and `-f`."""
+    if any(_word_matches(wanted, argument.word) for argument in arguments if argument.option):
+        return True
+    before = [] if any(one.is_global and one.option == wanted.partition("=")[0] for one in arguments) else subcommands
+    options = [one for one in read_arguments(name, [*before, wanted]) if one.option]
+    return bool(options) and all(_is_given(name, option, arguments) for option in options)
+
+
+def _is_given(name: str, wanted: Argument, arguments: list[Argument]) -> bool:
+    for argument, following in zip(arguments, [*arguments[1:], Argument("")], strict=False):
+        value = following.word if argument.value is None else argument.value
+        has_value = wanted.value is None or _word_matches(wanted.value, value)
+        if has_value and is_option(name, argument.option, wanted.option):
+            return True
+    return False
 
 
 def _word_matches(wanted: str, argument: str) -> bool:
-    if wanted.startswith("--") and argument.startswith(wanted + "="):
-        return True
     if "*" in wanted and wanted != "*" and len(argument.split()) == 1:  # a glob never matches a quoted sentence
         return name_matches(wanted, argument)
     return wanted == argument

@@ -1,11 +1,13 @@
 """The commands that a shell line runs, those inside wrappers (`sudo`) and runners (`uv run`) included."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sessions_app.common.shell.runners import run_by, runner_name
 from sessions_app.common.shell.syntax import Command, parse
 from sessions_app.common.shell.words import program
 from sessions_app.common.shell.wrappers import wrapped_commands
+from sessions_app.common.shell.writes import printed_by
 
 MAX_UNWRAPPED = 200  # each `eval $(` within another doubles the work
 
@@ -38,7 +40,7 @@ def commands(line: str, wrappers: bool = False) -> list[list[str]]:
     ]
 
 
-def unwrap(line: str, into_runners: bool) -> list[Unwrapped]:
+def unwrap(line: str, into_runners: bool, more_wrappers: Sequence[str] = ()) -> list[Unwrapped]:
     """Return each command of a line, followed by the commands that it wraps. Never raises."""
     found: list[Unwrapped] = []
     opened = 0
@@ -46,9 +48,11 @@ def unwrap(line: str, into_runners: bool) -> list[Unwrapped]:
     waiting: list[tuple[Command, list[Layer], str]] = [(command, [], "") for command in reversed(parse(line))]
     while waiting:
         command, layers, runner = waiting.pop()
+        if command.operator == "|" and not command.inputs and found:
+            command = command._replace(inputs=[printed_by(found[-1].command)])
         if command.words:
             layers = [*layers, Layer(command.words, runner)]
-        inner, inner_runner = _look_inside(command, into_runners) if opened < MAX_UNWRAPPED else ([], "")
+        inner, inner_runner = _look_inside(command, into_runners, more_wrappers) if opened < MAX_UNWRAPPED else ([], "")
         found.append(Unwrapped(command, layers, wraps_others=bool(inner)))
         if inner:
             opened += 1
@@ -56,11 +60,11 @@ def unwrap(line: str, into_runners: bool) -> list[Unwrapped]:
     return found
 
 
-def _look_inside(command: Command, into_runners: bool) -> tuple[list[Command], str]:
+def _look_inside(command: Command, into_runners: bool, more_wrappers: Sequence[str]) -> tuple[list[Command], str]:
     """Return the commands that `command` runs, and its name if it is a runner."""
     if not command.words:
         return [], ""
-    if inner := [one for one in wrapped_commands(command.words) if one.words or one.outputs]:
+    if inner := [one for one in wrapped_commands(command, more_wrappers) if one.words or one.outputs]:
         return inner, ""
     if into_runners and (words := run_by(command.words)):
         return [Command(words)], runner_name(command.words[0])
@@ -71,8 +75,9 @@ def _in_place_of(outer: Command, inner: list[Command], number: int) -> list[Comm
     """Return the inner commands as a subshell that takes over the outer command's operator and redirections."""
     subshell = (*outer.subshell, -number)  # negative, to differ from every position in the line
     inner = [command._replace(subshell=subshell + command.subshell) for command in inner]
-    if outer.status != "used":
-        inner = [command._replace(status=outer.status) for command in inner]
+    status = "hidden" if outer.status == "used" and outer.operator == "||" else outer.status  # it may never run
+    if status != "used":
+        inner = [command._replace(status=status) for command in inner]
     first, *rest = inner
     first = first._replace(
         operator=outer.operator,

@@ -1,6 +1,7 @@
 """Where each command of a line runs, and what is known of the files there."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sessions_app.common.shell.syntax import Command
@@ -12,6 +13,8 @@ _UNKNOWN_PREFIXES = ("$", "`", ">(", "{}")  # a variable, a substitution, or the
 
 class Surroundings:
     """Where a call was made, as its transcript tells. This never looks at the disk; the hook's subclass does."""
+
+    wrappers: Sequence[str] = ()  # those that the person has added, as `wrapped_commands` takes them
 
     def __init__(self, cwd: str, root: str = "", branch: str = "") -> None:
         self.cwd = cwd

@@ -11,7 +11,17 @@ TEXT_TOOLS = frozenset(
     grep rg find stat file sort uniq cut tr tee sed awk jq diff read lsof ps basename dirname
     """.split()  # noqa: SIM905
 )
-_INFORMING_OPTIONS = {"--help", "-h", "--version", "--collect-only", "--co", "--list", "-list", "--listTests"}
+_LISTING_OPTIONS = ("--help", "--collect-only", "--list", "--listTests", "--list-tests", "--showConfig", "--no-run")
+_LISTING_BY_PROGRAM = {
+    "pytest": "--co --collectonly --fixtures --markers --setup-plan --setup-only -V",
+    "go": "-list -c -n",
+    "make": "-n --dry-run --just-print",
+    "just": "-n --dry-run --show",
+    "rspec": "--dry-run",
+    "tox": "-l -a list",
+    "vitest": "list",
+    "ruff": "--show-files --show-settings",
+}
 _LOOKING_SUBCOMMANDS = frozenset(
     {
         "status",
@@ -42,4 +52,9 @@ def only_looks(words: list[str]) -> bool:
 
 def only_informs(words: list[str]) -> bool:
     """Return whether a command is asked for its help, its version or a list, and so does none of its work."""
-    return not _INFORMING_OPTIONS.isdisjoint(word.partition("=")[0] for word in words[1:])
+    if not words:
+        return False
+    options = {word.partition("=")[0] for word in words[1:]}
+    is_last_option = words[-1] in ("-h", "--version")  # with a value, they name a host or the version to install
+    lists = _LISTING_BY_PROGRAM.get(program(words[0]), "").split()
+    return is_last_option or not options.isdisjoint([*_LISTING_OPTIONS, *lists])

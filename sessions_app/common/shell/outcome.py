@@ -1,10 +1,15 @@
 """Whether each step of a shell line passed. The hook, the backtest and the briefing's last test all ask here."""
 
+import re
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from sessions_app.common.shell import verdicts
 from sessions_app.common.shell.looking import only_informs
 from sessions_app.common.shell.steps import Step
+from sessions_app.common.shell.words import is_short_options, program, with_previous
+from sessions_app.common.shell.wrappers import SHELLS
+from sessions_app.common.shell.writes import printed_by
 
 # How a call ended. "unfinished" is refused, interrupted or timed out.
 Ending = Literal["succeeded", "failed", "unfinished", "background"]
@@ -14,6 +19,16 @@ class StepOutcome(NamedTuple):
     result: Literal["passed", "failed", "unknown"]
     reason: str = ""  # why it has not passed, to follow the command's name: "was left in the background"
     verdict: str = ""  # the line of the output that shows the result, if any does
+
+
+def ending_of(succeeded: bool, is_background: bool, output: str) -> Ending:
+    """Return how a call that ran ended. An agent reports success for a slow command that it moved to the background."""
+    notice = output[:300]
+    if is_background or re.search(r"^(Command|Process) .*(background|running with session ID)", notice, re.M):
+        return "background"
+    if re.search(r"^Command (timed out|was (automatically )?cancelled)|^\[Request interrupted", notice, re.M | re.I):
+        return "unfinished"
+    return "succeeded" if succeeded else "failed"
 
 
 def outcomes(steps: list[Step], ending: Ending, output: str) -> list[StepOutcome]:
@@ -34,11 +49,14 @@ def outcome_of(steps: list[Step], index: int, ending: Ending, output: str) -> St
     decides_status = index in passed_before(steps, len(steps))
     if ending == "succeeded" and decides_status:
         return StepOutcome("passed", verdict=shown.success)
-    if shown.failure:
+    echoed = _echoed_status(steps, index, output)
+    if echoed == 0:
+        return StepOutcome("passed", verdict=shown.success)
+    if echoed or shown.failure:
         return StepOutcome("failed", "failed", shown.failure)
     if decides_status and index == len(steps) - 1:
         return StepOutcome("failed", "failed")
-    if shown.success:
+    if shown.success and not _may_hide_failures(steps[index + 1 :], output):
         return StepOutcome("passed", verdict=shown.success)
     if decides_status:
         return StepOutcome("unknown", "was part of a line that failed")
@@ -59,10 +77,12 @@ def passed_before(steps: list[Step], reached: int) -> list[int]:
         command = steps[index].command
         if command.status == "substituted":
             continue
-        if operator == "|" and (is_reached_pipeline or not _has_pipefail(steps[:index])):
+        if command.status != "used":
+            break
+        if operator == "|" and (is_reached_pipeline or not _has_pipefail(steps[: index + 1])):
             piped_from = piped_from or tuple(set(command.subshell) - set(steps[index + 1].command.subshell))
         elif not set(piped_from) & set(command.subshell):
-            if operator in (";", "||") or command.status != "used":
+            if operator in (";", "||"):
                 break
             piped_from = ()
             is_reached_pipeline = False
@@ -74,10 +94,52 @@ def passed_before(steps: list[Step], reached: int) -> list[int]:
     return passed
 
 
-def _has_pipefail(earlier: list[Step]) -> bool:
-    """Return whether the steps so far have turned `pipefail` on."""
-    for step in reversed(earlier):
-        words = step.command.words
-        if words[:1] == ["set"] and "pipefail" in words:
-            return words[words.index("pipefail") - 1].startswith("-")
+def _has_pipefail(steps: list[Step]) -> bool:
+    """Return whether `pipefail` is on for the last of the steps, by `set` or by an option of the shell around it."""
+    subshell = steps[-1].command.subshell
+    settings = [layer.words for layer in steps[-1].layers if program(layer.words[0]) in SHELLS]
+    for step in steps:
+        is_same_shell = step.command.subshell == subshell[: len(step.command.subshell)]
+        if step.command.words[:1] == ["set"] and is_same_shell:
+            settings.append(step.command.words)
+    switches = [option for words in settings for option, word in with_previous(words) if word == "pipefail"]
+    return bool(switches) and switches[-1].startswith("-")
+
+
+def _echoed_status(steps: list[Step], index: int, output: str) -> int | None:
+    """Return a step's exit status if the line printed it, as `a; echo "exit $?"` and `a && echo fine` do."""
+    if steps[index].command.status != "used" or steps[index].command.operator == "||":
+        return None
+    after = index + 1 + len(_pipeline(steps[index + 1 :]))
+    if after == len(steps) or steps[after].command.words[:1] != ["echo"]:
+        return None
+    text = printed_by(steps[after].command).strip()
+    starts_pipeline = steps[index].command.operator != "|"
+    variable = "$?" if after == index + 1 else "${PIPESTATUS[0]}" if starts_pipeline else ""
+    if variable and variable in text:
+        line = re.escape(text).replace(re.escape(variable), r"(\d{1,3})", 1)
+        return max(map(int, re.findall(f"^{line}$", output, re.M)), default=None)
+    is_only_source = sum(text in printed_by(step.command) for step in steps) == 1
+    was_printed = bool(text) and is_only_source and text in output.splitlines()
+    return 0 if was_printed and index in passed_before(steps, after) else None
+
+
+def _may_hide_failures(later: list[Step], output: str) -> bool:
+    """Return whether a pipe may have kept a failure out of the output: a `head` that was filled, or a narrow `grep`."""
+    for step in _pipeline(later):
+        name, *arguments = step.command.words or [""]
+        written = " ".join(arguments)
+        if name == "head":
+            limit = re.search(r"\d{1,9}", written)  # "-20", "-n 20"
+            if len(output.splitlines()) >= int(limit[0] if limit else 10):
+                return True
+        elif name in ("grep", "egrep", "rg"):
+            is_inverted = any(is_short_options(word) and "v" in word for word in arguments)
+            if is_inverted == bool(re.search("fail|error", written, re.I)):
+                return True
     return False
+
+
+def _pipeline(later: list[Step]) -> list[Step]:
+    """Return those of the steps after a command that its output is piped through."""
+    return list(takewhile(lambda step: step.command.operator == "|", later))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sessions_app.common.shell.commands import Layer, unwrap
 from sessions_app.common.shell.folders import FolderTracker, Surroundings, WorkingFolder, absolute_path
+from sessions_app.common.shell.pushes import pushes_current_branch
 from sessions_app.common.shell.syntax import Command
 from sessions_app.common.shell.words import GIT_VALUE_OPTIONS, is_short_options, program, split_options, with_previous
 from sessions_app.common.shell.writes import FileChange, changed_by, printed_by
@@ -14,7 +15,8 @@ class Step(NamedTuple):
     """One command of a line that wraps no other."""
 
     command: Command
-    layers: list[Layer]  # the command as it was written, and then without each wrapper or runner in turn
+    # The command as it was written, then without each wrapper or runner in turn, and a bare push with its branch.
+    layers: list[Layer]
     folder: str  # where the command works, after `cd` and `git -C`; "" if that is not known
     switched_to: str | None  # the branch that an earlier step switched to ("" if not known), or None if none did
     changes: list[FileChange]  # with absolute paths
@@ -25,15 +27,16 @@ def steps(line: str, around: Surroundings, workdir: str = "") -> list[Step]:
     found = []
     folders = FolderTracker(absolute_path(workdir or ".", around.cwd))
     branch_by_worktree: dict[str, str] = {}
-    printed = ""
-    for command, layers, wraps_others in unwrap(line, into_runners=True):
+    for command, layers, wraps_others in unwrap(line, into_runners=True, more_wrappers=around.wrappers):
         if wraps_others:
             continue
         shell_folder = folders.follow(command)
         folder, git_arguments = _read_git_options(command.words, shell_folder)
         switched_to = branch_by_worktree.get(around.worktree(folder)) if branch_by_worktree else None
-        printed = printed_by(command, piped_in=printed if command.operator == "|" else "")
-        changes = _changes(command, layers, shell_folder, WorkingFolder(folder, around), printed)
+        changes = _changes(command, layers, shell_folder, WorkingFolder(folder, around))
+        if git_arguments[:1] == ["push"] and pushes_current_branch(command.words):
+            branch = around.branch_at(folder) if switched_to is None and folder else switched_to
+            layers = [*layers, layers[-1]._replace(words=[*command.words, branch])] if branch else layers
         found.append(Step(command, layers, folder, switched_to, changes))
         new_branch = _branch_switched_to(git_arguments, folder, around)
         if new_branch is not None:
@@ -51,10 +54,9 @@ def _read_git_options(words: list[str], shell_folder: str) -> tuple[str, list[st
     return shell_folder, arguments
 
 
-def _changes(
-    command: Command, layers: list[Layer], shell_folder: str, folder: WorkingFolder, printed: str
-) -> list[FileChange]:
+def _changes(command: Command, layers: list[Layer], shell_folder: str, folder: WorkingFolder) -> list[FileChange]:
     """Return what a command changes. The shell opens the redirections, so `git -C` does not move them."""
+    printed = printed_by(command)
     changes = [
         FileChange(absolute_path(path, shell_folder), text=printed, appends=command.appends) for path in command.outputs
     ]

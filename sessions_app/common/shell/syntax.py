@@ -23,7 +23,7 @@ class Command(NamedTuple):
     outputs: tuple[str, ...] = ()  # the files that it redirects to
     operator: str = ";"  # what joins it to the command before: `&&`, `||`, `|` or `;`
     subshell: tuple[int, ...] = ()  # where in the line each subshell around it starts, outermost first
-    inputs: Sequence[str] = ()  # the text of its here-documents and here-strings
+    inputs: Sequence[str] = ()  # the text that here-documents, here-strings or a pipe give it
     status: Status = "used"
     appends: bool = False  # whether it redirects with `>>`
 
@@ -52,8 +52,8 @@ class _LineParser:
         self.operator = ";"  # before the next command
         self.subshell: tuple[int, ...] = ()
         self.is_negated = False  # whether `!` comes before the current pipeline
-        # The here-documents that start after the current line: each one's marker, and its command's `inputs`.
-        self.heredocs: list[tuple[str, list[str]]] = []
+        # The here-documents that start after the current line: each one's arrow and marker, and its command's `inputs`.
+        self.heredocs: list[tuple[str, str, list[str]]] = []
 
     def peek(self) -> str:
         """Return the next character, or "" at the end of the line."""
@@ -86,8 +86,13 @@ class _LineParser:
                 list_start = len(self.commands)
             if self.take("(("):
                 self.skip_balanced("(", ")", 2)
+                self.set_status("hidden")
             elif self.take("("):
+                start = len(self.commands)
+                may_not_run = self.operator == "||" or self.text.endswith(("()(", "() ("), 0, self.position)
                 self.read_subshell()
+                if may_not_run:  # a fallback, or the body of a function
+                    self.set_status("hidden", start)
             elif operator := self.take("&&", "||", "|&", "|"):
                 self.operator = "|" if operator == "|&" else operator
             elif not self.text.startswith("&>", self.position) and self.take("&"):
@@ -127,7 +132,7 @@ class _LineParser:
                 target = self.read_word()
                 is_descriptor = arrow == ">&" and (target.isdigit() or target == "-")  # 2>&1
                 if arrow in ("<<", "<<-"):
-                    self.heredocs.append((target, inputs))
+                    self.heredocs.append((arrow, target, inputs))
                 elif arrow == "<<<":
                     inputs.append(target + "\n")
                 elif ">" in arrow and not is_descriptor:
@@ -219,7 +224,7 @@ class _LineParser:
 
     def read_heredocs(self) -> None:
         """Give the text of each here-document that the previous line opened to its command."""
-        for marker, inputs in self.heredocs:
+        for arrow, marker, inputs in self.heredocs:
             lines = []
             while self.peek():
                 written = self.read_rest_of_line()
@@ -230,7 +235,7 @@ class _LineParser:
                 self.take("\n")
                 if line == marker:
                     break
-                lines.append(written + "\n")
+                lines.append((line if arrow == "<<-" else written) + "\n")
             inputs.append("".join(lines))
         self.heredocs = []
 

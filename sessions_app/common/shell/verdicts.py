@@ -3,16 +3,17 @@
 import re
 from typing import NamedTuple
 
+from sessions_app.common.colours import strip_colours
+
 _MAX_LINE_LENGTH = 300  # a verdict is at the start of a short line
-_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"  # "\x1b[31m"
 _FAILURE = (
-    r"(?<![\w.:])[1-9]\d* (?:\w+ )?(?:failed|failing|fail|failures?|errors?)\b",  # "1 failed", "2 tests failed"
+    r"(?<![\w.:])[1-9]\d* (?:\w+ )?(?:failed|failing|fail|failures?|errors?)\b(?!.* 0 remaining)",  # "1 failed"
     r"\b(?i:fail|failed|failures|errors)[:=]? ?[1-9]\d*(?:,|\)|$)",  # "Failures: 2,", "# fail 1"
     r"\b(?:FAIL|FAILED|FAILURES?)\b|^not ok |^\W*(?:✗|✘|✖(?!.*\(0 errors))",  # "--- FAIL: TestCart", "(fail) adds"
-    r"^\(fail\)|^Traceback |^panic: |^fatal: |^E {3}|^Failed\b|\bpanicked at\b",
-    r"(?:^|: | - )(?:error|ERROR)(?:\[\w+\]| TS\d+)?:|^\w*Error\b.*:|^ERROR ",  # "a.ts(1,2): error TS2322:"
+    r"^\(fail\)|^Traceback |^panic: |^fatal: |^E {3}|^Failed!|^\*\* \(\w+\)|\bpanicked at\b",
+    r"(?:^|: | - )(?:error|ERROR)(?:\[\w+\]| TS\d+)?:|^\w*Error\b.*:|^(?:\w+ )?ERROR ",  # "a.ts(1,2): error TS2322:"
     r"^\S+\.\w+:\d+:\d+: (?!warning|note)",  # "cart.go:12:3: undefined: total"
-    r"\*\*\* |^npm (?:ERR!|error)|ELIFECYCLE|ERR_PNPM|\bexit(?:ed with)? (?:status|code):? [1-9]",  # "make: *** [test]"
+    r"\*\*\* |^npm (?:ERR!|error)|ELIFECYCLE|ERR_PNPM|(?:^|with )[Ee]xit (?:status|code):? [1-9]",  # "make: *** [test]"
     r"command not found|[Nn]o tests? (?:ran|found|files found)|^Killed|^Terminated|[Ww]ould reformat|^Interrupted",
 )
 # For each kind of command: the words that tell the kind, and the signs that such a command passed.
@@ -26,7 +27,7 @@ _SUCCESS = {
     r"lint|ruff|mypy|pyright|tsc|typecheck|clippy|rubocop|biome|prettier|black|fmt|format|vet": (
         r"^All checks passed|^Success: no issues|^(?:Found )?0 (?:errors|issues)|\b(?:and|found) 0 errors|\(0 errors",
         r"no offenses detected|No ESLint warnings|^All matched files use|files? (?:already formatted|left unchanged)",
-        r"^Checked \d+ files? in|^\s*Finished .* in \d",  # Biome and Cargo
+        r" 0 remaining\)|^Checked \d+ files? in|^\s*Finished .* in \d",  # Biome and Cargo
     ),
     r"build|compile|cargo|tsc": (
         r"(?i:build (?:success|succeeded|complete)|compiled successfully|\bbuilt in \d|successfully built)",
@@ -47,7 +48,7 @@ def read(words: list[str], output: str) -> Shown:
 
     Any sign of failure counts. A sign of success must suit the command: a linter's says nothing of the tests.
     """
-    lines = [line[:_MAX_LINE_LENGTH].rstrip() for line in re.sub(_COLOUR, "", output).splitlines()]
+    lines = [line[:_MAX_LINE_LENGTH].rstrip() for line in strip_colours(output).splitlines()]
     name = " ".join(words[:3])
     signs = next((signs for kind, signs in _SUCCESS.items() if re.search(kind, name)), None)
     return Shown(_best_line(_FAILURE, lines), _best_line(signs or sum(_SUCCESS.values(), ()), lines))

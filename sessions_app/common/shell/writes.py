@@ -1,6 +1,7 @@
 """The files that a command changes, as far as its words say."""
 
 import os
+from itertools import takewhile
 from typing import NamedTuple
 
 from sessions_app.common.shell.folders import WorkingFolder
@@ -33,21 +34,23 @@ class FileChange(NamedTuple):
     appends: bool = False  # whether `text` is added to the file's end, rather than replacing the file
 
 
-def printed_by(command: Command, piped_in: str) -> str:
-    """Return the text that a command prints, as far as the line shows it. `piped_in` is what a pipe gives it."""
+def printed_by(command: Command) -> str:
+    """Return the text that a command prints, as far as the line shows it."""
     name = program(command.words[0]) if command.words else ""
     arguments = command.words[1:]
     if name in ("cat", "tee"):
-        return "".join(command.inputs) or piped_in
+        return "".join(command.inputs)
     if name == "echo":
-        options, rest = split_options(arguments, "")
-        text = " ".join(rest) + "\n"
-        return text.replace("\\n", "\n") if "-e" in options else text
+        options = list(takewhile(lambda word: word in ("-n", "-e", "-ne", "-en"), arguments))
+        text = " ".join(arguments[len(options) :]) + ("" if "n" in "".join(options) else "\n")
+        return text.replace("\\n", "\n") if "e" in "".join(options) else text
     if name == "printf" and arguments:
-        text, *values = arguments
-        while values and "%s" in text:
-            text = text.replace("%s", values.pop(0), 1)
-        return text.replace("\\n", "\n") + "\n".join(values)
+        template, *values = arguments
+        first, *rest = template.replace("\\n", "\n").split("%s")
+        text = ""
+        while rest and values:  # the template is used again until the values run out
+            text += first + "".join((values.pop(0) if values else "") + part for part in rest)
+        return text or first
     return ""
 
 

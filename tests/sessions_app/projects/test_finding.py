@@ -7,7 +7,8 @@ from learning.upkeep.merging import tidy_projects
 from sessions_app.client.guards import saved_guards
 from sessions_app.client.identity import identify
 from sessions_app.client_state import local_state
-from sessions_app.common.repository import normalise_remote, relative_path
+from sessions_app.common.remotes import normalise_remote
+from sessions_app.common.repository import relative_path
 from sessions_app.models import Clone, Membership
 from sessions_app.projects.finding import Place, ensure_project
 from tests.conftest import Api
