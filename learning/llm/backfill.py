@@ -7,7 +7,7 @@ from learning.jobs import queue
 from learning.llm.asking import llm_for
 from learning.models.llm import LlmPermit, LlmReply, Reading
 from sessions_app.common.errors import UserError
-from sessions_app.models import Project, Session
+from sessions_app.models import Session
 
 NO_LLM = (
     "No LLM is set up. `toldonce reader on` uses your own agent; "
@@ -31,7 +31,9 @@ def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int
     LlmPermit.objects.bulk_create(rows, 500, update_conflicts=True, unique_fields=["session"], update_fields=changed)
     LlmReply.objects.filter(session__in=wanted, content__isnull=True).delete()
     Reading.objects.filter(session__in=wanted, kinds__isnull=True).delete()
-    queue.request("llm memories", Project.objects.filter(id__in=wanted.values("project")), now=True)
+    newest = {session.project: session for session in wanted.select_related("project").order_by("ended_at")}
+    for project, session in newest.items():  # so that the project last worked on is read first
+        queue.request("llm memories", [project], now=True, because=session)
     if summaries:
         queue.request("llm session", wanted.only("id", "ended_at"), now=True)
     return len(rows)

@@ -296,3 +296,13 @@ def test_pitfalls_with_one_cause_become_one(llm, read):
     failures = [("ship release", "error: a VPN is required"), ("stock sync", "fatal: you must be on the VPN")]
     read(*(fails(*failure, days_ago) for failure in failures for days_ago in (2, 4)))
     assert [(memory.text, memory.session_count) for memory in Memory.objects.all()] == [(text, 4)]
+
+
+def test_the_newest_project_is_read_first(llm, read):
+    read(
+        *(
+            said(f"work on {name}", days_ago=days, cwd=f"/home/dev/{name}")
+            for name, days in [("a", 9), ("b", 2), ("c", 5)]
+        )
+    )
+    assert [re.search(r"work on (.)", record)[1] for record in llm.asked("read")] == ["b", "c", "a"]
