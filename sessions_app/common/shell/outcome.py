@@ -26,7 +26,7 @@ def ending_of(succeeded: bool, is_background: bool, output: str) -> Ending:
     notice = output[:300]
     if is_background or re.search(r"^(Command|Process) .*(background|running with session ID)", notice, re.M):
         return "background"
-    if re.search(r"^Command (timed out|was (automatically )?cancelled)|^\[Request interrupted", notice, re.M | re.I):
+    if re.search(r"^Command (timed out|was .*cancelled)|^\[Request interrupted|^Exit code 1(24|37|43)$", notice, re.M):
         return "unfinished"
     return "succeeded" if succeeded else "failed"
 
@@ -47,15 +47,18 @@ def outcome_of(steps: list[Step], index: int, ending: Ending, output: str) -> St
         return StepOutcome("unknown", "was only asked for help, a version or a list")
     shown = verdicts.read(command.words, output)
     decides_status = index in passed_before(steps, len(steps))
+    is_last = index == len(steps) - 1
+    if is_last and verdicts.ends_in_failed_tests(command.words, output):
+        return StepOutcome("failed", "failed", shown.failure or shown.error)
     if ending == "succeeded" and decides_status:
         return StepOutcome("passed", verdict=shown.success)
     echoed = _echoed_status(steps, index, output)
     if echoed == 0:
         return StepOutcome("passed", verdict=shown.success)
-    if echoed or shown.failure:
-        return StepOutcome("failed", "failed", shown.failure)
-    if decides_status and index == len(steps) - 1:
-        return StepOutcome("failed", "failed")
+    if echoed or shown.failure or (decides_status and is_last) or (shown.error and not shown.success):
+        return StepOutcome("failed", "failed", shown.failure or shown.error)
+    if shown.error:
+        return StepOutcome("unknown", "had its exit status hidden, and the output shows an error")
     if shown.success and not _may_hide_failures(steps[index + 1 :], output):
         return StepOutcome("passed", verdict=shown.success)
     if decides_status:
