@@ -3,6 +3,7 @@
 from sessions_app.accounts.tokens import create_token
 from sessions_app.client import hook
 from sessions_app.client.adapters import hook_adapter
+from sessions_app.client.guards.saved_guards import SavedGuards
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 
@@ -19,6 +20,10 @@ def hook_output(state, payload, provider="claude"):
 def before_call(state, payload):
     """Returns Claude Code's output for a PreToolUse, or None if the hook says nothing."""
     return hook_output(state, payload | {"hook_event_name": "PreToolUse"}) or None
+
+
+def guards_at(state, folder):
+    return [guard for found in SavedGuards(state).sets_at(folder) for guard in found.guards]
 
 
 def connect_in_process(user):

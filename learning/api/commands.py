@@ -58,7 +58,7 @@ def run(request: Request) -> Response:
     reply = asdict(run_for(user, given["arguments"], terminal)) | {"protocol": protocol.VERSION}
     project = find_project(user, terminal.place)
     if not (terminal.ignored or (project and project.ignored)):
-        reply |= client_copies.project_copy(user, project, active_rules(user, project))
+        reply |= client_copies.project_copy(user, terminal.place, project, active_rules(user, project))
     return Response(reply)
 
 

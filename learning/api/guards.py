@@ -21,7 +21,7 @@ from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, pa
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
-from sessions_app.common.guards.record import MAX_HITS, MAX_SUBJECT
+from sessions_app.common.guards.record import ALLOWED, MAX_HITS, MAX_SUBJECT
 
 # A guard of one pattern may be given as `kind` and `pattern`. These are the fields that the kinds stand for.
 _FIELD_BY_KIND = {"command": "commands", "path": "paths", "content": "contents", "finish": "require"}
@@ -73,7 +73,7 @@ class Backtested(PatternsAndMode):
 
 class ShippedHit(Serializer):
     memory = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
-    mode = serializers.ChoiceField(Guard.Mode.values)
+    mode = serializers.ChoiceField([*Guard.Mode.values, ALLOWED])
     session = serializers.CharField(max_length=200)
     call_id = serializers.CharField(max_length=200)
     subject = optional_text(MAX_SUBJECT)

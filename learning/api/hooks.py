@@ -56,6 +56,8 @@ class HookRequestSerializer(Serializer):
 class ProjectCopySerializer(Serializer):
     protocol = serializers.IntegerField(help_text="The version of the client's protocol that the server speaks.")
     guards = serializers.ListField(child=serializers.DictField(), required=False, help_text="For the client to keep.")
+    rules = serializers.ListField(child=serializers.DictField(), required=False, help_text="For the client to keep.")
+    subfolder = serializers.CharField(required=False, help_text="If only this folder is mapped to the project.")
     pitfalls = serializers.ListField(child=serializers.DictField(), required=False, help_text="For the client to keep.")
 
 
@@ -96,7 +98,7 @@ def hook(request: Request) -> Response:
         message = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""
         return Response(_reply(HookAnswer(message, message), None))
     reply = _reply(*_answer(caller, given, workplace))
-    copy = client_copies.project_copy(user, caller.project, caller.rules) if "repository" in given else {}
+    copy = client_copies.project_copy(user, place, caller.project, caller.rules) if "repository" in given else {}
     return Response({**reply, **copy})
 
 

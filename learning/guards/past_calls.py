@@ -12,12 +12,25 @@ from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
 from sessions_app.common.guards.record import GuardRecord, Patterns, alternatives
 from sessions_app.common.shell.folders import Surroundings
+from sessions_app.common.shell.outcome import ending_of
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
 from sessions_app.common.shell.writes import SIGNS_OF_CHANGE
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Kind, Outcome
 
-_COLUMNS = ("session_id", "kind", "uuid", "timestamp", "outcome", "branch", "tool_name", "tool_input", "path", "detail")
+_COLUMNS = (
+    "session_id",
+    "kind",
+    "uuid",
+    "timestamp",
+    "outcome",
+    "branch",
+    "tool_name",
+    "tool_input",
+    "path",
+    "detail",
+    "tool_output",
+)
 _UNKNOWN_ROOT = "/project"  # stands in for the root of a session that named no folder
 _MAX_WHOLE_LINE = 100  # of a longer line, only the command that matched is shown
 
@@ -98,7 +111,7 @@ class _SessionReplay:
                 self.trips.append(self.last_edit)
         self.last_edit = None
         if self.guard.patterns.is_finish:
-            self.progress = judge.Progress(passed=self.progress.passed)
+            self.progress = judge.started_afresh(self.progress)
 
     def _add_call(self, row: Any) -> None:
         self.around.branch = row.branch
@@ -114,9 +127,11 @@ class _SessionReplay:
             subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
             self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject))
         if self.guard.patterns.has_requirements and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
-            succeeded = row.outcome != Outcome.FAILED
-            self.progress = judge.progress_after(self.guard, call, self.root, succeeded, self.progress)
-            if judge.progress_after(self.guard, call, self.root, succeeded, judge.Progress()).edited:
+            ending = ending_of(row.outcome != Outcome.FAILED, call.is_background, row.tool_output)
+            if row.outcome == Outcome.PENDING and call.line:
+                ending = "unfinished"
+            self.progress = judge.progress_after(self.guard, call, self.root, ending, row.tool_output, self.progress)
+            if judge.edits_watched_file(self.guard, call, self.root, ending):
                 self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from learning.models.memories import Memory
+from sessions_app.common.guards.record import ALLOWED
 from sessions_app.models import Event, User
 from sessions_app.transcripts.events import Outcome
 
@@ -31,14 +32,14 @@ class Guard(models.Model):
 
 class GuardHitQuerySet(models.QuerySet["GuardHit"]):
     def overridden(self) -> GuardHitQuerySet:
-        """Return the hits whose call ran all the same. That is known only once the session has been shipped."""
+        """Return the hits whose call ran all the same. Unless it was allowed, only its transcript tells that."""
         ran = Event.objects.filter(
             session__owner=models.OuterRef("user"),
             session__sid=models.OuterRef("sid"),
             call_id=models.OuterRef("call_id"),
             outcome__in=(Outcome.OK, Outcome.FAILED),
         )
-        return self.exclude(mode=Guard.Mode.BLOCK).filter(models.Exists(ran))
+        return self.exclude(mode=Guard.Mode.BLOCK).filter(models.Q(mode=ALLOWED) | models.Exists(ran))
 
 
 class GuardHit(models.Model):
@@ -48,7 +49,7 @@ class GuardHit(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     sid = models.CharField(max_length=200, db_index=True)
     call_id = models.CharField(max_length=200)
-    mode = models.CharField(max_length=8, choices=Guard.Mode)
+    mode = models.CharField(max_length=8, choices=[*Guard.Mode.choices, (ALLOWED, "Allowed")])
     subject = models.CharField(max_length=300, blank=True)  # the command or the path, redacted
     at = models.DateTimeField(default=timezone.now)
 

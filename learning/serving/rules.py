@@ -49,10 +49,15 @@ def active_rules(user: User, project: Project | None) -> list[Memory]:
     return as_seen_by(user, Memory.objects.active_for(user, project).select_related("guard"))
 
 
-def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> FittedRules:
-    """Returns as many rules as there is room for: anchors first, and in each tier the best supported first."""
+def in_briefing_order(rules: Iterable[Memory]) -> list[Memory]:
+    """Returns the rules that are worth telling: anchors first, and in each tier the best supported first."""
     wanted = (rule for rule in rules if not rule.cause_is_gone)
-    ordered = sorted(wanted, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
+    return sorted(wanted, key=lambda rule: (rule.tier != Memory.Tier.ANCHORS, -rule.score, rule.pk))
+
+
+def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:") -> FittedRules:
+    """Returns as many rules as there is room for."""
+    ordered = in_briefing_order(rules)
     items = [Item(heading, f"{rule.text} {citation(rule)}", Rank.RULES, rule.pk) for rule in ordered]
     kept = layout.fit(items, settings.RULE_TOKENS, MAX_UNITS)
     ids = {item.memory_id for item in kept}

@@ -7,6 +7,7 @@ from typing import TypedDict
 from sessions_app.client import briefings, ignoring, protocol, remedies, saved_copies, shipper
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
+from sessions_app.client.guards import allowances
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import HookReply, HookRequest, Workplace
@@ -25,6 +26,7 @@ FIRST_COMMIT_SECONDS = 0.15  # once for each clone; if that is too short, the sh
 CLEAR_SECONDS = 60  # the longest time between /clear ending one session and starting the next
 TOLD_KEPT_DAYS = 30  # for sessions that never reported their end
 MAX_PROMPT = 8000
+NOT_CONNECTED = "Toldonce is not connected, so it keeps and tells nothing. Run `toldonce connect`."
 
 
 class ClearedSession(TypedDict):
@@ -35,8 +37,10 @@ class ClearedSession(TypedDict):
 
 
 def handle(state: State, given: HookInput) -> HookAnswer:
+    if given.command == "allow":
+        return allowances.grant(state, given.session, given.prompt, _is_by_person(state, given))
     if not (server := Server.connected(state)):
-        return HookAnswer()
+        return HookAnswer(notice=NOT_CONNECTED if given.event == "SessionStart" else "")
     for prompt in given.scheduled:  # each will come back looking as if the person had typed it
         state.save_text(_scheduled_file(state, prompt), "1")
     if given.event in ("Stop", "SessionEnd"):
@@ -56,7 +60,7 @@ def handle(state: State, given: HookInput) -> HookAnswer:
         return _command_failed(given, f"it is {paused}")
     if given.event == "PostToolUseFailure":
         command = tools.command_of(given.tool, given.arguments)
-        return HookAnswer(remedies.remedy_for(state, repository.resolve(given.cwd)["root"], command, given.error))
+        return HookAnswer(remedies.remedy_for(state, repository.resolve(given.cwd)["root"], command, given.output))
     if given.event in DEADLINES or given.is_waited_for:
         return _ask_server(state, server, given)  # after a call that the person approved, this only updates the guards
     return HookAnswer()
@@ -88,15 +92,15 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
             return _command_failed(given, str(error))
         return HookAnswer(notice=f"Toldonce: {error}. Run `toldonce connect` again.")
     except Unavailable as error:
-        return _without_server(state, given, place["root"], str(error))
+        return _without_server(state, given, str(error))
     # An older server may have acted on a prompt, so what it says about that is passed on.
     if reply.get("protocol", 0) < protocol.VERSION and (given.event == "SessionStart" or "context" not in reply):
-        return _without_server(state, given, place["root"], SERVER_IS_OLDER)
+        return _without_server(state, given, SERVER_IS_OLDER)
     saved_copies.save_project(state, place["root"], reply)
     if "told" in reply and reply["told"] != request.get("told"):
         state.save(state.name_for("told", given.session), reply["told"])
     if _is_new_session(given):
-        briefings.save(state, place["root"], reply["context"], reply.get("told", {}))
+        briefings.save(state, reply.get("subfolder") or place["root"], reply["context"])
     return HookAnswer(reply["context"], reply["notice"], reply.get("refusal", ""), arguments=reply.get("arguments"))
 
 
@@ -115,7 +119,7 @@ def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
     elif given.event == "UserPromptSubmit":
         request["prompt"] = given.prompt[:MAX_PROMPT]
         request["command"] = given.command
-        request["by_person"] = not (given.scripted or state.text(_scheduled_file(state, given.prompt)))
+        request["by_person"] = _is_by_person(state, given)
         told_file = state.name_for("told", given.session)
         if os.path.exists(state.path(told_file)):
             request["told"] = state.load(told_file)
@@ -125,14 +129,14 @@ def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
     return request
 
 
-def _without_server(state: State, given: HookInput, root: str, cause: str) -> HookAnswer:
+def _without_server(state: State, given: HookInput, cause: str) -> HookAnswer:
     """Returns the saved briefing for a start. Of the other hooks, only a slash command is told the cause."""
     if given.event not in ("SessionStart", "SubagentStart"):
         return _command_failed(given, cause)
-    briefing = briefings.saved(state, root, history=_is_new_session(given))
+    briefing = briefings.saved(state, given.cwd, history=_is_new_session(given))
     if given.event == "SubagentStart":
         return HookAnswer(briefing.text)
-    instead = f"Using the briefing saved on {briefing.date}" if briefing.text else "No briefing"
+    instead = f"Using {briefing.source}" if briefing.text else "No briefing"
     return HookAnswer(briefing.text, f"Toldonce: {cause}. {instead}; `toldonce status` says more.")
 
 
@@ -147,6 +151,10 @@ def _command_failed(given: HookInput, cause: str) -> HookAnswer:
 def _is_new_session(given: HookInput) -> bool:
     """Whether a session is starting with no history of its own, unlike one that is resumed or compacted."""
     return given.event == "SessionStart" and given.source in ("startup", "clear")
+
+
+def _is_by_person(state: State, given: HookInput) -> bool:
+    return not (given.scripted or state.text(_scheduled_file(state, given.prompt)))
 
 
 def _scheduled_file(state: State, prompt: str) -> str:

@@ -4,20 +4,26 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NoReturn
 
 from sessions_app.client import old_files
-from sessions_app.client.adapters import hook_adapter
+from sessions_app.client.adapters import hook_adapter, shared
 from sessions_app.client.answer import HookAnswer, combine
-from sessions_app.client.guards import enforcing
+from sessions_app.client.guards import enforcing, messages
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
 from sessions_app.common.agents import CLAUDE_CODE, PROVIDERS
 
-GUARD_DEADLINE = 0.5
 DEADLINE = 1.1  # SessionEnd is killed, with a warning to the user, at 1.5 seconds
 WAITED_FOR_DEADLINE = 4.5  # when the person is waiting for the answer; hooks are installed with a limit of 5
+TIME_TO_ANSWER = 0.3  # after a deadline, for printing what has been found
+
+
+class OutOfTime(BaseException):
+    """The hook's deadline has passed. It is no `Exception`, so that no handler of ordinary errors swallows it."""
 
 
 def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
@@ -35,49 +41,104 @@ def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
         else:
             _run_hook(state, job)
     except Exception as error:
-        what = "The shipper" if job == "ship" else "A hook"
-        with suppress(OSError):  # the disk is full, which `status` reports too
-            state.save_text("fault", f"{what} failed with {type(error).__name__}: {error}")
+        _save_fault(state, f"{'The shipper' if job == 'ship' else 'A hook'} failed with {_describe(error)}")
 
 
 def answer(state: State, inputs: list[HookInput]) -> HookAnswer:
-    """Returns one answer to all the events that a hook's input stands for."""
-    return combine([_answer_one(state, given) for given in inputs])
+    """Returns one answer to all the events that a hook's input stands for. A failure loses no earlier answer."""
+    answers = []
+    are_guards_done = False
+    try:
+        for found in _ask_guards(state, inputs):
+            answers.append(found)
+        are_guards_done = True
+        for given in filter(_needs_handler, inputs):
+            from sessions_app.client import handlers  # too slow an import for every tool call
 
-
-def _run_hook(state: State, provider: str) -> None:
-    _exit_after(DEADLINE)
-    adapter = hook_adapter(provider)
-    payload = json.loads(sys.stdin.buffer.read().decode(errors="replace"), strict=False)
-    inputs = adapter.decode(state, payload)
-    if any(given.is_waited_for for given in inputs):
-        _exit_after(WAITED_FOR_DEADLINE)
-    elif any(map(_is_guarded_call, inputs)):
-        _exit_after(GUARD_DEADLINE)
-    if output := adapter.encode(state, payload, answer(state, inputs)):
-        print(json.dumps(output))
-
-
-def _answer_one(state: State, given: HookInput) -> HookAnswer:
-    if _is_guarded_call(given):
-        return enforcing.check(state, given)
-    if given.event in ("PostToolUse", "PostToolUseFailure") and given.tool not in tools.CAPTURE_TOOLS:
-        succeeded = given.event == "PostToolUse"
-        enforcing.call_finished(state, given, succeeded)
-        if succeeded or given.tool not in tools.SHELL_TOOLS:
-            return HookAnswer()
-    from sessions_app.client import handlers  # too slow an import for every tool call
-
-    answers = [handlers.handle(state, given)]
-    if given.event == "UserPromptSubmit":
-        enforcing.turn_started(state, given)
-    elif given.event == "Stop":
-        answers.append(enforcing.turn_finished(state, given))
+            answers.append(handlers.handle(state, given))
+    except (Exception, OutOfTime) as error:
+        if not are_guards_done:
+            answers.insert(0, HookAnswer(notice=messages.about_failure(inputs[0].event, _cause(error))))
+        if not (are_guards_done and isinstance(error, OutOfTime)):
+            _save_fault(state, f"A hook failed with {_describe(error)}")
     return combine(answers)
 
 
-def _is_guarded_call(given: HookInput) -> bool:
-    return given.event == "PreToolUse" and given.tool not in tools.CAPTURE_TOOLS
+def _run_hook(state: State, provider: str) -> None:
+    _set_deadline(DEADLINE)
+    adapter = hook_adapter(provider)
+    payload = json.loads(sys.stdin.buffer.read().decode(errors="replace"), strict=False)
+    if not os.path.isdir(state.folder):
+        found = _without_data_folder(state, shared.decode_common_fields(provider, payload).event)
+    else:
+        inputs = adapter.decode(state, payload)
+        if any(given.is_waited_for for given in inputs):
+            _set_deadline(WAITED_FOR_DEADLINE)
+        found = answer(state, inputs)
+    _exit_after(TIME_TO_ANSWER)
+    if output := adapter.encode(state, payload, found):
+        print(json.dumps(output))
+
+
+def _ask_guards(state: State, inputs: list[HookInput]) -> Iterator[HookAnswer]:
+    calls = [given for given in inputs if given.tool in (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS)]
+    if calls and calls[0].event == "PreToolUse":
+        yield from enforcing.before_call(state, calls)
+        return
+    for call in calls:
+        enforcing.after_call(state, call)
+    for given in inputs:
+        if given.event == "UserPromptSubmit":
+            with suppress(OSError):  # the end of the turn tells that nothing can be saved
+                enforcing.turn_started(state, given)
+        elif given.event == "Stop":
+            yield from enforcing.turn_finished(state, given)
+
+
+def _needs_handler(given: HookInput) -> bool:
+    """Whether an event concerns more than the guards. Of calls, only our own tools and failed commands do."""
+    if given.event not in ("PreToolUse", "PostToolUse", "PostToolUseFailure") or given.tool in tools.CAPTURE_TOOLS:
+        return True
+    return given.event == "PostToolUseFailure" and given.tool in tools.SHELL_TOOLS
+
+
+def _without_data_folder(state: State, event: str) -> HookAnswer:
+    """Returns the notice that everything is off. With nowhere to note that it was given, it is given often."""
+    if event not in ("SessionStart", "UserPromptSubmit", "PreToolUse", "BeforeAgent", "BeforeTool"):
+        return HookAnswer()
+    return HookAnswer(
+        notice=f"Toldonce's guards and briefings are off, since {state.folder} is gone. "
+        "If you moved the data folder, set TOLDONCE_HOME to it. Then run `toldonce connect`."
+    )
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OutOfTime):
+        return "the check ran out of time"
+    if isinstance(error, OSError):
+        return f"the guards' state could not be saved ({error.strerror})"
+    return f"the check failed with {type(error).__name__}"
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _save_fault(state: State, fault: str) -> None:
+    if os.path.isdir(state.folder):
+        with suppress(OSError):  # the disk is full, which `status` reports too
+            state.save_text("fault", fault)
+
+
+def _set_deadline(seconds: float) -> None:
+    """Raises `OutOfTime` in whatever is still running after this long."""
+
+    def interrupt(*_: object) -> NoReturn:
+        _exit_after(TIME_TO_ANSWER)
+        raise OutOfTime(f"the guards took more than {seconds:g} s")
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def _exit_after(seconds: float) -> None:

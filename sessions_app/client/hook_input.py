@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from sessions_app.common import tools
+from sessions_app.common.shell.outcome import Ending
 
 
 class HookInput(NamedTuple):
@@ -23,7 +24,8 @@ class HookInput(NamedTuple):
     tool: str = ""
     arguments: dict[str, Any] = {}
     call_id: str = ""
-    error: str = ""  # the output of a call that failed
+    ending: Ending = "succeeded"  # of a call that has ended
+    output: str = ""  # all that it printed
     was_sent_back: bool = False  # a hook has already stopped the agent from finishing this turn
 
     @property

@@ -10,6 +10,7 @@ VERSION_HEADER = "X-Toldonce-Protocol"
 UPGRADE_REQUIRED = 426  # the HTTP status with which it does so
 
 SavedGuard = dict[str, Any]  # see `GuardRecord.to_json`
+SavedRule = dict[str, Any]  # memory, everywhere, is_anchor, and its line in a briefing
 Checksums = dict[str, int]  # of the words of rules, by id. Only the server computes them.
 
 
@@ -44,11 +45,13 @@ class Pitfall(TypedDict):
 
 
 class ProjectCopy(TypedDict, total=False):
-    """What the client saves of the project that it asked about. An ignored project has neither list."""
+    """What the client saves of the project that it asked about. An ignored project has none of the lists."""
 
     protocol: int  # the server's `VERSION`
     guards: list[SavedGuard]
+    rules: list[SavedRule]
     pitfalls: list[Pitfall]
+    subfolder: str  # if only this folder of the repository is mapped to the project
 
 
 class HookRequest(TypedDict, total=False):
@@ -112,7 +115,7 @@ class RefreshRequest(TypedDict):
 
 class RefreshReply(TypedDict):
     guards: dict[str, list[SavedGuard]]  # by remote or folder; those for everywhere are under ""
+    rules: dict[str, list[SavedRule]]  # likewise
     withdrawn: list[int]  # those of the request's memories that are dismissed, retired or deleted
-    checksums: Checksums  # of the rest
     forgotten: list[str]  # the ids of the sessions that were forgotten since the last refresh
     mark: RefreshMark

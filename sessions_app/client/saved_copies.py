@@ -1,24 +1,26 @@
-"""Keeping this machine's copies of guards, remedies and briefings in step with the server's answers."""
+"""Keeping this machine's copies of guards, rules, remedies and briefings in step with the server's answers."""
 
 import fcntl
 import os
 import shutil
 from collections.abc import Callable
 
-from sessions_app.client import briefings, old_files, protocol, remedies
-from sessions_app.client.guards import saved_guards
-from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest, SavedGuard
+from sessions_app.client import briefings, old_files, project_lists, protocol, remedies
+from sessions_app.client.guards import progress
+from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest
 from sessions_app.client.state import State
-from sessions_app.common import repository
 
 MAX_MEMORIES = 10_000  # in one refresh request
 _MARK = "refreshed.json"
 
 
 def save_project(state: State, root: str, copy: ProjectCopy) -> None:
-    """Saves the guards and pitfalls that came with the answer to a hook or a command in the repository at `root`."""
-    if "guards" in copy and copy.get("protocol") == protocol.VERSION:
-        saved_guards.save(state, root, copy["guards"])
+    """Saves the guards, rules and pitfalls that came with the answer to a hook or a command in the worktree `root`."""
+    if "guards" not in copy or copy.get("protocol") != protocol.VERSION:
+        return
+    for kind in project_lists.KINDS:
+        project_lists.save(state, kind, root, copy[kind], copy["subfolder"])
+    if not copy["subfolder"]:
         remedies.save(state, root, copy["pitfalls"])
 
 
@@ -28,7 +30,9 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
         fcntl.flock(lock, fcntl.LOCK_EX)  # so that an earlier answer is never saved over a later one
         old_files.convert(state.folder)
         last: RefreshMark = state.load(_MARK)
-        quoted = {*briefings.memory_ids(state), *remedies.memory_ids(state), *_guarded_memory_ids(state)}
+        quoted = {*briefings.memory_ids(state), *remedies.memory_ids(state)}
+        for kind in project_lists.KINDS:
+            quoted |= project_lists.memory_ids(state, kind)
         reply = ask_server(
             RefreshRequest(
                 machine=state.machine(),
@@ -37,10 +41,11 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
             )
         )
         withdrawn = set(reply["withdrawn"])
-        _replace_guards(state, reply["guards"], withdrawn)
-        briefings.drop_outdated(state, withdrawn, reply["checksums"])
+        for kind in project_lists.KINDS:
+            project_lists.refresh(state, kind, reply[kind], withdrawn)
+        briefings.drop_memories(state, withdrawn)
         remedies.drop_memories(state, withdrawn)
-        _drop_progress(state, withdrawn)
+        progress.forget(state, set(reply["forgotten"]), withdrawn)
         # What an earlier release saved, or what was saved before the history was redacted again, may hold a secret.
         was_upgraded = os.path.isdir(state.path(old_files.OLD))
         was_redacted = bool(last) and last["redaction"] != reply["mark"]["redaction"]
@@ -53,7 +58,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
 
 
 def drop_texts(state: State) -> None:
-    """Removes every saved text for the model, and what is left of an earlier release's files."""
+    """Removes the saved texts that were learned from sessions, and what is left of an earlier release's files."""
     state.remove(*state.names("briefings"), *state.names("remedies"), *state.names("held"))
     shutil.rmtree(state.path(old_files.OLD), ignore_errors=True)
 
@@ -61,39 +66,13 @@ def drop_texts(state: State) -> None:
 def drop_all(state: State) -> None:
     """Removes every copy, guards included. It is for when this machine leaves its server."""
     drop_texts(state)
-    state.remove(_MARK, *state.names("guards"))
-
-
-def _guarded_memory_ids(state: State) -> set[int]:
-    return {guard["memory"] for copy in state.load_all("guards").values() for guard in copy["guards"]}
-
-
-def _replace_guards(state: State, by_address: dict[str, list[SavedGuard]], withdrawn: set[int]) -> None:
-    for address, guards in by_address.items():
-        # A folder's copy is also saved under its clone's stamp, which is read first.
-        for key in {address, repository.clone_stamp(address) or address}:
-            if guards or saved_guards.has_guards(state, key):
-                saved_guards.replace(state, key, guards)
-    for name in state.names("guards"):  # a forgotten project has no address any more
-        copy = state.load(name)
-        if not copy:  # it is damaged, and the server has just sent all that it could have held
-            state.remove(name)
-        elif any(guard["memory"] in withdrawn for guard in copy["guards"]):
-            state.save(name, {"guards": [guard for guard in copy["guards"] if guard["memory"] not in withdrawn]})
-
-
-def _drop_progress(state: State, memories: set[int]) -> None:
-    """Removes what the guards of these memories know of each session, which names their required commands."""
-    for name, progress in state.load_all("progress").items() if memories else ():
-        kept = {memory: known for memory, known in progress["guards"].items() if int(memory) not in memories}
-        if kept != progress["guards"]:
-            state.save(name, progress | {"guards": kept})
+    state.remove(_MARK, *state.names("guards"), *state.names("rules"), *state.names("progress"))
 
 
 def _erase_forgotten(state: State, sessions: set[str], memories: set[int]) -> None:
     """Removes the traces of forgotten sessions, and of the memories that went with them."""
     state.remove("fault")  # it may name a transcript
-    state.remove(*(state.name_for(folder, session) for session in sessions for folder in ("progress", "told")))
+    state.remove(*(state.name_for(folder, session) for session in sessions for folder in ("sent_back", "told")))
     for name, record in (state.load_all("hits") | state.load_all("cleared")).items():
         if record["session"] in sessions or record.get("memory") in memories:
             state.remove(name)

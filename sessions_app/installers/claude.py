@@ -32,8 +32,10 @@ class ClaudeCodeInstaller(Installer):
         return (self.home if os.environ.get(claude.HOME_VARIABLE) else Path.home()) / ".claude.json"
 
     def hook_groups(self) -> dict[str, Json]:
-        hook = {"command": self.hook_command(), "timeout": 5}
-        return {event: hook_group("|".join(TOOLS_BY_EVENT.get(event, ())), **hook) for event in EVENTS}
+        return {
+            event: hook_group("|".join(TOOLS_BY_EVENT.get(event, ())), command=self.hook_command(event), timeout=5)
+            for event in EVENTS
+        }
 
     def start_hook(self, python: str) -> str:
         """Lets Python take the shell's place. That is safe in Claude Code, where only exit status 2 blocks."""

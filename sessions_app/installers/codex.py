@@ -52,9 +52,10 @@ class CodexInstaller(Installer):
 
     def hook_groups(self) -> dict[str, Json]:
         command = self.hook_command()
-        briefing = hook_group("", command=command, timeout=5, additionalContextLimit=CONTEXT_LIMIT)
+        briefing = {"timeout": 5, "additionalContextLimit": CONTEXT_LIMIT}
         return {
-            **dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart"), briefing),
+            "SessionStart": hook_group("", command=self.hook_command("SessionStart"), **briefing),
+            **dict.fromkeys(("UserPromptSubmit", "SubagentStart"), hook_group("", command=command, **briefing)),
             **dict.fromkeys(("PreToolUse", "PostToolUse"), hook_group(GUARDED_TOOLS, command=command, timeout=5)),
             "Stop": hook_group("", command=command, timeout=5),
             "SessionEnd": hook_group("", command=command, timeout=3),  # the most that Codex allows
@@ -115,7 +116,7 @@ class CodexInstaller(Installer):
         write_text(self.mcp_file, text.removesuffix("\n") if text.endswith("\n\n") else text)
 
     def commands(self) -> dict[str, str]:
-        return {"remember": slash_commands.REMEMBER_IN_CODEX}
+        return {"remember": slash_commands.REMEMBER_IN_CODEX, "allow": slash_commands.ALLOW_IN_CODEX}
 
     def command_file(self, name: str) -> Path:
         return self.home / "skills" / name / "SKILL.md"

@@ -34,11 +34,13 @@ class GeminiInstaller(Installer):
         return Path(settings.GEMINI_DIR)
 
     def hook_groups(self) -> dict[str, Json]:
-        hook = {"name": HOOK_NAME, "command": self.hook_command(), "timeout": 5000}  # milliseconds
-        return {event: hook_group(matcher, **hook) for event, matcher in MATCHERS.items()}
+        hook = {"name": HOOK_NAME, "timeout": 5000}  # milliseconds
+        return {
+            event: hook_group(matcher, command=self.hook_command(event), **hook) for event, matcher in MATCHERS.items()
+        }
 
     def commands(self) -> dict[str, str]:
-        return {"remember": slash_commands.REMEMBER_IN_GEMINI}
+        return {"remember": slash_commands.REMEMBER_IN_GEMINI, "allow": slash_commands.ALLOW_IN_GEMINI}
 
     def command_file(self, name: str) -> Path:
         return self.home / "commands" / f"{name}.toml"

@@ -1,5 +1,6 @@
 """Putting Toldonce's hooks, commands and MCP server into an agent's settings, and taking them out again."""
 
+import json
 import os
 import shlex
 import shutil
@@ -17,6 +18,10 @@ from sessions_app.installers.slash_commands import is_ours
 
 HOOK_SCRIPT = "sessions_app/client/entry.py"  # a hook whose command names this is ours
 MCP_NAME = "toldonce"
+PROGRAM_IS_GONE = (
+    "Toldonce has moved or been uninstalled, so its guards and briefings are off. "
+    "Run toldonce connect, or remove its hooks from the settings."
+)
 
 
 @dataclass(frozen=True)
@@ -150,15 +155,18 @@ class Installer(ABC):
         del config["mcpServers"][MCP_NAME]
         write_json(self.mcp_file, _without_empty(config, "mcpServers"))
 
-    def hook_command(self) -> str:
-        """Returns the shell line that runs our hook, or does nothing once Toldonce is uninstalled.
+    def hook_command(self, event: str = "") -> str:
+        """Returns the shell line that runs our hook. If Toldonce has moved or gone, it says so when a session starts.
 
         Python exits with status 2 when its script is missing, and an agent would take that as an order to block.
         """
         present = f"[ -x {shlex.quote(sys.executable)} ] && [ -r {shlex.quote(ENTRY)} ]"
         # -I: a json.py in the user's repository must not be imported. -S: the client needs no packages.
         python = shlex.join([sys.executable, "-I", "-S", ENTRY, local_state().data_folder])
-        return f"{present} && {self.start_hook(python)}; exit 0"
+        if event != "SessionStart":
+            return f"{present} && {self.start_hook(python)}; exit 0"
+        notice = shlex.quote(json.dumps({"systemMessage": PROGRAM_IS_GONE}))
+        return f"if {present}; then {self.start_hook(python)}; else echo {notice}; fi; exit 0"
 
     def start_hook(self, python: str) -> str:
         """Returns the part of the hook's shell line that starts Python."""

@@ -46,6 +46,35 @@ I asked Toldonce to remember the words of the command below.
 
 {_REPEAT_THE_OUTCOME}'''
 """
+_ALLOWS_A_CALL = "Let the next call that a guard would stop through"
+_TRY_AGAIN = """\
+Its prompt hook has reported what became of that. If the call is allowed, make the call that was stopped again.
+Otherwise repeat the report in one line, or say that there is none, and call no tool.
+"""
+ALLOW = f"""\
+description: {_ALLOWS_A_CALL}
+argument-hint: "ID, such as m12"
+---
+I asked Toldonce to let one call past this guard: $ARGUMENTS
+
+{_TRY_AGAIN}"""
+ALLOW_IN_CODEX = f"""\
+---
+{MARK}
+name: {{name}}
+description: {_ALLOWS_A_CALL}
+---
+I asked Toldonce to let one call past the guard whose id follows this skill's name.
+
+{_TRY_AGAIN}"""
+ALLOW_IN_GEMINI = f"""\
+{MARK}
+description = "{_ALLOWS_A_CALL}"
+prompt = '''
+I asked Toldonce to let one call past the guard that the command below names.
+
+{_TRY_AGAIN}'''
+"""
 SUGGESTIONS = """\
 description: Approve or dismiss the rules that Toldonce suggests
 ---
@@ -57,6 +86,7 @@ listed with it, and Skip. Then send all my decisions in one call of the toldonce
 """
 FOR_CLAUDE_CODE = {
     "remember": REMEMBER,
+    "allow": ALLOW,
     "suggestions": SUGGESTIONS,
     "learn-from-session": LEARN.format(what="session", arguments="`session` ${CLAUDE_SESSION_ID}"),
     "learn-from-project": LEARN.format(what="project", arguments="your working directory as `cwd`"),

@@ -55,6 +55,13 @@ def find_project(owner: User, place: Place) -> Project | None:
     return _PlaceLookup(owner, place).project()
 
 
+def mapped_subfolder(owner: User, place: Place) -> str:
+    """Return the folder inside the place's repository that a person mapped to the place's project, or "" if none."""
+    inside = set(folders_up_to(place.cwd)) - set(folders_up_to(place.root or place.cwd))
+    mappings = Location.objects.filter(owner=owner, mapped=True, address__in=inside)
+    return max(mappings.values_list("address", flat=True), key=len, default="")
+
+
 def project_for_folder(owner: User, cwd: str) -> Project | None:
     """Return the project of `cwd`, or of its nearest known parent, on any of the owner's machines."""
     rows = Location.objects.filter(owner=owner, address__in=folders_up_to(cwd)).select_related("project")

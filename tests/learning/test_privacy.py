@@ -6,7 +6,7 @@ from django.utils import timezone
 from learning.memories import curation
 from learning.reports.digest import mail
 from learning.reports.digest.compose import compose
-from sessions_app.client.guards import saved_guards
+from sessions_app.client import project_lists
 from sessions_app.client.state import State
 from sessions_app.models import Membership, Project
 from tests.hooks import before_call
@@ -72,7 +72,7 @@ def test_a_member_gets_the_rules_and_guards_but_no_private_evidence(api, keep, u
     output = hook(api, "SessionStart").json()
     assert "Rule common" in output["context"]
     clone, state = repository(tmp_path / "clone", f"https://{REMOTE}.git"), State(tmp_path / "laptop")
-    saved_guards.save(state, str(clone), output["guards"])
+    project_lists.save(state, "guards", str(clone), output["guards"])
     write = {"tool_name": "Write", "cwd": str(clone), "tool_input": {"file_path": "a.py", "content": "common"}}
     assert before_call(state, write)["hookSpecificOutput"]["permissionDecision"] == "deny"
 

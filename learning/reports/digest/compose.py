@@ -13,6 +13,7 @@ from learning.reports.health import Problem, problems
 from learning.serving.briefing.unfinished import unfinished_work
 from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import counted, one_line
+from sessions_app.common.guards.record import ALLOWED
 from sessions_app.models import Session, User
 
 DAY = timedelta(hours=24)
@@ -20,7 +21,7 @@ CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a late
 MAX_PROJECTS = 8
 MAX_SESSIONS = 6  # of each project
 MAX_MEMORIES = 3
-_VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked"}
+_VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked", ALLOWED: "Allowed"}
 
 
 @dataclass(frozen=True)

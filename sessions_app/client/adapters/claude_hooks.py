@@ -11,8 +11,10 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
+from sessions_app.common import tools
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.agents.claude import home
+from sessions_app.common.shell.outcome import Ending, ending_of
 
 READS_AGENTS_MD_SINCE = (2, 1, 277)
 MEMORY_INDEX = "memory/MEMORY.md"
@@ -30,10 +32,13 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     scheduled = [cron.get("prompt") for cron in payload.get("session_crons") or ()]
     if given.event == "PreToolUse":
         scheduled.append(given.arguments.get("prompt"))
+    elif given.event in ("PostToolUse", "PostToolUseFailure"):
+        ending, output = _result(payload)
+        given = given._replace(ending=ending, output=output)
     return [
         given._replace(
             launched_in=os.environ.get("CLAUDE_PROJECT_DIR", ""),
-            command=shared.slash_command(given.prompt, ("remember", "suggestions"), _command_file),
+            command=shared.slash_command(given.prompt, ("remember", "suggestions", "allow"), _command_file),
             scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk") or bool(payload.get("agent_id")),
             scheduled=tuple(prompt for prompt in scheduled if isinstance(prompt, str)),
         )
@@ -61,6 +66,21 @@ def instructions(root: str, transcript: str) -> dict[str, str]:
 def own_memory(transcript: str) -> dict[str, str]:
     folder = os.path.join(os.path.dirname(transcript), "memory")
     return instruction_files.read(instruction_files.markdown_in(folder, "memory")) if transcript else {}
+
+
+def _result(payload: Payload) -> tuple[Ending, str]:
+    """Returns how a call ended, and what it printed. A command that times out is killed, or sent to the background."""
+    if payload["hook_event_name"] == "PostToolUseFailure":
+        error = tools.text_of(payload, "error")
+        return "unfinished" if payload.get("is_interrupt") else ending_of(False, False, error), error
+    response = tools.part_of(payload, "tool_response")
+    output = f"{tools.text_of(response, 'stdout')}\n{tools.text_of(response, 'stderr')}"
+    if response.get("backgroundTaskId"):
+        return "background", output
+    if response.get("interrupted"):
+        return "unfinished", output
+    # Status 1 of a program such as `diff` or `test` is reported as a success that has an interpretation.
+    return "failed" if response.get("returnCodeInterpretation") else "succeeded", output
 
 
 def _command_file(name: str) -> str:

@@ -11,6 +11,7 @@ from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import json_lines, tools
 from sessions_app.common.agents import CODEX, codex
+from sessions_app.common.shell.outcome import ending_of
 
 INSTRUCTION_BYTES = 32 * 1024  # a session starts with only this much of an AGENTS.md
 TAIL_BYTES = 4 << 20  # how much of a transcript's end is searched for a command's exit code
@@ -23,14 +24,13 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     given = shared.decode_common_fields(CODEX, payload)
     if given.event == "UserPromptSubmit":
         prompt = re.sub(_SKILL, r"/\1\2", given.prompt)
-        command = shared.slash_command(prompt, ("remember",), _command_file)
+        command = shared.slash_command(prompt, ("remember", "allow"), _command_file)
         scripted = codex.is_scheduled(prompt) or not _is_attended(given.transcript)
         return [given._replace(prompt=prompt, command=command, scripted=scripted)]
     if not given.tool:
         return [given]
-    if given.event == "PostToolUse" and given.tool == "Bash" and (code := _exit_code(given)):
-        output = tools.text_of(payload, "tool_response")
-        given = given._replace(event="PostToolUseFailure", error=f"Exit code {code}\n{output}")
+    if given.event == "PostToolUse" and given.tool == "Bash":
+        given = _with_result(given, tools.text_of(payload, "tool_response"))
     calls = codex.calls(given.tool, payload.get("tool_input"), given.cwd)
     return [given._replace(tool=tool, arguments=arguments) for tool, arguments in calls]
 
@@ -67,8 +67,18 @@ def _is_attended(transcript: str) -> bool:
     return bool(header) and header.get("source") not in ("exec", "mcp") and not codex.is_subagent(header)
 
 
-def _exit_code(given: HookInput) -> int:
-    """Returns a command's exit code, which only the transcript tells. If none is recorded in time, it is 0."""
+def _with_result(given: HookInput, output: str) -> HookInput:
+    code = _exit_code(given)
+    if code is None:
+        ending = ending_of(True, False, output)
+        return given._replace(ending="unreported" if ending == "succeeded" else ending, output=output)
+    if code:
+        return given._replace(event="PostToolUseFailure", ending="failed", output=f"Exit code {code}\n{output}")
+    return given._replace(output=output)
+
+
+def _exit_code(given: HookInput) -> int | None:
+    """Returns a command's exit code, which only the transcript tells, or None if it is not recorded in time."""
     deadline = time.monotonic() + RECORD_WAIT
     while os.path.isfile(given.transcript):
         with open(given.transcript, "rb") as file:
@@ -79,4 +89,4 @@ def _exit_code(given: HookInput) -> int:
         if time.monotonic() > deadline:
             break
         time.sleep(0.02)
-    return 0
+    return None

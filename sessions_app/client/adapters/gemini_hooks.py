@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from typing import Any, TypedDict
 
@@ -13,11 +14,12 @@ from sessions_app.client.state import State
 from sessions_app.common import tools
 from sessions_app.common.agents import GEMINI, gemini
 from sessions_app.common.commented_json import without_comments
+from sessions_app.common.shell.outcome import Ending
 
 SUBAGENT_TOOL = "invoke_agent"
 TYPED_SECONDS = 30  # the longest time between a line being typed and its hook
 KEPT_DAYS = 7  # for the files of a session that never reported its end
-_UNFINISHED = ("Command was ", "Command moved to background")  # "Command was cancelled by user…"
+_CUT_SHORT = r"\ACommand was |\nSignal: (?!\(none\))"  # "Command was cancelled by user…", or "Signal: 9"
 
 
 class HeldContext(TypedDict):
@@ -39,8 +41,9 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
             call = given._replace(tool=tool, arguments=arguments)
             if given.event == "BeforeTool":
                 return [call._replace(event="PreToolUse")]
-            error = _error_of(tool, payload.get("tool_response"))
-            return [call._replace(event="PostToolUseFailure" if error else "PostToolUse", error=error)]
+            ending, output = _result(call, payload.get("tool_response"))
+            event = "PostToolUseFailure" if ending == "failed" else "PostToolUse"
+            return [call._replace(event=event, ending=ending, output=output)]
         case "PreCompress":  # installed for `/compress` only, since `auto` fires before every request
             return [given._replace(event="SessionStart", source="compact")]
         case "AfterAgent":
@@ -92,7 +95,7 @@ def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
     else:
         state.remove(_attended_file(state, given.session))
     prompt = typed or sent
-    command = shared.slash_command(prompt, ("remember",), _command_file)
+    command = shared.slash_command(prompt, ("remember", "allow"), _command_file)
     return [given._replace(event="UserPromptSubmit", prompt=prompt, command=command, scripted=not typed)]
 
 
@@ -111,16 +114,19 @@ def _typed_line(given: HookInput, sent: str) -> str:
     return line if is_this_prompt or tools.text_of(last, "sessionId") == given.session else ""
 
 
-def _error_of(tool: str, response: object) -> str:
-    """Returns the error of a call that has ended, or nothing if it succeeded."""
-    error = tools.text_of(tools.part_of(response, "error"), "message")
-    if error or tool != tools.SHELL:
-        return error
+def _result(call: HookInput, response: object) -> tuple[Ending, str]:
+    """Returns how a call ended, and what it printed."""
+    if error := tools.text_of(tools.part_of(response, "error"), "message"):
+        return "failed", error
+    if call.tool != tools.SHELL:
+        return "succeeded", ""
     result = gemini.unwrapped(tools.text_of(response, "llmContent"))
     code, output = gemini.command_result(result)
+    if call.arguments.get("is_background") or result.startswith("Command moved to background"):
+        return "background", output
     if code:
-        return f"Exit code {code}\n{output}"
-    return result if result.startswith(_UNFINISHED) else ""
+        return "failed", f"Exit code {code}\n{output}"
+    return "unfinished" if re.search(_CUT_SHORT, result) else "succeeded", output
 
 
 def _deliver_context(state: State, given: HookInput, context: str) -> Payload:

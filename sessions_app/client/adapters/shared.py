@@ -24,7 +24,6 @@ def decode_common_fields(provider: str, payload: Payload) -> HookInput:
         tool=tools.text_of(payload, "tool_name"),
         arguments=tools.part_of(payload, "tool_input"),
         call_id=tools.text_of(payload, "tool_use_id"),
-        error=tools.text_of(payload, "error"),
         was_sent_back=bool(payload.get("stop_hook_active")),
     )
 

@@ -1,80 +1,121 @@
 """Enforcing guards: before a call, after it, and when the agent finishes a turn.
 
-This runs around every command and edit, so it reads no transcript and asks no server.
+This runs around every command and edit, so it reads no transcript and asks no server. Answers are yielded one by one,
+so that those found so far can be given if the hook runs out of time or fails.
 """
 
-import glob
 import os
 import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypedDict
 
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.guards import messages
+from sessions_app.client.guards import allowances, messages, progress
 from sessions_app.client.guards.own_commands import needs_consent
-from sessions_app.client.guards.progress import SessionProgress
-from sessions_app.client.guards.saved_guards import guards_at
+from sessions_app.client.guards.saved_guards import GuardSet, SavedGuards
+from sessions_app.client.guards.surroundings import MAX_EXPANDED, LiveSurroundings
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import repository, tools
+from sessions_app.common import repository
 from sessions_app.common.guards import judge
-from sessions_app.common.guards.record import MAX_HITS, MAX_SUBJECT, GuardRecord, Hit
-from sessions_app.common.shell.folders import Surroundings
-
-MAX_FILES = 100  # judged of those that one line changes, so that `rm *` in a huge folder stays within the deadline
+from sessions_app.common.guards.calls import ParsedCall
+from sessions_app.common.guards.record import ALLOWED, MAX_HITS, MAX_SUBJECT, GuardRecord, Hit
 
 
-def check(state: State, given: HookInput) -> HookAnswer:
-    """Return the answer before a call, and record a hit for each guard that the call trips."""
-    call = _parse_call(given)
-    if not call:
-        return HookAnswer()
-    by_mode: dict[str, list[str]] = {"block": [], "ask": [], "warn": []}
-    if not state.paused_until():
-        for guard, match in _tripped_guards(state, given, call):
-            by_mode[guard.mode].append(messages.about_call(guard, match))
-            _record_hit(state, guard, given, call.line or match.subject)
-    if command := needs_consent(call.steps):
-        by_mode["ask"].append(messages.about_own_command(command))
-    warning = "\n".join(by_mode["warn"])
-    return HookAnswer(
-        context=warning, notice=warning, refusal="\n".join(by_mode["block"]), question="\n".join(by_mode["ask"])
-    )
+class Trip(NamedTuple):
+    guard: GuardRecord
+    answer: HookAnswer
+    subject: str  # for its hit
+    folder: str  # whose guard it is
 
 
-def call_finished(state: State, given: HookInput, succeeded: bool) -> None:
-    """Note an edit, or the success of a required command, for the guards with `require`."""
-    call = _parse_call(given)
-    if not call:
+class RunningLine(TypedDict):
+    """Where and when a shell line began. Once it has ended, the agent reports the folder that a `cd` led to."""
+
+    cwd: str
+    at: float
+
+
+def before_call(state: State, inputs: list[HookInput]) -> Iterator[HookAnswer]:
+    """Yield the answers of the guards that a call trips, and record their hits. A patch has an input for each file."""
+    given = inputs[0]
+    saved = SavedGuards(state)
+    around = LiveSurroundings(given.cwd, saved)
+    calls = [ParsedCall(one.tool, one.arguments, around) for one in inputs]
+    for call in calls:
+        if command := needs_consent(call.steps):
+            yield HookAnswer(question=messages.about_own_command(command))
+    if state.paused_until():
         return
-    # A command, and an edit to a file outside git, belong to the folder in which the call was made.
-    folder = repository.find_root(os.path.dirname(call.file)) or call.around.cwd
-    guards = [(guard, root) for guard, root in guards_at(state, folder) if guard.patterns.has_requirements]
-    if not guards:
-        return
-    session = SessionProgress(state, given.session)
-    session.by_memory |= {
-        guard.memory: judge.progress_after(guard, call, root, succeeded, session.of(guard)) for guard, root in guards
-    }
-    session.save()
+    yield from _answers(state, given, (trip for call in calls for trip in _trips(state, given, saved, call)))
+    if saved.found_damage:
+        yield HookAnswer(notice=messages.DAMAGED)
+    guards = [guard for found in _sets_touched(saved, calls[0]) for guard in found.guards]
+    if around.left_files_out and any(guard.patterns.paths for guard in guards):
+        yield HookAnswer(notice=f"Toldonce checked only {MAX_EXPANDED:,} of the files that this command changes.")
+    if calls[0].line and any(guard.patterns.has_requirements for guard in guards):
+        state.save(_running_file(state, given), RunningLine(cwd=given.cwd, at=time.time()))
+
+
+def after_call(state: State, given: HookInput) -> None:
+    """Note an edit, or the result of a required command, for the guards with requirements."""
+    running: RunningLine = state.load(_running_file(state, given)) or {"cwd": given.cwd, "at": time.time()}
+    saved = SavedGuards(state)
+    call = ParsedCall(given.tool, given.arguments, LiveSurroundings(running["cwd"], saved))
+    for found in _sets_touched(saved, call):
+        guards = [guard for guard in found.guards if _follows_work(guard, found, saved, call.around.cwd)]
+        # This may run git, so it comes before other hooks are kept waiting.
+        has_edited = [judge.edits_watched_file(guard, call, found.root, given.ending) for guard in guards]
+        if not guards:
+            continue
+        with progress.changing(state, found.folder) as known:
+            own = known.pop(given.session, {})
+            for guard, edited in zip(guards, has_edited, strict=True):
+                before = own.get(guard.memory, judge.Progress())
+                after = judge.progress_after(guard, call, found.root, given.ending, given.output, before)
+                if before.edited_at > running["at"] and after.passed and not before.passed:
+                    overtaken = dict.fromkeys(after.passed, "was still running when a file was edited")
+                    after = after._replace(passed=(), why_not_passed=overtaken)
+                if edited:
+                    after = after._replace(edited_at=time.time())
+                    _undo_passes(guard, known)
+                if after != before:
+                    own[guard.memory] = after
+            known[given.session] = own
+    state.remove(_running_file(state, given))
 
 
 def turn_started(state: State, given: HookInput) -> None:
-    """Forget the last turn, which may have been interrupted before it finished."""
-    SessionProgress(state, given.session).end_turn(sent_back=False)
+    """Let the guards send the agent back again. What is due stays due: the prompt may have come in mid-turn."""
+    state.remove(_sent_back_file(state, given))
 
 
-def turn_finished(state: State, given: HookInput) -> HookAnswer:
-    """Return the answer when the agent wants to finish. The agent is sent back at most once a turn."""
-    session = SessionProgress(state, given.session)
-    by_mode: dict[str, list[str]] = {"block": [], "warn": []}
-    if session.by_memory and not (given.was_sent_back or session.sent_back or state.paused_until()):
-        guards = {guard.memory: guard for guard, _ in guards_at(state, given.cwd)}  # a submodule repeats some
-        for guard in guards.values():
-            if missing := judge.missing_at_finish(guard, session.of(guard), _LiveSurroundings(given.cwd)):
-                mode = "warn" if guard.mode == "warn" else "block"  # there is no call to ask about
-                by_mode[mode].append(messages.about_finish(guard, missing))
-                _record_hit(state, guard._replace(mode=mode), given, f"finishing without {', '.join(missing)}")
-    session.end_turn(sent_back=bool(by_mode["block"]))
-    return HookAnswer(notice="\n".join(by_mode["warn"]), send_back="\n".join(by_mode["block"]))
+def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
+    """Yield the answers when the agent wants to finish. It is sent back once a turn; after that the person is told."""
+    saved = SavedGuards(state)
+    is_second_try = given.was_sent_back or os.path.exists(state.path(_sent_back_file(state, given)))
+    folders = progress.folders_of(state, given.session)
+    is_sent_back = False
+    if not state.paused_until():
+        trips = (trip for folder in folders for trip in _trips_at_finish(state, given, saved, folder, is_second_try))
+        for answer in (trip.answer for trip in trips) if is_second_try else _answers(state, given, trips):
+            is_sent_back |= bool(answer.send_back)
+            yield answer
+    if is_sent_back:
+        state.save_text(_sent_back_file(state, given), "1")
+        return
+    for folder in folders:
+        with progress.changing(state, folder) as known:
+            own = known.get(given.session, {})
+            for guard in _finish_guards(saved, folder):
+                if guard.memory in own:
+                    own[guard.memory] = judge.started_afresh(own[guard.memory])
+    state.remove(_sent_back_file(state, given))
+    for kind in ("progress", "running", "sent_back"):
+        state.remove_older(kind, progress.KEPT_DAYS)
+    is_guarded = any(guard.patterns.is_finish for found in saved.sets_at(given.cwd) for guard in found.guards)
+    if is_guarded and (fault := state.write_fault()):
+        yield HookAnswer(notice=messages.about_failure(given.event, f"nothing can be saved ({fault})"))
 
 
 def pending_hits(state: State) -> tuple[list[str], list[Hit]]:
@@ -83,67 +124,116 @@ def pending_hits(state: State) -> tuple[list[str], list[Hit]]:
     return names, [hit for name in names if (hit := state.load(name))]
 
 
-class _LiveSurroundings(Surroundings):
-    """Where a call is being made, as this machine's files tell."""
-
-    def worktree(self, folder: str) -> str:
-        return repository.find_root(folder) or folder
-
-    def branch_at(self, folder: str) -> str:
-        return repository.resolve(self.worktree(folder))["branch"]
-
-    def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
-
-    def is_file(self, path: str) -> bool:
-        return os.path.exists(path)
-
-    def is_git_ignored(self, path: str) -> bool:
-        from sessions_app.client import git  # too slow an import for every tool call
-
-        root = repository.find_root(path)
-        return bool(root and git.run(root, ("check-ignore", "--", path), seconds=5))
-
-    def expand(self, path: str) -> list[str]:
-        return glob.glob(path)[:MAX_FILES]
+def _answers(state: State, given: HookInput, trips: Iterable[Trip]) -> Iterator[HookAnswer]:
+    """Yield the answer of each guard that trips, unless the person has allowed it, and record the hits."""
+    allowed: dict[int, Trip] = {}
+    answered: set[tuple[int, str]] = set()
+    is_stopped = False
+    for trip in trips:
+        memory = trip.guard.memory
+        if trip.guard.mode != "warn" and allowances.is_granted(state, given.session, memory):
+            allowed.setdefault(memory, trip)
+        elif (memory, trip.subject) not in answered:
+            answered.add((memory, trip.subject))
+            is_stopped |= bool(trip.answer.refusal or trip.answer.send_back)
+            yield trip.answer
+            _record_hit(state, given, trip, trip.guard.mode)
+    for memory, trip in () if is_stopped else allowed.items():  # a call that does not run uses up no allowance
+        was_allowed = allowances.use(state, given.session, memory)
+        yield (
+            HookAnswer(notice=f"Toldonce: m{memory} let this through, as you allowed.") if was_allowed else trip.answer
+        )
+        _record_hit(state, given, trip, ALLOWED if was_allowed else trip.guard.mode)
 
 
-def _parse_call(given: HookInput) -> judge.ParsedCall | None:
-    """Return the hook's call, or None if no guard watches its tool."""
-    if given.tool not in (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS):
-        return None
-    return judge.ParsedCall(given.tool, given.arguments, _LiveSurroundings(given.cwd))
+def _trips(state: State, given: HookInput, saved: SavedGuards, call: ParsedCall) -> Iterator[Trip]:
+    """Yield the guards that a call trips. Commands come first, since a line may name any number of files."""
+    for found in _sets_in(saved, call.folders):
+        is_needed = any(guard.patterns.has_requirements for guard in found.guards)
+        own = progress.load(state, found.folder).get(given.session, {}) if is_needed else {}
+        for guard in found.guards:
+            if guard.patterns.has_requirements and _is_repeated_above(guard, found, saved):
+                continue
+            known = own.get(guard.memory, judge.Progress())
+            if match := judge.command_match(guard, call, found.root, known):
+                yield Trip(guard, messages.about_call(guard, match, known), call.line, found.folder)
+    for found in _sets_in(saved, [os.path.dirname(change.file) for change in call.changes]):
+        for guard in found.guards:
+            if match := judge.file_match(guard, call, found.root):
+                answer = messages.about_call(guard, match, judge.Progress())
+                yield Trip(guard, answer, call.line or match.subject, found.folder)
 
 
-def _tripped_guards(
-    state: State, given: HookInput, call: judge.ParsedCall
-) -> list[tuple[GuardRecord, judge.GuardMatch]]:
-    """Return each guard that a call trips, once, with its first match."""
-    by_memory = {}
-    if call.steps:
-        session = SessionProgress(state, given.session)
-        for guard, root in guards_at(state, call.around.cwd):
-            if match := judge.command_match(guard, call, root, session.of(guard)):
-                by_memory[guard.memory] = (guard, match)
-    # A file is judged by the guards of the project that holds it, which may not be the session's.
-    files = [call.file] if call.file else [change.path for step in call.steps for change in step.changes][:MAX_FILES]
-    guards_by_folder = {folder: guards_at(state, folder) for folder in set(map(os.path.dirname, files))}
-    for file in files:
-        for guard, root in guards_by_folder[os.path.dirname(file)]:
-            if guard.memory not in by_memory and (match := judge.file_match(guard, call, root, only_file=file)):
-                by_memory[guard.memory] = (guard, match)
-    return list(by_memory.values())
+def _trips_at_finish(
+    state: State, given: HookInput, saved: SavedGuards, folder: str, only_warn: bool
+) -> Iterator[Trip]:
+    """Yield the finish guards whose requirements the session has not met in a worktree that it edited."""
+    own = progress.load(state, folder).get(given.session, {})
+    around = LiveSurroundings(folder, saved)
+    is_here = any(found.folder == folder for found in saved.sets_at(around.real_path(given.cwd))[:1])
+    for guard in _finish_guards(saved, folder):
+        known = own.get(guard.memory, judge.Progress())
+        if missing := judge.missing_at_finish(guard, known, around):
+            mode = "warn" if only_warn or guard.mode == "warn" else "block"  # there is no call to ask about
+            guard = guard._replace(mode=mode)
+            answer = messages.about_finish(guard, missing, known, "" if is_here else folder)
+            elsewhere = "" if is_here else f" in {os.path.basename(folder)}"
+            yield Trip(guard, answer, f"finishing without {', '.join(missing)}{elsewhere}", folder)
 
 
-def _record_hit(state: State, guard: GuardRecord, given: HookInput, subject: str) -> None:
+def _finish_guards(saved: SavedGuards, folder: str) -> list[GuardRecord]:
+    """Return the finish guards of the set at `folder`. A worktree that has been removed has none."""
+    sets = [found for found in saved.sets_at(folder) if found.folder == folder and os.path.isdir(folder)]
+    return [guard for found in sets for guard in found.guards if guard.patterns.is_finish]
+
+
+def _sets_in(saved: SavedGuards, folders: list[str]) -> list[GuardSet]:
+    return list({found.folder: found for folder in folders for found in saved.sets_at(folder)}.values())
+
+
+def _sets_touched(saved: SavedGuards, call: ParsedCall) -> list[GuardSet]:
+    """Return the guards of each place in which a call runs a command or changes a file."""
+    changed = [os.path.dirname(change.file) for change in call.changes if not change.is_link_name]
+    return _sets_in(saved, call.folders + changed)
+
+
+def _follows_work(guard: GuardRecord, found: GuardSet, saved: SavedGuards, cwd: str) -> bool:
+    """Return whether a guard keeps progress for a set's folder. A scratch file in `/tmp` makes no tests due."""
+    if not guard.patterns.has_requirements or _is_repeated_above(guard, found, saved):
+        return False
+    return not guard.everywhere or bool(repository.find_root(found.root)) or repository.is_within(cwd, found.root)
+
+
+def _is_repeated_above(guard: GuardRecord, found: GuardSet, saved: SavedGuards) -> bool:
+    """Return whether a submodule's guard for everywhere also acts from the repository around it, which is enough."""
+    return guard.everywhere and saved.roots_at(found.root)[-1] != found.root
+
+
+def _undo_passes(guard: GuardRecord, other_sessions: progress.BySession) -> None:
+    """Note an edit for the other sessions in its worktree: a commit takes in everybody's edits, but a turn does not."""
+    for by_memory in () if guard.patterns.is_finish else other_sessions.values():
+        if guard.memory in by_memory:
+            by_memory[guard.memory] = by_memory[guard.memory]._replace(passed=(), edited_at=time.time())
+
+
+def _running_file(state: State, given: HookInput) -> str:
+    return state.name_for("running", f"{given.session} {given.call_id} {given.arguments.get('command')}")
+
+
+def _sent_back_file(state: State, given: HookInput) -> str:
+    """Return the name of the file that exists while a session's turn goes on because a guard sent the agent back."""
+    return state.name_for("sent_back", given.session)
+
+
+def _record_hit(state: State, given: HookInput, trip: Trip, mode: str) -> None:
     """Save a hit for the shipper to send."""
     name = f"{time.time_ns()}-{os.urandom(4).hex()}"
     hit = Hit(
-        memory=guard.memory,
-        mode=guard.mode,
+        memory=trip.guard.memory,
+        mode=mode,
         session=(given.session or "unknown")[:200],
         call_id=(given.call_id or name)[:200],
-        subject=subject[:MAX_SUBJECT],
+        subject=trip.subject[:MAX_SUBJECT],
         at=time.time(),
     )
     state.save(f"hits/{name}", hit)

@@ -1,55 +1,62 @@
-"""This machine's copy of the guards that are on, so that enforcing them needs no server."""
+"""Which of the guards that this machine has saved apply in a folder."""
 
 import os
-from typing import Any
+from typing import NamedTuple
 
+from sessions_app.client import project_lists
+from sessions_app.client.project_lists import folders_above
 from sessions_app.client.state import State
 from sessions_app.common import repository
 from sessions_app.common.guards.record import GuardRecord
 
 
-def save(state: State, root: str, guards: list[dict[str, Any]]) -> None:
-    """Replace the copy of the guards for everywhere, and that of the repository at `root` if one is given.
+class GuardSet(NamedTuple):
+    """The guards that act in one folder and below it."""
 
-    Each guard is as `GuardRecord.to_json` gives it.
-    """
-    replace(state, "", [guard for guard in guards if guard["everywhere"]])
-    for key in repository.copy_keys(repository.resolve(root)) if root else []:
-        replace(state, key, [guard for guard in guards if not guard["everywhere"]])
+    folder: str  # `root`, or a subfolder that is mapped to a project of its own
+    root: str  # the top of the worktree, to which the guards' paths are relative
+    guards: list[GuardRecord]
 
 
-def replace(state: State, key: str, guards: list[dict[str, Any]]) -> None:
-    """Replace one copy. `key` is one of a repository's `copy_keys`, or empty for everywhere."""
-    if state.load(_name(state, key)) != {"guards": guards}:
-        state.save(_name(state, key), {"guards": guards})
+class SavedGuards:
+    """Finds the guards that apply in a folder. It reads each copy only once, however many folders a call touches."""
 
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._copies: dict[str, list[GuardRecord] | None] = {}
+        self._sets: dict[str, list[GuardSet]] = {}
+        self.found_damage = False  # whether a copy was there, but could not be read
 
-def has_guards(state: State, key: str) -> bool:
-    return bool(state.load(_name(state, key)).get("guards"))
+    def sets_at(self, folder: str) -> list[GuardSet]:
+        """Return the sets that apply in `folder`, the innermost first."""
+        if folder not in self._sets:
+            self._sets[folder] = self._find_sets(folder)
+        return self._sets[folder]
 
+    def roots_at(self, folder: str) -> list[str]:
+        return [found.root for found in self.sets_at(folder)]
 
-def guards_at(state: State, folder: str) -> list[tuple[GuardRecord, str]]:
-    """Return the guards that apply in `folder`, each with the root that its paths are relative to."""
-    root, of_project = _project_copy(state, folder)
-    everywhere = state.load(_name(state, "")).get("guards", [])
-    guards = [(GuardRecord.from_json(saved), root) for saved in of_project + everywhere]
-    if superproject := _superproject(root):
-        guards += guards_at(state, superproject)
-    return guards
+    def _find_sets(self, folder: str) -> list[GuardSet]:
+        everywhere = self._copy("") or []
+        root = repository.find_root(folder)
+        if not root:  # outside git, the project is the nearest folder that a session began in
+            root = next((one for one in folders_above(folder, "/") if self._copy(one) is not None), folder)
+            return [GuardSet(root, root, (self._copy(root) or []) + everywhere)]
+        if folder != root:
+            mapped = [GuardSet(one, root, guards) for one in folders_above(folder, root) if (guards := self._copy(one))]
+            return mapped + self.sets_at(root)
+        copies = map(self._copy, project_lists.keys(root))
+        own = GuardSet(root, root, next((copy for copy in copies if copy is not None), []) + everywhere)
+        superproject = _superproject(root)
+        return [own, *self.sets_at(superproject)] if superproject else [own]
 
-
-def _project_copy(state: State, folder: str) -> tuple[str, list[dict[str, Any]]]:
-    """Return the root of the project that holds `folder`, and the guards saved for that project."""
-    place = repository.resolve(folder)
-    for key in repository.copy_keys(place):
-        if copy := state.load(_name(state, key)):
-            return place["root"], copy.get("guards", [])
-    if not repository.find_root(folder):  # outside git, the project is the nearest folder that a session began in
-        while folder != os.path.dirname(folder):
-            folder = os.path.dirname(folder)
-            if copy := state.load(_name(state, folder)):
-                return folder, copy.get("guards", [])
-    return place["root"], []
+    def _copy(self, key: str) -> list[GuardRecord] | None:
+        """Return the guards that are saved under a key, or None if there is no such copy."""
+        if key not in self._copies:
+            saved = project_lists.load(self._state, "guards", key)
+            self._copies[key] = None if saved is None else list(map(GuardRecord.from_json, saved))
+            self.found_damage |= saved is None and os.path.exists(self._state.path(self._state.name_for("guards", key)))
+        return self._copies[key]
 
 
 def _superproject(root: str) -> str:
@@ -63,7 +70,3 @@ def _superproject(root: str) -> str:
     except OSError:
         return ""
     return outer if os.path.relpath(root, outer) in paths else ""
-
-
-def _name(state: State, key: str) -> str:
-    return state.name_for("guards", key)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 MAX_HITS = 200  # in one request
 MAX_SUBJECT = 4000  # characters in a hit's subject
+ALLOWED = "allowed"  # a hit's mode if the person let the call through with `/allow`
 REGEX_PREFIX = "re:"  # starts a regular expression in `contents`, `containing` or `unless`
 
 

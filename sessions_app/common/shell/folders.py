@@ -36,8 +36,21 @@ class Surroundings:
         """Return whether the operand of `git checkout` is a file rather than a branch. This goes by its extension."""
         return os.path.splitext(path)[1][1:].isalpha()
 
-    def is_git_ignored(self, path: str) -> bool:
+    def is_plain_file(self, path: str) -> bool:
+        """Return whether a path is known to be a file, and so no folder."""
         return False
+
+    def real_path(self, path: str) -> str:
+        """Return a path with its links followed."""
+        return path
+
+    def belongs_to(self, root: str, folder: str) -> bool:
+        """Return whether the guards of the worktree `root` act in `folder`. A transcript cannot rule that out."""
+        return True
+
+    def git_ignored(self, paths: list[str]) -> set[str]:
+        """Return those of the paths that git is known to ignore."""
+        return set()
 
     def text_in(self, path: str) -> str:
         """Return what a file holds before the call, or "" if that is not known."""

@@ -11,8 +11,8 @@ from sessions_app.common.shell.words import is_short_options, program, with_prev
 from sessions_app.common.shell.wrappers import SHELLS
 from sessions_app.common.shell.writes import printed_by
 
-# How a call ended. "unfinished" is refused, interrupted or timed out.
-Ending = Literal["succeeded", "failed", "unfinished", "background"]
+# How a call ended. "unfinished" is refused, interrupted or timed out; "unreported" has no exit status.
+Ending = Literal["succeeded", "failed", "unfinished", "background", "unreported"]
 
 
 class StepOutcome(NamedTuple):
@@ -46,7 +46,7 @@ def outcome_of(steps: list[Step], index: int, ending: Ending, output: str) -> St
     if only_informs(command.words):
         return StepOutcome("unknown", "was only asked for help, a version or a list")
     shown = verdicts.read(command.words, output)
-    decides_status = index in passed_before(steps, len(steps))
+    decides_status = ending != "unreported" and index in passed_before(steps, len(steps))
     is_last = index == len(steps) - 1
     if is_last and verdicts.ends_in_failed_tests(command.words, output):
         return StepOutcome("failed", "failed", shown.failure or shown.error)

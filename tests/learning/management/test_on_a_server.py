@@ -13,12 +13,12 @@ from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.accounts import tokens
 from sessions_app.client import terminal
-from sessions_app.client.guards import saved_guards
 from sessions_app.client.server import Unavailable
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.models import Device, Membership, Project
 from tests.conftest import Api
+from tests.hooks import guards_at
 from tests.installation import free_port
 
 
@@ -44,10 +44,10 @@ def typed(live_server, other_user, monkeypatch, capsys):
 def test_a_rule_is_made_on_the_server_and_its_guard_applies_at_once(typed, other_user, shop):
     assert typed("remember", "Use uv.", "--command", "pip install", "--mode", "block")[0] == 0
     rule = Memory.objects.get(owner=other_user, project__remote="example.com/team/shop")
-    assert [guard.memory for guard, _ in saved_guards.guards_at(local_state(), str(shop))] == [rule.pk]
+    assert [guard.memory for guard in guards_at(local_state(), str(shop))] == [rule.pk]
     assert "Use uv." in typed("briefing")[1] and "Use uv." in typed("memories")[1]
     assert typed("memories", "retire", rule.label)[0] == 0
-    assert saved_guards.guards_at(local_state(), str(shop)) == []
+    assert guards_at(local_state(), str(shop)) == []
 
 
 def test_it_sees_only_its_owners_sessions(typed, keep, other_user, shop):

@@ -65,7 +65,7 @@ def test_a_secret_leaves_the_archive_and_all_that_came_from_it(keep_unredacted, 
     state = connect_in_process(user)
     Guard.objects.update_or_create(memory=rule, defaults={"patterns": {"commands": ["pay"]}, "mode": "block"})
     refresh_from_database()
-    briefings.save(state, "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>", {})
+    briefings.save(state, "/home/dev/shop", f"<toldonce>\n- Pay with {SECRET}. [m1]\n</toldonce>")
     assert tables_with(SECRET) >= {"Chunk", "Event", "Passage", "Summary", "Memory", "LlmReply"}
     events = dict(session.events.values_list("id", "key"))
 

@@ -6,11 +6,10 @@ from learning.memories import curation
 from learning.serving.local_client import refresh_from_database
 from learning.upkeep.merging import merge_projects
 from sessions_app.client import briefings, shipper
-from sessions_app.client.guards import saved_guards
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Project, Session
-from tests.hooks import before_call, connect_in_process
+from tests.hooks import before_call, connect_in_process, guards_at
 from tests.sessions_app.ingest.test_import import fork_of
 
 
@@ -50,7 +49,7 @@ def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep
         rule = curation.remember(user, session.project, f"Never mail {word}.")
         set_guard(rule, Description(commands=("mail",)), "block")
         refresh_from_database()
-        briefings.save(state, session.cwd, rule.text, {})
+        briefings.save(state, session.cwd, rule.text)
         call = {"tool_name": "Bash", "tool_input": {"command": f"mail {word}"}}
         assert before_call(state, call | {"cwd": session.cwd, "session_id": session.sid})
     shipper.enqueue(state, shop.sources.get().path)
@@ -58,4 +57,4 @@ def test_forgetting_leaves_nothing_in_the_clients_files_and_other_guards_on(keep
     refresh_from_database()
     left = b"".join(file.read_bytes() for file in (settings.DATA_DIR / "client").rglob("*") if file.is_file())
     assert b"Quokka" not in left and shop.sid.encode() not in left
-    assert len(saved_guards.guards_at(state, blog.cwd)) == len(state.names("hits")) == 1
+    assert len(guards_at(state, blog.cwd)) == len(state.names("hits")) == 1

@@ -7,7 +7,8 @@ import pytest
 
 from learning.guards.description import Description
 from learning.guards.records import record_for
-from sessions_app.client.guards import enforcing, saved_guards
+from sessions_app.client import project_lists
+from sessions_app.client.guards import enforcing
 from sessions_app.client.state import State
 from tests.hooks import before_call, hook_output
 from tests.installation import git, repository
@@ -22,8 +23,11 @@ class Agent:
 
     def guard(self, text="There is a better way.", mode="block", **fields):
         record = record_for(Description.from_dict(fields).checked(), text).to_json()
-        saved_guards.save(
-            self.state, str(self.shop), [record | {"memory": 1, "mode": mode, "text": text, "everywhere": False}]
+        project_lists.save(
+            self.state,
+            "guards",
+            str(self.shop),
+            [record | {"memory": 1, "mode": mode, "text": text, "everywhere": False}],
         )
 
     def before(self, line, tool="Bash", **more):
@@ -176,7 +180,7 @@ def test_a_warning_is_shown_to_the_person_too(agent):
 
 def test_a_required_command_must_have_succeeded_since_the_last_edit(agent):
     agent.guard(commands="git commit", require=["ruff check", "mypy"])
-    agent.run("uv run ruff check . | tee out.txt")
+    agent.run("set -o pipefail; uv run ruff check . | tee out.txt")
     agent.run("mypy", succeeded=False)
     assert "Run `mypy` first." in agent.reason("git commit")
     lines = ["mypy; git commit", "mypy || git commit", "mypy && rm a.py && git commit", "git commit && mypy"]
@@ -212,7 +216,7 @@ def test_a_finish_guard_sends_the_agent_back_once_a_turn(agent):
         output = agent.finish()
         assert output["decision"] == "block" and "`make test`" in output["reason"] and "the tests." in output["reason"]
         agent.edit()
-        assert agent.finish() == {}
+        assert list(agent.finish()) == ["systemMessage"]
     assert agent.finish() == {}
     assert [hit["subject"] for hit in enforcing.pending_hits(agent.state)[1]] == ["finishing without make test"] * 2
 
@@ -223,14 +227,14 @@ def test_a_finish_guard_lets_a_tested_turn_end(agent):
     agent.run("make -j2 test")
     assert agent.finish() == {}
     agent.edit()
-    assert agent.finish(session_id="another") == {} and agent.finish(stop_hook_active=True) == {}
+    assert agent.finish(session_id="another") == {} and "decision" not in agent.finish(stop_hook_active=True)
 
 
-def test_a_turn_does_not_answer_for_one_that_was_interrupted(agent):
+def test_a_prompt_in_mid_turn_clears_nothing(agent):
     agent.guard(require="make test")
     agent.edit()
     hook_output(agent.state, agent.given | {"hook_event_name": "UserPromptSubmit"})
-    assert agent.finish() == {}
+    assert agent.finish()["decision"] == "block"
 
 
 def test_a_finish_guard_that_warns_tells_only_the_person(agent):
@@ -241,9 +245,8 @@ def test_a_finish_guard_that_warns_tells_only_the_person(agent):
 
 def test_what_is_kept_of_old_sessions_is_removed(agent):
     agent.guard(require="make test")
-    agent.state.save("progress/old", {"guards": {}})
+    agent.state.save("progress/old", {"folder": "/gone", "sessions": {}})
     os.utime(agent.state.path("progress/old"), (0, 0))
-    agent.edit()
     agent.finish()
     assert "progress/old" not in agent.state.names("progress")
 

@@ -1,6 +1,7 @@
 import pytest
 
-from sessions_app.client.guards import enforcing, saved_guards
+from sessions_app.client import project_lists
+from sessions_app.client.guards import enforcing
 from sessions_app.client.state import State
 from sessions_app.common.guards.record import GuardRecord, Patterns
 from tests.hooks import before_call
@@ -33,7 +34,7 @@ def check(state):
 
 @pytest.mark.parametrize(("mode", "decision"), [("block", "deny"), ("ask", "ask"), ("warn", None)])
 def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, decision):
-    saved_guards.save(state, str(shop), [guard(mode=mode)])
+    project_lists.save(state, "guards", str(shop), [guard(mode=mode)])
     output = check(shop)
     said = output["permissionDecisionReason" if decision else "additionalContext"]
     assert (output["hookEventName"], output.get("permissionDecision")) == ("PreToolUse", decision)
@@ -42,7 +43,7 @@ def test_each_mode_gives_its_decision_and_the_rule(state, shop, check, mode, dec
 
 
 def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, check):
-    saved_guards.save(state, str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
+    project_lists.save(state, "guards", str(shop), [guard(mode="warn"), guard("pip", "ask", memory=2), guard(memory=3)])
     output = check(shop)
     assert output["permissionDecision"] == "deny"
     assert "m3" in output["permissionDecisionReason"] and "m1" in output["additionalContext"]
@@ -51,7 +52,7 @@ def test_the_strictest_guard_decides_and_a_warning_still_arrives(state, shop, ch
 def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
     (shop / "src").mkdir()
     git(shop, "worktree", "add", home / "hotfix")
-    saved_guards.save(state, str(shop), [guard()])
+    project_lists.save(state, "guards", str(shop), [guard()])
     assert check(shop / "src") and check(home / "hotfix")
     assert not check(repository(home / "other")) and not check(repository(shop / "nested")) and not check(home)
 
@@ -59,8 +60,8 @@ def test_guards_follow_the_repository_and_no_further(state, shop, home, check):
 def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, check):
     for name in ("notes/drafts", "notes/own"):
         (home / name).mkdir(parents=True)
-    saved_guards.save(state, str(home / "notes"), [guard(), guard("drafts/*.md", field="paths")])
-    saved_guards.save(state, str(home / "notes/own"), [])
+    project_lists.save(state, "guards", str(home / "notes"), [guard(), guard("drafts/*.md", field="paths")])
+    project_lists.save(state, "guards", str(home / "notes/own"), [])
     assert check(home / "notes/drafts") and not check(home / "notes/own")
     assert check(home / "notes", "Write", file_path=f"{home}/notes/drafts/a.md")
 
@@ -68,7 +69,7 @@ def test_a_folder_outside_git_is_guarded_down_to_the_next_project(state, home, c
 def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, check):
     git(shop, "worktree", "add", home / "hotfix")
     other = repository(home / "other")
-    saved_guards.save(state, str(shop), [guard("src/gen/**", field="paths")])
+    project_lists.save(state, "guards", str(shop), [guard("src/gen/**", field="paths")])
     assert check(shop, "Write", file_path=f"{home}/hotfix/src/gen/new/a.py")
     assert check(other, "Edit", file_path=f"{shop}/docs/../src/gen/a.py")
     assert not check(shop, "Write", file_path=f"{other}/src/gen/a.py")
@@ -76,14 +77,14 @@ def test_a_path_is_judged_in_the_repository_that_holds_it(state, shop, home, che
 
 
 def test_a_guard_for_everywhere_acts_and_ends_in_every_project_at_once(state, shop, home, check):
-    saved_guards.save(state, str(shop), [guard(everywhere=True)])
+    project_lists.save(state, "guards", str(shop), [guard(everywhere=True)])
     assert check(shop) and check(home)
-    saved_guards.save(state, str(repository(home / "other")), [])
+    project_lists.save(state, "guards", str(repository(home / "other")), [])
     assert not check(shop)
 
 
 def test_hits_wait_until_they_are_shipped(state, shop, check):
-    saved_guards.save(state, str(shop), [guard()])
+    project_lists.save(state, "guards", str(shop), [guard()])
     check(shop)
     state.save_text("hits/damaged", "?")
     names, [hit] = enforcing.pending_hits(state)
@@ -93,6 +94,6 @@ def test_hits_wait_until_they_are_shipped(state, shop, check):
 
 
 def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
-    saved_guards.save(state, str(shop), [guard()])
+    project_lists.save(state, "guards", str(shop), [guard()])
     state.save_text("hits", "a file where the folder should be")
     assert check(shop)["permissionDecision"] == "deny"

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from django.db import OperationalError
 
 from sessions_app import local_server
-from sessions_app.client.guards import saved_guards
+from sessions_app.client import project_lists
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
@@ -21,7 +21,7 @@ SAVED = {"url": "http://127.0.0.1:9", "token": "a", "mcp_token": "b", "local": T
 @pytest.fixture
 def state():
     state = local_state()
-    saved_guards.save(state, "", [GUARD])
+    project_lists.save(state, "guards", "", [GUARD])
     state.save_text(CONNECTION, json.dumps(SAVED))
     state.save_text("ignored", "/secret\n")
     state.save_text("paused", "1")
@@ -56,7 +56,7 @@ def test_a_full_disk_leaves_guards_on_and_is_reported(state, command, monkeypatc
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(os, "replace", full)
-    saved_guards.save(state, "", [GUARD | {"text": "Reworded."}])
+    project_lists.save(state, "guards", "", [GUARD | {"text": "Reworded."}])
     assert blocks(state)
     assert "No space left on device" in command("status")
     monkeypatch.setattr(migrating, "ensure_migrated", Mock(side_effect=OperationalError("disk I/O error")))

@@ -4,7 +4,7 @@ import pytest
 
 from learning.memories import curation
 from learning.upkeep.merging import tidy_projects
-from sessions_app.client.guards import saved_guards
+from sessions_app.client import project_lists
 from sessions_app.client.identity import identify
 from sessions_app.client_state import local_state
 from sessions_app.common.remotes import normalise_remote
@@ -12,6 +12,7 @@ from sessions_app.common.repository import relative_path
 from sessions_app.models import Clone, Membership
 from sessions_app.projects.finding import Place, ensure_project
 from tests.conftest import Api
+from tests.hooks import guards_at
 from tests.installation import git, repository
 
 
@@ -128,7 +129,7 @@ def test_git_is_asked_for_the_first_commit_once_and_only_when_there_is_time(new_
 def test_the_saved_guards_outlive_a_new_remote_and_a_move_with_no_server(home, new_repository):
     shop, state = new_repository("shop", "dev/shop"), local_state()
     guard = {"memory": 1, "commands": ["pip"], "mode": "block", "text": "Use uv.", "everywhere": False}
-    saved_guards.save(state, str(shop), [guard])
+    project_lists.save(state, "guards", str(shop), [guard])
     git(shop, "remote", "set-url", "origin", "https://example.com/acme/store.git")
-    assert len(saved_guards.guards_at(state, str(shop.rename(home / "store")))) == 1
-    assert saved_guards.guards_at(state, str(new_repository("blog"))) == []
+    assert len(guards_at(state, str(shop.rename(home / "store")))) == 1
+    assert guards_at(state, str(new_repository("blog"))) == []
