@@ -171,4 +171,6 @@ def _words_in_every_match(pattern: str) -> list[str]:
     program = program_of(pattern)
     if program in PACKAGE_MANAGERS:  # `npm install` is also `npm i`
         return [program]
+    if pattern.split()[:2] == ["git", "push"]:  # a push need not name its branch
+        return [program, "push"]
     return [program, *(word for word in pattern.split()[1:] if word.isalnum())]

@@ -54,7 +54,7 @@ def command_match(guard: GuardRecord, call: ParsedCall, root: str, progress: Pro
         pattern = next((one for one in patterns.commands if _step_runs(one, step, guard.advised)), "")
         if not pattern or not _conditions_hold(guard, call, step, step.folder):
             continue
-        if patterns.containing and not any(texts.line_holds(text, call.line) for text in patterns.containing):
+        if patterns.containing and not _line_holds_any(patterns.containing, call.line):
             return None
         missing = _missing_at_step(patterns, call, root, index, progress) if patterns.has_requirements else []
         if missing or not patterns.has_requirements:
@@ -247,6 +247,11 @@ def _conditions_hold(guard: GuardRecord, call: ParsedCall, step: Step, folder: s
         texts.line_holds(pattern, call.line) if pattern.startswith(REGEX_PREFIX) else _step_runs(pattern, step)
         for pattern in guard.patterns.unless
     )
+
+
+def _line_holds_any(patterns: Sequence[str], line: str) -> bool:
+    kept = texts.without_removed_text(line)
+    return any(texts.line_holds(pattern, kept) for pattern in patterns)
 
 
 def _is_on_branch(guard: GuardRecord, folder: str, around: Surroundings, switched_to: str | None = None) -> bool:

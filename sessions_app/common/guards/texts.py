@@ -18,6 +18,13 @@ def line_holds(pattern: str, line: str) -> bool:
     return bool(regex.search(line)) if regex else pattern.lower() in line.lower()
 
 
+def without_removed_text(line: str) -> str:
+    """Return a shell line without the text that it only takes out of something, with `sed` or `grep -v`."""
+    removed = r"/[^/\n]*/I?d\b|\bs([/|#]).*?\1"  # `/TEXT/d`, and the first half of `s/TEXT/new/`
+    line = re.sub(r"""\bsed( +(-\w+|'[^'\n]*'|"[^"\n]*"|[s/]\S+))+""", lambda sed: re.sub(removed, "", sed[0]), line)
+    return re.sub(r"""(\bgrep( -\w+)* -\w*v\w*( -\w+)*) ('[^'\n]*'|"[^"\n]*"|\S+)""", r"\1", line)  # `grep -iv TEXT`
+
+
 def is_added(pattern: str, old: str, new: str) -> bool:
     """Return whether `new` holds a pattern more often than `old`, so that keeping or removing it adds nothing."""
     regex = regex_of(pattern)

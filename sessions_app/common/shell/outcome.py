@@ -31,13 +31,8 @@ def ending_of(succeeded: bool, is_background: bool, output: str) -> Ending:
     return "succeeded" if succeeded else "failed"
 
 
-def outcomes(steps: list[Step], ending: Ending, output: str) -> list[StepOutcome]:
-    """Return the outcome of each step of a line. `output` is all that the line printed, errors included."""
-    return [outcome_of(steps, index, ending, output) for index in range(len(steps))]
-
-
 def outcome_of(steps: list[Step], index: int, ending: Ending, output: str) -> StepOutcome:
-    """Return the outcome of one step. The line's exit status decides if it can, and otherwise the output."""
+    """Return the outcome of one step. The line's exit status decides if it can, and otherwise all that it printed."""
     command = steps[index].command
     if ending == "background" or command.status == "background":
         return StepOutcome("unknown", "was left in the background")

@@ -69,6 +69,14 @@ def agent(tmp_path, shop):
     return Agent(State(tmp_path / "data"), shop)
 
 
+def test_containing_lets_a_line_remove_the_text(agent):
+    agent.guard(commands="git commit", containing="Co-Authored-By")
+    filters = ["grep -iv co-authored-by", "sed '/^Co-Authored-By/d'", 'sed -E -e "s|Co-Authored-By.*||"']
+    filters += ["sed 's/Signed-off-by/Co-Authored-By/'"]
+    lines = [f"git log -1 --format=%B | {one} | git commit --amend -F -" for one in filters]
+    assert agent.stopped(lines) == lines[-1:]
+
+
 def test_containing_reads_quotes_and_here_documents_in_any_case(agent):
     agent.guard(commands="git commit", containing="Co-Authored-By")
     signed = ["git commit -m \"$(cat <<'EOF'\nCart\n\nCo-Authored-By: A\nEOF\n)\"", "git commit -m 'co-authored-by: A'"]
