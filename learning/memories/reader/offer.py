@@ -15,6 +15,7 @@ from learning.memories.reader.trial import try_llm
 from learning.models.llm import AgentConsent
 from learning.text.formatting import compact, counted
 from sessions_app.accounts.tokens import local_user
+from sessions_app.common.agents import PROVIDERS, name_of
 from sessions_app.common.errors import UserError
 from sessions_app.models import Session, User
 
@@ -34,7 +35,7 @@ class Offer:
 
     @property
     def name(self) -> str:
-        return agents.NAMES[self.agent]
+        return name_of(self.agent)
 
     @property
     def text(self) -> str:
@@ -56,7 +57,7 @@ def offer_for(user: User, again: bool = False, agent: str = "") -> Offer | None:
         return None
     if not again and AgentConsent.objects.filter(user=user).exists():
         return None
-    wanted = [agent] if agent else agents.NAMES
+    wanted = [agent] if agent else PROVIDERS
     installed = [name for name in wanted if shutil.which(name, path=agents.search_path())]
     if not installed:
         return None
