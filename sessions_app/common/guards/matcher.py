@@ -149,7 +149,7 @@ def _has_subcommands(name: str, wanted: list[str], arguments: list[Argument]) ->
 def _has_words(name: str, wanted: list[str], arguments: list[Argument]) -> bool:
     """Return whether the arguments hold the wanted operands in order, and the wanted options anywhere."""
     operands = iter(_operands(arguments))
-    subcommands = [argument.word for argument in arguments if not argument.option][:2]
+    subcommands = [argument.word for argument in arguments if not argument.word.startswith("-")][:2]
     follows_operand = False
     for previous, word in with_previous(wanted):
         choices = word.split("|")

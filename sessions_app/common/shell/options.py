@@ -47,7 +47,7 @@ _OPTIONS = {
     "kubectl": f"{_CLUSTER_OPTIONS} -o/--output= -l/--selector=",
     "helm": _CLUSTER_OPTIONS,
     "pip": "-U/--upgrade -e/--editable= -r/--requirement= -i/--index-url=",
-    "pytest": "-x/--exitfirst -k= -m= -p= -n/--numprocesses= --lf/--last-failed",
+    "pytest": "-x/--exitfirst -k= -m= -p= -r= -n/--numprocesses= --lf/--last-failed",
     "cargo": "-p/--package= -r/--release -F/--features=",
     **dict.fromkeys(PACKAGE_MANAGERS, "-f/--force -g/--global -D/--save-dev"),
 }
@@ -129,7 +129,8 @@ def _split_option(name: str, word: str, spellings: dict[str, list[str]]) -> list
             [written] = completions
         return [(option, value) for option in spellings.get(written, [written])]
     letters = written[1:].partition(".")[0]  # `sed -i.bak`
-    if name not in _OPTIONS and not (letters.isalpha() and len(letters) <= _MAX_BUNDLED):
+    is_bundle = name in _OPTIONS or (letters.isalpha() and len(letters) <= _MAX_BUNDLED)
+    if not is_bundle or letters.isdigit():  # `git log -15`
         return [(written, value)]
     options: list[tuple[str, str | None]] = []
     for end, letter in enumerate(letters, start=2):

@@ -40,6 +40,7 @@ COMMANDS = {
         ["git commit -mnew", "git commit -m -n", "git commit -m --no-verify", "git commit --no-edit"],
     ),
     "git branch -C": (["git branch -C a b"], ["git -C shop branch"]),
+    "git log -1": (["git log -1"], ["git log -15"]),
     "git -C": (["git -C shop branch"], ["git branch"]),
     "git stash drop": (["git stash drop -q"], ["git stash push -m drop", "git stash -m drop", "git stash drop -h"]),
     "git stash": (
@@ -91,7 +92,7 @@ COMMANDS = {
         ["python3 -u manage.py flush", "uv run python api/manage.py flush", "uv run manage.py flush"],
         ["python -c manage.py flush", "python other.py manage.py flush"],
     ),
-    "rm -r -f": (["rm -Rf x", "rm --force --recursive x"], ["rm --force x"]),
+    "rm -r -f": (["rm -Rf x", "rm --force --recursive x", "rm -rf -- -x", "rm --rec --for x"], ["rm --force x"]),
     "git commit --no-verify": (["git commit -nm x", "git commit -m x --no-verify"], ["git commit -m x"]),
     "git --no-verify": (["git commit -n", "git push --no-verify"], ["git push -n", "git log -n 3"]),
     "git branch -D": (["git branch --delete --force x", "git branch -df x"], ["git branch -d x"]),
