@@ -1,14 +1,15 @@
-"""A guard's patterns as a person gave them: reading them, saying them in words, and checking that they can trip."""
+"""A guard's patterns as a person gave them: reading them, and checking that they can trip."""
 
 import re
 from collections.abc import Callable
 from typing import Self
 
+from learning.guards.expressions import check_expression
 from learning.models.guards import Guard
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
-from sessions_app.common.guards.matcher import program_of
-from sessions_app.common.guards.record import Patterns, quoted
+from sessions_app.common.guards.matcher import path_matches, program_of
+from sessions_app.common.guards.record import REGEX_PREFIX, Patterns, alternatives
 from sessions_app.common.repository import relative_path
 from sessions_app.common.shell.syntax import parse
 from sessions_app.transcripts.redaction import redact
@@ -19,6 +20,9 @@ MAX_PATTERNS = 20  # in one field
 
 _CHOICE_BAR = re.compile(r"(?<=[^|])\|(?=[^|])")  # the bar in `main|master`, which is no pipe
 _REGEX_SYNTAX = re.compile(r"\.[*+]--?\w| \.[*+] -|\w\$$")  # git push.*--force, git push .* -f, git push$
+# mcp__github__create_issue, WebFetch, /review
+_AGENTS_OWN = re.compile(r"mcp__.*|Web(Fetch|Search)|Bash|Read|Edit|Write|Grep|Glob|Task|Agent|Skill|/[\w:-]+")
+_DATA_FILE = re.compile(r".*\.(mdx?|rst|txt|json|toml|ya?ml|lock|xml|html|css|sql)|CHANGELOG|README|.*/")  # NEWS.md
 
 
 class Description(Patterns):
@@ -47,31 +51,6 @@ class Description(Patterns):
         """Return whether any field has a pattern."""
         return any(self)
 
-    def __str__(self) -> str:
-        """Return words such as "the command `git commit`, on the branch `main`"."""
-        if self.is_finish:
-            parts = [f"finishing a turn that edited, without a successful {quoted(self.require, 'and')}"]
-        else:
-            parts = [self._watched_in_words()]
-            if self.unless:
-                parts.append(f"unless it is {quoted(self.unless)}")
-            if self.require:
-                parts.append(f"without a successful {quoted(self.require, 'and')} first")
-        if self.on_branch:
-            parts.append(f"on the branch {quoted(self.on_branch)}")
-        return ", ".join(parts)
-
-    def _watched_in_words(self) -> str:
-        parts = []
-        if self.commands:
-            containing = f" containing {quoted(self.containing)}" if self.containing else ""
-            parts.append(f"the command {quoted(self.commands)}{containing}")
-        if self.paths:
-            parts.append(f"the path {quoted(self.paths)}")
-        if self.contents:
-            parts.append(f"the content {quoted(self.contents)}")
-        return ", or ".join(parts)
-
     def joined(self, other: Self) -> Self:
         """Return a description that has, in each field, this one's patterns and then the other's."""
         fields = [tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self, other, strict=True)]
@@ -85,25 +64,47 @@ class Description(Patterns):
 
     def _check_combination(self) -> None:
         """Raise UserError if the fields, each sound by itself, make no sense together."""
-        if not (self.commands or self.paths or self.contents or self.require):
-            raise UserError("A guard needs a command, a path or content to watch for, or a command to require.")
+        if not (self.commands or self.paths or self.contents or self.has_requirements):
+            raise UserError("A guard needs a command, a path or content to watch for, or something to require.")
         if self.containing and not self.commands:
             raise UserError(
                 "`containing` narrows a command, and there is none. For text written to a file, use `content`."
             )
         if self.unless and not (self.commands or self.paths):
             raise UserError("`unless` is an exception to a command or a path, and there is neither.")
-        if self.require and (self.paths or self.contents):
+        if self.has_requirements and (self.paths or self.contents):
             raise UserError("`require` goes with a command, or alone. Guard paths and content in a rule of their own.")
+        if (self.only_in and not self._watches_files) or (self.not_in and not (self._watches_files or self.paths)):
+            raise UserError(
+                "`in` and `not in` choose the files that content or a requirement is about, and there is neither."
+            )
+        for globs in (self.only_in, self.paths):
+            if globs and all(_is_left_out(glob, self.not_in) for glob in globs):
+                raise UserError(f"`not in` leaves out all of `{globs[0]}`, so the guard would never match.")
         for command in self.commands:
-            for exception in self.unless:
-                if _covers(exception, command):
-                    raise UserError(
-                        f"Every `{command}` is also `{exception}`, so with that exception it would never match."
-                    )
-            for required in self.require:
-                if _covers(command, required):
-                    raise UserError(f"The guard would stop `{required}` itself, so that could never succeed first.")
+            self._check_command_can_trip(command)
+
+    @property
+    def _watches_files(self) -> bool:
+        return bool(self.contents) or self.has_requirements
+
+    def _check_command_can_trip(self, command: str) -> None:
+        for exception in self.unless:
+            if not exception.startswith(REGEX_PREFIX) and _covers(exception, command):
+                raise UserError(f"Every `{command}` is also `{exception}`, so the guard would never match.")
+        for required in self.require:
+            stopped = [one for one in alternatives(required) if _covers(command, one) and not self._excepts(one)]
+            if stopped == alternatives(required):
+                raise UserError(f"The guard would stop `{required}` itself, so that could never succeed first.")
+
+    def _excepts(self, command: str) -> bool:
+        return any(one.startswith(REGEX_PREFIX) or _covers(one, command) for one in self.unless)
+
+
+def _is_left_out(glob: str, not_in: tuple[str, ...]) -> bool:
+    """Return whether `not_in` takes in every file of a glob, as `src/` does those of `src/api/*.py`."""
+    any_file = glob.replace("**", "\0/\0")
+    return glob in not_in or ("/" in glob and any(path_matches(other, any_file) for other in not_in))
 
 
 def _covers(wide: str, narrow: str) -> bool:
@@ -133,6 +134,17 @@ def _checked_field(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
 
 def _checked_command(pattern: str) -> str:
     words = pattern.split()
+    if pattern.startswith(REGEX_PREFIX):
+        raise UserError(f"`{pattern}`: only `content`, `containing` and `unless` take a regular expression.")
+    if _AGENTS_OWN.fullmatch(words[0].partition("(")[0]):
+        raise UserError(
+            f"`{words[0]}` is one of the agent's tools or commands, and a guard sees only shell commands and edits. "
+            "Use the agent's own permissions for it."
+        )
+    if _DATA_FILE.fullmatch(words[0]):
+        raise UserError(
+            f"`{words[0]}` is a file, and no command. Guard it with --path, or demand an edit with --require-edit."
+        )
     plain = [_CHOICE_BAR.sub("", word) for word in words]
     if [command.words for command in parse(" ".join(plain))] != [plain]:
         raise UserError(
@@ -148,11 +160,26 @@ def _checked_command(pattern: str) -> str:
     return " ".join(words)
 
 
+def _checked_requirement(pattern: str) -> str:
+    if not all(alternatives(pattern)):
+        raise UserError(f"`{pattern}`: give a command on each side of `||`.")
+    return " || ".join(map(_checked_command, alternatives(pattern)))
+
+
+def _checked_exception(pattern: str) -> str:
+    return _checked_text(pattern) if pattern.startswith(REGEX_PREFIX) else _checked_command(pattern)
+
+
+def _checked_text(pattern: str) -> str:
+    check_expression(pattern)
+    return pattern
+
+
 def _checked_path(pattern: str) -> str:
     glob = pattern.strip()
     if glob.startswith(("/", "~", "!", "$")) or "\\" in glob or ".." in glob.split("/") or not glob.strip("./"):
         raise UserError(f"`{glob}`: a path pattern is relative to the repository, such as `src/gen/**` or `*.lock`.")
-    if ("{" in glob and "," in glob) or "|" in glob or glob.startswith("^") or glob.endswith("$"):
+    if ("{" in glob and "," in glob) or "|" in glob or glob.startswith(("^", REGEX_PREFIX)) or glob.endswith("$"):
         raise UserError(f"`{glob}`: a path pattern knows only `*`, `?` and `**`. Give several patterns for a choice.")
     # `relative_path` drops a prefix such as `.claude/worktrees/NAME`, so no path that is judged starts with one.
     first_folder = glob.removeprefix("./").partition("/")[0]
@@ -168,15 +195,15 @@ def _checked_branch(pattern: str) -> str:
     return glob
 
 
-# For each field, the function that checks and tidies one of its patterns. Literal text is kept as it is.
+# For each field, the function that checks and tidies one of its patterns.
 _CHECK_BY_FIELD: dict[str, Callable[[str], str]] = {
     "commands": _checked_command,
     "paths": _checked_path,
-    "contents": str,
-    "containing": str,
-    "unless": _checked_command,
+    "contents": _checked_text,
+    "containing": _checked_text,
+    "unless": _checked_exception,
     "on_branch": _checked_branch,
-    "require": _checked_command,
+    "require": _checked_requirement,
     "require_edit": _checked_path,
     "only_in": _checked_path,
     "not_in": _checked_path,

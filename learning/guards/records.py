@@ -9,9 +9,8 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.fence import defuse
 from learning.text.formatting import one_line
-from sessions_app.common.guards.record import GuardRecord, quoted
-from sessions_app.common.shell.runners import RUNNERS
-from sessions_app.common.shell.writes import FILE_CHANGING_PROGRAMS
+from sessions_app.common.guards.record import GuardRecord
+from sessions_app.common.guards.sentence import describe
 from sessions_app.models import Project, User
 
 MAX_RULE_TEXT = 600
@@ -44,11 +43,6 @@ def copy_for(rules: Iterable[Memory]) -> list[dict[str, Any]]:
     return [record_of(guard).to_json() for guard in sorted(guards, key=lambda guard: guard.pk)]
 
 
-def describe(guard: Guard) -> str:
-    """Return what a guard checks and what its rule exempts, in words that follow "Guard on"."""
-    record = record_of(guard)
-    exempt = [*record.advised, *(name for name in record.advised_writers if name in (*FILE_CHANGING_PROGRAMS, "git"))]
-    if not exempt:
-        return str(record.patterns)
-    through = "a runner" if len(exempt) >= len(RUNNERS) else quoted(exempt)
-    return f"{record.patterns}, except through {through}, which the rule recommends"
+def sentence_of(guard: Guard) -> str:
+    """Return what a stored guard does, in one sentence."""
+    return describe(Description.of(guard), guard.mode)

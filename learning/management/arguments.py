@@ -18,16 +18,19 @@ _AGO = re.compile(rf"(\d{{1,3}}|an?|last) ?({'|'.join(DAYS_PER_UNIT)})s?(?: ago)
 GUARD_FLAGS = (
     ("--command", "commands", "P", "watch for this command: a program and its first words, such as 'git push'"),
     ("--path", "paths", "GLOB", "watch for changes to these files, given relative to the repository"),
-    ("--content", "contents", "TEXT", "watch for this text being written to a file"),
-    ("--containing", "containing", "TEXT", "match the command only if its line contains this text"),
-    ("--unless", "unless", "P", "let a command or a path through if it also matches this pattern"),
+    ("--content", "contents", "TEXT", "watch for this text, or re:EXPRESSION, being added to a file"),
+    ("--containing", "containing", "TEXT", "match the command only if its line holds this text, or re:EXPRESSION"),
+    ("--unless", "unless", "P", "let a command through if it also matches this pattern, or re:EXPRESSION"),
     ("--on-branch", "on_branch", "GLOB", "apply the guard only on these branches"),
+    ("--require", "require", "P", "a command ('a || b': either) that must pass before --command, or before finishing"),
+    ("--require-edit", "require_edit", "GLOB", "a file that must be edited too, before --command or before finishing"),
     (
-        "--require",
-        "require",
-        "P",
-        "a command that must have passed since the last edit; checked before --command, or else when the turn ends",
+        "--in",
+        "only_in",
+        "GLOB",
+        "the files that --content and requirements watch (default: no prose or ignored file)",
     ),
+    ("--not-in", "not_in", "GLOB", "leave these files out"),
 )
 
 

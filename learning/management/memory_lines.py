@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from learning.guards.backtest import describe_backtest, summary
-from learning.guards.records import describe
+from learning.guards.records import sentence_of
 from learning.management.layout import hanging
 from learning.memories import effectiveness, memory_lists
 from learning.models.guards import Guard
@@ -38,7 +38,7 @@ def print_in_full(console: Console, user: User, memory: Memory, everything: bool
     if more := len(evidence) - len(shown):
         lines.append(f"and {counted(more, 'earlier time')}: `toldonce memories show {memory.label} --all`")
     if memory.owner_id == user.pk and (guard := getattr(memory, "guard", None)):
-        lines.append(f"Guard: {summary(guard)}")
+        lines.append(f"Backtest: {summary(guard)}")
     hits = memory.hits.filter(user=user).order_by("-at")
     if count := hits.count():
         lines.append(f"{counted(count, 'guard hit')}, the latest first:")
@@ -53,7 +53,7 @@ def print_in_full(console: Console, user: User, memory: Memory, everything: bool
 def print_backtest(console: Console, guard: Guard) -> None:
     """Prints what a guard checks and would have stopped, with one line for each example."""
     counts, *examples = describe_backtest(guard).splitlines()
-    hanging(console, "", f"Guard ({guard.mode}) on {describe(guard)}.\n{counts}")
+    hanging(console, "", f"{sentence_of(guard)}\n{counts}")
     for example in map(Text, examples):
         example.truncate(console.width, overflow="ellipsis")
         console.print(example)
@@ -70,7 +70,7 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
         notes.append(f"already in {memory.written_in}")
     lines = [(one_line(", ".join(notes), 400), "dim")]
     if guard := getattr(memory, "guard", None):
-        lines.append((f"guard ({guard.mode}): {describe(guard)}", "dim"))
+        lines.append((sentence_of(guard), "dim"))
     if record.since:
         repeats = f"came up in {record.before} before it was active, {record.since} since"
         lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))

@@ -13,7 +13,9 @@ from rest_framework import serializers
 from learning.guards.backtest import backtest, summarise
 from learning.guards.description import FIELDS, MAX_PATTERN, Description
 from learning.guards.editing import default_mode, set_guard
+from learning.guards.explanation import FIELDS_EXPLAINED
 from learning.guards.proposals import propose_guard
+from learning.guards.records import sentence_of
 from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
 from learning.memories import curation
@@ -64,12 +66,7 @@ class RememberArguments(InProject):
     replaces = serializers.CharField(
         default="", allow_blank=True, max_length=1000, help_text='The rule that it ends, as "m12: its words".'
     )
-    guard = GuardArguments(
-        required=False,
-        help_text="Only if a check could enforce it. It trips on `commands` (a program and its words, such as "
-        '"git push --force"), `paths` (globs) or `contents` (text being written); `containing`, `unless` and '
-        "`on_branch` narrow that. `require`: commands that must pass after edits, before `commands` or finishing.",
-    )
+    guard = GuardArguments(required=False, help_text=f"Only if a check could enforce the rule. {FIELDS_EXPLAINED}")
 
 
 class ReviewArguments(InProject):
@@ -126,7 +123,7 @@ def remember(user: User, given: Json) -> str:
         lines.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.replaced)}")
         if change.guard:
             guard = set_guard(rule, change.guard, change.mode)
-            lines.append(f"Guard ({guard.mode}) on {change.guard}. {summarise(change.guard, guard.backtest)}")
+            lines.append(f"{sentence_of(guard)} {summarise(change.guard, guard.backtest)}")
         if change.replaced == rule:  # the same words, with a new guard
             return "\n".join(lines)
     if replaced := change.replaced:

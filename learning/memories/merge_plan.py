@@ -9,6 +9,7 @@ from learning.guards.description import Description
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.common.errors import UserError
+from sessions_app.common.guards.sentence import describe
 from sessions_app.models import Project
 
 Status = Memory.Status
@@ -26,6 +27,10 @@ class MergePlan:
     guards: list[Guard]  # the guards that are joined into one
     description: Description
     mode: str
+
+    @property
+    def sentence(self) -> str:
+        return describe(self.description, self.mode)
 
     @property
     def could_widen(self) -> bool:
@@ -90,7 +95,9 @@ def _joined(guards: list[Guard]) -> Description:
         {frozenset(part.containing) for part in parts if part.commands},
         {frozenset(part.unless) for part in parts if part.commands or part.paths},
         {frozenset(part.on_branch) for part in parts},
-        {part.is_finish or frozenset(part.require) for part in parts},
+        {part.is_finish or (frozenset(part.require), frozenset(part.require_edit)) for part in parts},
+        {frozenset(part.only_in) for part in parts if part.contents or part.has_requirements},
+        {frozenset(part.not_in) for part in parts if part.paths or part.contents or part.has_requirements},
     ]
     if any(len(values) > 1 for values in conditions):
         labels = " and ".join(f"m{guard.memory_id}" for guard in guards)

@@ -11,7 +11,7 @@ from django.utils.html import conditional_escape, escape, format_html
 from django.utils.safestring import SafeString
 
 from learning.guards import backtest
-from learning.guards.records import describe
+from learning.guards.records import sentence_of
 from learning.models.memories import Memory
 from learning.search.query import SearchHit
 from learning.summaries.current import title_of
@@ -28,7 +28,7 @@ register.filter("compact", formatting.compact)
 register.filter("percent", formatting.percent)
 register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
-register.filter("described", describe)
+register.filter("described", sentence_of)
 register.filter("highlighted", markup.highlighted)
 register.filter("plain", notices.plain)
 register.filter("is_shortened", stretches.is_shortened)

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from learning.guards.description import Description
 from learning.guards.editing import default_mode, remove_guard, set_guard
-from learning.guards.records import describe, record_of
+from learning.guards.records import record_of, sentence_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import INDENT, print_backtest
@@ -70,7 +70,7 @@ class Command(curating.Command):
             self.print_json([_as_json(guard) for guard in guards])
         elif guards:
             for guard in guards:
-                self._print(guard, f"{guard.mode} on {describe(guard)}")
+                self._print(guard, sentence_of(guard))
         else:
             self.stdout.write("No rule here has a guard. `toldonce guards set ID --command PATTERN` gives one.")
 
@@ -126,12 +126,11 @@ class Command(curating.Command):
     def _remove(self, memory: Memory) -> None:
         if not (guard := Guard.objects.filter(memory=memory).first()):
             raise CommandError(f"{memory.label} has no guard.")
-        described = describe(guard)
         remove_guard(memory)
-        self.stdout.write(f"Removed {memory.label}'s guard on {described}.")
+        self.stdout.write(f"Removed {memory.label}'s guard. It read: {sentence_of(guard)}")
 
 
 def _as_json(guard: Guard) -> dict[str, Any]:
     memory = guard.memory
     about = {"memory": memory.pk, "text": memory.text, "project": memory.project.slug if memory.project else None}
-    return about | {"mode": guard.mode} | Description.of(guard).as_dict()
+    return about | {"mode": guard.mode, "sentence": sentence_of(guard)} | Description.of(guard).as_dict()

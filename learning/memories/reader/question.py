@@ -4,9 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel, OnErrorOmit
 
+from learning.guards.explanation import GUARDS_EXPLAINED
+from learning.guards.proposed import ProposedGuard
 from learning.llm.questions import Line, Question
 
-INSTRUCTIONS = """\
+INSTRUCTIONS = f"""\
 You read what a user typed to their coding agent in one project, and keep the memory that later sessions start with. \
 The agent forgets everything between sessions, so the user has to repeat whatever is not in it. Turns are numbered \
 (`7>`). A bracketed line before a turn shows what the agent had just done and said; it is not the user's.
@@ -38,25 +40,14 @@ not yet a rule needs better words. Add nothing like a dismissed one.
 - overturns: the number of a listed memory that the user has since reversed for good, else 0; text is what holds now. \
 Within this batch, give only the user's latest position. One exception overturns nothing.
 - everywhere: true only if the user says that it holds in all their projects. top_tier: true if most sessions need it.
-- guard: null, unless a plain check of one tool call could enforce the memory. Forbidden: commands (a program and its \
-words: `git push --force`), paths (globs), contents (text written). A command can be narrowed by containing (text in \
-its line), unless (a command) or on_branch. require: a command that must succeed after edits, before the guarded \
-command or else before finishing."""
+- guard: the check that would enforce the memory, or null.
+
+{GUARDS_EXPLAINED}"""
 
 
 class Citation(BaseModel):
     turn: int
     quote: Line
-
-
-class ProposedGuard(BaseModel):
-    commands: list[Line] = []
-    paths: list[Line] = []
-    contents: list[Line] = []
-    containing: Line = ""
-    unless: Line = ""
-    on_branch: Line = ""
-    require: Line = ""
 
 
 class FoundMemory(BaseModel):

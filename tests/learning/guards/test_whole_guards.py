@@ -7,9 +7,11 @@ from django.core.management import CommandError
 
 from learning.demo.transcript_writer import Transcript
 from learning.guards.backtest import backtest, describe_backtest, summarise
-from learning.guards.description import Description
+from learning.guards.description import FIELDS, Description
 from learning.guards.editing import remove_guard, set_guard
+from learning.guards.explanation import GUARDS_EXPLAINED
 from learning.guards.proposals import propose_guard
+from learning.guards.proposed import ProposedGuard
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.models.guards import Guard, GuardHit
@@ -44,6 +46,18 @@ def memory(user):
         ({"require": "make lint && make test"}, "one program"),
         ({"paths": ".claude/worktrees/**"}, "inside that worktree"),
         ({"commands": "ls", "on_branch": "main|master"}, "one name"),
+        ({"require": "CHANGELOG.md"}, "--require-edit"),
+        ({"require": "make test ||"}, "each side"),
+        ({"commands": "mcp__github__create_issue"}, "only shell commands and edits"),
+        ({"commands": "WebFetch(domain:example.com)"}, "only shell commands and edits"),
+        ({"commands": "re:^git"}, "take a regular expression"),
+        ({"commands": "ls", "only_in": "src/**"}, "there is neither"),
+        ({"contents": "x", "only_in": "src/api/*.py", "not_in": "src/"}, "leaves out all"),
+        ({"contents": "re:print("}, "no regular expression: missing"),
+        ({"contents": "re:todo|"}, "matches every text"),
+        ({"contents": "re:(a+)+$"}, "takes too long"),
+        ({"commands": "ls", "unless": r"re:(fix|feat): (\w+\s?)+$"}, "takes too long"),
+        ({"commands": "ls", "containing": "re:a.*b.*c.*d.*e!"}, "takes too long"),
         ({"commands": [7]}, "list of texts"),
     ],
 )
@@ -55,6 +69,32 @@ def test_a_guard_that_could_never_trip_is_refused_with_the_reason(fields, reason
 def test_sound_patterns_are_kept_as_they_are():
     sound = Description(("git push -f|--force", "cat .env.*"), ("./a", ".github/**", "**"), unless=("git push -f x",))
     assert sound.checked() == sound
+    expressions = (r"re::\s*any\b", r"re:\s+$", r"re:^import .* from ['\"]\.\./", r"re:(?i)\b(\w+) \1\b")
+    sound = Description(contents=expressions, only_in=("src/**",), not_in=("*.test.ts", "src/gen/"))
+    assert sound.checked() == sound
+
+
+@pytest.mark.parametrize(
+    ("flags", "sentence"),
+    [
+        ("--command =python --mode ask", "asks you about the command plain `python`."),
+        ("--path gen/ --not-in *.md --mode off", "is off, and would catch changes to `gen/` (but not `*.md`)."),
+        ("--content re:a+b --in web/", "warns about adding text that matches `a+b` to `web/`."),
+        ("--require tox||pytest", "blocks finishing a turn after an edit to code, until `tox` or `pytest` has passed."),
+        ("--require-edit NEWS --in a/", "blocks finishing a turn after an edit to `a/`, until `NEWS` is edited too."),
+        ("--command ls --unless re:x", "warns about the command `ls`, unless the command holds text that matches `x`."),
+    ],
+)
+def test_a_guard_is_shown_as_one_sentence(command, user, flags, sentence):
+    assert f"The guard {sentence}" in " ".join(command("remember", "A rule.", "--everywhere", *flags.split()).split())
+
+
+def test_models_are_shown_every_field_and_only_sound_examples():
+    assert tuple(ProposedGuard.model_fields) == FIELDS
+    examples = [json.loads(line[line.index("{") :]) for line in GUARDS_EXPLAINED.splitlines() if line.startswith("- ")]
+    assert {field for example in examples for field in example} == set(FIELDS)
+    for example in examples:
+        assert Description.from_dict(ProposedGuard(**example).model_dump()).checked()
 
 
 def test_each_kind_is_backtested_without_being_saved(keep, user):
@@ -89,14 +129,14 @@ def test_a_backtest_follows_new_sessions(memory, keep):
 def test_remember_takes_every_part_and_show_lists_the_hits(command, user):
     flags = ["--command", "git commit", "--on-branch", "main", "--require", "ruff check", "--require", "mypy"]
     said = command("remember", "Lint first.", "--everywhere", *flags)
-    assert "`git commit`, without a successful `ruff check` and `mypy` first, on the branch `main`" in said
+    assert "`git commit` on the branch `main` until `ruff check` has passed and `mypy` has passed." in said
     guard = Guard.objects.get()
     assert (guard.mode, Description.of(guard)) == ("warn", COMMIT)
     with pytest.raises(CommandError, match="never match"):
         command("remember", "Lint first.", "--everywhere", "--unless", "git")
     GuardHit.objects.create(memory=guard.memory, user=user, sid="s", call_id="t", mode="warn", subject="git commit -a")
     assert "warn: git commit -a" in command("memories", "show", guard.memory.label)
-    assert "Guard (block) on finishing" in command("remember", "Test first.", "--everywhere", "--require", "pytest")
+    assert "The guard blocks finishing" in command("remember", "Test first.", "--everywhere", "--require", "pytest")
 
 
 def test_the_api_sets_and_shows_a_whole_guard(memory, signed_in, api):

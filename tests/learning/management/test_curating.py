@@ -75,7 +75,7 @@ def test_a_guard_is_set_listed_tried_and_removed(command, as_json, suggestions):
     assert "none matches" in command("guards", "try", "pip install rich")
     command("memories", "approve", label)
     command("guards", "set", label, "--mode", "block")
-    assert "block on the command `pip install`" in command("guards")
+    assert "blocks the command `pip install`" in command("guards")
     assert "blocks it: `pip install rich`" in command("guards", "try", "cd api && pip install rich")
     assert [row["matched"] for row in as_json("guards", "try", "rm uv.lock")] == ["uv.lock"]
     assert "none matches" in command("guards", "try", "echo pip install")

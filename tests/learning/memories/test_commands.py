@@ -60,7 +60,7 @@ def test_suggestions_are_listed_shown_and_curated(command, keep, here):
 def test_a_second_pattern_joins_the_first_and_keeps_its_mode(command):
     command("remember", "Use uv.", "--command", "pip install", "--mode", "block")
     said = command("remember", "Use uv.", "--command", "pip freeze")
-    assert "Guard (block) on the command `pip install` or `pip freeze`, except through `uv`" in said
+    assert "The guard blocks the command `pip install` or `pip freeze`" in said
 
 
 def test_briefing_says_when_sessions_are_told_nothing(command, here):

@@ -71,7 +71,7 @@ def test_files_that_wait_for_the_next_scan_are_counted(signed_in, settings):
 
 def test_a_removed_proposal_is_not_made_again(signed_in, user, django_capture_on_commit_callbacks):
     memory = curation.suggest(user, None, "Never run `git push --force`.", "agent")
-    assert "Proposed guard" in signed_in.get("/review").text
+    assert "The guard is off, and would catch" in signed_in.get("/review").text
     signed_in.post(f"/memories/{memory.pk}/guard", {"remove": ""})
     with django_capture_on_commit_callbacks(execute=True):
         signed_in.post(f"/memories/{memory.pk}/edit", {"text": "Never run `git push --force` here."})
