@@ -1,6 +1,7 @@
 """Reading a query. It has no syntax to get wrong: only its words, and what stands in double quotes, are used."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from learning.search.terms import located
@@ -22,7 +23,8 @@ class Query:
 
 
 def parse(typed: str) -> Query:
-    text = one_line(typed.encode(errors="replace").decode(), MAX_LENGTH)
+    composed = unicodedata.normalize("NFC", typed)  # as passages are
+    text = one_line(composed.encode(errors="replace").decode(), MAX_LENGTH)
     found = list(located(text))
     distinctive = [term for term, (start, end) in found if text[start:end].lower() not in STOP_WORDS]
     terms = list(dict.fromkeys(distinctive or [term for term, _ in found]))

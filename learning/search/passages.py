@@ -1,18 +1,29 @@
 """Cutting a session into the passages that search finds and shows."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sessions_app.common import tools
+from sessions_app.common.colours import strip_colours
+from sessions_app.common.shell.commands import commands
+from sessions_app.common.shell.looking import only_looks
 from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 
 SIZE = 1000  # characters
-MAX_TEXT = 12_000  # of one event; past this it is a pasted log
+TEXT_START = 10_000  # of one event; past this it is a pasted log
+TEXT_END = 2_000  # where the question about a paste is
 MAX_SUBJECT = 300
-MAX_ERROR = 400
+FAILURE_ENDS = 400  # of a failed call's output, from its start and from its end
+MAX_ERROR_LINES = 3  # the last in an output
+MAX_ERROR_LINE = 200
+# "KeyError: 'id'", "error[E0308]: mismatched types", "FAILED test_cart.py", "rg: command not found"
+_ERROR_SIGN = re.compile(
+    r"(?:[Ee]rror|Exception|fatal|panic)(?:\[\w+\]| TS\d+)?: \S|ERROR|ERR!|FAIL|command not found|Permission denied"
+)
 _PROSE_INPUTS = ("description", "plan", "message")
 _TAG = re.compile(r"</?[a-z]+-[a-z-]+(?: [^<>]{0,200})?>")  # <task-notification>, </task-id>
 _RELAYED = ("<teammate-message", "<task-notification")
@@ -51,7 +62,7 @@ def cut(events: Iterable[Event]) -> list[Excerpt]:
         role, text = _role_and_text(event)
         if role == Role.USER:  # a new turn ends all passages but the subagents'
             unfinished = {(agent, its_role): excerpt for (agent, its_role), excerpt in unfinished.items() if agent}
-        for piece in _pieces(text[:MAX_TEXT]):
+        for piece in _pieces(unicodedata.normalize("NFC", _ends(text, TEXT_START, TEXT_END))):
             last = unfinished.get((event.agent, role))
             if last and len(last.text) + len(piece) < SIZE:
                 last.starts.append((len(last.text) + 1, event.key))
@@ -82,10 +93,24 @@ def _text_of_call(call: Event) -> str:
     if isinstance(answers := call.detail.get("answers"), dict):
         lines += [f"{question} {answer}" for question, answer in answers.items()]
     if call.outcome == Outcome.FAILED:
-        lines.append(call.tool_output[:MAX_ERROR])
+        ends = _ends(strip_colours(call.tool_output), FAILURE_ENDS, FAILURE_ENDS)
+        lines += [ends, *(line for line in _error_lines(call) if line not in ends)]
     elif call.tool_name in tools.SUBAGENT_TOOLS:
         lines.append(call.tool_output)
+    elif call.tool_name in tools.SHELL_TOOLS and (errors := _error_lines(call)):  # a pipe hides the exit status
+        is_only_reading = all(map(only_looks, commands(tools.command_of(call.tool_name, call.tool_input))))
+        lines += [] if is_only_reading else errors
     return "\n".join(dict.fromkeys(line for line in lines if isinstance(line, str) and line))
+
+
+def _error_lines(call: Event) -> list[str]:
+    lines = (line.strip()[:MAX_ERROR_LINE] for line in strip_colours(call.tool_output).splitlines())
+    return list(filter(_ERROR_SIGN.search, lines))[-MAX_ERROR_LINES:]
+
+
+def _ends(text: str, start: int, end: int) -> str:
+    """Returns `text`, or of a longer one its first `start` and its last `end` characters."""
+    return text if len(text) <= start + end else f"{text[:start]}\n…\n{text[-end:]}"
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -23,6 +23,7 @@ _ROLE_FACTOR = {Role.USER: 1.0, Role.ASSISTANT: 0.85, Role.TOOL: 0.6, Role.TITLE
 _NEAREST_BONUS = 0.2  # for the passage nearest in meaning
 _EXACT_BONUS = 0.7  # for a passage that has the query word for word
 _MIN_EXACT_TERMS = 3  # a shorter query occurs word for word by chance
+_MIN_ID_START = 8  # characters, as many as lists show
 # A query that is one full path, such as ~/shop/cart.py or "/home/dev/my shop/cart.py"
 _FULL_PATH = re.compile(r'["“]?~?(/[^"“”]+)["”]?')
 
@@ -93,12 +94,21 @@ def find(user: User, text: str, filters: Filters) -> Results:
         sessions = sessions.filter(id__in=_sessions_saying(phrase))
     words = match_words(query, sessions)
     exact = _sessions_saying(query.text) if len(query.terms) >= _MIN_EXACT_TERMS else set()
-    return Results(user, query, words, rank(query, words, sessions, exact))
+    ranked = rank(query, words, sessions, exact)
+    named = _sessions_with_id(query.text.strip('"“”'), sessions)
+    first = [RankedSession(pk, 1 + (ranked[0].score if ranked else 0), "") for pk in named]
+    return Results(user, query, words, first + [one for one in ranked if one.session_id not in named])
 
 
 def search(user: User, text: str, filters: Filters, limit: int) -> list[SearchHit]:
     """Returns the first hits of `find`."""
     return find(user, text, filters)[:limit]
+
+
+def _sessions_with_id(text: str, sessions: QuerySet[Session]) -> list[int]:
+    """Returns the indexed sessions whose id is `text`, or starts with it."""
+    lookup = "sid__istartswith" if len(text) >= _MIN_ID_START else "sid"
+    return list(sessions.filter(**{lookup: text}, indexed_size__size__gt=0).values_list("id", flat=True))
 
 
 def _within_repository(text: str, sessions: QuerySet[Session]) -> str:

@@ -1,5 +1,6 @@
 """Keeping a session's passages and files in step with its events. Only what changed is worked on."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from sessions_app.common import tools
 from sessions_app.models import Session
 from sessions_app.transcripts.events import FILE_TOOLS, Event, Kind
 
-VERSION = 2
+VERSION = 3
 _BATCH = 500  # rows in one transaction
 
 
@@ -46,7 +47,7 @@ def _size(excerpts: Sequence[passages.Excerpt]) -> float:
 
 def _heading(session: Session) -> str:
     names = (session.custom_title or session.title, session.project.name, session.git_branch, session.sid)
-    return " · ".join(filter(None, names))
+    return unicodedata.normalize("NFC", " · ".join(filter(None, names)))
 
 
 def _replace_passages(session: Session, stored: QuerySet[Passage], excerpts: Sequence[passages.Excerpt]) -> None:

@@ -1,3 +1,4 @@
+import unicodedata
 from datetime import timedelta
 
 import pytest
@@ -195,3 +196,36 @@ def test_the_command_prints_sessions_and_takes_filters(keep, command):
     printed = command("search", "fix", "--project", session.project.slug)
     assert session.sid in printed and "user: Fix the" in printed and "\x1b" not in printed
     assert command("search", "fix", "--branch", "other") == "No session matches.\n"
+
+
+NOISE = "collecting the usual items\n" * 100
+
+
+def test_an_error_is_found_wherever_a_long_output_has_it(no_embedder, keep, user):
+    at_end, in_middle, piped, _, _ = keep(
+        about("Go").bash("python load.py", NOISE + "the zeppelin is unplugged", failed=True),
+        about("Go").bash("cargo build", f"{NOISE[:900]}error[E0308]: mismatched walrus\n{NOISE}", failed=True),
+        about("Go").bash("python load.py 2>&1 | tail -99", NOISE + "app.db.LockError: the quokka is held"),
+        about("Go").bash("cat load.py | tail", "print('Error: the quokka is held')"),
+        about("Go").bash("python load.py", "the zeppelin, the walrus and the quokka are fine"),
+    )
+    assert [found(user, word) for word in ("zeppelin", "walrus", "quokka")] == [[at_end], [in_middle], [piped]]
+
+
+def test_a_question_after_a_long_paste_is_found(no_embedder, keep, user):
+    assert keep(about(NOISE * 30 + "Why does the zeppelin stall?")) == found(user, "zeppelin")
+
+
+@pytest.mark.parametrize("word", ["장바구니", "データベース", '"café crème"'])
+def test_either_unicode_form_finds_both(no_embedder, keep, user, word):
+    forms = [unicodedata.normalize(form, word) for form in ("NFC", "NFD")]
+    sessions = keep(*(about(f"Fix the {form} page") for form in forms))
+    assert [set(found(user, form)) for form in forms] == [set(sessions)] * 2
+
+
+def test_a_session_is_found_by_its_id_before_those_that_mention_it(keep, user):
+    wanted = about("Add a cart")
+    session, mentioning = keep(wanted, about(f"Look at {wanted.id}").user(f"Read {wanted.id} again"))
+    for text in (wanted.id, wanted.id[:8], wanted.id.upper()):
+        assert found(user, text)[0] == session
+    assert found(user, wanted.id) == [session, mentioning]
