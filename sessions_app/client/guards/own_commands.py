@@ -1,5 +1,7 @@
 """Noticing when the agent runs a `toldonce` command that only the person should run."""
 
+import re
+
 from sessions_app.common.shell.steps import Step
 from sessions_app.common.shell.words import program, with_previous
 
@@ -11,6 +13,9 @@ _HARMLESS = {
 # These only list things when they have no operand. Each is harmless with the action given here, too.
 _HARMLESS_ACTION = {"memories": "show", "guards": "try", "ignore": None}
 _VALUE_OPTIONS = ("--project", "--user")
+_SEND_HISTORY_WITH_LLM_FLAG = ("learn", "audit")
+# `--llm`, a short form such as `--l`, or a word that the shell fills in: $FLAG, `cat flags`, --{llm,all}
+_MAY_BE_LLM_FLAG = re.compile(r"^--l(?:lm?)?(?:=|$)|[$`{*?\[]")
 
 
 def needs_consent(steps: list[Step]) -> str:
@@ -23,11 +28,13 @@ def needs_consent(steps: list[Step]) -> str:
 
 
 def is_harmless(arguments: list[str]) -> bool:
-    """Return whether `toldonce` with these arguments leaves rules, guards and the connection as they are."""
+    """Return whether `toldonce` with these arguments changes no rule, guard or connection, and sends no history."""
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    if not arguments or arguments[0] in _HARMLESS or {"-h", "--help", "--version"} & set(options):
+    if not arguments or {"-h", "--help", "--version"} & set(options):
         return True
     command, *rest = arguments
+    if command in _HARMLESS:
+        return not (command in _SEND_HISTORY_WITH_LLM_FLAG and any(map(_MAY_BE_LLM_FLAG.search, rest)))
     if command not in _HARMLESS_ACTION:
         return arguments == ["pause", "--off"]
     for previous, word in with_previous(rest):

@@ -270,7 +270,20 @@ def test_the_person_is_asked_before_the_agent_curates(agent):
     asked += ["env A=1 ~/.local/bin/toldonce disconnect", "bash -c 'cd x && uv run toldonce review'", "toldonce setup"]
     asked += ["echo m1 | xargs toldonce memories retire", "toldonce ignore .", "toldonce remember -- --help"]
     asked += ["toldonce memories --text show edit m1", "toldonce guards set m1 --mode off", "toldonce ignore show"]
-    passed = ["toldonce", "toldonce status", "toldonce memories --project approve", "toldonce memories show m1"]
-    passed += ["toldonce guards try 'git push'", "toldonce projects --json", "toldonce completion bash"]
+    asked += ["toldonce learn --llm", "toldonce learn --user me --l", "toldonce learn $HOW", "toldonce audit --ll"]
+    asked += ["toldonce reader on", "toldonce setup --read", "toldonce learn --l'l'm"]
+    passed = [
+        "toldonce",
+        "toldonce learn",
+        "toldonce status",
+        "toldonce memories --project approve",
+        "toldonce memories show m1",
+    ]
+    passed += [
+        "toldonce guards try 'git push'",
+        "toldonce projects --json",
+        "toldonce completion bash",
+        "toldonce learn",
+    ]
     passed += ["toldonce remember --help", "toldonce pause --off", "grep 'toldonce pause' x", "cd toldonce && ls"]
     assert [line for line in asked + passed if agent.decision(line) == "ask"] == asked
