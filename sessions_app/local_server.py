@@ -2,7 +2,6 @@
 
 import json
 import os
-from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -58,13 +57,6 @@ def sign_in_link(user: "User") -> str:
 def lock_file() -> Path:
     """Returns the file that `serve` keeps locked while it runs."""
     return Path(settings.DATA_DIR, "serve.lock")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def installation_id() -> str:

@@ -14,8 +14,8 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import resolve
 
 from config.processes import idle
-from sessions_app import local_server
 from sessions_app.api.bodies import MAX_UNPACKED
+from sessions_app.client.server import is_loopback
 from sessions_app.database import deferred
 from sessions_app.transcripts import tokens
 
@@ -24,7 +24,7 @@ THREADS = 8
 
 def listen(host: str, port: int) -> socket.socket:
     """Returns a socket that listens at this address."""
-    if settings.AUTH_DISABLED and not local_server.is_loopback(host):
+    if settings.AUTH_DISABLED and not is_loopback(host):
         raise CommandError(f"AUTH_DISABLED is for development on loopback; it refuses to listen on {host}.")
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

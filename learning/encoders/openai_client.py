@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from sessions_app.local_server import is_loopback
+from sessions_app.client.server import is_loopback
 
 if TYPE_CHECKING:
     from openai import OpenAI

@@ -12,7 +12,7 @@ from sessions_app.common.guards.matcher import path_matches, program_of
 from sessions_app.common.guards.record import REGEX_PREFIX, Patterns, alternatives
 from sessions_app.common.repository import relative_path
 from sessions_app.common.shell.syntax import parse
-from sessions_app.transcripts.redaction import redact
+from sessions_app.transcripts.redaction import MARK, redact
 
 FIELDS = Patterns._fields
 MAX_PATTERN = 500
@@ -127,7 +127,7 @@ def _checked_field(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in patterns:
         if not pattern.strip() or len(pattern) > MAX_PATTERN or not pattern.replace("\t", "").isprintable():
             raise UserError(f"A pattern is one line of 1 to {MAX_PATTERN} characters.")
-        if redact(pattern) != pattern:
+        if MARK in redact(pattern):  # a laptop has redacted it already
             raise UserError("That pattern holds what looks like a secret, and secrets are never stored.")
     return tuple(dict.fromkeys(map(_CHECK_BY_FIELD[name], patterns)))
 

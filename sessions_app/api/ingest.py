@@ -1,4 +1,4 @@
-"""`POST ingest`: raw transcript lines from a shipper, or another agent's events as JSON."""
+"""`POST ingest`: transcript lines from a shipper, or another agent's events as JSON."""
 
 from contextlib import suppress
 from io import BytesIO
@@ -52,6 +52,8 @@ class LinesQuery(PlaceSerializer):
     restart = serializers.BooleanField(
         default=False, help_text="The file was rewritten, and the body is its new start."
     )
+    end = whole_number(required=False, help_text="If the lines were redacted: the offset in the file after them.")
+    end_fingerprint = whole_number(MAX_CRC, default=0, help_text="The CRC-32 of the file's bytes before `end`.")
     skip_to = whole_number(required=False, help_text="With no body: the end of an oversized line to pass over.")
     skip_fingerprint = whole_number(MAX_CRC, default=0)
 
@@ -125,6 +127,10 @@ def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
     origin = uploads.Origin(owner, given["session"], LinesQuery.place(given), given.get("provider", CLAUDE_CODE))
     source = uploads.find_source(origin, given["source"] or "upload.jsonl")
     piece = Piece(given["offset"], given["fingerprint"], data, skip)
+    if "end" in given:
+        if given["end"] <= given["offset"]:
+            raise ParseError("end must lie past offset.")
+        piece.end, piece.end_fingerprint = given["end"], given["end_fingerprint"]
     starts_file_again = given["restart"] or "offset" not in query
     return uploads.ingest_piece(origin, source, piece, starts_file_again)
 

@@ -4,20 +4,21 @@ import os
 import time
 from typing import TypedDict
 
-from sessions_app.client import briefings, ignoring, protocol, remedies, saved_copies, shipper
+from sessions_app.client import briefings, ignoring, protocol, redacting, remedies, saved_copies, shipper
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.guards import allowances
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import HookReply, HookRequest, Workplace
-from sessions_app.client.server import SERVER_IS_OLDER, Revoked, Server, Unavailable
+from sessions_app.client.server import SERVER_IS_OLDER, Revoked, Server, Unavailable, may_have_acted
 from sessions_app.client.state import State
 from sessions_app.common import repository, tools
 
 STARTED = time.monotonic() - time.process_time()  # about when the hook began: its imports count against the deadlines
 # How long after that the server may answer, in seconds:
 DEADLINES = {"SessionStart": 0.95, "SubagentStart": 0.5, "UserPromptSubmit": 0.28}
+TEAM_DEADLINE = 0.95  # for any of those, since TLS takes three round trips and redaction has to load
 WAITED_FOR_DEADLINE = 4.0  # when the person is waiting for the answer
 LEAST_WAIT = 0.1  # on a busy machine, starting up can take all of a deadline, and the request must still go
 
@@ -25,6 +26,7 @@ GIT_STATUS_SECONDS = 0.25
 FIRST_COMMIT_SECONDS = 0.15  # once for each clone; if that is too short, the shipper finds it
 CLEAR_SECONDS = 60  # the longest time between /clear ending one session and starting the next
 TOLD_KEPT_DAYS = 30  # for sessions that never reported their end
+SCHEDULED_KEPT_DAYS = 7  # after the agent last listed the prompt, which it does at the end of every turn
 MAX_PROMPT = 8000
 NOT_CONNECTED = "Toldonce is not connected, so it keeps and tells nothing. Run `toldonce connect`."
 
@@ -51,8 +53,10 @@ def handle(state: State, given: HookInput) -> HookAnswer:
         return _command_failed(given, "this folder is ignored")
     if given.event == "SessionStart":
         state.save(state.name_for("told", given.session), {})  # if no briefing comes, its first prompt gets the rules
-        if state.names("queue"):
+        if state.names("queue") or state.names("watched"):
             shipper.start(state)
+    if given.event == "UserPromptSubmit":
+        shipper.watch(state, given.transcript)
     if until := state.paused_until():
         paused = f"paused until {time.strftime('%H:%M', time.localtime(until))}"
         if given.event == "SessionStart":
@@ -72,8 +76,9 @@ def _ship_transcript(state: State, given: HookInput) -> None:
         root = repository.resolve(given.cwd)["root"]
         state.save(state.name_for("cleared", root), ClearedSession(session=given.session, at=time.time()))
     if has_ended:
-        state.remove(state.name_for("told", given.session))
+        state.remove(state.name_for("told", given.session), state.name_for("watched", given.transcript))
         state.remove_older("told", TOLD_KEPT_DAYS)
+    state.remove_older("scheduled", SCHEDULED_KEPT_DAYS)
     shipper.enqueue(state, given.transcript, has_ended)
     shipper.start(state)
 
@@ -83,15 +88,18 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
     place = workplace(state, given.cwd, FIRST_COMMIT_SECONDS if given.event == "SessionStart" else 0)
     if _is_new_session(given):
         place = with_git_status(place, GIT_STATUS_SECONDS)
-    request = _request(state, given, place)
-    deadline = STARTED + (WAITED_FOR_DEADLINE if given.is_waited_for else DEADLINES[given.event])
+    deadline = STARTED + _seconds_allowed(server, given)
     try:
+        request = _request(state, given, place, is_redacted=not server.is_own)
         reply: HookReply = server.post_within("hooks", request, max(deadline - time.monotonic(), LEAST_WAIT))
     except Revoked as error:
         if given.command:
             return _command_failed(given, str(error))
         return HookAnswer(notice=f"Toldonce: {error}. Run `toldonce connect` again.")
-    except Unavailable as error:
+    except (Unavailable, redacting.CannotRedact) as error:
+        if given.command and may_have_acted(error):
+            message = f"Toldonce: /{given.command} may have been saved, but {error}. `toldonce memories` shows."
+            return HookAnswer(context=message, notice=message)
         return _without_server(state, given, str(error))
     # An older server may have acted on a prompt, so what it says about that is passed on.
     if reply.get("protocol", 0) < protocol.VERSION and (given.event == "SessionStart" or "context" not in reply):
@@ -104,7 +112,16 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
     return HookAnswer(reply["context"], reply["notice"], reply.get("refusal", ""), arguments=reply.get("arguments"))
 
 
-def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
+def _seconds_allowed(server: Server, given: HookInput) -> float:
+    if given.is_waited_for:
+        return WAITED_FOR_DEADLINE
+    return DEADLINES[given.event] if server.is_own else TEAM_DEADLINE
+
+
+def _request(state: State, given: HookInput, place: Workplace, is_redacted: bool) -> HookRequest:
+    def outgoing(value: redacting.Json) -> redacting.Json:
+        return redacting.redacted(value) if value and is_redacted else value
+
     request = HookRequest(
         hook_event_name=given.event, provider=given.provider, session_id=given.session, repository=place
     )
@@ -114,10 +131,10 @@ def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
         if cleared and time.time() - cleared["at"] < CLEAR_SECONDS:
             request["cleared"] = cleared["session"]
         request["source"] = given.source
-        request["instructions"] = adapter.instructions(place["root"], given.transcript)
-        request["own_memory"] = adapter.own_memory(given.transcript)
+        request["instructions"] = outgoing(adapter.instructions(place["root"], given.transcript))
+        request["own_memory"] = outgoing(adapter.own_memory(given.transcript))
     elif given.event == "UserPromptSubmit":
-        request["prompt"] = given.prompt[:MAX_PROMPT]
+        request["prompt"] = outgoing(given.prompt)[:MAX_PROMPT]  # half a secret would escape redaction
         request["command"] = given.command
         request["by_person"] = _is_by_person(state, given)
         told_file = state.name_for("told", given.session)
@@ -125,7 +142,7 @@ def _request(state: State, given: HookInput, place: Workplace) -> HookRequest:
             request["told"] = state.load(told_file)
     elif given.event == "PreToolUse":
         request["tool_name"] = given.tool
-        request["tool_input"] = given.arguments
+        request["tool_input"] = outgoing(given.arguments)
     return request
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NoReturn
 
-from sessions_app.client import old_files
+from sessions_app.client import old_files, redacting
 from sessions_app.client.adapters import hook_adapter, shared
 from sessions_app.client.answer import HookAnswer, combine
 from sessions_app.client.guards import enforcing, messages
@@ -41,7 +41,7 @@ def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
         else:
             _run_hook(state, job)
     except Exception as error:
-        _save_fault(state, f"{'The shipper' if job == 'ship' else 'A hook'} failed with {_describe(error)}")
+        _save_fault(state, "The shipper" if job == "ship" else "A hook", error)
 
 
 def answer(state: State, inputs: list[HookInput]) -> HookAnswer:
@@ -60,7 +60,7 @@ def answer(state: State, inputs: list[HookInput]) -> HookAnswer:
         if not are_guards_done:
             answers.insert(0, HookAnswer(notice=messages.about_failure(inputs[0].event, _cause(error))))
         if not (are_guards_done and isinstance(error, OutOfTime)):
-            _save_fault(state, f"A hook failed with {_describe(error)}")
+            _save_fault(state, "A hook", error)
     return combine(answers)
 
 
@@ -120,14 +120,10 @@ def _cause(error: BaseException) -> str:
     return f"the check failed with {type(error).__name__}"
 
 
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
-
-
-def _save_fault(state: State, fault: str) -> None:
+def _save_fault(state: State, what: str, error: BaseException) -> None:
     if os.path.isdir(state.folder):
         with suppress(OSError):  # the disk is full, which `status` reports too
-            state.save_text("fault", fault)
+            redacting.save_fault(state, what, error)
 
 
 def _set_deadline(seconds: float) -> None:

@@ -11,23 +11,27 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypedDict
 
-from sessions_app.client import ignoring, saved_copies
+from sessions_app.client import ignoring, redacting, saved_copies
 from sessions_app.client.guards import enforcing
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
 from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
-from sessions_app.client.state import State
+from sessions_app.client.state import DAY, State
 from sessions_app.common import pieces, transcript_files
 from sessions_app.common.agents import agent
+from sessions_app.common.guards.record import MAX_SUBJECT
 
 ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "entry.py")
 BATCH = 20  # queue entries that are sent before the queue is listed again
 LINGER = 1.5  # seconds; the final reply, and the records after it, can reach the file after Stop has fired
+WATCHED_SECONDS = 2 * DAY  # after a session's last prompt
 LONGEST_WAIT = 300  # seconds, when the server asks for a pause
 REFRESH_SECONDS = 10  # short, since a command may be waiting to refresh next
 MAX_ATTEMPTS = 1000  # at one file
 # A hook inherits the agent's API key, which a process that outlives it has no use for. Only these are passed on.
-_ENVIRONMENT = ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_ENVIRONMENT = ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
+_REJECTED = (400, 413)  # the server will never take what was sent
+_OUTAGE = (401, 426, 502, 503, 504)  # the server would take nothing else either
 
 
 class QueuedTranscript(TypedDict):
@@ -51,6 +55,16 @@ def enqueue(state: State, transcript: str, ended: bool = False, when: float = 0)
     state.save(f"queue/{when:017.6f}-{os.urandom(4).hex()}", QueuedTranscript(path=transcript, ended=ended, at=when))
 
 
+def waiting(state: State) -> set[str]:
+    """Returns the transcripts that are queued. Each turn of a session adds an entry."""
+    return {str(entry.get("path")) for entry in state.load_all("queue").values()}
+
+
+def watch(state: State, transcript: str) -> None:
+    """Has every shipper send what is new in a session, since no hook runs when its terminal is killed."""
+    state.save(state.name_for("watched", transcript), QueuedTranscript(path=transcript, ended=False, at=time.time()))
+
+
 def start(state: State) -> None:
     """Starts a process that calls `run`."""
     subprocess.Popen(
@@ -66,17 +80,16 @@ def start(state: State) -> None:
 
 def run(state: State) -> None:
     """Refreshes the copies and empties the queue. A failure is saved for `status` to report."""
+    if not (server := Server.connected(state)):
+        return
+    if state.text("fault").startswith("Sending"):
+        state.remove("fault")  # what failed is tried again below
     try:
-        try:
-            if server := Server.connected(state):
-                refresh_copies(state, server)
-        finally:  # an older server cannot refresh, but still takes transcripts
-            _empty_queue(state)
-    except Unavailable as error:
+        with _failing_alone(state, "for the rules and guards"):
+            refresh_copies(state, server)
+        _empty_queue(state)
+    except (Unavailable, redacting.CannotRedact) as error:
         state.save_text("fault", f"Sending failed: {error}")
-    else:
-        if state.text("fault").startswith("Sending") and not state.names("queue"):
-            state.remove("fault")
 
 
 def refresh_copies(state: State, server: Server) -> None:
@@ -84,7 +97,7 @@ def refresh_copies(state: State, server: Server) -> None:
         try:
             reply: RefreshReply = server.post("refresh", request, REFRESH_SECONDS)
         except Refused as error:
-            if error.status == 404:
+            if error.status == 404:  # it would also lose its place in a redacted file, so the queue waits
                 raise Unavailable(SERVER_IS_OLDER) from None
             raise
         return reply
@@ -119,36 +132,47 @@ def _is_due(state: State, path: str, stamp: str) -> bool:
 
 
 def _empty_queue(state: State) -> None:
-    while state.names("queue") and (server := Server.connected(state)):
+    """Sends until only the entries that failed are left. The next shipper tries those again."""
+    failed: set[str] = set()
+    while server := Server.connected(state):
         with open(state.path("shipper.lock"), "w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:  # another shipper is at work, and will see what was added
                 return
-            _ship_batch(state, server)
+            _ship_batch(state, server, failed)
+        if failed.issuperset(state.names("queue")):
+            return
 
 
-def _ship_batch(state: State, server: Server) -> None:
-    """Sends the newest queue entries, then the guard hits."""
-    is_lingering = False
-    for name in reversed(state.names("queue")[-BATCH:]):
-        entry: QueuedTranscript = state.load(name)
-        if entry:
-            with _skipped_if_rejected(state, entry["path"]):
-                _ship_entry(state, server, entry)
-        if entry and 0 <= time.time() - entry["at"] < LINGER:
-            is_lingering = True
-        else:
-            state.remove(name)
-    _ship_hits(state, server)
-    if is_lingering:
+def _ship_batch(state: State, server: Server, failed: set[str]) -> None:
+    """Sends the newest queue entries and the watched sessions, then the guard hits. It adds to `failed`."""
+    queued = [name for name in state.names("queue") if name not in failed][-BATCH:]
+    watched = [name for name in state.names("watched") if name not in failed]
+    for name in [*reversed(queued), *watched]:
+        failed.add(name)
+        with _failing_alone(state, str(state.load(name).get("path"))):
+            _ship_entry(state, server, name)
+            failed.remove(name)
+    with _failing_alone(state, "guard hits"):
+        _ship_hits(state, server)
+    if any(state.load(name) for name in queued if name not in failed):  # these linger
         time.sleep(LINGER / 2)
 
 
-def _ship_entry(state: State, server: Server, entry: QueuedTranscript) -> None:
-    session = ship_session(state, server, entry["path"])
-    if session and entry["ended"] and (about := _describe(entry["path"])):
-        server.post("hooks", HookRequest(hook_event_name="SessionEnd", session_id=session, provider=about["provider"]))
+def _ship_entry(state: State, server: Server, name: str) -> None:
+    """Sends the session of a queued or watched entry, and removes the entry once nothing more is expected."""
+    entry: QueuedTranscript = state.load(name)
+    if not (isinstance(entry.get("path"), str) and isinstance(entry.get("at"), int | float)):
+        state.remove(name)
+        return
+    with _skipped_if_rejected(state, entry["path"]):
+        session = ship_session(state, server, entry["path"])
+        if session and entry.get("ended") and (about := _describe(entry["path"])):
+            ended = HookRequest(hook_event_name="SessionEnd", session_id=session, provider=about["provider"])
+            server.post("hooks", ended)
+    if not 0 <= time.time() - entry["at"] < (WATCHED_SECONDS if name.startswith("watched/") else LINGER):
+        state.remove(name)
 
 
 def _ship_hits(state: State, server: Server) -> None:
@@ -156,18 +180,35 @@ def _ship_hits(state: State, server: Server) -> None:
         names, hits = enforcing.pending_hits(state)
         if not names:
             return
+        for hit in hits:  # an earlier release saved them unredacted
+            hit["subject"] = redacting.redacted(hit.get("subject", ""))[:MAX_SUBJECT]
         with _skipped_if_rejected(state, "A record of guard hits"):
             server.post("guards/hits", {"hits": hits})
         state.remove(*names)
 
 
 @contextmanager
-def _skipped_if_rejected(state: State, what: str) -> Iterator[None]:
-    """Reports what the server will never take, so that it does not hold up the rest."""
+def _failing_alone(state: State, what: str) -> Iterator[None]:
+    """Reports a failure and carries on, unless all the rest would fail in the same way."""
     try:
         yield
     except Refused as error:
-        if error.status not in (400, 413):
+        if error.status in _OUTAGE:
+            raise
+        state.save_text("fault", f"Sending {what} failed: {error}")
+    except (Unavailable, redacting.CannotRedact):
+        raise
+    except Exception as error:
+        redacting.save_fault(state, f"Sending {what}", error)
+
+
+@contextmanager
+def _skipped_if_rejected(state: State, what: str) -> Iterator[None]:
+    """Reports what the server will never take, so that it is not tried again."""
+    try:
+        yield
+    except Refused as error:
+        if error.status not in _REJECTED:
             raise
         state.save_text("fault", f"{what} was not sent: {error}")
 
@@ -190,7 +231,10 @@ def _ship_file(
                 query["restart"] = int(piece.offset < sent["offset"])
                 if piece.skip:
                     query["skip_to"], query["skip_fingerprint"] = piece.skip
-                server.upload({**about, **query, "source": path}, gzip.compress(piece.data, compresslevel=3))
+                else:
+                    query["end"], query["end_fingerprint"] = piece.end, piece.end_fingerprint
+                data = piece.data if server.is_own else redacting.redacted_lines(piece.data)
+                server.upload({**about, **query, "source": path}, gzip.compress(data, compresslevel=3))
                 sent = SentSoFar(offset=piece.end, fingerprint=piece.end_fingerprint)
                 state.save(name, sent)
             state.save(name, {**sent, "stamp": stamp})
@@ -206,7 +250,7 @@ def _ship_file(
                 return
             else:
                 raise
-    raise Unavailable(f"the server keeps turning {path} away")
+    raise Refused(409, {"detail": f"it keeps turning {path} away"})
 
 
 def _describe(path: str) -> transcript_files.Description | None:

@@ -20,12 +20,13 @@ _LONGEST_PAUSE = 10_000 * DAY  # `pause` takes four digits of days
 
 
 class Connection(TypedDict, total=False):
-    """What `connect` saved. It has every key, or none if this machine is not connected."""
+    """What `connect` saved. It has no key if this machine is not connected."""
 
     url: str
     token: str
     mcp_token: str
     local: bool  # whether the server is this machine's own
+    ca: str  # the certificates given with `--ca`, if any were
 
 
 class State:
@@ -92,7 +93,7 @@ class State:
 
     def connection(self) -> Connection:
         saved = self.load(CONNECTION)
-        return cast(Connection, saved if saved.keys() >= Connection.__optional_keys__ else {})
+        return cast(Connection, saved if saved.keys() >= {"url", "token", "mcp_token", "local"} else {})
 
     def machine(self) -> str:
         """Returns a random name for this machine, since host names change with the network."""

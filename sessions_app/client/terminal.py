@@ -5,11 +5,11 @@ import shutil
 import sys
 from contextlib import suppress
 
-from sessions_app.client import ignoring, saved_copies, shipper
+from sessions_app.client import ignoring, redacting, saved_copies, shipper
 from sessions_app.client.guards.own_commands import is_harmless
 from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import CommandReply, TerminalFacts
-from sessions_app.client.server import Refused, Revoked, Server, Unavailable
+from sessions_app.client.server import Refused, Revoked, Server, Unavailable, may_have_acted
 from sessions_app.client.state import State
 
 EVERYDAY = ("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage")
@@ -48,14 +48,14 @@ def hand_over(state: State, arguments: list[str]) -> CommandReply | None:
     if arguments[0] not in EVERYDAY or flags & _RUN_HERE_FLAGS or not connection:
         return None
     if not connection["local"]:
-        return _run_on_team_server(state, Server(connection["url"], connection["token"], state), arguments)
+        return _run_on_team_server(state, Server.of(connection, state), arguments)
     # This machine's own server only saves time, and lacks this shell's settings. A command that it does not answer is
     # run again here, so the only change that it is given is `remember`, which is safe to repeat.
     may_repeat = is_harmless(arguments) or arguments[0] == "remember"
     if not may_repeat or arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
         return None
     try:
-        reply = _run_on(state, Server(connection["url"], connection["token"]), arguments, OWN_SERVER_SECONDS)
+        reply = _run_on(state, Server.of(connection), arguments, OWN_SERVER_SECONDS)
     except Unavailable:
         return None
     return None if reply["status"] else reply
@@ -63,12 +63,16 @@ def hand_over(state: State, arguments: list[str]) -> CommandReply | None:
 
 def _run_on_team_server(state: State, server: Server, arguments: list[str]) -> CommandReply:
     try:
-        return _run_on(state, server, arguments, TEAM_SERVER_SECONDS)
+        return _run_on(state, server, redacting.redacted(arguments), TEAM_SERVER_SECONDS)
+    except redacting.CannotRedact as error:
+        raise Unavailable(f"{error}.") from None
     except Revoked as error:
         raise Unavailable(f"{error}. Run `toldonce connect` with a new one.") from None
-    except Refused as error:
-        if error.status == 404:
+    except Unavailable as error:
+        if isinstance(error, Refused) and error.status == 404:
             raise Unavailable(f"the server at {server.url} is too old to run commands. Use its dashboard.") from None
+        if may_have_acted(error) and not is_harmless(arguments):
+            raise Unavailable(f"{error}. The command may have been carried out; `toldonce memories` shows.") from None
         raise
 
 

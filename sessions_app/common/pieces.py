@@ -20,7 +20,10 @@ Cursor = tuple[int, int]
 
 
 class Piece:
-    """Whole lines that start at `offset`. Or, with `skip` and no data, one oversized line that ends at that cursor."""
+    """Whole lines that start at `offset`. Or, with `skip` and no data, one oversized line that ends at that cursor.
+
+    Both cursors are in the file's own bytes, and stay so if `data` is later redacted.
+    """
 
     def __init__(self, offset: int, fingerprint: int, data: bytes, skip: Cursor | None = None) -> None:
         self.offset = offset

@@ -48,6 +48,19 @@ def read_lines(data: bytes, first_number: int = 1) -> DecodedLines:
     return lines
 
 
+def redact_lines(data: bytes) -> bytes:
+    """Return `data` with each line that may hold a secret as it would be archived. No line is added or removed."""
+    parts = []
+    position = 0
+    for suspect in suspect_spans(data):
+        start = data.rfind(b"\n", 0, suspect) + 1
+        end = data.find(b"\n", suspect) + 1 or len(data)
+        line = data[start:end].removesuffix(b"\n")
+        parts += [data[position:start], *read_lines(line).archive]
+        position = start + len(line)
+    return b"".join([*parts, data[position:]])
+
+
 def _read_line(line: bytes, may_hold_secret: bool, lines: DecodedLines) -> str:
     """Add a line to `lines`. Return why it could not be read, or "" if it could."""
     try:

@@ -18,6 +18,7 @@ from learning.reports.health import Problem
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app import local_server
+from sessions_app.client import shipper
 from sessions_app.client.protocol import UPGRADE_REQUIRED
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable
 from sessions_app.client.state import Connection, State
@@ -169,7 +170,7 @@ def _client(state: State) -> Iterator[Finding]:
         yield Problem(f"Nothing can be saved in {state.folder}: {cause}.", "Make room. The saved guards still apply.")
     for kind in sorted({name.partition("/")[0] for name in state.damaged()}):
         yield DAMAGED[kind]
-    if waiting := state.names("queue"):
+    if waiting := shipper.waiting(state):
         yield f"{counted(len(waiting), 'transcript')} waiting to be sent"
     if fault := state.text("fault"):
         yield Problem(fault, "The next session tries again. `toldonce connect` clears this message.")

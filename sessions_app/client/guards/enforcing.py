@@ -15,6 +15,7 @@ from sessions_app.client.guards.own_commands import needs_consent
 from sessions_app.client.guards.saved_guards import GuardSet, SavedGuards
 from sessions_app.client.guards.surroundings import MAX_EXPANDED, LiveSurroundings
 from sessions_app.client.hook_input import HookInput
+from sessions_app.client.redacting import redacted_or_empty
 from sessions_app.client.state import State
 from sessions_app.common import repository
 from sessions_app.common.guards import judge
@@ -233,7 +234,7 @@ def _record_hit(state: State, given: HookInput, trip: Trip, mode: str) -> None:
         mode=mode,
         session=(given.session or "unknown")[:200],
         call_id=(given.call_id or name)[:200],
-        subject=trip.subject[:MAX_SUBJECT],
+        subject=redacted_or_empty(trip.subject)[:MAX_SUBJECT],
         at=time.time(),
     )
     state.save(f"hits/{name}", hit)

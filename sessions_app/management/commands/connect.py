@@ -1,7 +1,9 @@
 import json
 import os
 import socket
+import ssl
 import sys
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,7 +12,7 @@ from django.core.management import CommandError, CommandParser, call_command
 from sessions_app import local_server
 from sessions_app.accounts import tokens
 from sessions_app.client import saved_copies, shipper
-from sessions_app.client.server import Revoked, Server, Unavailable
+from sessions_app.client.server import Revoked, Server, Unavailable, is_loopback
 from sessions_app.client.state import CONNECTION, Connection, State
 from sessions_app.client_state import local_state
 from sessions_app.database import migrating
@@ -31,9 +33,12 @@ class Command(base.PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--url", help="a team's server; by default, the one already connected, or this machine's")
         parser.add_argument("--token", help="a device token for that server; - reads it from standard input")
+        parser.add_argument("--ca", metavar="FILE", help="a private authority's certificate (PEM) for that server")
         choosing.add_flag(parser)
 
-    def handle(self, url: str | None, token: str | None, agent: list[str] | None, **options: Any) -> None:
+    def handle(
+        self, url: str | None, token: str | None, ca: str | None, agent: list[str] | None, **options: Any
+    ) -> None:
         if bool(url) != bool(token):
             raise CommandError("--url and --token go together.")
         state = local_state()
@@ -43,15 +48,20 @@ class Command(base.PlainCommand):
         if not chosen:
             raise CommandError("\n".join(["Not connected.", *faults]))
         before = state.connection()
+        if ca and not (url or before.get("url", "")).startswith("https://"):
+            raise CommandError("--ca is for a team's server with an https:// address.")
+        url = url and url.rstrip("/")
+        saved_ca = before.get("ca", "") if url in (None, before.get("url")) else ""
+        certificates = _certificates_in(ca) if ca else saved_ca
         outage = ""
         try:
             if url and token:
                 token = sys.stdin.readline() if token == "-" else token
-                connection = _team_connection(url.rstrip("/"), token.strip())
+                connection = _team_connection(url, token.strip(), certificates)
             elif before.get("local", True):
                 connection = _local_connection(before)
             else:
-                connection, outage = _renewed_connection(state, before)
+                connection, outage = _renewed_connection(state, before | {"ca": certificates})
             state.save_text(CONNECTION, json.dumps(connection))
         except Revoked:
             raise CommandError(f"Not connected: the token is unknown or revoked. {NEW_TOKEN}") from None
@@ -98,6 +108,20 @@ class Command(base.PlainCommand):
             )
 
 
+def _certificates_in(path: str) -> str:
+    """Returns a PEM file's text, which is saved so that the hooks need neither the file nor a variable."""
+    try:
+        text = Path(path).read_text("ascii", errors="ignore")
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError):
+        raise CommandError(f"{path} holds no certificate in PEM form.") from None
+    except OSError as error:
+        raise CommandError(f"{path} cannot be read: {error.strerror}.") from None
+    if "PRIVATE KEY" in text:
+        raise CommandError(f"{path} holds a private key. Give a file with only the authority's certificate.")
+    return text
+
+
 def _is_sent_with_its_session(path: str) -> bool:
     """Returns whether this is a subagent's transcript whose session's transcript is also on disk."""
     return "/subagents/" in path and os.path.isfile(path.rpartition("/subagents/")[0] + ".jsonl")
@@ -120,11 +144,11 @@ def _renewed_connection(state: State, saved: Connection) -> tuple[Connection, st
 
     The second value says why the server could not be reached, and is "" if it answered.
     """
-    server = Server(saved["url"], saved["token"], state)
+    server = Server.of(saved, state)
     try:
         server.check_token()
         try:
-            Server(saved["url"], saved["mcp_token"]).check_token()
+            Server.of(saved | {"token": saved["mcp_token"]}).check_token()
         except Revoked:
             return saved | {"mcp_token": server.post("mcp-token", {})["token"]}, ""
     except Revoked:
@@ -134,7 +158,7 @@ def _renewed_connection(state: State, saved: Connection) -> tuple[Connection, st
     return saved, ""
 
 
-def _team_connection(url: str, token: str) -> Connection:
+def _team_connection(url: str, token: str, ca: str) -> Connection:
     """Returns a new connection to a team's server, after checking its address and the token."""
     try:
         parts = urlsplit(url)
@@ -143,9 +167,9 @@ def _team_connection(url: str, token: str) -> Connection:
         is_address = False
     if not is_address:
         raise CommandError(f"{url!r} is not a server's address, such as https://toldonce.example.com.")
-    if parts.scheme == "http" and not local_server.is_loopback(parts.hostname or ""):
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise CommandError("Transcripts and the token would travel in clear. Use an https:// address.")
     if not (token.isascii() and token.isprintable() and token):
         raise CommandError("That is not a token. `toldonce token NAME` on the server prints one.")
-    mcp_token = Server(url, token).post("mcp-token", {})["token"]
-    return {"url": url, "token": token, "mcp_token": mcp_token, "local": False}
+    mcp_token = Server(url, token, ca=ca).post("mcp-token", {})["token"]
+    return {"url": url, "token": token, "mcp_token": mcp_token, "local": False, "ca": ca}

@@ -34,7 +34,7 @@ class Command(base.PlainCommand):
         # Without the saved connection, even hooks that could not be removed do nothing.
         if not agent or not (faults or choosing.connected()):
             state = local_state()
-            state.remove(CONNECTION, "fault", *state.names("queue"))
+            state.remove(CONNECTION, "fault", *state.names("queue"), *state.names("watched"), *state.names("hits"))
             saved_copies.drop_all(state)
             for folder in Path(state.folder).glob("*/"):
                 with suppress(OSError):  # it still holds something, such as how far each file was sent

@@ -20,8 +20,9 @@ def replying(reply, url="http://127.0.0.1:{}", closes=True):
         with listener.accept()[0] as connection:
             requests.append(connection.recv(65536))
             connection.sendall(reply)
-            if not closes:
-                done.wait()
+            if closes:
+                connection.shutdown(socket.SHUT_WR)  # closing with a body unread would reset the connection
+            done.wait()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=answer, daemon=True).start()
