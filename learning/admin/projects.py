@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each
 from sessions_app.models import Location, Project
-from sessions_app.projects.ignoring import set_ignored
+from sessions_app.projects.ignoring import is_ignored, set_ignored
 
 
 class LocationInline(ReadOnlyInline[Location]):
@@ -38,7 +38,7 @@ class ProjectAdmin(OwnedAdmin[Project]):
 
     @admin.display(description="New sessions are kept", boolean=True, ordering="ignored")
     def kept(self, project: Project) -> bool:
-        return not project.ignored
+        return not is_ignored(project)
 
     def view_on_site(self, project: Project) -> str:
         return reverse("project", args=[project.slug])

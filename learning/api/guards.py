@@ -77,6 +77,7 @@ class ShippedHit(Serializer):
     session = serializers.CharField(max_length=200)
     call_id = serializers.CharField(max_length=200)
     subject = optional_text(MAX_SUBJECT)
+    cwd = optional_text(4096)
     at = serializers.FloatField(min_value=0, max_value=10**10, help_text="Seconds since 1970.")
 
 

@@ -10,6 +10,7 @@ from learning.text.fence import defuse
 from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest, SavedRule
 from sessions_app.models import Forgotten, Location, Project, Session, User
 from sessions_app.projects.finding import Place, mapped_subfolder
+from sessions_app.projects.ignoring import addresses_of_projects
 from sessions_app.transcripts import redaction
 
 
@@ -39,6 +40,7 @@ def refresh_reply(user: User, request: RefreshRequest) -> RefreshReply:
         rules={address: _saved_rules(found) for address, found in rules.items()},
         withdrawn=sorted(set(request["memories"]) - set(standing.values_list("id", flat=True))),
         forgotten=list(newly_forgotten.values_list("sid", flat=True)),
+        projects=addresses_of_projects(user, request["machine"]),
         mark=RefreshMark(last_forgotten=last_forgotten, redaction=oldest_redaction),
     )
 
@@ -53,7 +55,7 @@ def _rules_by_address(user: User, machine: str) -> dict[str, list[Memory]]:
     by_project = {
         project: [rule for rule in active_rules(user, project) if rule.project_id]
         for project in {location.project for location in locations}
-        if not project.ignored and (project.pk in ruled_ids or project.remote in ruled_remotes)
+        if project.pk in ruled_ids or project.remote in ruled_remotes
     }
     by_address = {location.address: by_project.get(location.project, []) for location in locations}
     return by_address | {"": active_rules(user, None)}

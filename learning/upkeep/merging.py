@@ -2,24 +2,27 @@
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 
 from django.db import transaction
 
 from learning.jobs import queue
 from learning.jobs.stages import STAGES
+from learning.memories import curation
 from learning.models.memories import Memory
 from learning.models.serving import TypedWords
 from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
-from sessions_app.models import Project, Session, User
+from sessions_app.models import Location, Project, Session, User
 from sessions_app.projects import matching, moving
 from sessions_app.projects.finding import create_project, ensure_project, find_project, local_place
 from sessions_app.projects.git_evidence import store_git_evidence
-from sessions_app.projects.ignoring import follow_list
+from sessions_app.projects.ignoring import copy_to_this_machine
 
 
 @transaction.atomic
 def merge_projects(target: Project, other: Project, keep_members: bool = False) -> None:
+    _merge_same_rules(target, other)
     other.memories.update(project=target)
     Memory.objects.filter(drafted_in=other).update(drafted_in=target)
     TypedWords.objects.filter(project=other).update(project=target)
@@ -45,7 +48,19 @@ def map_folder(project: Project, folder: str, nested: Collection[str] = ()) -> l
             merge_projects(project, move.source)
         else:
             relearn(move.source)
+    relearn(project)
+    copy_to_this_machine(project.owner)
     return moves
+
+
+@transaction.atomic
+def unmap_folder(mapping: Location) -> int:
+    """Remove a mapping, and return how many sessions went back to other projects."""
+    moved = moving.unmap_folder(mapping)
+    for project in {mapping.project, *(session.project for session in moved)}:
+        relearn(project)
+    copy_to_this_machine(mapping.owner)
+    return len(moved)
 
 
 @transaction.atomic
@@ -75,14 +90,29 @@ def join_unidentified(owner: User) -> int:
                     merge_projects(match.target, match.project)
                     joined += 1
     matching.claim_remotes(owner)
+    matching.name_for_repositories(owner)
     return joined
 
 
 def tidy_projects(owner: User) -> int:
-    """Update the owner's projects from this machine's disk and ignore list, then call `join_unidentified`."""
+    """Update the owner's projects from this machine's disk, then call `join_unidentified`."""
     _record_clones_on_disk(owner)
-    follow_list()
     return join_unidentified(owner)
+
+
+def _merge_same_rules(target: Project, other: Project) -> None:
+    """Make one rule of each pair that the two projects word alike, so that the briefing says it once."""
+    by_words = {_words(rule): rule for rule in target.memories.filter(status=Memory.Status.ACTIVE)}
+    for rule in other.memories.filter(status=Memory.Status.ACTIVE):
+        if same := by_words.get(_words(rule)):
+            rule.project = target
+            rule.save(update_fields=["project"])
+            with suppress(UserError):  # their guards cannot be one, so both stay
+                curation.merge(same, [rule])
+
+
+def _words(rule: Memory) -> str:
+    return " ".join(rule.text.casefold().split()).rstrip(".!")
 
 
 def _record_clones_on_disk(owner: User) -> None:

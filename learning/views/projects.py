@@ -1,5 +1,7 @@
 """Projects: what the next session is told, and mapping, merging, ignoring and forgetting them."""
 
+from collections import Counter
+
 from django.contrib import messages
 from django.db.models import Count, Max, Q, Sum
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -20,10 +22,9 @@ from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import repository
 from sessions_app.common.errors import UserError
-from sessions_app.common.repository import is_within
 from sessions_app.models import Project, Session, User
-from sessions_app.projects.finding import named_project
-from sessions_app.projects.ignoring import entries_for, follow_list, ignored_elsewhere, listed_projects, set_ignored
+from sessions_app.projects.finding import named_project, project_for_folder
+from sessions_app.projects.ignoring import is_ignored, listed_folders, set_ignored, stop_ignoring_projects_at
 from sessions_app.projects.matching import find_matches
 from sessions_app.projects.moving import plan_mapping
 
@@ -39,11 +40,15 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
         suggested=Count("id", filter=Q(status=Memory.Status.SUGGESTED)),
     )
     by_project = {row["project"]: row for row in counts}
+    is_local = user == local_user()  # the ignore list is this machine's, so nobody else sees it
+    entries = ignoring.IgnoreList(local_state()).entries if is_local else []
+    flagged = user.projects.filter(ignored=True)
+    flagged_addresses = set(flagged.values_list("locations__address", flat=True))
     context = {
-        "rows": [(project, by_project.get(project.pk, {})) for project in rows],
-        # The ignore list is this machine's, so only the local user sees it.
-        "ignored": ignoring.entries(local_state()) if user == local_user() else None,
-        "ignored_elsewhere": ignored_elsewhere(user),
+        "rows": [(project, by_project.get(project.pk, {}), is_ignored(project)) for project in rows],
+        "is_local": is_local,
+        "ignored_folders": [entry for entry in entries if entry.below or entry.name not in flagged_addresses],
+        "ignored_projects": flagged,
         "matches": find_matches(user),
     }
     return render(request, "pages/projects.html", context)
@@ -57,7 +62,6 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     if project.slug != slug:  # it was merged into this one
         return redirect(reverse("project", args=[project.slug], query=request.GET))
     branch = request.GET.get("branch", "")
-    own_entries, entries_above = entries_for(project)
     work = Work.objects.filter(project=project).exclude(branch="").values("branch").annotate(last=Max("ended_at"))
     with timezone.override(None):  # the server's time zone, which the hook's briefing has too
         briefing = preview(user, project, branch or None)
@@ -65,8 +69,9 @@ def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         "project": project,
         "own": project.owner_id == user.pk,
         "size": project.sessions.with_content().count(),
-        "ignored": project.ignored or bool(own_entries),
-        "ignored_above": entries_above if project.owner_id == user.pk else [],
+        "ignored": is_ignored(project),
+        "listed_as": sorted(set(listed_folders(project).values())) if project.owner_id == user.pk else [],
+        "kept_out": _kept_out_count(user, project),
         "other_remotes": project.locations.remotes().exclude(address=project.remote) if project.remote else [],
         "briefing": briefing,
         "branch": branch,
@@ -87,7 +92,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     if request.method == "POST":
         folder = _folder(request.POST)
         moves = merging.map_folder(project, folder, request.POST.getlist("also"))
-        moved = counted(sum(len(move.sessions) for move in moves), "session")
+        moved = counted(sum(move.size for move in moves), "session")
         messages.success(request, f"{folder} now belongs to {slug}; {moved} moved.")
         return redirect("project", slug)
     try:
@@ -97,6 +102,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         return redirect("project", slug)
     planned = [(move, _rule_count(move.source)) for move in plan_mapping(project, folder)]
     context = {"project": project, "folder": folder, "moves": planned, "members": _members(project)}
+    context["ignored"] = is_ignored(project)
     return render(request, "pages/map_folder.html", context)
 
 
@@ -111,6 +117,13 @@ def separate(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 
 
 @view("POST")
+def unmap(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    mapping = user.projects.get(slug=slug).locations.get(id=as_id(request.POST.get("folder")), mapped=True)
+    moved = counted(merging.unmap_folder(mapping), "session")
+    return back(request, f"{mapping} is not mapped any more; {moved} moved back.")
+
+
+@view("POST")
 def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     stopping = "undo" in request.POST
     set_ignored(user.projects.get(slug=slug), not stopping)
@@ -121,17 +134,19 @@ def ignore(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 def ignore_folder(request: HttpRequest, user: User) -> HttpResponse:
     if user != local_user():
         raise UserError("Run `toldonce ignore` on the machine that has the folder.")
-    state = local_state()
-    before = listed_projects()
     undone = request.POST.get("undo")
     if not undone:
-        ignoring.add(state, ignoring.Entry(_folder(request.POST)))
-    elif undone in state.ignored():
-        ignoring.stop(state, undone, repository.resolve(undone))
-    changed = ", ".join(map(str, follow_list(before)))
-    if above := [one.name for one in ignoring.entries(state) if one.below and is_within(undone or "", one.name)]:
-        messages.warning(request, f"{undone} stays ignored because all of {above[0]} is.")
-    return back(request, changed and f"Projects {'kept again' if undone else 'now ignored'}: {changed}.")
+        folder = _folder(request.POST)
+        with ignoring.editing(local_state()) as listed:
+            listed.add(ignoring.Entry(folder))
+        return back(request)
+    place = repository.resolve(undone)
+    with ignoring.editing(local_state()) as listed:
+        removed = listed.stop(undone, place)
+    stop_ignoring_projects_at(removed)
+    if above := listed.covering(undone, place):
+        messages.warning(request, f"{undone} stays ignored because all of {above[0].name} is.")
+    return back(request)
 
 
 @view("GET", "POST")
@@ -141,7 +156,8 @@ def merge(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     members = _members(project)
     leaving = [member for member in _members(other) if member not in members]
     if request.method != "POST":
-        context = {"project": project, "other": other, "size": other.sessions.count(), "rules": _rule_count(other)}
+        size = other.sessions.with_content().count()
+        context = {"project": project, "other": other, "size": size, "rules": _rule_count(other)}
         return render(request, "pages/merge_projects.html", context | {"members": members, "leaving": leaving})
     keep_members = request.POST.get("members") == "keep"
     merging.merge_projects(project, other, keep_members)
@@ -160,14 +176,21 @@ def keep_apart(request: HttpRequest, user: User, slug: str) -> HttpResponse:
 def forget(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     project = user.projects.get(slug=slug)
     if request.method != "POST":
+        size = project.sessions.with_content().count()
         consequence = (
-            f"Its {counted(project.sessions.count(), 'session')} and its memories are deleted, and never imported "
+            f"Its {counted(size, 'session')} and its memories are deleted, and never imported "
             "again. The agents' own files are left alone, but where those are gone this is the only copy."
         )
         return confirm(request, f"Forget {project}?", consequence, "Forget it", reverse("project", args=[slug]))
     forgetting.forget_project(project)
     messages.success(request, f"{slug} is forgotten.")
     return redirect("projects")
+
+
+def _kept_out_count(user: User, project: Project) -> int:
+    """Return how many of the project's sessions this machine has kept out for good."""
+    folders = Counter(ignoring.kept_out(local_state()).values() if user == local_user() else ())
+    return sum(count for cwd, count in folders.items() if cwd and project_for_folder(user, cwd) == project)
 
 
 def _members(project: Project) -> list[str]:

@@ -13,6 +13,7 @@ of_session = [
 ]
 of_project = [
     path("map", projects.map_folder, name="map-folder"),
+    path("unmap", projects.unmap, name="unmap-folder"),
     path("merge", projects.merge, name="merge-projects"),
     path("apart", projects.keep_apart, name="keep-apart"),
     path("separate", projects.separate, name="separate-folder"),

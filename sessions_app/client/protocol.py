@@ -54,6 +54,16 @@ class ProjectCopy(TypedDict, total=False):
     subfolder: str  # if only this folder of the repository is mapped to the project
 
 
+class ProjectAddresses(TypedDict):
+    """What a project is known by on one machine, for that machine's ignore list."""
+
+    ignored: bool
+    folders: list[str]
+    mapped: list[str]  # those of the folders that a person mapped to it
+    remotes: list[str]
+    clones: list[str]  # see `repository.clone_stamp`
+
+
 class HookRequest(TypedDict, total=False):
     hook_event_name: str
     provider: str
@@ -118,4 +128,5 @@ class RefreshReply(TypedDict):
     rules: dict[str, list[SavedRule]]  # likewise
     withdrawn: list[int]  # those of the request's memories that are dismissed, retired or deleted
     forgotten: list[str]  # the ids of the sessions that were forgotten since the last refresh
+    projects: list[ProjectAddresses]
     mark: RefreshMark

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable
 
-from sessions_app.client import briefings, old_files, project_lists, protocol, remedies
+from sessions_app.client import briefings, ignoring, old_files, project_lists, protocol, remedies
 from sessions_app.client.guards import progress
 from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest
 from sessions_app.client.state import State
@@ -40,6 +40,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
                 last_forgotten=last.get("last_forgotten", 0),
             )
         )
+        ignoring.copy_projects(state, reply["projects"])
         withdrawn = set(reply["withdrawn"])
         for kind in project_lists.KINDS:
             project_lists.refresh(state, kind, reply[kind], withdrawn)

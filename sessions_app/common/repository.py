@@ -109,7 +109,7 @@ def worktree_hint(folder: str) -> WorktreeHint:
     """Return what a path says about the repository that it is a worktree of. Most paths say nothing."""
     parts = folder.replace("\\", "/").split("/")
     for at, part in enumerate(parts[:-2]):
-        if part.lstrip(".") in ("worktrees", "wt") or parts[at - 1 : at + 1] == ["conductor", "workspaces"]:
+        if part.lstrip(".") in ("worktrees", "wt") or (part == "workspaces" and at > 1):  # a container has /workspaces
             if parts[at - 1] == ".codex":  # ~/.codex/worktrees/1f3a/shop
                 return WorktreeHint(parts[at + 2])
             if parts[at + 1] not in _BRANCH_PREFIXES:

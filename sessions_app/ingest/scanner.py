@@ -12,7 +12,7 @@ from django.conf import settings
 
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
-from sessions_app.common import json_lines, pieces, transcript_files
+from sessions_app.common import json_lines, pieces, transcript_files, withholding
 from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
 from sessions_app.common.repository import Repository
 from sessions_app.common.side_files import SideFile
@@ -21,6 +21,7 @@ from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_s
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import parallel_map
 from sessions_app.projects.finding import Place, local_place
+from sessions_app.projects.ignoring import copy_to_this_machine
 
 ENOUGH_FILES = 100  # to be worth starting other processes
 
@@ -105,6 +106,7 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
     imported = set(Source.objects.filter(session__owner=owner).values_list("path", "stamp"))
     begun = {name for name, _ in imported}
     forgotten = set(Forgotten.objects.filter(owner=owner).values_list("provider", "sid"))
+    copy_to_this_machine(owner)
     state = local_state()
     place_of = cache(local_place)
     files = []
@@ -119,7 +121,7 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
             if not ignoring.keeps_out(state, about["session"], path, place.cwd, repository):
                 origin = Origin(owner, about["session"], place, about["provider"])
                 files.append(_File(path, stamp, origin, begun=_source_name(path) in begun))
-    if state.ignored():  # an older session may have shown that a folder which is gone was an ignored one
+    if ignoring.IgnoreList(state).entries:  # an older session may have shown that a deleted folder was ignored
         files = [file for file in files if not _is_ignored(file.origin.place)]
     return files
 
@@ -145,14 +147,17 @@ def _import_file(file: _File) -> Scan:
         while True:
             try:
                 _import_rest(file, source, report)
-                for side_file in AGENTS[file.origin.provider].side_files(file.path):
+                is_ignored = ignoring.path_test(local_state())
+                for side_file in withholding.side_files(
+                    file.origin.provider, file.path, file.origin.place.cwd, is_ignored
+                ):
                     with _noting_faults(f"{file.path} ({side_file.name})", report):
                         _import_side_file(file.origin, side_file)
                 break
             except CursorMismatch:  # a shipper or another import got there first
                 source = find_source(file.origin, name)
             except Unwanted:
-                ignoring.keep_out(local_state(), file.origin.sid)
+                ignoring.keep_out(local_state(), file.origin.sid, file.origin.place.cwd)
                 break
     return report
 
@@ -160,7 +165,10 @@ def _import_file(file: _File) -> Scan:
 def _import_rest(file: _File, source: Source, report: Scan) -> None:
     """Import what follows the cursor of `source`, and stamp it so that the next scan passes over the file."""
     size = pieces.length(file.path)
-    for piece in pieces.read_pieces(file.path, source.offset, source.fingerprint):
+    is_ignored = ignoring.path_test(local_state())
+    for piece in withholding.read_pieces(
+        file.path, file.origin.place.cwd, is_ignored, source.offset, source.fingerprint
+    ):
         stamp = file.stamp if piece.end >= size else ""
         receipt = ingest_piece(file.origin, source, piece, restart=piece.offset < source.offset, stamp=stamp)
         report.sessions += receipt.session_created

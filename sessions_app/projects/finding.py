@@ -99,8 +99,16 @@ def ensure_project(owner: User, place: Place) -> Project:
 def create_project(owner: User, path: str, name: str = "") -> Project:
     """Create a project named for the last part of `path`, which is a remote or a folder."""
     parts = _PATH_PART.findall(path) or ["unknown"]
-    slug = next(slug for slug in _slugs(parts, owner) if not _is_taken(slug))
-    return Project.objects.create(owner=owner, slug=slug, name=(name or parts[-1])[:100])
+    return Project.objects.create(owner=owner, slug=_free_slug(parts, owner), name=(name or parts[-1])[:100])
+
+
+def rename_project(project: Project, folder: str) -> None:
+    """Name a project for `folder`. Links with its old slug still lead to it."""
+    parts = _PATH_PART.findall(folder)
+    FormerSlug.objects.create(project=project, slug=project.slug)
+    project.slug = _free_slug(parts, project.owner)
+    project.name = parts[-1][:100]
+    project.save(update_fields=["slug", "name"])
 
 
 def address_of(folder: str) -> str:
@@ -218,6 +226,10 @@ class _PlaceLookup:
             return None
         related = Project.objects.filter(owner=self.owner, clones__first_commit=place.first_commit)
         return next((one for one in related if last_part(one.remote) == last_part(place.remote)), None)
+
+
+def _free_slug(parts: list[str], owner: User) -> str:
+    return next(slug for slug in _slugs(parts, owner) if not _is_taken(slug))
 
 
 def _is_taken(slug: str) -> bool:

@@ -15,7 +15,7 @@ from django.db.models import Count, QuerySet
 
 from sessions_app.common.repository import TRUNKS, worktree_hint
 from sessions_app.models import Clone, GitEvidence, Location, Project, Session, User
-from sessions_app.projects.finding import address_of, folders_up_to, last_part
+from sessions_app.projects.finding import address_of, folders_up_to, last_part, rename_project
 
 _HOME_FOLDER = re.compile(r"/root|(/home|/Users|.:\\users)[/\\][^/\\]+")  # /home/dev, c:\users\dev
 _NAME_SUFFIX = re.compile(r"[-_.]|(?<=\D)\d")  # where it starts in shop-2, shop_old, shop.bak or shop2
@@ -140,6 +140,16 @@ def claim_remotes(owner: User) -> None:
     Location.objects.bulk_create(locations, ignore_conflicts=True)
 
 
+def name_for_repositories(owner: User) -> None:
+    """Name for its repository each project that has only deleted worktrees, and bears the name of one of them."""
+    for profile in _load_profiles(owner):
+        parents = {parent.address for parent in profile.worktree_parents}
+        if not profile.unidentified or profile.curated or len(profile.folders) < 2 or "" in parents:
+            continue
+        if profile.project.name.lower() not in map(last_part, parents):
+            rename_project(profile.project, min(parents))
+
+
 class _Index:
     """Finds projects by one kind of key, such as their remotes."""
 
@@ -206,7 +216,7 @@ class _CandidateFinder:
             is_nearest = all(nearness[target] > nearness[other] for other in nearness if other is not target)
             on_same_machine = nearness[target] >= 0
             yield _Candidate(target, f"its folder is named as a worktree of {name}", is_nearest and on_same_machine)
-        if parent and not namesakes:
+        if parent:
             for target in self.worktree_parents.higher_ranked(profile, [MachineFolder(folder.machine, parent)]):
                 yield _Candidate(target, f"both are worktrees in {parent}", True)
 

@@ -9,8 +9,8 @@ from sessions_app.common.errors import UserError
 from sessions_app.common.repository import is_within
 from sessions_app.ingest.transaction_locks import lock_history
 from sessions_app.models import FormerSlug, Location, Membership, Project, Session
-from sessions_app.projects.finding import address_of
-from sessions_app.projects.ignoring import set_ignored
+from sessions_app.projects.finding import Place, address_of, ensure_project, local_place
+from sessions_app.projects.ignoring import copy_to_this_machine
 
 
 @dataclass
@@ -22,6 +22,7 @@ class Move:
     folders: list[str]  # the source's folders at or below the mapped one
     whole: bool  # nothing of the source would be left, so it is merged
     nested: bool  # the source lies inside the mapped folder, and moves only if the person says so
+    size: int  # how many of the sessions the lists show, which leave out the empty ones
 
 
 def plan_mapping(project: Project, folder: str) -> list[Move]:
@@ -43,7 +44,9 @@ def plan_mapping(project: Project, folder: str) -> list[Move]:
         else:
             whole = len(sessions) == len(begun_in) and set(around) <= {top}
         if sessions or inside:
-            moves.append(Move(source, list(begun_in) if whole else sessions, inside, whole, nested=not around))
+            moved = list(begun_in) if whole else sessions
+            size = len(set(source.sessions.with_content().values_list("id", flat=True)).intersection(moved))
+            moves.append(Move(source, moved, inside, whole, nested=not around, size=size))
     return sorted(moves, key=lambda move: move.nested)
 
 
@@ -58,6 +61,29 @@ def map_folder(project: Project, folder: str, moves: list[Move]) -> None:
                 project.locations.create(owner=project.owner, machine=machine, address=address, mapped=True)
         for move in moves:
             Session.objects.filter(id__in=move.sessions).update(project=project, changed=True)
+            project.kept_apart.add(move.source)  # they share a folder, which must not be a reason to offer a merge
+
+
+def unmap_folder(mapping: Location) -> list[Session]:
+    """Remove a mapping, and give the sessions begun in its folder the projects that they have without it.
+
+    Return the sessions that moved.
+    """
+    owner = mapping.owner
+    moved = []
+    with transaction.atomic():
+        lock_history(owner)
+        Location.objects.filter(owner=owner, address=mapping.address).delete()
+        mapping.project.clones.filter(folder=mapping.address).delete()
+        for session in mapping.project.sessions.all():
+            if is_within(address_of(session.cwd), mapping.address):
+                is_here = session.machine == local_state().machine()
+                stored = Place(session.cwd, session.root, session.root, machine=session.machine)
+                session.project = ensure_project(owner, local_place(session.cwd) if is_here else stored)
+                if session.project != mapping.project:
+                    Session.objects.filter(id=session.pk).update(project=session.project, changed=True)
+                    moved.append(session)
+    return moved
 
 
 def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
@@ -78,8 +104,8 @@ def absorb(target: Project, other: Project, keep_members: bool = False) -> None:
                 accepted = {"accepted": True} if member.accepted else {}  # never take back an acceptance
                 Membership.objects.update_or_create(project=target, user=member.user, defaults=accepted)
         target.remote = target.remote or other.remote
-        target.save(update_fields=["remote"])
+        target.ignored = target.ignored or other.ignored
+        target.save(update_fields=["remote", "ignored"])
         FormerSlug.objects.create(project=target, slug=other.slug)
         Project.objects.filter(id=other.pk).delete()
-        if target.ignored or other.ignored:
-            set_ignored(target, True)
+    copy_to_this_machine(target.owner)

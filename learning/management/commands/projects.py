@@ -9,6 +9,7 @@ from learning.management.layout import table
 from learning.models.memories import Memory
 from learning.text.formatting import day
 from sessions_app.models import Location, Project, Session
+from sessions_app.projects.ignoring import is_ignored
 
 
 class Command(everyday.Command):
@@ -40,7 +41,7 @@ class Command(everyday.Command):
                 "slug": project.slug,
                 "owner": project.owner.username,
                 "where": project.remote or first_place.get(project.pk, ""),
-                "ignored": project.ignored,
+                "ignored": is_ignored(project),
                 "sessions": session_counts.get(project.pk, 0),
                 "last_active": last_active.get(project.pk),
                 "rules": memories[project.pk, Memory.Status.ACTIVE],

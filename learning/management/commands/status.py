@@ -18,7 +18,7 @@ from learning.reports.health import Problem
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app import local_server
-from sessions_app.client import shipper
+from sessions_app.client import ignoring, shipper
 from sessions_app.client.protocol import UPGRADE_REQUIRED
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable
 from sessions_app.client.state import Connection, State
@@ -28,6 +28,7 @@ from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
+from sessions_app.projects.ignoring import is_ignored
 from sessions_app.transcripts import tokens
 
 Finding = str | Problem  # a string says that something is fine
@@ -100,6 +101,8 @@ class Command(base.Command):
         sessions = counted(Session.objects.filter(owner=self.user).count(), "session")
         memories = Counter(Memory.objects.filter(owner=self.user).values_list("status", flat=True))
         yield f"{sessions} in {counted(self.user.projects.count(), 'project')}"
+        if ignored := [str(project) for project in self.user.projects.all() if is_ignored(project)]:
+            yield f"Ignored projects: {', '.join(ignored)}"
         yield f"Memories: {memories['active']} active, {memories['suggested']} suggested"
         yield from left_out_lines(self.user)
         yield health.progress(self.user) or "Everything is learned"
@@ -170,6 +173,10 @@ def _client(state: State) -> Iterator[Finding]:
         yield Problem(f"Nothing can be saved in {state.folder}: {cause}.", "Make room. The saved guards still apply.")
     for kind in sorted({name.partition("/")[0] for name in state.damaged()}):
         yield DAMAGED[kind]
+    if names := ignoring.IgnoreList(state).names():
+        yield f"Ignored, so their sessions are kept out: {', '.join(names)}"
+    if folders := [cwd for cwd in ignoring.kept_out(state).values() if cwd]:
+        yield f"{counted(len(folders), 'session')} kept out for good while ignored, the latest in {folders[-1]}"
     if waiting := shipper.waiting(state):
         yield f"{counted(len(waiting), 'transcript')} waiting to be sent"
     if fault := state.text("fault"):

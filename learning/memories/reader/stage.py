@@ -14,6 +14,7 @@ from learning.memories.reader.question import READ
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.stage import observed
 from sessions_app.models import Project
+from sessions_app.projects.ignoring import is_ignored
 
 VERSION = 2
 GATHER = timedelta(hours=1)  # new turns wait this long for others, since a request for one costs as much as for ten
@@ -21,7 +22,7 @@ MIN_ROOM = 500  # tokens
 
 
 def run(project: Project) -> None:
-    if project.ignored or not (llm := llm_for(project.owner_id)):
+    if is_ignored(project) or not (llm := llm_for(project.owner_id)):
         return
     judge_pitfalls(llm, project, pitfall_drafts(*observed(project, pitfalls=True)))
     sessions = project.sessions.filter(llm_permit__isnull=False)

@@ -75,6 +75,7 @@ class Hit(TypedDict):
     session: str
     call_id: str
     subject: str  # the line or the file, not yet redacted
+    cwd: str  # so that the hit can be dropped if its project turns out to be ignored
     at: float  # seconds since 1970
 
 

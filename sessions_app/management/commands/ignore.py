@@ -12,7 +12,7 @@ from sessions_app.client_state import local_state
 from sessions_app.common import repository
 from sessions_app.database import migrating
 from sessions_app.management import base
-from sessions_app.projects.ignoring import follow_list, ignored_elsewhere, listed_projects
+from sessions_app.projects.ignoring import copy_to_this_machine, listed_folders, stop_ignoring_projects_at
 
 
 class Command(base.PlainCommand):
@@ -31,25 +31,24 @@ class Command(base.PlainCommand):
         has_projects = _has_projects(state)
         if has_projects:
             migrating.ensure_migrated()
+            copy_to_this_machine(local_user())
         if path is None:
             self._list(state, has_projects, options["json"])
             return
         folder = os.path.abspath(path.expanduser())
-        listed_before = listed_projects() if has_projects else []
         if undo:
-            self._stop(state, str(path) if str(path) in state.ignored() else folder)  # a listed name may be a remote
-        else:
-            self._start(state, folder)
-        changed = follow_list(listed_before) if has_projects else []
-        if changed:
-            self.stdout.write(f"Projects {'kept again' if undo else 'now ignored'}: {', '.join(map(str, changed))}.")
-        if undo and (above := ignoring.covering(state, folder, _resolve(folder))):
-            raise CommandError(f"{folder} stays ignored because all of {above[0].name} is.")
+            is_listed = str(path) in ignoring.IgnoreList(state).names()  # a listed name may be a remote
+            self._stop(state, str(path) if is_listed else folder, has_projects)
+            return
+        self._start(state, folder)
+        if affected := has_projects and [str(one) for one in local_user().projects.all() if listed_folders(one)]:
+            self.stdout.write(f"Projects with an ignored folder: {', '.join(affected)}.")
 
     def _list(self, state: State, has_projects: bool, as_json: bool) -> None:
-        names = state.ignored()
+        names = ignoring.IgnoreList(state).names()
         if has_projects:
-            names += [f"project {project}" for project in ignored_elsewhere(local_user())]
+            elsewhere = local_user().projects.filter(ignored=True).exclude(locations__address__in=names)
+            names += [f"project {project}" for project in elsewhere]
         if as_json:
             self.print_json(names)
         else:
@@ -59,19 +58,33 @@ class Command(base.PlainCommand):
         if os.path.isfile(folder):
             raise CommandError(f"{folder} is a file. Name the repository's folder.")
         place = _resolve(folder)
-        entry = ignoring.Entry(place["main"])
-        entry.learn(place)
-        ignoring.add(state, entry)
+        with ignoring.editing(state) as listed:
+            entry = ignoring.Entry(listed.mapped_folder(os.path.realpath(folder), place) or place["main"])
+            if entry.name == place["main"]:
+                entry.learn(place)
+            listed.add(entry)
         missing = "" if os.path.isdir(folder) else ", which does not exist now"
         self.stdout.write(
-            f"Ignoring all in and below {place['main']}{missing}. `toldonce forget` removes what was already kept."
+            f"Ignoring all in and below {entry.name}{missing}. `toldonce forget` removes what was already kept."
         )
+        for mapped in listed.mapped:
+            if repository.is_within(mapped, entry.name) and not listed.covering(mapped, _resolve(mapped)):
+                self.stdout.write(f"{mapped} is mapped to another project, and is kept unless you ignore it too.")
 
-    def _stop(self, state: State, name: str) -> None:
-        if removed := ignoring.stop(state, name, _resolve(name)):
+    def _stop(self, state: State, name: str, has_projects: bool) -> None:
+        place = _resolve(name)
+        with ignoring.editing(state) as listed:
+            removed = listed.stop(name, place)
+        if removed and has_projects:
+            stop_ignoring_projects_at(removed)
+        if removed:
             self.stdout.write(f"Took {removed[0]} off the list. Sessions made while it was ignored stay out.")
         else:
             self.stdout.write(f"{name} is not on the list, which `toldonce ignore` prints.")
+        if removed and not state.connection().get("local", True):
+            self.stdout.write("If its project is ignored on the team's server, stop that on the project's page.")
+        if above := ignoring.IgnoreList(state).covering(name, place):
+            raise CommandError(f"{name} stays ignored because all of {above[0].name} is.")
 
 
 def _resolve(folder: str) -> repository.Repository:

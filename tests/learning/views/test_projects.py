@@ -26,7 +26,7 @@ def test_projects_are_listed_by_their_last_session_and_those_with_none_come_last
         Project.objects.create(owner=user, slug=slug)
     for slug, hours_ago in (("blog", 9), ("shop", 2)):
         keep(Transcript(f"/home/dev/{slug}", hours_ago=hours_ago).user("Go"), learn=False)
-    listed = [project.slug for project, _ in signed_in.get("/projects").context["rows"]]
+    listed = [project.slug for project, *_ in signed_in.get("/projects").context["rows"]]
     assert listed == ["shop", "blog", "docs", "wiki"]
 
 

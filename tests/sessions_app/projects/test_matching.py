@@ -104,3 +104,11 @@ def test_a_folder_that_was_joined_can_be_separated_for_good(keep, user, signed_i
     signed_in.post(f"/projects/shop/separate?folder={Location.objects.get(address='/a/second').pk}")
     assert join_unidentified(user) == 0 and find_matches(user) == []
     assert dict(Session.objects.values_list("cwd", "project__slug")) == {"/a/shop": "shop", "/a/second": "a-second"}
+
+
+@pytest.mark.parametrize("parent", ["/a/tool/workspaces", "/a/worktrees"])
+def test_deleted_worktrees_side_by_side_are_one_project_named_for_their_repository(slugs, user, signed_in, parent):
+    slugs(*(f"{parent}/{name}" for name in ("shop/lima", "shop/oslo", "shop/shop", "blog/perth", "blog/quito")))
+    join_unidentified(user)
+    assert [(project.slug, project.sessions.count()) for project in user.projects.all()] == [("blog", 2), ("shop", 3)]
+    assert signed_in.get("/projects/perth").url == "/projects/blog"

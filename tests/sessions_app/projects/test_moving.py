@@ -1,9 +1,12 @@
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from sessions_app.models import Membership
+from learning.models.jobs import Job
+from learning.models.memories import Memory
+from sessions_app.models import Location, Membership, Session
 from tests.installation import git
 
 
@@ -64,3 +67,48 @@ def test_a_project_counts_the_sessions_that_its_list_shows(keep, signed_in):
     assert signed_in.get("/projects/shop").context["size"] == 1
     assert signed_in.get("/projects").context["rows"][0][0].size == 1
     assert signed_in.get("/sessions?project=shop").context["page"].paginator.count == 1
+
+
+def test_confirmations_leave_out_empty_sessions(keep, slugs, signed_in):
+    keep(Transcript("/a/old").user("Go"), Transcript("/a/old").reply("Nothing was asked."), learn=False)
+    slugs("/a/shop")
+    for page in ("shop/merge?other=old", "shop/map?folder=/a/old", "old/forget"):
+        assert "1 session" in signed_in.get(f"/projects/{page}").text
+
+
+def test_mapping_to_an_ignored_project_warns(slugs, signed_in):
+    slugs("/a/shop")
+    signed_in.post("/projects/shop/ignore")
+    assert "shop is ignored, so new sessions" in signed_in.get("/projects/shop/map?folder=/a/new").text
+
+
+def test_a_merge_makes_one_rule_of_two_alike(slugs, user, signed_in):
+    slugs("/a/shop", "/a/old")
+    for slug, text in (("shop", "Use uv."), ("old", "use uv"), ("old", "Use ruff.")):
+        curation.remember(user, user.projects.get(slug=slug), text)
+    signed_in.post("/projects/shop/merge?other=old")
+    assert sorted(user.projects.get().memories.values_list("text", flat=True)) == ["Use ruff.", "Use uv."]
+
+
+def test_a_mapping_offers_no_merge_and_can_be_removed(slugs, new_repository, signed_in):
+    mono = new_repository("mono", "acme/mono")
+    (mono / "web").mkdir()
+    slugs("/gone/shop", mono, mono / "web")
+    for folder in (mono / "web", "/mistyped"):
+        signed_in.post("/projects/shop/map", {"folder": folder})
+    assert signed_in.get("/projects").context["matches"] == []
+    for mapping in Location.objects.filter(mapped=True):
+        signed_in.post("/projects/shop/unmap", {"folder": mapping.pk})
+    assert [str(folder) for folder in signed_in.get("/projects/shop").context["folders"]] == ["/gone/shop"]
+    assert Session.objects.get(cwd=mono / "web").project.slug == "mono"
+
+
+def test_a_suggestion_follows_its_mapped_folder_at_once(keep, new_repository, signed_in, user):
+    mono = new_repository("mono", "acme/mono")
+    (mono / "web").mkdir()
+    said = [Transcript(mono / "web").user("From now on, always use pnpm instead of npm.").reply("Ok") for _ in range(3)]
+    keep(Transcript("/gone/shop").user("Hi"), Transcript(mono).user("Hi"), *said)
+    assert [memory.project.slug for memory in Memory.objects.all()] == ["mono"]
+    signed_in.post("/projects/shop/map", {"folder": mono / "web"})
+    due = Job.objects.filter(stage="memories", due_at__lte=timezone.now())
+    assert {job.project.slug for job in due} == {"mono", "shop"}
