@@ -3,14 +3,17 @@
 Its path is in users' settings, so it must stay where it is. It is compiled on every run, so it stays short.
 """
 
+import gc
 import os
 import sys
 
 if __name__ == "__main__":
     try:
         sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+        gc.disable()  # imports leave no garbage, and looking for it would slow every tool call
         from sessions_app.client.hook import main
 
+        gc.enable()
         main(*sys.argv[1:])
         sys.stdout.flush()
     finally:

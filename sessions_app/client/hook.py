@@ -15,7 +15,7 @@ from sessions_app.client.guards import enforcing, messages
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
-from sessions_app.common.agents import CLAUDE_CODE, PROVIDERS
+from sessions_app.common.providers import CLAUDE_CODE, PROVIDERS
 
 DEADLINE = 1.1  # SessionEnd is killed, with a warning to the user, at 1.5 seconds
 WAITED_FOR_DEADLINE = 4.5  # when the person is waiting for the answer; hooks are installed with a limit of 5
@@ -85,14 +85,16 @@ def _ask_guards(state: State, inputs: list[HookInput]) -> Iterator[HookAnswer]:
     if calls and calls[0].event == "PreToolUse":
         yield from enforcing.before_call(state, calls)
         return
+    from sessions_app.client.guards import requirements  # not needed before a call
+
     for call in calls:
-        enforcing.after_call(state, call)
+        requirements.after_call(state, call)
     for given in inputs:
         if given.event == "UserPromptSubmit":
             with suppress(OSError):  # the end of the turn tells that nothing can be saved
-                enforcing.turn_started(state, given)
+                requirements.turn_started(state, given)
         elif given.event == "Stop":
-            yield from enforcing.turn_finished(state, given)
+            yield from requirements.turn_finished(state, given)
 
 
 def _needs_handler(given: HookInput) -> bool:

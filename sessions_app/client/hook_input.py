@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from sessions_app.common import tools
-from sessions_app.common.shell.outcome import Ending
 
 
 class HookInput(NamedTuple):
@@ -24,7 +23,7 @@ class HookInput(NamedTuple):
     tool: str = ""
     arguments: dict[str, Any] = {}
     call_id: str = ""
-    ending: Ending = "succeeded"  # of a call that has ended
+    ending: tools.Ending = "succeeded"  # of a call that has ended
     output: str = ""  # all that it printed
     was_sent_back: bool = False  # a hook has already stopped the agent from finishing this turn
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TypedDict
 
 from sessions_app.client import ignoring, redacting, saved_copies
-from sessions_app.client.guards import enforcing
+from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
 from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
@@ -177,7 +177,7 @@ def _ship_entry(state: State, server: Server, name: str) -> None:
 
 def _ship_hits(state: State, server: Server) -> None:
     while True:
-        names, hits = enforcing.pending_hits(state)
+        names, hits = pending_hits(state)
         if not names:
             return
         for hit in hits:  # an earlier release saved them unredacted

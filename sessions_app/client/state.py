@@ -1,9 +1,9 @@
 """The client's small files, kept in `client/` in the data folder. Each holds either text or one JSON object."""
 
-import hashlib
 import json
 import os
 import time
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypedDict, cast
@@ -138,5 +138,6 @@ class State:
 
 
 def file_name(key: str) -> str:
-    """Returns a short, safe file name for any key."""
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+    """Returns a short, safe file name for any key. It is two checksums, since `hashlib` is slow to import."""
+    data = key.encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"

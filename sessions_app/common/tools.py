@@ -5,10 +5,12 @@ They are spelled as Claude Code spells them. Stored events and fitted weights de
 
 import os
 import re
-from typing import Any
+from typing import Any, Literal
 
 Arguments = dict[str, Any]
 Call = tuple[str, Arguments]  # a tool's name and arguments
+# How a call ended. "unfinished" is refused, interrupted or timed out; "unreported" has no exit status.
+Ending = Literal["succeeded", "failed", "unfinished", "background", "unreported"]
 
 # Each tool's arguments stand beside it.
 SHELL = "Bash"  # command; from some agents also workdir

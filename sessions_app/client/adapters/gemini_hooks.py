@@ -14,7 +14,7 @@ from sessions_app.client.state import State
 from sessions_app.common import tools
 from sessions_app.common.agents import GEMINI, gemini
 from sessions_app.common.commented_json import without_comments
-from sessions_app.common.shell.outcome import Ending
+from sessions_app.common.tools import Ending
 
 SUBAGENT_TOOL = "invoke_agent"
 TYPED_SECONDS = 30  # the longest time between a line being typed and its hook

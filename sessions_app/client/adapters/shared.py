@@ -7,7 +7,7 @@ from sessions_app.client.adapters import Payload
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.common import tools
-from sessions_app.common.agents import COMMAND_PREFIX
+from sessions_app.common.providers import COMMAND_PREFIX
 
 
 def decode_common_fields(provider: str, payload: Payload) -> HookInput:

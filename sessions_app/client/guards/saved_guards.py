@@ -33,6 +33,14 @@ class SavedGuards:
             self._sets[folder] = self._find_sets(folder)
         return self._sets[folder]
 
+    def sets_in(self, folders: list[str]) -> list[GuardSet]:
+        """Return each set that applies in any of the folders, once."""
+        return list({found.folder: found for folder in folders for found in self.sets_at(folder)}.values())
+
+    def is_repeated_above(self, guard: GuardRecord, found: GuardSet) -> bool:
+        """Return whether a guard is a submodule's copy of one for everywhere, which the outer repository has too."""
+        return guard.everywhere and self.roots_at(found.root)[-1] != found.root
+
     def roots_at(self, folder: str) -> list[str]:
         return [found.root for found in self.sets_at(folder)]
 

@@ -1,19 +1,12 @@
-"""What differs between the agents, in one module each. `interface.Agent` lists what such a module provides.
-
-The hook imports this package before every tool call, so nothing in it imports `dataclasses`, `pathlib` or `subprocess`.
-"""
+"""What differs between the agents, in one module each. `interface.Agent` lists what such a module provides."""
 
 from sessions_app.common.agents import claude, codex, gemini
 from sessions_app.common.agents.interface import Agent
+from sessions_app.common.providers import CLAUDE_CODE, CODEX, COMMAND_PREFIX, GEMINI, PROVIDERS
 
-# An agent's provider is its name in the database, the API and `--agent`.
-CLAUDE_CODE = "claude"
-CODEX = "codex"
-GEMINI = "gemini"
+__all__ = ["AGENTS", "CLAUDE_CODE", "CODEX", "COMMAND_PREFIX", "GEMINI", "PROVIDERS", "agent", "name_of"]
+
 AGENTS: dict[str, Agent] = {CLAUDE_CODE: claude, CODEX: codex, GEMINI: gemini}
-PROVIDERS = tuple(AGENTS)
-
-COMMAND_PREFIX = "toldonce-"  # goes before our slash command's name when the user has a command of that name
 
 
 def agent(provider: str) -> Agent:

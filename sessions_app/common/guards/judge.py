@@ -14,9 +14,9 @@ from sessions_app.common.guards.calls import Change
 from sessions_app.common.guards.calls import ParsedCall as ParsedCall
 from sessions_app.common.guards.record import REGEX_PREFIX, GuardRecord, Patterns, alternatives
 from sessions_app.common.shell.folders import Surroundings
-from sessions_app.common.shell.outcome import Ending, outcome_of, passed_before
 from sessions_app.common.shell.runners import runner_name
 from sessions_app.common.shell.steps import Step, steps
+from sessions_app.common.tools import Ending
 
 _PROSE_EXTENSIONS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".txt")
 _PROSE_NAMES = ("readme", "license", "notice", "authors", "changelog")
@@ -86,6 +86,8 @@ def progress_after(
     guard: GuardRecord, call: ParsedCall, root: str, ending: Ending, output: str, progress: Progress
 ) -> Progress:
     """Return the progress of a guard with requirements once a call has ended. `output` is all that it printed."""
+    from sessions_app.common.shell.outcome import outcome_of  # too slow an import for every tool call
+
     patterns = guard.patterns
     if call.file:
         return _after_edits(patterns, call, root, None, progress) if ending == "succeeded" else progress
@@ -160,6 +162,8 @@ def _missing(patterns: Patterns, progress: Progress) -> list[str]:
 
 def _missing_at_step(patterns: Patterns, call: ParsedCall, root: str, reached: int, progress: Progress) -> list[str]:
     """Return the requirements that may still be unmet when the line gets to the step `reached`."""
+    from sessions_app.common.shell.outcome import passed_before  # too slow an import for every tool call
+
     sure_to_pass = set(passed_before(call.steps, reached)) & set(_steps_in(call, root))
     for index in range(reached):
         progress = _after_edits(patterns, call, root, index, progress)

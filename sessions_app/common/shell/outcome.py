@@ -10,9 +10,7 @@ from sessions_app.common.shell.steps import Step
 from sessions_app.common.shell.words import is_short_options, program, with_previous
 from sessions_app.common.shell.wrappers import SHELLS
 from sessions_app.common.shell.writes import printed_by
-
-# How a call ended. "unfinished" is refused, interrupted or timed out; "unreported" has no exit status.
-Ending = Literal["succeeded", "failed", "unfinished", "background", "unreported"]
+from sessions_app.common.tools import Ending as Ending
 
 
 class StepOutcome(NamedTuple):

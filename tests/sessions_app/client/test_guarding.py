@@ -1,7 +1,7 @@
 import pytest
 
 from sessions_app.client import project_lists
-from sessions_app.client.guards import enforcing
+from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.state import State
 from sessions_app.common.guards.record import GuardRecord, Patterns
 from tests.hooks import before_call
@@ -87,10 +87,10 @@ def test_hits_wait_until_they_are_shipped(state, shop, check):
     project_lists.save(state, "guards", str(shop), [guard()])
     check(shop)
     state.save_text("hits/damaged", "?")
-    names, [hit] = enforcing.pending_hits(state)
+    names, [hit] = pending_hits(state)
     assert (hit["memory"], hit["session"], hit["call_id"], hit["subject"]) == (1, "s1", "t1", "pip install x")
     state.remove(*names)
-    assert enforcing.pending_hits(state) == ([], [])
+    assert pending_hits(state) == ([], [])
 
 
 def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
