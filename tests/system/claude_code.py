@@ -36,8 +36,11 @@ def _stream(block, model):
 
 
 @contextmanager
-def scripted_model(home, waiting, sent):
-    """Yields the client's environment. The model makes the `waiting` calls in turn and then says "Done."."""
+def scripted_model(home, waiting, sent, for_subagent=None):
+    """Yields the client's environment. The model makes the `waiting` calls in turn and then says "Done.".
+
+    `for_subagent` is a subagent's task, and the calls to make in the conversation that starts with it.
+    """
 
     class Model(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -46,7 +49,9 @@ def scripted_model(home, waiting, sent):
                 return self.send_error(404)
             if body.get("tools"):  # the client also asks for a title, with none
                 sent.append(json.dumps(body["messages"], ensure_ascii=False))
-            block = waiting.pop(0) if waiting and body.get("tools") else {"type": "text", "text": "Done."}
+            is_subagent = for_subagent and for_subagent[0] in json.dumps(body["messages"][0])
+            calls = for_subagent[1] if is_subagent else waiting
+            block = calls.pop(0) if calls and body.get("tools") else {"type": "text", "text": "Done."}
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()

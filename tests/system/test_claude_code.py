@@ -75,6 +75,45 @@ def test_a_finish_guard_sends_the_agent_back_once_unless_the_tests_passed(claude
         assert sum("without a successful `check.sh`" in request for request in sent) == times
 
 
+def test_a_piped_run_counts_only_if_its_output_shows_a_pass(claude, installation, shop):
+    (shop / "pytest").write_text('grep -q good cart.py && echo "1 passed in 0.1s" || echo "1 failed in 0.1s"')
+    (shop / "src").mkdir()
+    installation.run("remember", "Test before you finish.", "--require", "pytest", cwd=shop)
+    for content, times in (("bad", 1), ("good", 0)):
+        (shop / "cart.py").unlink(missing_ok=True)
+        edit = call("Write", file_path=f"{shop}/cart.py", content=content)
+        run = call("Bash", command="cd .. && sh pytest 2>&1 | tail -5")
+        sent = claude("Add a cart", edit, call("Bash", command="cd src"), run, allowed="Bash,Write")
+        assert sum("without a successful `pytest`" in request for request in sent) == times
+        assert ("The last `pytest` failed." in sent[-1]) == bool(times)
+
+
+def test_a_run_that_times_out_does_not_count(claude, installation, shop):
+    (shop / "check.sh").write_text("sleep 5")
+    installation.run("remember", "Check before you finish.", "--require", "check.sh", cwd=shop)
+    sent = claude("Add a cart", call("Bash", command="touch cart.py"), call("Bash", command="sh check.sh", timeout=500))
+    assert "without a successful `check.sh`" in sent[-1]
+
+
+def test_a_background_subagents_edit_needs_the_tests(claude, installation, home, shop):
+    """The subagent edits only once the agent has finished its own turn."""
+    installation.run("remember", "Test before you finish.", "--require", "pytest", cwd=shop)
+    task = call("Agent", description="Cart", prompt="Build it", subagent_type="general-purpose", run_in_background=True)
+    edit = call("Bash", command="sleep 3; touch cart.py")
+    sent = []
+    with scripted_model(home, [task], sent, for_subagent=("Build it", [edit])) as env:
+        command = [BINARY, "-p", "Delegate", "--allowedTools", "Bash,Agent"]
+        subprocess.run(command, env=env, cwd=shop, stdin=subprocess.DEVNULL, check=True, timeout=120)
+    assert (shop / "cart.py").exists()
+    assert "without a successful `pytest`" in sent[-1].partition("<task-notification>")[2]
+
+
+def test_a_script_cannot_allow_a_call(claude, installation, shop):
+    installation.run("remember", "Use the editor.", "--command", "touch", "--mode", "block", cwd=shop)
+    sent = claude("/allow m1", call("Bash", command="touch cart.py"))
+    assert "only a person can allow" in sent[0] and not (shop / "cart.py").exists()
+
+
 def test_the_agent_cannot_pause_the_guards_by_itself(claude, installation):
     sent = claude("Go on", call("Bash", command="toldonce pause; touch ran"))
     assert "is for you to decide" in sent[-1] and not (installation.home / "shop/ran").exists()

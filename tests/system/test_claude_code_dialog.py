@@ -76,3 +76,12 @@ def test_remember_and_suggestions_work_without_leaving_the_session(terminal, ins
     assert "m2: Keep invoices in Quetzal." in terminal.sent[-1]
     terminal.press("Enter")
     eventually(lambda: len(rules(installation)) == 2)
+
+
+def test_allow_lets_one_call_through_as_an_override(terminal, installation, shop):
+    installation.run("remember", "Use the editor.", "--command", "touch", "--mode", "block", cwd=shop)
+    terminal.say("/allow m1", call("Bash", command="touch first"), call("Bash", command="touch second"))
+    assert "is allowed, once" in terminal.shows("Done.")
+    assert (shop / "first").exists() and not (shop / "second").exists()
+    assert "`/allow m1`" in terminal.sent[-1].rpartition("tool_result")[2]
+    eventually(lambda: "allowed: touch first" in installation.run("memories", "show", "m1"))

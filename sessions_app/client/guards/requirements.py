@@ -109,7 +109,7 @@ def _follows_work(guard: GuardRecord, found: GuardSet, saved: SavedGuards, cwd: 
     """Return whether a guard keeps progress for a set's folder. A scratch file in `/tmp` makes no tests due."""
     if not guard.patterns.has_requirements or saved.is_repeated_above(guard, found):
         return False
-    return not guard.everywhere or bool(repository.find_root(found.root)) or repository.is_within(cwd, found.root)
+    return not guard.everywhere or bool(repository.find_root(found.root)) or found.root in saved.roots_at(cwd)
 
 
 def _undo_passes(guard: GuardRecord, other_sessions: progress.BySession) -> None:

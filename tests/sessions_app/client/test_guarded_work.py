@@ -309,7 +309,7 @@ def test_an_edit_that_cannot_be_saved_is_told_and_undoes_the_pass(session, monke
 
 def test_a_data_folder_that_is_gone_is_told_and_not_made_again(session):
     output = session.in_a_process("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
-    assert "is gone" in output["systemMessage"] and not os.path.exists(session.state.data_folder)
+    assert "is gone" in output["systemMessage"] and not os.path.exists(session.state.folder)
 
 
 def test_damaged_guards_are_told(session):

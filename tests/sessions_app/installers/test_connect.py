@@ -52,7 +52,13 @@ def test_a_users_own_slash_commands_and_skills_are_left_alone(command, home):
     for _ in range(2):
         assert "You have a /remember of your own, so Toldonce's is /toldonce-remember." in command("connect")
     ours = {file.stem for file in folder.iterdir() if "toldonce connect" in file.read_text()}
-    assert ours == {"toldonce-remember", "toldonce-suggestions", "toldonce-learn-from-session", "learn-from-project"}
+    assert ours == {
+        "toldonce-remember",
+        "toldonce-suggestions",
+        "toldonce-learn-from-session",
+        "learn-from-project",
+        "allow",
+    }
     command("disconnect")
     assert {file.name: file.read_text() for file in folder.iterdir()} == theirs
 
