@@ -17,7 +17,7 @@ from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
 from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
 from sessions_app.client.state import DAY, State
-from sessions_app.common import pieces, transcript_files
+from sessions_app.common import pieces, transcript_files, withholding
 from sessions_app.common.agents import agent
 from sessions_app.common.guards.record import MAX_SUBJECT
 
@@ -114,12 +114,14 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
     if ignoring.keeps_out(state, about["session"], transcript, about["cwd"], place):
         return ""
     session = {**about, **place, "machine": state.machine()}
+    is_ignored = ignoring.path_test(state)
     for path in (transcript, *agent(about["provider"]).companions(transcript)):
         with suppress(FileNotFoundError, PermissionError):
             stamp = pieces.stamp(path)
             if _is_due(state, path, stamp) and (part := _describe(path)) and part["session"] == about["session"]:
-                _ship_file(state, server, path, session, stamp, partial(pieces.read_pieces, path))
-    for side_file in agent(about["provider"]).side_files(transcript):
+                read_pieces = partial(withholding.read_pieces, path, about["cwd"], is_ignored)
+                _ship_file(state, server, path, session, stamp, read_pieces)
+    for side_file in withholding.side_files(about["provider"], transcript, about["cwd"], is_ignored):
         if _is_due(state, side_file.source, side_file.stamp):
             with suppress(FileNotFoundError, PermissionError):
                 _ship_file(state, server, side_file.source, session, side_file.stamp, side_file.read_pieces)
@@ -182,6 +184,9 @@ def _ship_hits(state: State, server: Server) -> None:
             return
         for hit in hits:  # an earlier release saved them unredacted
             hit["subject"] = redacting.redacted(hit.get("subject", ""))[:MAX_SUBJECT]
+        if is_ignored := ignoring.path_test(state):  # a project may have been ignored since the hit was saved
+            kept_out = ignoring.kept_out(state)
+            hits = [hit for hit in hits if hit["session"] not in kept_out and not is_ignored(hit.get("cwd", ""))]
         with _skipped_if_rejected(state, "A record of guard hits"):
             server.post("guards/hits", {"hits": hits})
         state.remove(*names)

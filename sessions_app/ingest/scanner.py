@@ -148,9 +148,8 @@ def _import_file(file: _File) -> Scan:
             try:
                 _import_rest(file, source, report)
                 is_ignored = ignoring.path_test(local_state())
-                for side_file in withholding.side_files(
-                    file.origin.provider, file.path, file.origin.place.cwd, is_ignored
-                ):
+                side_files = withholding.side_files(file.origin.provider, file.path, file.origin.place.cwd, is_ignored)
+                for side_file in side_files:
                     with _noting_faults(f"{file.path} ({side_file.name})", report):
                         _import_side_file(file.origin, side_file)
                 break
@@ -165,10 +164,9 @@ def _import_file(file: _File) -> Scan:
 def _import_rest(file: _File, source: Source, report: Scan) -> None:
     """Import what follows the cursor of `source`, and stamp it so that the next scan passes over the file."""
     size = pieces.length(file.path)
+    cwd = file.origin.place.cwd
     is_ignored = ignoring.path_test(local_state())
-    for piece in withholding.read_pieces(
-        file.path, file.origin.place.cwd, is_ignored, source.offset, source.fingerprint
-    ):
+    for piece in withholding.read_pieces(file.path, cwd, is_ignored, source.offset, source.fingerprint):
         stamp = file.stamp if piece.end >= size else ""
         receipt = ingest_piece(file.origin, source, piece, restart=piece.offset < source.offset, stamp=stamp)
         report.sessions += receipt.session_created

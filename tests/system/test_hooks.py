@@ -109,6 +109,7 @@ def test_connecting_to_a_server_sends_this_machines_history_but_nothing_ignored(
     laptop = type(installation)(tmp_path / "laptop", tmp_path / "laptop-data")
     secret = repository(laptop.home / "secret")
     kept = [Transcript().user(f"Task {number}").reply() for number in range(3)]
+    kept[0].bash(f"cat {secret}/terms.md", "Quokkacorp pays nine million.").reply("Read.")
     for transcript in (*kept, Transcript(secret / "src").user("Private").reply()):
         transcript.save(laptop.folder)
     laptop.run("ignore", secret)
@@ -117,6 +118,8 @@ def test_connecting_to_a_server_sends_this_machines_history_but_nothing_ignored(
         shipped(laptop)
         assert {row["id"] for row in installation.api("sessions")["sessions"]} == {one.id for one in kept}
         assert laptop.hook("SessionStart", secret, source="startup") == {}
+    archived = str(installation.run("export", "transcript", kept[0].id))
+    assert "not kept: in an ignored folder" in archived and "Quokkacorp" not in archived and "terms.md" not in archived
 
 
 def test_no_hook_blocks_after_an_uninstall_or_on_bad_input(installation, home):

@@ -85,3 +85,11 @@ def test_a_pause_lasts_until_it_is_ended(command, time_machine):
     assert not state.paused_until()
     with pytest.raises(CommandError, match="no duration"):
         command("pause", "soon")
+
+
+def test_hits_in_an_ignored_project_are_dropped(keep, api, user):
+    [session] = keep(Transcript("/a/client").user("Hi"), learn=False)
+    user.projects.update(ignored=True)
+    everywhere = remember(user, None, "No sudo.")
+    hits = [hit(everywhere, session=session.sid), hit(everywhere, session="refused") | {"cwd": "/a/client/src"}]
+    assert api.send("guards/hits", {"hits": hits}).json() == {"accepted": 0}
