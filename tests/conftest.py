@@ -8,6 +8,7 @@ from django.test import Client
 
 from learning.encoders import embeddings
 from learning.jobs.catch_up import catch_up
+from learning.memories.earlier_clauses import clause_index
 from sessions_app.accounts.tokens import create_token, local_user
 from sessions_app.ingest.scanner import scan
 from sessions_app.installers.proxies import EXEMPTION_VARIABLES, PROXY_VARIABLES
@@ -51,6 +52,7 @@ def home(tmp_path, monkeypatch, settings):
     monkeypatch.setenv("CODEX_HOME", str(settings.CODEX_DIR))
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    clause_index.cache_clear()  # it is kept by id, and each test's database gives out the same ids again
     return home
 
 

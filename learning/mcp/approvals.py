@@ -6,6 +6,7 @@ and quotes words that the person typed in that project just now. Any other call 
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from django.utils import timezone
 from rest_framework import serializers
@@ -18,9 +19,9 @@ from learning.guards.proposals import propose_guard
 from learning.guards.records import sentence_of
 from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
-from learning.memories import curation
+from learning.memories import asking, curation
 from learning.memories.memory_lists import reaches_others
-from learning.memories.typed import cite_when_stored, find_typed
+from learning.memories.typed import find_typed
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.models.serving import TypedWords
@@ -29,6 +30,7 @@ from learning.text.formatting import listed, one_line
 from sessions_app.api.serializers import Serializer
 from sessions_app.common.errors import UserError
 from sessions_app.common.tools import OWN_PREFIX
+from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
 
 # A person is at the client unless a program drives it: "claude-code/2.1.358 (cli)", but not "… (sdk-ts)".
@@ -108,8 +110,9 @@ def is_known_to_ask(user_agent: str) -> bool:
 
 def remember(user: User, given: Json) -> str:
     """Make this a rule for every later session, or retire one. Call it as soon as the user states something meant
-    to outlast this task (a preference, a correction, a decision), or takes a rule back. Not for one-off requests,
-    nor for anything that the user did not say themselves. The user confirms each call, so do not ask first."""
+    to outlast this task (a preference, a correction, a decision), keeps asking for the same way of working, or takes
+    a rule back. Not for one-off requests, nor for anything that the user did not say themselves. The user confirms
+    each call, so do not ask first."""
     change = _checked_change(user, given)
     if change.replaced:
         _check_words(change.replaced, given["replaces"])
@@ -119,7 +122,7 @@ def remember(user: User, given: Json) -> str:
     if given["rule"]:
         rule = curation.remember(user, change.scope, given["rule"])
         if change.typed:
-            cite_when_stored(rule, change.typed, given["quote"])
+            asking.cite_what_was_said(rule, change.typed, given["quote"])
         lines.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.replaced)}")
         if change.guard:
             guard = set_guard(rule, change.guard, change.mode)
@@ -170,6 +173,8 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         typed = change.typed
         said_in = change.project
         scopes = change.scopes
+        if typed and given["rule"]:
+            defer(partial(asking.record_question, typed, given["quote"], given["rule"]))
         shown = {"rule": given["rule"], "scope": given["rule"] and given["scope"]}
         shown["replaces"] = change.replaced and _label_and_text(change.replaced)
         if guard := change.guard:
@@ -186,7 +191,8 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
 def _checked_change(user: User, given: Json) -> RuleChange:
     if not given["rule"] and not given["replaces"]:
         raise UserError("Give the `rule`, or the one that it `replaces`, or both.")
-    typed = find_typed(user, given["quote"], project_of(user, given))
+    named = project_of(user, given)
+    typed = find_typed(user, given["quote"], named) or asking.prompt_noted_with(user, given["quote"], named)
     for_project = bool(given["rule"]) and given["scope"] == "project"
     project = typed.project if typed else project_of(user, given, required=for_project)
     replaced = _memory_named(user, project, given["replaces"]) if given["replaces"] else None
@@ -229,8 +235,9 @@ def _only_suggest(user: User, given: Json, change: RuleChange, obstacle: str) ->
     if memory.status != Memory.Status.SUGGESTED:
         return f"{memory.label} already says that, and is {memory.status}. Nothing was changed, since {obstacle}."
     if change.typed:
-        Memory.objects.filter(id=memory.pk).update(outright=True)
-        cite_when_stored(memory, change.typed, given["quote"])
+        if not asking.note_behind(change.typed, given["quote"]):  # a mere repeat was never stated as a rule
+            Memory.objects.filter(id=memory.pk).update(outright=True)
+        asking.cite_what_was_said(memory, change.typed, given["quote"])
     if change.guard:
         propose_guard(memory, change.guard)
     return f"Suggested as {memory.label}, and not yet a rule, since {obstacle}. {HOW_TO_REVIEW}"

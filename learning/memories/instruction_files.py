@@ -45,6 +45,11 @@ def note_instructions(
         queue.request("memories", [project], now=True)
 
 
+def instruction_files_of(project: Project) -> Written:
+    """Returns the files that the project's latest session started with."""
+    return Written(Instructions.objects.filter(project=project).values_list("files", flat=True).first() or {})
+
+
 def agents_memory(project: Project) -> Written:
     """Returns what the agents that work in `project` have noted for themselves."""
     kept = Instructions.objects.filter(project=project).values_list("own_memory", flat=True).first() or {}

@@ -23,6 +23,23 @@ class TypedWords(models.Model):
         return self.text
 
 
+class RepeatNote(models.Model):
+    """A subject was raised in a session: by a repeat note, by a dialog, or by both. See `memories/asking.py`."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    sid = models.CharField(max_length=200)
+    at = models.DateTimeField(default=timezone.now)
+    clause = models.TextField()  # of the prompt, redacted
+    earlier = models.JSONField(default=list, blank=True)  # the ids of the observations that it repeats
+    suggestion = models.ForeignKey(Memory, models.SET_NULL, null=True, blank=True, related_name="+")  # if one waited
+    asked = models.TextField(blank=True)  # the rule that the dialog showed
+    settled = models.BooleanField(default=False)  # a memory has its evidence: a rule, a suggestion or a dismissal
+
+    def __str__(self) -> str:
+        return self.clause
+
+
 class Serving(models.Model):
     """A memory was given to a session, which may not have been stored yet."""
 

@@ -1,5 +1,6 @@
 """What the server does for each of an agent's hooks."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +13,10 @@ from learning.memories.typed import note_typed
 from learning.models.llm import any_llm
 from learning.models.memories import Memory
 from learning.models.serving import Serving
-from learning.serving import typed_commands
+from learning.serving import repeats, typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
-from learning.serving.recall import recall, typed_words, warm_up
+from learning.serving.recall import DEADLINE, recall, typed_words, warm_up
 from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since, presumed_told, told_of
 from sessions_app.client.answer import HookAnswer, combine
 from sessions_app.database.deferred import defer
@@ -43,6 +44,11 @@ class Caller:
     def rules(self) -> list[Memory]:
         """The active rules. They are read at first use, so they include one that this prompt has just made."""
         return active_rules(self.user, self.project)
+
+    @property
+    def project_if_owner(self) -> Project | None:
+        """The project, if the user may add rules to it."""
+        return self.project if self.project and self.project.owner_id == self.user.pk else None
 
     def own_project(self) -> Project:
         """Returns the project, creating it if none of its sessions has been sent yet."""
@@ -77,6 +83,8 @@ def session_start(caller: Caller, start: Start) -> tuple[HookAnswer, Told]:
         warm_up([rule.text for rule in caller.rules])  # for the first prompt's recall
     if (files := start.instructions) is not None and (project := caller.project):
         defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
+    if caller.project_if_owner:
+        repeats.prepare(caller.project_if_owner)
     return HookAnswer(briefing.text, briefing.notice), briefing.told
 
 
@@ -87,10 +95,11 @@ def subagent_start(caller: Caller) -> HookAnswer:
 
 
 def prompt_submitted(caller: Caller, prompt: Prompt) -> tuple[HookAnswer, Told]:
-    """Acts on what the person typed, then adds the rules that changed and those that bear on the prompt.
+    """Acts on what the person typed, then adds the rules that changed, those that bear on it, and a repeat note.
 
     Returns the answer, and all the rules that the session has been told once it has that answer.
     """
+    deadline = time.monotonic() + DEADLINE
     outcome = _act_on(caller, prompt)
     changes = changes_since(caller.rules, presumed_told(caller.rules) if prompt.told is None else prompt.told)
     _record_servings(caller, [rule.pk for rule in changes.sent], "prompt")
@@ -99,7 +108,13 @@ def prompt_submitted(caller: Caller, prompt: Prompt) -> tuple[HookAnswer, Told]:
         return combine(answers), changes.told
     recalled = recall(caller.project, prompt.text, caller.rules, changes.told)
     _record_servings(caller, [rule.pk for rule in recalled.rules], "recall")
-    return combine([*answers, HookAnswer(recalled.text)]), changes.told | told_of(recalled.rules)
+    answers.append(HookAnswer(recalled.text))
+    if prompt.by_person and caller.project_if_owner and not outcome.context:  # else a rule is being taken back
+        typed = typed_words(prompt.text)
+        answers.append(
+            HookAnswer(repeats.repeat_note(caller.project_if_owner, caller.sid, caller.provider, typed, deadline))
+        )
+    return combine(answers), changes.told | told_of(recalled.rules)
 
 
 def session_end(caller: Caller) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from learning.encoders.embeddings import embedder
+from learning.encoders.embeddings import LocalEmbedder, Vectors, embedder
 from learning.encoders.vectors import embed_cached
 from learning.models.memories import Memory
 from learning.prediction.next_files import confident_files
@@ -68,29 +68,34 @@ def rank_relevant(prompt: str, texts: Sequence[str], timeout: float) -> list[int
     """
     if not texts:
         return []
-    work = _embedding_thread.submit(_cosines, prompt, texts)
+    vectors = embed_within(timeout, [prompt, *texts])
+    return relevant_to(prompt[:MAX_READ], texts, [float(vector @ vectors[0]) for vector in vectors[1:]])
+
+
+def embed_within(timeout: float, texts: Sequence[str]) -> list[Vectors]:
+    """Returns a vector for each text, or none at all if there is no embedder or it takes longer than `timeout`."""
+    work = _embedding_thread.submit(_embed, texts)
     try:
-        cosines = work.result(timeout)
+        return work.result(timeout)
     except TimeoutError:
         work.cancel()  # work that has begun goes on, so the next prompt finds the texts embedded
-        cosines = []
-    return relevant_to(prompt[:MAX_READ], texts, cosines)
+        return []
 
 
 def warm_up(texts: Sequence[str]) -> None:
     """Starts loading the embedder and embedding `texts`, without waiting."""
-    if texts:
-        _embedding_thread.submit(_cosines, texts[0], texts)
+    _embedding_thread.submit(_embed, texts, load=True)
 
 
-def _cosines(prompt: str, texts: Sequence[str]) -> list[float]:
+def _embed(texts: Sequence[str], load: bool = False) -> list[Vectors]:
     try:
         if not (model := embedder()):
             return []
-        asked = model.embed([prompt[:MAX_EMBEDDED]])[0]
-        return [float(vector @ asked) for vector in embed_cached(model, [text[:MAX_EMBEDDED] for text in texts])]
+        if load and isinstance(model, LocalEmbedder):  # it may have been unloaded since the texts were embedded
+            model.embed([""])
+        return embed_cached(model, [text[:MAX_EMBEDDED] for text in texts])
     except Exception as error:  # an endpoint may be down
-        logging.getLogger(__name__).warning("Recall went by words alone: %s", error)
+        logging.getLogger(__name__).warning("A prompt was compared by words alone: %s", error)
         return []
 
 

@@ -19,7 +19,7 @@ from learning.models.guards import Guard, GuardHit
 from learning.models.llm import LlmReply
 from learning.models.memories import Memory, Undo
 from learning.models.search import Passage
-from learning.models.serving import Instructions, TypedWords
+from learning.models.serving import Instructions, RepeatNote, TypedWords
 from learning.search import text_index
 from sessions_app.database.migrating import empty_log
 from sessions_app.ingest import archive
@@ -36,6 +36,7 @@ _QUOTING: dict[type[Model], str] = {
     GuardHit: "user",
     Instructions: "project__owner",
     LogEntry: "user",
+    RepeatNote: "user",
     TypedWords: "user",
     Undo: "owner",
 }

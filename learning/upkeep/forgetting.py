@@ -7,7 +7,7 @@ from django.db import transaction
 from learning.memories.curation import after_forgetting
 from learning.models.guards import GuardHit
 from learning.models.llm import LlmReply
-from learning.models.serving import Serving, TypedWords
+from learning.models.serving import RepeatNote, Serving, TypedWords
 from learning.quality.scoring import rescore
 from learning.search import text_index
 from learning.upkeep.merging import relearn
@@ -42,7 +42,7 @@ def _remove(sessions: Iterable[Session]) -> None:
             lock_history(session.owner)
             relatives = totals.relatives(session)
             Forgotten.objects.get_or_create(owner=session.owner, provider=session.provider, sid=session.sid)
-            for records in (GuardHit, Serving, TypedWords):
+            for records in (GuardHit, RepeatNote, Serving, TypedWords):
                 records.objects.filter(user=session.owner, sid=session.sid).delete()
             forget_replies(session)
             session.delete()

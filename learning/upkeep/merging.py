@@ -10,7 +10,7 @@ from learning.jobs import queue
 from learning.jobs.stages import STAGES
 from learning.memories import curation
 from learning.models.memories import Memory
-from learning.models.serving import TypedWords
+from learning.models.serving import RepeatNote, TypedWords
 from sessions_app.client_state import local_state
 from sessions_app.common.errors import UserError
 from sessions_app.models import Location, Project, Session, User
@@ -25,7 +25,8 @@ def merge_projects(target: Project, other: Project, keep_members: bool = False) 
     _merge_same_rules(target, other)
     other.memories.update(project=target)
     Memory.objects.filter(drafted_in=other).update(drafted_in=target)
-    TypedWords.objects.filter(project=other).update(project=target)
+    for records in (RepeatNote, TypedWords):
+        records.objects.filter(project=other).update(project=target)
     moving.absorb(target, other, keep_members)
     relearn(target)
 

@@ -12,6 +12,7 @@ from tests.system.claude_code import call, open_claude, run_claude
 BINARY = os.environ.get("TEST_CLAUDE_BIN")
 pytestmark = pytest.mark.skipif(not BINARY, reason="needs Claude Code: set TEST_CLAUDE_BIN")
 REMEMBER, DIALOG = "mcp__toldonce__remember", "Do you want to proceed?"
+REPEATED = "Bump the version in Quetzal with every change."
 ALLOWED = ["--allowedTools", "Bash,CronCreate,mcp__toldonce"]  # the dialog must come all the same
 
 
@@ -52,6 +53,36 @@ def test_one_key_makes_a_stated_rule_hold_in_the_next_session(terminal, installa
 
     assert rule in eventually(next_session).partition("<notes>")[0]
     assert not (shop / "cart.py").exists()
+
+
+def ask_a_third_time(terminal, installation, shop):
+    """Types a request that two earlier sessions made. Returns the dialog in which the agent offers to keep it."""
+    for day, said in enumerate(("bump the version in Quetzal too", "you forgot to bump the Quetzal version")):
+        Transcript(shop, hours_ago=50 + 24 * day).user(said).bash("ls").reply().save(installation.folder)
+    installation.run("import")
+    said = "also bump the version in Quetzal please"
+    terminal.say(said, call(REMEMBER, rule=REPEATED, quote=said))
+    dialog = terminal.shows(DIALOG)
+    assert "2 earlier sessions" in terminal.sent[0] and "you forgot to bump the Quetzal version" in terminal.sent[0]
+    return dialog
+
+
+def test_a_third_request_leads_to_the_dialog_and_a_rule_with_every_turn_as_evidence(terminal, installation, shop):
+    assert REPEATED in ask_a_third_time(terminal, installation, shop)
+    terminal.press("Enter")
+    terminal.shows("Done.")
+    assert rules(installation) == [REPEATED]
+    eventually(lambda: installation.api("memories?status=active")["memories"][0]["session_count"] == 3)
+
+
+def test_no_after_a_third_request_is_kept_as_a_dismissal(terminal, installation, shop):
+    ask_a_third_time(terminal, installation, shop)
+    terminal.press("2")
+    eventually(lambda: DIALOG not in terminal.screen())
+    terminal.say("just do it")
+    terminal.shows("Done.")
+    dismissed = eventually(lambda: installation.api("memories?status=dismissed")["memories"])
+    assert [row["text"] for row in dismissed] == [REPEATED] and rules(installation) == []
 
 
 def test_no_in_the_dialog_or_no_dialog_makes_no_rule(terminal, installation, home, shop):

@@ -7,7 +7,7 @@ import re
 
 from learning.models.memories import Form
 from learning.text.vocabulary import VERBS
-from learning.text.words import terms_of
+from learning.text.words import count_words, terms_of
 
 FILLER = re.compile(  # "ok, and also "
     r"^((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|i mean|sure|alright|right(?=,)"
@@ -84,6 +84,12 @@ _POINTER = re.compile(  # "do it", "the other one", "use that"
     r"|^(\w+ )?that\b|\bthat\W*$|\b(do|to|for|of|with|on|in|like|use) that\b",
     re.I,
 )
+_ASKING = re.compile(  # "can you lint?", "you forgot the changelog", "we should log it", "I want short commits"
+    r"\b((can|could|would|will|shall|should|did|have|do)(n['’]?t)? (you|we)|you|we (should|must|need|have to|use)"
+    r"|i(['’]d| would)? (want|prefer|like|said|told)|let['’]?s|please|always|never|don['’]?t|do not|instead)\b",
+    re.I,
+)
+_ENGLISH = re.compile(r"\b(the|is|are|this|that|it|what|how|why|which|does|with|we|and)\b", re.I)
 _PRONOUNS = ("it", "its", "they", "them", "there")
 
 
@@ -98,6 +104,18 @@ def form_of(clause: str) -> Form:
     if _STANDING.search(clause):
         return Form.RULE
     return Form.ORDER if _is_order(clause) else Form.REMARK
+
+
+def may_ask_for_something(clause: str, form: str) -> bool:
+    """Returns False for a clause that only reports or inquires: "the cart is slow", "why is it slow?".
+
+    That can be told in English alone, so any other clause of a few words may ask for something.
+    """
+    if form == Form.RETRACTION or "://" in clause:
+        return False
+    if form == Form.RULE or starts_with_order(clause) or _ASKING.search(clause) or PROHIBITION.match(clause):
+        return True
+    return form == Form.ORDER or (not _ENGLISH.search(clause) and count_words(re.sub(r"\d", "", clause)) > 2)
 
 
 def is_question(text: str) -> bool:

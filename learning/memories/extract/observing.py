@@ -19,19 +19,24 @@ LONG_TURN = 200  # characters; the same long turn was pasted again
 def in_turn(event: Event, feedback: Mapping[str, Feedback]) -> Iterator[Observation]:
     """Yields an observation for each clause that says something. `feedback` is the turn's own, by kind."""
     correction = feedback.get(CORRECTION)
-    forms = {clause: form_of(clause) for clause in clauses(event.text)}
-    kept = [clause for clause, form in forms.items() if _says_something(clause, form)]
-    kept.sort(key=lambda clause: forms[clause] not in (Form.RULE, Form.RETRACTION))
-    for clause in kept[:MAX_CLAUSES]:
+    for clause, form in telling_clauses(event.text).items():
         yield Observation(
             uuid=event.uuid,
             timestamp=event.timestamp,
             kind=CORRECTION if correction else PREFERENCE,
             text=clause,
-            form=forms[clause],
+            form=form,
             frustration=correction.frustration if correction else 0,
             prompt_hash=_prompt_hash(event),
         )
+
+
+def telling_clauses(turn: str) -> dict[str, Form]:
+    """Returns the clauses of a turn that say something, each with its form. Rules and retractions come first."""
+    forms = {clause: form_of(clause) for clause in clauses(turn)}
+    kept = [clause for clause, form in forms.items() if _says_something(clause, form)]
+    kept.sort(key=lambda clause: forms[clause] not in (Form.RULE, Form.RETRACTION))
+    return {clause: forms[clause] for clause in kept[:MAX_CLAUSES]}
 
 
 def _says_something(clause: str, form: Form) -> bool:

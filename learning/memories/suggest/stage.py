@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from learning.memories import observations
+from learning.memories.asking import dismiss_refused
 from learning.memories.instruction_files import mark_written
 from learning.memories.observations import PITFALL, Observation
 from learning.memories.reader.findings import reader_drafts, turns_read
@@ -21,6 +22,7 @@ VERSION = 3
 
 
 def run(project: Project) -> None:
+    dismiss_refused(project)
     cite_stored_turns(project)
     clauses, clauses_elsewhere = observed(project, pitfalls=False)
     failures, failures_elsewhere = observed(project, pitfalls=True)
