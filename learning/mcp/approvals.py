@@ -235,7 +235,7 @@ def _only_suggest(user: User, given: Json, change: RuleChange, obstacle: str) ->
     if memory.status != Memory.Status.SUGGESTED:
         return f"{memory.label} already says that, and is {memory.status}. Nothing was changed, since {obstacle}."
     if change.typed:
-        if not asking.note_behind(change.typed, given["quote"]):  # a mere repeat was never stated as a rule
+        if not asking.note_behind(change.typed, given["quote"], memory.text):  # a repeat is not a stated rule
             Memory.objects.filter(id=memory.pk).update(outright=True)
         asking.cite_what_was_said(memory, change.typed, given["quote"])
     if change.guard:

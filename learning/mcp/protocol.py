@@ -79,7 +79,7 @@ def answer(user: User, message: object, tools: Mapping[str, Tool], client_asks: 
                 return error(id, INVALID_PARAMS, f"There is no such tool. There are: {', '.join(tools)}.")
             result = _call(tool, user, params.get("arguments") or {}, client_asks)
         case _:
-            return error(id, NO_SUCH_METHOD, "Method not keywords")
+            return error(id, NO_SUCH_METHOD, "Method not found")
     return {"jsonrpc": "2.0", "id": id, "result": result}
 
 

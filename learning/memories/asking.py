@@ -1,22 +1,25 @@
 """What follows a repeat note: the dialog, and then a rule with the earlier turns as its evidence, or a No."""
 
+from functools import partial
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from learning.memories.evidence import cite
+from learning.memories.extract.clauses import clauses
 from learning.memories.typed import JUST_NOW, cite_when_stored, shows_typing
 from learning.models.memories import Evidence, Memory, StoredObservation
 from learning.models.serving import RepeatNote, TypedWords
 from learning.text.formatting import one_line
-from learning.text.similarity import share_of_words
+from learning.text.similarity import share_of_words, word_cosine
 from learning.text.words import has_quote, terms_of
 from sessions_app.common.tools import OWN_PREFIX
 from sessions_app.models import Event, Project, User
 from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.redaction import redact
 
-SAME_CLAUSE = 0.5  # the share of the shorter one's words that a quote and a clause must have in common
+SAME_CLAUSE = 0.7  # the share of the shorter one's words that a quote and a clause must have in common
 
 
 def prompt_noted_with(user: User, quote: str, project: Project | None) -> TypedWords | None:
@@ -29,19 +32,21 @@ def prompt_noted_with(user: User, quote: str, project: Project | None) -> TypedW
     return None
 
 
-def note_behind(prompt: TypedWords, quote: str) -> RepeatNote | None:
-    """Returns the note that a call with this quote answers. A prompt may also state a rule on another subject."""
-    quoted = terms_of(quote)
+def note_behind(prompt: TypedWords, quote: str, rule: str) -> RepeatNote | None:
+    """Returns the note that a call of `remember` answers. A prompt may also state a rule on another subject."""
     for note in _recent_notes(prompt.user).filter(sid=prompt.sid):
-        quotes_the_clause = share_of_words(quoted, terms_of(note.clause)) >= SAME_CLAUSE
-        if quotes_the_clause or any(shows_typing(clause.text, quote) for clause in _earlier(note)):
+        # Of a quote with several clauses, the rule is from the one most like it. The noted one wins a tie.
+        quoted = sorted(clauses(quote) or [quote], key=lambda clause: clause != note.clause)
+        source = max(map(terms_of, quoted), key=partial(word_cosine, terms_of(rule)))
+        is_the_clause = share_of_words(source, terms_of(note.clause)) >= SAME_CLAUSE
+        if is_the_clause or any(shows_typing(clause.text, quote) for clause in _earlier(note)):
             return note
     return None
 
 
 def record_question(prompt: TypedWords, quote: str, rule: str) -> None:
     """Records that the person is being asked about `rule`, so that a No can be found in the transcript later."""
-    note = note_behind(prompt, quote) or RepeatNote(
+    note = note_behind(prompt, quote, rule) or RepeatNote(
         user=prompt.user, project=prompt.project, sid=prompt.sid, clause=one_line(redact(quote), 300)
     )
     note.asked = one_line(redact(rule), 500)
@@ -50,9 +55,9 @@ def record_question(prompt: TypedWords, quote: str, rule: str) -> None:
 
 def cite_what_was_said(memory: Memory, prompt: TypedWords, quote: str) -> None:
     """Makes the quoted prompt evidence for `memory`, and with it the earlier turns that its note pointed out."""
-    if note := note_behind(prompt, quote):
+    if note := note_behind(prompt, quote, memory.text):
         _settle(note, memory)
-        quote = quote if has_quote(prompt.text, redact(quote)) else note.clause
+        quote = note.clause
     cite_when_stored(memory, prompt, quote)
 
 

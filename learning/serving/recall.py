@@ -19,6 +19,7 @@ from sessions_app.transcripts import tokens
 from sessions_app.transcripts.authorship import classify
 from sessions_app.transcripts.events import Author
 from sessions_app.transcripts.noise import strip_noise
+from sessions_app.transcripts.redaction import redact
 
 MAX_TOKENS = 200
 MAX_MEMORIES = 3
@@ -93,7 +94,7 @@ def _embed(texts: Sequence[str], load: bool = False) -> list[Vectors]:
             return []
         if load and isinstance(model, LocalEmbedder):  # it may have been unloaded since the texts were embedded
             model.embed([""])
-        return embed_cached(model, [text[:MAX_EMBEDDED] for text in texts])
+        return embed_cached(model, [redact(text)[:MAX_EMBEDDED] for text in texts])
     except Exception as error:  # an endpoint may be down
         logging.getLogger(__name__).warning("A prompt was compared by words alone: %s", error)
         return []

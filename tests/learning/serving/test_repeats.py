@@ -54,10 +54,6 @@ def ask(api, sid="live", **arguments):
     return LiveSession(api, sid).hook("PreToolUse", tool_name=REMEMBER, tool_input=arguments)["arguments"]
 
 
-def quotes(memory):
-    return sorted(memory.evidence.values_list("quote", flat=True))
-
-
 @pytest.mark.parametrize("model", ["embedder", "no_embedder"])
 def test_the_third_request_gets_a_note_with_the_earlier_wordings(api, history, request, model):
     request.getfixturevalue(model)
@@ -168,10 +164,12 @@ def test_yes_makes_a_rule_whose_evidence_is_every_turn(api, keep, twice, agent, 
     assert not note(api, sid="next")
 
 
-def test_a_rule_on_another_subject_does_not_get_the_earlier_turns(api, twice, agent):
-    assert note(api, f"{AGAIN}. Never use tabs in templates.")
-    agent.call("remember", rule="Indent templates with spaces.", quote="Never use tabs in templates")
-    assert quotes(Memory.objects.get()) == []
+def test_only_the_rule_on_the_noted_subject_gets_the_earlier_turns(api, twice, agent):
+    prompt = f"Never use tabs in templates. {AGAIN}."
+    assert note(api, prompt)
+    agent.call("remember", rule="Indent templates with spaces.", quote=prompt)
+    agent.call("remember", rule=RULE, quote=prompt)
+    assert [memory.session_count for memory in Memory.objects.order_by("id")] == [0, 2]
 
 
 def test_a_no_is_remembered_and_keeps_the_subject_from_being_suggested(api, keep, history, twice):
