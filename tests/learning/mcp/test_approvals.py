@@ -80,7 +80,7 @@ def test_a_client_that_may_not_have_asked_only_suggests(user, live, client):
     answer = Agent(user, client).call("remember", rule=RULE, quote=QUOTE, guard=GUARD, client_asks=True)
     assert "not known to ask" in answer and statuses() == ["suggested"]
     start = live.start()
-    assert RULE in start["context"].partition("<notes>")[2] and not start["guards"]
+    assert RULE not in start["context"] and not start["guards"]
 
 
 @pytest.mark.parametrize("quote", ["tests are optional here", "pnpm", "!!!", "we use npm here"])
