@@ -51,7 +51,13 @@ def pending_hits(state: State) -> tuple[list[str], list[Hit]]:
 
 
 def _record_hit(state: State, given: HookInput, trip: Trip, mode: str) -> None:
-    """Save a hit for the shipper to send."""
+    """Save a hit for the shipper to send, unless the session or the call is in an ignored folder."""
+    from sessions_app.client import ignoring  # few calls trip a guard, and the others need not wait for these
+    from sessions_app.common.withholding import touches
+
+    is_ignored = ignoring.path_test(state)
+    if is_ignored and touches([given.launched_in, given.arguments, trip.folder], given.cwd, is_ignored):
+        return
     name = f"{time.time_ns()}-{os.urandom(4).hex()}"
     hit = Hit(
         memory=trip.guard.memory,
@@ -59,6 +65,7 @@ def _record_hit(state: State, given: HookInput, trip: Trip, mode: str) -> None:
         session=(given.session or "unknown")[:200],
         call_id=(given.call_id or name)[:200],
         subject=redacted_or_empty(trip.subject)[:MAX_SUBJECT],
+        cwd=given.cwd,
         at=time.time(),
     )
     state.save(f"hits/{name}", hit)

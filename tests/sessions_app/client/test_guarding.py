@@ -97,3 +97,12 @@ def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
     project_lists.save(state, "guards", str(shop), [guard()])
     state.save_text("hits", "a file where the folder should be")
     assert check(shop)["permissionDecision"] == "deny"
+
+
+def test_a_guard_holds_in_an_ignored_repository_but_records_nothing(state, shop, home, check):
+    project_lists.save(state, "guards", "", [guard(everywhere=True)])
+    state.save_text("ignored", f"{shop}\n")
+    other = repository(home / "other")
+    for cwd, line in ((shop, "pip install x"), (other, "cd ../shop && pip install x"), (other, "pip install y")):
+        assert check(cwd, command=line)["permissionDecision"] == "deny"
+    assert [hit["subject"] for hit in pending_hits(state)[1]] == ["pip install y"]
