@@ -123,8 +123,12 @@ def _cause(error: BaseException) -> str:
 
 
 def _save_fault(state: State, what: str, error: BaseException) -> None:
-    if os.path.isdir(state.folder):
-        with suppress(OSError):  # the disk is full, which `status` reports too
+    if not os.path.isdir(state.folder):
+        return
+    with suppress(OSError, OutOfTime):  # `status` reports a full disk too, and the answer matters more
+        if isinstance(error, OutOfTime):  # there is no time to load redaction, and nothing to redact
+            state.save_text("fault", f"{what} stopped early: {error}")
+        else:
             redacting.save_fault(state, what, error)
 
 
