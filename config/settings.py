@@ -59,6 +59,7 @@ BROKER_URL = env.url("BROKER_URL", "redis", "rediss")
 SCAN = env.flag("SCAN", not BROKER_URL)
 EVENTS_PER_MINUTE = env.number("EVENTS_PER_MINUTE", 1000)
 EVENTS_BURST = env.number("EVENTS_BURST", 500_000)
+GUARD_WRAPPERS = [" ".join(name.split()) for name in env.text("GUARD_WRAPPERS").split(",") if name.strip()]
 RULE_TOKENS = env.number("RULE_TOKENS", 1000)
 BRIEFING_DEPTH = env.parsed(
     "BRIEFING_DEPTH", "15:100,240:300,1440:600,4320:1000,1500", _depths, "MINUTES:TOKENS pairs and a last TOKENS"

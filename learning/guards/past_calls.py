@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 
 from sessions_app.common import tools
@@ -86,7 +87,7 @@ class _SessionReplay:
         self.guard = guard
         self.sid = sid
         self.root = root or cwd or _UNKNOWN_ROOT
-        self.around = Surroundings(cwd or self.root, self.root)
+        self.around = Surroundings(cwd or self.root, self.root, wrappers=settings.GUARD_WRAPPERS)
         self.progress = judge.Progress()
         self.last_edit: Trip | None = None  # of the current turn
         self.trips: list[Trip] = []

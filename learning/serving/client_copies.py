@@ -1,5 +1,6 @@
 """What a client saves, so that guards, rules and remedies work with no server."""
 
+from django.conf import settings
 from django.db.models import Max, Min
 
 from learning.guards.records import copy_for
@@ -18,6 +19,7 @@ def project_copy(user: User, place: Place, project: Project | None, rules: list[
     """Returns the guards, rules and pitfalls that apply in a place's project, whose active `rules` are given."""
     return ProjectCopy(
         guards=copy_for(rules),
+        wrappers=settings.GUARD_WRAPPERS,
         rules=_saved_rules(rules),
         pitfalls=remedies.pitfalls_for(user, project, rules),
         subfolder=mapped_subfolder(user, place),

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from django.conf import settings
+
 from learning.text.formatting import one_line
 from sessions_app.common.repository import TRUNKS
 from sessions_app.common.shell.commands import commands
@@ -98,7 +100,7 @@ def _runs_tests(words: list[str]) -> bool:
 
 def _last_test(call: Event) -> tuple[str, str, bool] | None:
     """Returns the last test run of a call whose result is known."""
-    found = steps(call.command, Surroundings(""))
+    found = steps(call.command, Surroundings("", wrappers=settings.GUARD_WRAPPERS))
     ending = ending_of(call.outcome == Outcome.OK, bool(call.tool_input.get("run_in_background")), call.tool_output)
     for index, step in reversed(list(enumerate(found))):
         words = next((layer.words for layer in step.layers if _runs_tests(layer.words)), None)

@@ -50,6 +50,7 @@ class ProjectCopy(TypedDict, total=False):
     protocol: int  # the server's `VERSION`
     guards: list[SavedGuard]
     rules: list[SavedRule]
+    wrappers: list[str]  # more programs that guards look through
     pitfalls: list[Pitfall]
     subfolder: str  # if only this folder of the repository is mapped to the project
 

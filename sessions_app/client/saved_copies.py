@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from sessions_app.client import briefings, ignoring, old_files, project_lists, protocol, remedies
 from sessions_app.client.guards import progress
+from sessions_app.client.guards.saved_guards import WRAPPERS
 from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest
 from sessions_app.client.state import State
 
@@ -20,6 +21,8 @@ def save_project(state: State, root: str, copy: ProjectCopy) -> None:
         return
     for kind in project_lists.KINDS:
         project_lists.save(state, kind, root, copy[kind], copy["subfolder"])
+    if copy["wrappers"] != state.load(WRAPPERS).get("wrappers", []):
+        state.save(WRAPPERS, {"wrappers": copy["wrappers"]})
     if not copy["subfolder"]:
         remedies.save(state, root, copy["pitfalls"])
 
@@ -67,7 +70,7 @@ def drop_texts(state: State) -> None:
 def drop_all(state: State) -> None:
     """Removes every copy, guards included. It is for when this machine leaves its server."""
     drop_texts(state)
-    state.remove(_MARK, *state.names("guards"), *state.names("rules"), *state.names("progress"))
+    state.remove(_MARK, WRAPPERS, *state.names("guards"), *state.names("rules"), *state.names("progress"))
 
 
 def _erase_forgotten(state: State, sessions: set[str], memories: set[int]) -> None:

@@ -151,3 +151,18 @@ def test_everyday_commands_load_no_django_while_the_server_is_up(installation, h
         for arguments in (*plain, ["search", "cart"], ["show", work.id], ["remember", "Use uv."]):
             done = installation.attempt(*arguments, cwd=shop)
             assert done.returncode == 0 and "config.launcher" in done.stderr and "django" not in done.stderr, arguments
+
+
+def test_added_wrappers_reach_the_hook_with_the_guards(installation, home):
+    shop = repository(home / "shop")
+    settings = installation.data / "settings.env"
+    line = "vault exec prod -- git stash"
+    with installation.serving():
+        installation.run("connect")
+        settings.write_text("TOLDONCE_GUARD_WRAPPERS='with-env, vault exec'\n")
+    installation.run("remember", "Commit your work.", "--command", "git stash", "--mode", "block", cwd=shop)
+    assert "blocks it" in installation.run("guards", "try", line, cwd=shop)
+    settings.unlink()
+
+    answer = installation.hook("PreToolUse", shop, tool_name="Bash", tool_input={"command": line})
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from rich.text import Text
 
@@ -85,7 +86,7 @@ class Command(curating.Command):
     def _try(self, guards: list[Guard], line: str, as_json: bool) -> None:
         """Print the guards that a shell line would trip."""
         root = self.place.root
-        around = Surroundings(self.place.cwd, root, self.terminal.branch)
+        around = Surroundings(self.place.cwd, root, self.terminal.branch, wrappers=settings.GUARD_WRAPPERS)
         call = judge.ParsedCall(tools.SHELL, {"command": line}, around)
         tripped = []
         for guard in guards:

@@ -9,6 +9,8 @@ from sessions_app.client.state import State
 from sessions_app.common import repository
 from sessions_app.common.guards.record import GuardRecord
 
+WRAPPERS = "wrappers.json"  # the file with the wrappers that the person has added
+
 
 class GuardSet(NamedTuple):
     """The guards that act in one folder and below it."""
@@ -23,6 +25,7 @@ class SavedGuards:
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self.wrappers: list[str] = state.load(WRAPPERS).get("wrappers", [])
         self._copies: dict[str, list[GuardRecord] | None] = {}
         self._sets: dict[str, list[GuardSet]] = {}
         self.found_damage = False  # whether a copy was there, but could not be read

@@ -14,7 +14,7 @@ GIT_SECONDS = 5  # the hook's own deadline comes first
 
 class LiveSurroundings(Surroundings):
     def __init__(self, cwd: str, guards: SavedGuards) -> None:
-        super().__init__(cwd)
+        super().__init__(cwd, wrappers=guards.wrappers)
         self.guards = guards
         self.left_files_out = False  # whether a wildcard stood for more than `MAX_EXPANDED` files
 

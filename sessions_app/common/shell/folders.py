@@ -14,12 +14,11 @@ _UNKNOWN_PREFIXES = ("$", "`", ">(", "{}")  # a variable, a substitution, or the
 class Surroundings:
     """Where a call was made, as its transcript tells. This never looks at the disk; the hook's subclass does."""
 
-    wrappers: Sequence[str] = ()  # those that the person has added, as `wrapped_commands` takes them
-
-    def __init__(self, cwd: str, root: str = "", branch: str = "") -> None:
+    def __init__(self, cwd: str, root: str = "", branch: str = "", wrappers: Sequence[str] = ()) -> None:
         self.cwd = cwd
         self.root = root
         self.branch = branch
+        self.wrappers = wrappers  # those that the person has added, as `wrapped_commands` takes them
 
     def worktree(self, folder: str) -> str:
         """Return the top of the worktree that holds `folder`, or `folder` itself if none is known."""

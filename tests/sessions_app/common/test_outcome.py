@@ -135,8 +135,7 @@ def test_a_push_that_names_no_branch_lands_on_the_current_one():
 
 
 def test_the_person_can_add_wrappers():
-    around = Surroundings("/shop")
-    around.wrappers = ("with-env", "vault exec")
+    around = Surroundings("/shop", wrappers=("with-env", "vault exec"))
     for line in ("bin/with-env -q git stash", "vault exec prod -- git stash"):
         assert matches("git stash", line, around) and not matches("git stash", line)
     assert not matches("git stash", "vault read git stash", around)
