@@ -18,6 +18,7 @@ from learning.guards.backtest import describe_backtest
 from learning.guards.description import FIELDS, Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
+from learning.guards.records import sentence_of
 from learning.memories import curation
 from learning.memories.undo import OutOfDateError, act_on_each, recorded
 from learning.models.guards import Guard
@@ -137,7 +138,9 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         return memory.session_count
 
     def backtest(self, memory: Memory) -> str:
-        return format_html("<pre>{}</pre>", describe_backtest(memory.guard)) if hasattr(memory, "guard") else "-"
+        if not hasattr(memory, "guard"):
+            return "-"
+        return format_html("{}<pre>{}</pre>", sentence_of(memory.guard), describe_backtest(memory.guard))
 
     def view_on_site(self, memory: Memory) -> str:
         return reverse("memory", args=[memory.pk])

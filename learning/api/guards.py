@@ -17,7 +17,7 @@ from learning.guards.hits import store_hits
 from learning.guards.records import client_copy
 from learning.memories.reach import check_reach
 from learning.models.guards import Guard
-from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, patterns_field
+from learning.serializers import PatternsAndMode, StoredGuard, pattern_field
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
@@ -49,8 +49,6 @@ class EnforcedGuard(PatternsAndMode):
     memory = serializers.IntegerField()
     text = serializers.CharField(allow_blank=True)
     everywhere = serializers.BooleanField()
-    advised = patterns_field(help_text="Runners that the rule recommends, which the guard does not look into.")
-    advised_writers = patterns_field(help_text="Programs that the rule recommends, which may change guarded paths.")
 
 
 class Guards(Serializer):

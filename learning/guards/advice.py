@@ -1,42 +1,67 @@
-"""The programs that a rule recommends. Its guard lets them through: "use uv run pytest" must not stop that."""
+"""The exceptions that a rule's words call for: a guard on `pytest` for "Use uv run pytest" must let that through.
+
+They are written into the guard when it is made, where a person sees and can change them.
+"""
 
 import re
+from collections.abc import Iterator
 
-from sessions_app.common.shell.runners import RUNNERS, runner_name
+from learning.guards.description import MAX_PATTERNS, Description
+from learning.text.vocabulary import STOP_WORDS
+from sessions_app.common import tools
+from sessions_app.common.errors import UserError
+from sessions_app.common.guards import judge
+from sessions_app.common.guards.record import GuardRecord
+from sessions_app.common.shell.folders import Surroundings
 
 # Splits "Never run pytest, use uv run" at the comma, and "manage.py" nowhere.
 _CLAUSE_END = re.compile(
-    r"[;:!?\n—()]|[.,](?:\s|$)| - |\b(?:but|then)\b|(?=\b(?:use|prefer)\b)(?<!n't )(?<!not )(?<!never )"
+    r"[;:!?\n—()]|[.,](?:\s|$)| - |\b(?:but|then)\b|(?=\b(?:use|prefer)\b)(?<!n't )(?<!not )(?<!never )", re.I
 )
 # What follows one of these in its clause is not recommended: "pnpm, not npx".
-_AGAINST = re.compile(r"n't\b|\b(?:never|not|no|dont|avoid|stop|instead of|rather than|without|ask|before|even)\b")
-# "Never run bare pytest" allows every runner.
-_BARE = re.compile(r"\b(?:bare|plain|naked|directly|on its own|by itself)\b")
-# The program in "`rm uv.lock`" or "use cp".
-_PROGRAM = re.compile(r"`([\w./-]+) |\b(?:use|run) ([\w./-]+)")
-_WORD = re.compile(r"[a-z][a-z0-9]*")  # python3
-# A rule that recommends one runner of a family recommends the others too.
-_FAMILIES = ({"uv", "uvx"}, {"npm", "npx"}, {"pnpm", "pnpx"}, {"bun", "bunx"})
+_AGAINST = re.compile(
+    r"n't\b|\b(?:never|not|no|dont|avoid|stop|instead of|rather than|without|ask|before|even)\b", re.I
+)
+# A runner and what follows it: "uv run" and " pytest -q".
+_RUNNER = re.compile(
+    r"\b((?:uv|poetry|pipenv|pdm|hatch|pixi|rye|conda) run|(?:bundle|pnpm|npm|yarn) exec|(?:pnpm|yarn) dlx"
+    r"|python3? -m|npx|pnpx|bunx|uvx)\b([^`]*)"
+)
+_IN_BACKTICKS = re.compile(r"`([^`]+)`")  # `rm uv.lock`
 
 
-def advised_runners(text: str) -> tuple[str, ...]:
-    """Return the runners that a rule recommends, such as `uv` and `uvx` for "Use uv run pytest"."""
-    if _BARE.search(text.lower()):
-        return tuple(sorted(RUNNERS))
-    runners = {runner_name(word) for word in _WORD.findall(_recommending_part(text))} & set(RUNNERS)
-    for family in _FAMILIES:
-        if family & runners:
-            runners |= family
-    return tuple(sorted(runners))
+def with_advice(description: Description, rule_text: str) -> Description:
+    """Return a sound description, with an `unless` for each command that the rule recommends and it would stop.
+
+    A description that has its own exceptions, or requirements, gets none.
+    """
+    description = description.checked()
+    if description.unless or description.has_requirements:
+        return description
+    clauses = [_AGAINST.split(clause)[0] for clause in _CLAUSE_END.split(rule_text.replace("’", "'"))]
+    exceptions = [one for clause in clauses for one in (*_runners(description, clause), *_writers(description, clause))]
+    try:
+        return description._replace(unless=tuple(exceptions[:MAX_PATTERNS])).checked()
+    except UserError:  # the exception would undo the guard, so the words did not recommend it
+        return description
 
 
-def advised_programs(text: str) -> tuple[str, ...]:
-    """Return every program that a rule says to run, such as `rm` for "Never edit it; `rm uv.lock` instead"."""
-    found = _PROGRAM.findall(_recommending_part(text))
-    return tuple(sorted({runner_name(in_backticks or after_verb) for in_backticks, after_verb in found}))
+def _runners(description: Description, clause: str) -> Iterator[str]:
+    """Yield each guarded command behind a runner that the clause recommends, for that command or for any."""
+    for runner, rest in _RUNNER.findall(clause):
+        words = rest.split()
+        is_for_any = not words or words[0] in STOP_WORDS
+        for pattern in description.commands:
+            exception = f"{runner} {pattern}"
+            if judge.runs(pattern, exception if is_for_any else runner + rest):
+                yield exception
 
 
-def _recommending_part(text: str) -> str:
-    """Return the text in lower case, with each clause cut off where it starts to forbid something."""
-    clauses = _CLAUSE_END.split(text.lower().replace("’", "'"))
-    return " ; ".join(_AGAINST.split(clause)[0] for clause in clauses)
+def _writers(description: Description, clause: str) -> Iterator[str]:
+    """Yield the program of each command in the clause that changes a guarded path: `rm` for "`rm uv.lock`"."""
+    for line in _IN_BACKTICKS.findall(clause):
+        call = judge.ParsedCall(tools.SHELL, {"command": line}, Surroundings("/project"))
+        if description.paths and judge.file_match(GuardRecord(description), call, "/project"):
+            program, *arguments = line.split()
+            subcommand = [word for word in arguments[:1] if word.isalpha()]
+            yield " ".join([program, *subcommand])

@@ -8,12 +8,13 @@ from typing import TypedDict
 from django.db.models import QuerySet, Sum
 
 from learning.guards.description import Description
-from learning.guards.past_calls import replay
-from learning.guards.records import record_for, record_of
+from learning.guards.past_calls import NEVER_RAN, Trip, replay
+from learning.guards.records import record_of
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
+from sessions_app.common.guards.record import GuardRecord
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Outcome
 
@@ -21,16 +22,11 @@ from sessions_app.transcripts.events import Outcome
 VERDICTS = {
     "corrected": "drew a correction",
     "failed": "failed",
-    "blocked": "stopped by something else",
     "unremarked": "ran without complaint",
+    "blocked": "refused or blocked",
 }
 COUNTS = ("calls", "matched", "sessions", *VERDICTS)
 EXAMPLES_PER_VERDICT = 3
-_VERDICT_BY_OUTCOME: dict[str, str] = {
-    Outcome.REFUSED: "corrected",
-    Outcome.FAILED: "failed",
-    Outcome.BLOCKED: "blocked",
-}
 
 
 class StoredExample(TypedDict):
@@ -44,12 +40,12 @@ class StoredExample(TypedDict):
 class BacktestResult(TypedDict):
     """What `Guard.backtest` holds."""
 
-    calls: int  # how many calls were judged; for a finish guard, how many turns that edited
+    calls: int  # how many calls that ran were judged; for a finish guard, how many turns that edited
     matched: int
     sessions: int  # how many sessions have a match
     corrected: int
     failed: int
-    blocked: int
+    blocked: int  # calls that match but never ran, and so are in no other count
     unremarked: int
     examples: list[StoredExample]  # the newest of each verdict
     extent: list[int]  # see `_history_size`
@@ -70,18 +66,19 @@ def backtest(memory: Memory, description: Description) -> BacktestResult:
     """Return what the guard would have done in the memory's scope. Nothing is stored; the memory need not be saved."""
     history_size = _history_size(memory)
     known_verdicts = _known_verdicts(memory)
-    calls, trips = replay(record_for(description, memory.text), _history(memory))
+    calls, trips = replay(GuardRecord(description, everywhere=memory.project_id is None), _history(memory))
     counts = Counter[str]()
     newest: list[StoredExample] = []
     for trip in trips:
-        verdict = known_verdicts.get(trip.uuid) or _VERDICT_BY_OUTCOME.get(trip.outcome, "unremarked")
+        verdict = _verdict(trip, known_verdicts)
         counts[verdict] += 1
         if counts[verdict] <= EXAMPLES_PER_VERDICT:
             newest.append(StoredExample(session=trip.session, uuid=trip.uuid, verdict=verdict))
+    ran = [trip for trip in trips if trip.outcome not in NEVER_RAN]
     return BacktestResult(
         calls=calls,
-        matched=len(trips),
-        sessions=len({trip.session for trip in trips}),
+        matched=len(ran),
+        sessions=len({trip.session for trip in ran}),
         corrected=counts["corrected"],
         failed=counts["failed"],
         blocked=counts["blocked"],
@@ -121,13 +118,16 @@ def summary(guard: Guard) -> str:
 def summarise(description: Description, result: BacktestResult) -> str:
     """Return the counts of a backtest in a sentence."""
     noun = _noun_for_what_is_judged(description)
+    never_ran = result.get("blocked")
+    also = f" It would also have caught {never_ran:,} that you or something else stopped." if never_ran else ""
     if not result.get("calls"):
-        return f"There are no past {noun}s to try it on."
+        return f"There are no past {noun}s to try it on.{also}"
     judged = counted(result["calls"], f"past {noun}")
     if not result["matched"]:
-        return f"It matches none of {judged}."
-    parts = ", ".join(f"{count:,} {words}" for verdict, words in VERDICTS.items() if (count := result.get(verdict)))
-    return f"It matches {result['matched']:,} of {judged}, in {counted(result['sessions'], 'session')}: {parts}."
+        return f"It matches none of {judged}.{also}"
+    parts = [f"{count:,} {VERDICTS[one]}" for one in VERDICTS if one != "blocked" and (count := result.get(one))]
+    sessions = counted(result["sessions"], "session")
+    return f"It matches {result['matched']:,} of {judged}, in {sessions}: {', '.join(parts)}.{also}"
 
 
 def describe_backtest(guard: Guard) -> str:
@@ -144,6 +144,12 @@ def _noun_for_what_is_judged(description: Description) -> str:
     if description.paths or (description.commands and description.contents):
         return "call"
     return "command" if description.commands else "edit"
+
+
+def _verdict(trip: Trip, known_verdicts: dict[str, str]) -> str:
+    if trip.outcome in NEVER_RAN:
+        return "blocked"
+    return known_verdicts.get(trip.uuid) or ("failed" if trip.outcome == Outcome.FAILED else "unremarked")
 
 
 def _known_verdicts(memory: Memory) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Setting and removing guards. Callers make sure that a person is asking."""
 
+from learning.guards.advice import with_advice
 from learning.guards.backtest import backtest
 from learning.guards.description import Description
 from learning.models.guards import Guard
@@ -8,10 +9,14 @@ from sessions_app.common.errors import UserError
 
 
 def set_guard(memory: Memory, description: Description, mode: str) -> Guard:
-    """Backtest a guard and store it as the memory's only one. Raises UserError if the guard is unsound."""
+    """Backtest a guard and store it as the memory's only one. Raises UserError if the guard is unsound.
+
+    Only a memory's first guard gets the exceptions that its words call for, so a person can take them away.
+    """
     if mode not in Guard.Mode.values:
         raise UserError(f"A guard's mode is one of {', '.join(Guard.Mode.values)}.")
-    description = description.checked()
+    is_first = not Guard.objects.filter(memory=memory).exists()
+    description = with_advice(description, memory.text) if is_first else description.checked()
     result = backtest(memory, description)
     fields = {"patterns": description.as_dict(), "mode": mode, "backtest": result, "proposed": False}
     memory.guard = Guard.objects.update_or_create(memory=memory, defaults=fields)[0]
@@ -23,6 +28,8 @@ def extend_guard(memory: Memory, description: Description, mode: str | None = No
     if old := Guard.objects.filter(memory=memory, proposed=False).first():
         description = Description.of(old).joined(description)
         mode = mode or old.mode
+    else:  # this may take the place of a proposal
+        description = with_advice(description, memory.text)
     return set_guard(memory, description, mode or default_mode(description))
 
 

@@ -14,7 +14,7 @@ LABELS = {
     "containing": ("Only if its line holds", "Co-Authored-By"),
     "unless": ("Unless the command is", "uv run pytest"),
     "on_branch": ("Only on the branches", "main"),
-    "require": ("Must succeed first", "make test"),
+    "require": ("Must succeed first", "make test || pytest"),
     "require_edit": ("Must be edited too", "CHANGELOG.md"),
     "only_in": ("Only in the files", "server/**"),
     "not_in": ("Not in the files", "*.test.ts"),

@@ -27,6 +27,11 @@ _CONTENT = re.compile(rf"(?:{_NEVER}{_WRITE}|\buse \S+ ?{_RATHER}|(?:^|[.,] )no 
 _FILE = re.compile(r"[\w.*@-]+(/[\w.*@-]*)+|[\w.*-]*\.[a-z]{1,8}")  # src/gen/, *.lock
 _CODE = re.compile(r"@[a-z-]+|![a-z]+|[A-Za-z]{2,}\.[a-z]\w{2,}|[\w.]+\(\)?")  # @ts-ignore, console.log, print()
 _HAS_OPTION = re.compile(r"^\w+ .*-")  # git push --force
+_ENDS_IN_DOT = re.compile(r" \.\.?$")  # git add .
+# A well-known program with at most a subcommand and options, such as "git stash" or "rm -rf".
+_PLAIN_COMMAND = re.compile(
+    r"(git|gh|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|cargo|docker|kubectl|terraform|brew|sudo|rm)( [a-z-]+)?( -\S+| \.)*"
+)
 # Programs named like English words count only after "use" or "run", or in backticks.
 _ENGLISH = re.compile(
     r"make|find|test|touch|open|go|sleep|kill|echo|read|set|cut|sort|head|tail|which|wait|export|source|file|date"
@@ -74,20 +79,23 @@ def implied_guards(text: str) -> Iterator[ImpliedPattern]:
         if _FILE.fullmatch(path):
             yield ImpliedPattern("paths", path, certain="/" in path or found[0].endswith("`"))
     for found in _COMMAND.finditer(text):
-        yield from _commands(found[2], after_verb=bool(found[1]))
+        yield from _commands(found[2], verb=(found[1] or "").lower())
     for found in _CONTENT.finditer(text):
         if found[1].startswith("`") or _CODE.fullmatch(_unquoted(found[1])):
             yield ImpliedPattern("contents", _unquoted(found[1]).replace("()", "("), certain=False)
 
 
-def _commands(phrase: str, after_verb: bool) -> Iterator[ImpliedPattern]:
-    """Yield the command that a phrase starts with, if any. `after_verb`: the phrase follows "use" or "run"."""
+def _commands(phrase: str, verb: str) -> Iterator[ImpliedPattern]:
+    """Yield the command that a phrase starts with, if any. `verb` is the "use " or "run " before it, or ""."""
     if phrase.startswith("`"):
-        yield ImpliedPattern("commands", _unquoted(phrase), certain=bool(_HAS_OPTION.search(_unquoted(phrase))))
+        is_certain = verb.startswith("run") or bool(_HAS_OPTION.search(_unquoted(phrase)))
+        yield ImpliedPattern("commands", _unquoted(phrase), is_certain)
         return
-    words = _unquoted(_AFTER_COMMAND.split(phrase)[0]).split()
-    if words and words[0].lower() not in STOP_WORDS and (after_verb or not _ENGLISH.fullmatch(words[0])):
-        yield ImpliedPattern("commands", " ".join(words), certain=False)
+    command = _AFTER_COMMAND.split(phrase)[0]
+    words = _unquoted(command).split() + (["."] if _ENDS_IN_DOT.search(command) else [])
+    if words and words[0].lower() not in STOP_WORDS and (verb or not _ENGLISH.fullmatch(words[0])):
+        is_plain = bool(_PLAIN_COMMAND.fullmatch(" ".join(words))) and not set(words) & set(STOP_WORDS)
+        yield ImpliedPattern("commands", " ".join(words), certain=is_plain and not verb.startswith("us"))
 
 
 def _unquoted(thing: str) -> str:

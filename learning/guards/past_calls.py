@@ -1,13 +1,15 @@
 """Replaying past calls through the code that the hook uses."""
 
+import os
+from collections import defaultdict
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from learning.guards.past_places import PastPlaces
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
@@ -35,6 +37,8 @@ _COLUMNS = (
 _UNKNOWN_ROOT = "/project"  # stands in for the root of a session that named no folder
 _MAX_WHOLE_LINE = 100  # of a longer line, only the command that matched is shown
 
+NEVER_RAN = (Outcome.REFUSED, Outcome.BLOCKED)
+
 _NOTHING = Q(pk__in=[])
 _SHELL_CALLS = Q(tool_name__in=tools.SHELL_TOOLS)
 _EDIT_CALLS = Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
@@ -49,11 +53,12 @@ class Trip(NamedTuple):
     timestamp: datetime
     outcome: str
     subject: str
+    is_line: bool = False  # a shell line, and no call of an edit tool
 
 
 class Replayed(NamedTuple):
-    judged: int  # how many calls the guard would have judged; for a finish guard, how many turns that edited
-    trips: list[Trip]  # newest first
+    judged: int  # how many calls that ran the guard would have judged; for a finish guard, how many turns that edited
+    trips: list[Trip]  # newest first, with those that never ran
 
 
 def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
@@ -64,32 +69,39 @@ def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     if patterns.has_requirements:
         to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
     else:  # the database passes over most lines, which saves parsing them
-        to_load = judged & (_EDIT_CALLS | _lines_that_may_match(patterns))
+        to_load = (judged & _EDIT_CALLS) | (_SHELL_CALLS & _lines_that_may_match(patterns))
     places = {pk: (sid, cwd, root) for pk, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
+    roots = {root for _, _, root in places.values()}
     rows = events.filter(to_load).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
     trips: list[Trip] = []
     editing_turns = 0
     for session_id, session_rows in groupby(rows, attrgetter("session_id")):
-        session = _SessionReplay(guard, *places[session_id])
+        sid, cwd, root = places[session_id]
+        root = root or cwd or _UNKNOWN_ROOT
+        session = _SessionReplay(guard, sid, PastPlaces(cwd or root, root, roots, guard.everywhere))
         for row in session_rows:
             session.add_event(row)
         session.finish_turn()
         trips += session.trips
         editing_turns += session.editing_turns
     trips.sort(key=attrgetter("timestamp"), reverse=True)
-    return Replayed(editing_turns if patterns.is_finish else events.filter(judged).count(), trips)
+    if patterns.is_finish:
+        return Replayed(editing_turns, trips)
+    calls = events.filter(judged).exclude(outcome__in=NEVER_RAN).count()
+    if not (patterns.commands or patterns.paths):  # a line that wrote the text is an edit too
+        calls += sum(trip.is_line and trip.outcome not in NEVER_RAN for trip in trips)
+    return Replayed(calls, trips)
 
 
 class _SessionReplay:
     """Judges one session's events, in order. Each `row` is a named tuple of `_COLUMNS`."""
 
-    def __init__(self, guard: GuardRecord, sid: str, cwd: str, root: str) -> None:
+    def __init__(self, guard: GuardRecord, sid: str, around: PastPlaces) -> None:
         self.guard = guard
         self.sid = sid
-        self.root = root or cwd or _UNKNOWN_ROOT
-        self.around = Surroundings(cwd or self.root, self.root, wrappers=settings.GUARD_WRAPPERS)
-        self.progress = judge.Progress()
-        self.last_edit: Trip | None = None  # of the current turn
+        self.around = around
+        self.progress: dict[str, judge.Progress] = defaultdict(judge.Progress)  # by worktree
+        self.last_edits: dict[str, Trip] = {}  # of the current turn, by worktree
         self.trips: list[Trip] = []
         self.editing_turns = 0
         # A line that holds none of these texts cannot concern the guard, and is not parsed.
@@ -101,18 +113,22 @@ class _SessionReplay:
         if row.kind == Kind.TOOL:
             self._add_call(row)
         elif row.kind == Kind.INTERRUPT:  # the turn never finished
-            self.last_edit = None
+            self.last_edits = {}
         elif row.detail.get("via") not in ("queued", "refusal"):  # such prompts are typed in the middle of a turn
             self.finish_turn()
 
     def finish_turn(self) -> None:
-        if self.last_edit:
-            self.editing_turns += 1
-            if judge.missing_at_finish(self.guard, self.progress._replace(edited=True), self.around):
-                self.trips.append(self.last_edit)
-        self.last_edit = None
-        if self.guard.patterns.is_finish:
-            self.progress = judge.started_afresh(self.progress)
+        if not self.guard.patterns.is_finish:
+            return
+        self.editing_turns += bool(self.last_edits)
+        for root, edit in self.last_edits.items():
+            there = Surroundings(root, self.around.root, self.around.branch)
+            if judge.missing_at_finish(self.guard, self.progress[root]._replace(edited=True), there):
+                self.trips.append(edit)
+                break
+        self.last_edits = {}
+        for root, progress in self.progress.items():
+            self.progress[root] = judge.started_afresh(progress)
 
     def _add_call(self, row: Any) -> None:
         self.around.branch = row.branch
@@ -120,20 +136,28 @@ class _SessionReplay:
         if line and not any(sign in line for sign in self.signs):
             return
         call = judge.ParsedCall(row.tool_name, row.tool_input, self.around)
-        if row.tool_name in tools.WRITE_TOOLS:
-            call.file = f"{self.root}/{row.path}"
-        match = judge.command_match(self.guard, call, self.root, self.progress)
-        match = match or judge.file_match(self.guard, call, self.root)
-        if match:
+        if row.tool_name in tools.WRITE_TOOLS and not self.around.known_worktree(call.file):
+            call.file = f"{self.around.root}/{row.path}"  # the project has been moved, or its paths are not POSIX
+        folders = [*call.folders, *(os.path.dirname(change.file) for change in call.changes)]
+        roots = sorted(set(map(self.around.judged_in, folders)) - {""})
+        if match := next(filter(None, (self._match(call, root) for root in roots)), None):
             subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
-            self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject))
-        if self.guard.patterns.has_requirements and row.outcome not in (Outcome.REFUSED, Outcome.BLOCKED):
-            ending = ending_of(row.outcome != Outcome.FAILED, call.is_background, row.tool_output)
-            if row.outcome == Outcome.PENDING and call.line:
-                ending = "unfinished"
-            self.progress = judge.progress_after(self.guard, call, self.root, ending, row.tool_output, self.progress)
-            if judge.edits_watched_file(self.guard, call, self.root, ending):
-                self.last_edit = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
+            self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject, bool(call.line)))
+        if self.guard.patterns.has_requirements and row.outcome not in NEVER_RAN:
+            for root in roots:
+                self._note_progress(row, call, root)
+
+    def _match(self, call: judge.ParsedCall, root: str) -> judge.GuardMatch | None:
+        match = judge.command_match(self.guard, call, root, self.progress[root])
+        return match or judge.file_match(self.guard, call, root)
+
+    def _note_progress(self, row: Any, call: judge.ParsedCall, root: str) -> None:
+        ending = ending_of(row.outcome != Outcome.FAILED, call.is_background, row.tool_output)
+        if row.outcome == Outcome.PENDING and call.line:
+            ending = "unfinished"
+        self.progress[root] = judge.progress_after(self.guard, call, root, ending, row.tool_output, self.progress[root])
+        if judge.edits_watched_file(self.guard, call, root, ending):
+            self.last_edits[root] = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
 
 def _calls_judged_by(patterns: Patterns) -> Q:
@@ -146,10 +170,12 @@ def _calls_judged_by(patterns: Patterns) -> Q:
 
 
 def _lines_that_may_match(patterns: Patterns) -> Q:
-    """Return a filter for the lines that hold the words of a guarded command, or a piece of a guarded path."""
+    """Return a filter for the lines that hold a guarded command's words or a piece of a guarded path, or write text."""
     lines = _NOTHING
     for pattern in patterns.commands:
         lines |= _lines_holding(*_words_in_every_match(pattern))
+    if patterns.contents:
+        lines |= _lines_holding("<<") | _lines_holding("echo") | _lines_holding("printf")
     for glob in patterns.paths:
         # Any one part will do: `rm -r src` and, from inside src, `tee gen/a` both reach src/gen/**.
         pieces = [_longest_literal(part) for part in glob.split("/") if part.strip("*.")]

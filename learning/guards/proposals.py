@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from learning.guards.advice import advised_runners
+from learning.guards.advice import with_advice
 from learning.guards.backtest import BacktestResult, backtest
 from learning.guards.description import Description
 from learning.guards.implied import ImpliedPattern, implied_guards
@@ -55,7 +55,7 @@ def propose_guard(memory: Memory, description: Description | None = None) -> Gua
 
 def _from_reader(memory: Memory, description: Description) -> _Proposal | None:
     try:
-        description = description.checked()
+        description = with_advice(description, memory.text)
     except UserError:
         return None
     return _Proposal(description, backtest(memory, description), from_reader=True)
@@ -76,7 +76,7 @@ def _from_words(memory: Memory) -> _Proposal | None:
             if is_pitfall:
                 is_borne_out = result["failed"] > FAILURES_PER_SUCCESS * result["unremarked"]
             else:
-                is_borne_out = candidate.certain or result["matched"] > 0
+                is_borne_out = candidate.certain or result["matched"] + result["blocked"] > 0
             if is_borne_out:
                 return _Proposal(description, result, from_reader=False)
     return None
@@ -94,12 +94,13 @@ def _descriptions_to_try(candidate: ImpliedPattern, advice: str) -> list[Descrip
     if pattern in _TOO_BROAD:
         return []
     # If `python` is not found, `python3` may still be there, so only the exact word is guarded.
-    forms = [f"={pattern}"] if "command not found" in advice else [pattern, f"={pattern}"]
+    is_exact = "command not found" in advice or f"bare {pattern}" in advice.replace("`", "")
+    forms = [f"={pattern}"] if is_exact else [pattern, f"={pattern}"]
     recommended = [line for line in _IN_BACKTICKS.findall(advice) if not f"{line} ".startswith(f"{pattern} ")]
     recommended += _RECOMMENDED.findall(advice)
-    runners = advised_runners(advice)
-    return [
-        Description(commands=(form,))
-        for form in forms
-        if not any(runs(form, line.rstrip("."), runners) for line in recommended)
-    ]
+    descriptions = [with_advice(Description(commands=(form,)), advice) for form in forms]
+    return [one for one in descriptions if not any(_stops(one, line.rstrip(".")) for line in recommended)]
+
+
+def _stops(description: Description, line: str) -> bool:
+    return runs(description.commands[0], line) and not any(runs(exception, line) for exception in description.unless)

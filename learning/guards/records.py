@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from learning.guards.advice import advised_programs, advised_runners
 from learning.guards.description import Description
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -16,20 +15,10 @@ from sessions_app.models import Project, User
 MAX_RULE_TEXT = 600
 
 
-def record_for(description: Description, rule_text: str) -> GuardRecord:
-    """Return the record of a guard that need not be stored, on a rule with these words."""
-    return GuardRecord(
-        description,
-        text=defuse(one_line(rule_text, MAX_RULE_TEXT)),
-        advised=advised_runners(rule_text) if description.commands and not description.require else (),
-        advised_writers=advised_programs(rule_text) if description.paths else (),
-    )
-
-
 def record_of(guard: Guard) -> GuardRecord:
     """Return the record of a stored guard."""
-    record = record_for(Description.of(guard), guard.memory.text)
-    return record._replace(memory=guard.memory_id, mode=guard.mode, everywhere=guard.memory.project_id is None)
+    text = defuse(one_line(guard.memory.text, MAX_RULE_TEXT))
+    return GuardRecord(Description.of(guard), guard.memory_id, guard.mode, text, guard.memory.project_id is None)
 
 
 def client_copy(user: User, project: Project | None) -> list[dict[str, Any]]:

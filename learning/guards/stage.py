@@ -5,7 +5,7 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.models import Project
 
-VERSION = 1
+VERSION = 2
 
 
 def run(project: Project) -> None:

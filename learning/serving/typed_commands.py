@@ -2,6 +2,9 @@
 
 from django.utils import timezone
 
+from learning.guards.backtest import summary
+from learning.guards.proposals import propose_guard
+from learning.guards.records import sentence_of
 from learning.memories import curation
 from learning.memories.extract.forms import retracted_subject
 from learning.memories.memory_lists import reaches_others, waiting_for, with_evidence
@@ -28,7 +31,7 @@ def report(outcome: str) -> HookAnswer:
 
 
 def remember(user: User, project: Project, arguments: str) -> HookAnswer:
-    """Makes a rule for `/remember [--everywhere] TEXT`. In a shared project it is only suggested."""
+    """Makes a rule for `/remember [--everywhere] TEXT`, and proposes its guard. A shared project gets a suggestion."""
     words = arguments.split()
     scope = None if "--everywhere" in words else project
     if not (text := " ".join(word for word in words if word != "--everywhere")):
@@ -42,7 +45,11 @@ def remember(user: User, project: Project, arguments: str) -> HookAnswer:
             memory = curation.remember(user, scope, text)
     except UserError as error:
         return report(f"nothing was saved. {error}")
-    return report(describe_new_rule(user, project, memory))
+    outcome = describe_new_rule(user, project, memory)
+    if guard := propose_guard(memory):
+        turn_on = f"To turn it on, run `toldonce guards set {memory.label} --mode block`."
+        outcome += f"\nIt could be enforced. {sentence_of(guard)} {summary(guard)} {turn_on}"
+    return report(outcome)
 
 
 def describe_new_rule(user: User, project: Project | None, rule: Memory, replaced: Memory | None = None) -> str:

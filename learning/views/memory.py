@@ -152,11 +152,9 @@ def _change_guard(memory: Memory, given: QueryDict) -> str:
     elif "mode" in given:
         set_guard(memory, Description.of(memory.guard), given.get("mode", ""))
     else:
-        description = GuardForm(given).description().checked()
-        # A new pattern starts off, so that its backtest is seen before it stops anything.
-        old = getattr(memory, "guard", None)
-        is_unchanged = old and list(map(set, Description.of(old))) == list(map(set, description))
-        set_guard(memory, description, old.mode if old and is_unchanged else Guard.Mode.OFF)
+        # A first guard starts off, so that its backtest is seen before it stops anything.
+        mode = memory.guard.mode if hasattr(memory, "guard") else Guard.Mode.OFF
+        set_guard(memory, GuardForm(given).description(), mode)
         return "examples"
     return ""
 

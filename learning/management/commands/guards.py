@@ -98,7 +98,7 @@ class Command(curating.Command):
             self.print_json([_as_json(guard) | {"matched": match.subject} for guard, match in tripped])
             return
         for guard, match in tripped:
-            unless = f", unless {quoted(match.missing, 'and')} has just succeeded" if match.missing else ""
+            unless = f", if {quoted(match.missing, 'or')} is still due" if match.missing else ""
             self._print(guard, f"{EFFECTS[guard.mode]}{unless}: `{match.subject}` fits `{match.pattern}`")
         if not tripped:
             self.stdout.write(f"It would run. Tried on {counted(len(guards), 'guard')}, and none matches.")

@@ -32,10 +32,11 @@ def memory(user, history):
 def test_a_backtest_says_what_became_of_each_match(memory):
     lines = describe_backtest(set_guard(memory, Description(commands=("pip install",)), "off")).splitlines()
     assert lines[0] == (
-        "It matches 4 of 5 past commands, in 1 session: 2 drew a correction, 1 failed, 1 ran without complaint."
+        "It matches 3 of 4 past commands, in 1 session: 1 drew a correction, 1 failed, 1 ran without complaint."
+        " It would also have caught 1 that you or something else stopped."
     )
-    assert [line[-1] for line in lines[1:]] == list("dcba")
-    assert "  drew a correction      pip install" in lines[1] and "  ran without complaint  pip install" in lines[-1]
+    assert [line[-1] for line in lines[1:]] == list("dbac")
+    assert "  drew a correction      pip install" in lines[1] and "  ran without complaint  pip install" in lines[-2]
 
 
 def test_editing_a_guard_backtests_it_again(memory):
@@ -43,7 +44,7 @@ def test_editing_a_guard_backtests_it_again(memory):
     assert set_guard(memory, Description(contents=("print(",)), "warn").backtest["matched"] == 1
     assert (
         describe_backtest(set_guard(memory, Description(paths=("docs/**",)), "warn"))
-        == "It matches none of 7 past calls."
+        == "It matches none of 6 past calls."
     )
     remove_guard(memory)
     assert not hasattr(memory, "guard")
@@ -53,8 +54,35 @@ def test_a_guard_for_everywhere_is_tried_on_all_of_its_owners_history_alone(user
     keep(Transcript().user("Set up").bash("pip install f"), owner=other_user, learn=False)
     assert (
         set_guard(remember(user, None, "Use uv."), Description(commands=("pip install",)), "off").backtest["matched"]
-        == 5
+        == 4
     )
+
+
+def tripped_by(keep, user, work, **fields):
+    [session] = keep(work, learn=False)
+    guard = set_guard(remember(user, session.project, "A rule."), Description.from_dict(fields), "off")
+    return sorted(example.subject for example in examples(guard))
+
+
+def test_content_is_backtested_in_its_files_whatever_wrote_it(keep, user):
+    work = Transcript().user("Type it").edit("api/a.ts", new="x: any").edit("web/a.ts", new="x: any")
+    work.edit("api/a.test.ts", new="x: any").edit("api/b.ts", new="x: anything").bash("echo 'y:any' > api/c.ts")
+    found = tripped_by(keep, user, work, contents=r"re::\s*any\b", only_in="api/", not_in="*.test.ts")
+    assert found == ["api/a.ts", "echo 'y:any' > api/c.ts"]
+
+
+def test_requirements_are_backtested_by_what_passed_and_was_edited(keep, user):
+    work = Transcript().user("One").edit("a.py").edit("NEWS.md").bash("tox")
+    work.user("Two").edit("b.py").bash("pytest")
+    work.user("Three").edit("NEWS.md").edit("c.py").bash("pytest | tail", "== 1 failed, 2 passed in 0.1s ==")
+    work.user("Four").edit("README.md")
+    assert tripped_by(keep, user, work, require="tox || pytest", require_edit="NEWS.md") == ["b.py", "c.py"]
+
+
+def test_a_past_call_is_judged_where_it_ran(keep, user):
+    work = Transcript().user("Ship").edit("a.py").bash("git -C ../wiki commit -m wiki")
+    work.bash("cd .worktrees/fix && make && git commit -m fix").bash("git commit -m untested")
+    assert tripped_by(keep, user, work, commands="git commit", require="make") == ["git commit -m untested"]
 
 
 def test_a_forgotten_session_leaves_no_example(memory, history):

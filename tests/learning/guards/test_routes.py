@@ -42,7 +42,7 @@ def test_only_the_owner_sets_a_guard(memory, client, user, other_user):
     assert not Guard.objects.exists()
     shown = client.put(url, SETTING, "application/json").json()
     assert shown["commands"] == ["pip install"]
-    assert (shown["counts"]["matched"], len(shown["examples"])) == (3, 3)
+    assert (shown["counts"]["matched"], shown["counts"]["blocked"], len(shown["examples"])) == (1, 2, 3)
     assert client.delete(url).status_code == 204 and not Guard.objects.exists()
 
 

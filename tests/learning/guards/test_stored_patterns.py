@@ -60,3 +60,22 @@ def test_guards_keep_their_patterns_and_their_changes_can_still_be_undone(user, 
     assert described(edited) == Description(paths=("a.lock",))
     with pytest.raises(UserError, match="later change"):
         undo(user, overtaken)
+
+
+def test_what_a_rules_words_exempted_is_written_into_its_guard(user, old_model):
+    cases = [
+        ("Use uv run pytest.", "command", "pytest", {"commands": "pytest", "unless": ["uv run pytest", "uvx pytest"]}),
+        ("Never run bare pytest.", "command", "pytest", {"commands": "=pytest"}),
+        ("Never run prisma db push directly.", "command", "prisma db push", {"commands": "prisma db push"}),
+        ("Use uv, not pip.", "command", "pip install", {"commands": "pip install"}),
+        ("Don't use npx jest.", "command", "jest", {"commands": "jest"}),
+        ("Never edit it; `rm uv.lock` instead.", "path", "uv.lock", {"paths": "uv.lock", "unless": "rm"}),
+    ]
+    for text, kind, pattern, _ in cases:
+        memory = old_model("Memory").create(owner_id=user.pk, text=text, status="active")
+        old_model("Guard").create(memory=memory, kind=kind, pattern=pattern, mode="block")
+
+    call_command("migrate", verbosity=0)
+
+    stored = [(Description.of(guard).checked(), guard.mode) for guard in Guard.objects.order_by("id")]
+    assert stored == [(Description.from_dict(expected), "block") for *_, expected in cases]

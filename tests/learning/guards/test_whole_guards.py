@@ -16,6 +16,7 @@ from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
+from learning.serving import typed_commands
 from learning.serving.local_client import refresh_after_command
 from sessions_app.accounts.tokens import create_token
 from sessions_app.client.state import CONNECTION
@@ -192,3 +193,21 @@ def test_the_readers_proposal_is_off_and_stays_until_a_person_removes_it(memory)
     remove_guard(memory)
     memory.text = "Never force-push."
     assert propose_guard(memory, COMMIT) is None and propose_guard(memory) is None and not Guard.objects.exists()
+
+
+def test_advice_is_written_once_and_later_words_change_nothing(user):
+    rule = curation.remember(user, None, "Use uv run pytest.")
+    advised = Description(commands=("pytest",), unless=("uv run pytest",))
+    assert Description.of(set_guard(rule, Description(commands=("pytest",)), "block")) == advised
+    curation.edit(rule, "Use poetry run pytest.")
+    assert Description.of(Guard.objects.get()) == advised
+    assert not Description.of(set_guard(rule, Description(commands=("pytest",)), "block")).unless
+
+
+def test_a_typed_remember_proposes_its_guard(user, keep):
+    [session] = keep(Transcript().user("Go").bash("git status"), learn=False)
+    notice = typed_commands.remember(user, session.project, "Never run git stash").notice
+    guard = Guard.objects.get()
+    assert (guard.mode, guard.proposed) == ("off", True)
+    assert "would catch the command `git stash`. It matches none of 1 past command." in notice
+    assert f"`toldonce guards set {guard.memory.label} --mode block`" in notice

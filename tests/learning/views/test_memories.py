@@ -27,12 +27,12 @@ def test_a_suggestion_can_replace_the_rule_that_it_is_shown_beside(signed_in, th
     assert dict(Memory.objects.values_list("text", "status")) == {"Suggested words": "active", "Rule words": "retired"}
 
 
-def test_a_changed_pattern_is_off_until_its_backtest_is_seen(signed_in, things):
+def test_a_changed_pattern_keeps_its_mode_and_shows_its_backtest(signed_in, things):
     address = f"/memories/{things.rule.pk}/guard"
     signed_in.post(address, {"contents": "words"})
     assert Memory.objects.get(id=things.rule.pk).guard.mode == "block"
     assert "It matches 1 of 1" in signed_in.post(address, {"commands": "npm"}, headers=HTMX).text
-    assert Memory.objects.get(id=things.rule.pk).guard.mode == "off"
+    assert Memory.objects.get(id=things.rule.pk).guard.mode == "block"
     signed_in.post(address, {"remove": ""})
     assert not hasattr(Memory.objects.get(id=things.rule.pk), "guard")
 

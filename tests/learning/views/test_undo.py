@@ -158,7 +158,7 @@ def test_a_merge_is_shown_first_and_keeps_the_strongest_of_each(signed_in, user,
 def test_a_merge_neither_turns_a_guard_on_nor_lets_a_suggestion_widen_a_rule(signed_in, user, things):
     curation.set_scope(things.suggestion, None)
     page = signed_in.get(f"/memories/{things.rule.pk}", {"panel": "preview", "other": things.suggestion.pk})
-    assert "is off, and would be removed" in page.text and "Merge, and apply everywhere" in page.text
+    assert "It would be removed" in page.text and "Merge, and apply everywhere" in page.text
     curation.merge(things.rule, [things.suggestion])
     merged = fresh(things.rule)
     assert (merged.project, Description.of(merged.guard)) == (things.project, Description(contents=("words",)))

@@ -5,11 +5,12 @@ import time
 
 import pytest
 
+from learning.guards.advice import with_advice
 from learning.guards.description import Description
-from learning.guards.records import record_for
 from sessions_app.client import project_lists
 from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.state import State
+from sessions_app.common.guards.record import GuardRecord
 from tests.hooks import before_call, hook_output
 from tests.installation import git, repository
 
@@ -22,7 +23,7 @@ class Agent:
         self.given = {"session_id": "s1", "cwd": str(shop)}
 
     def guard(self, text="There is a better way.", mode="block", **fields):
-        record = record_for(Description.from_dict(fields).checked(), text).to_json()
+        record = GuardRecord(with_advice(Description.from_dict(fields), text)).to_json()
         project_lists.save(
             self.state,
             "guards",
@@ -96,9 +97,10 @@ def test_an_exception_covers_only_its_own_command(agent):
     [
         ("Use uv run pytest.", True),
         ("Never run pytest, use `uv run pytest`.", True),
-        ("Never run bare pytest.", True),
+        ("Never run pytest directly.", False),
+        ("Use uv run ruff; CI runs pytest.", False),
         ("`pytest` fails; `uv run pytest` worked.", True),
-        ("Tests mit uv run starten.", True),
+        ("Start them with uv run.", True),
         ("Never run the tests, not even with uv run.", False),
         ("Don't use uv run pytest: CI runs the tests.", False),
         ("CI runs the tests.", False),
