@@ -83,8 +83,7 @@ def _with_lists(guard: dict[str, Any]) -> dict[str, Any]:
     """Returns a guard of 1.0.0, which had one `kind` and `pattern`, with a list in their place."""
     if "kind" not in guard:
         return guard
-    from sessions_app.common.shell.runners import RUNNERS
-
     about = {name: guard[name] for name in ("memory", "mode", "text", "everywhere")}
     # It did not look into runners, and must not start to, since its rule may recommend one.
-    return about | {f"{guard['kind']}s": [guard["pattern"]], "advised": list(RUNNERS)}
+    pattern = "=" + guard["pattern"].removeprefix("=") if guard["kind"] == "command" else guard["pattern"]
+    return about | {f"{guard['kind']}s": [pattern]}

@@ -14,7 +14,6 @@ from sessions_app.common.guards.calls import Change
 from sessions_app.common.guards.calls import ParsedCall as ParsedCall
 from sessions_app.common.guards.record import REGEX_PREFIX, GuardRecord, Patterns, alternatives
 from sessions_app.common.shell.folders import Surroundings
-from sessions_app.common.shell.runners import runner_name
 from sessions_app.common.shell.steps import Step, steps
 from sessions_app.common.tools import Ending
 
@@ -51,7 +50,7 @@ def command_match(guard: GuardRecord, call: ParsedCall, root: str, progress: Pro
         return None
     for index in _steps_in(call, root):
         step = call.steps[index]
-        pattern = next((one for one in patterns.commands if _step_runs(one, step, guard.advised)), "")
+        pattern = next((one for one in patterns.commands if _step_runs(one, step)), "")
         if not pattern or not _conditions_hold(guard, call, step, step.folder):
             continue
         if patterns.containing and not _line_holds_any(patterns.containing, call.line):
@@ -127,19 +126,19 @@ def missing_at_finish(guard: GuardRecord, progress: Progress, around: Surroundin
     return _missing(guard.patterns, progress)
 
 
-def runs(pattern: str, line: str, advised: Sequence[str] = ()) -> bool:
-    """Return whether any command of a line matches a command pattern, other than inside the `advised` runners."""
-    return any(_step_runs(pattern, step, advised) for step in steps(line, Surroundings("")))
+def runs(pattern: str, line: str) -> bool:
+    """Return whether any command of a line matches a command pattern."""
+    return any(_step_runs(pattern, step) for step in steps(line, Surroundings("")))
 
 
 def _steps_in(call: ParsedCall, root: str) -> list[int]:
     return [index for index, folder in enumerate(call.folders) if call.around.belongs_to(root, folder)]
 
 
-def _step_runs(pattern: str, step: Step, advised: Sequence[str] = ()) -> bool:
+def _step_runs(pattern: str, step: Step) -> bool:
     """Return whether a step matches a command pattern. An exact pattern (`=python`) looks into no runner."""
     for layer in step.layers:
-        if layer.runner and (layer.runner in advised or pattern.startswith("=")):
+        if layer.runner and pattern.startswith("="):
             break
         if matcher.command_matches(pattern, layer.words):
             return True
@@ -238,8 +237,6 @@ def _may_trip_on(guard: GuardRecord, call: ParsedCall, change: Change) -> bool:
     if change.step is None:
         return _is_on_branch(guard, folder, call.around)
     step = call.steps[change.step]
-    if any(runner_name(layer.words[0]) in guard.advised_writers for layer in step.layers):
-        return False
     return _conditions_hold(guard, call, step, folder)
 
 

@@ -130,7 +130,7 @@ def _usual_spelling(arguments: list[str]) -> list[str]:
 
 def _has_subcommands(name: str, wanted: list[str], arguments: list[Argument]) -> bool:
     """Return whether the pattern's first words are the command's own subcommands, and not another's arguments."""
-    if name not in _HAVE_SUBCOMMANDS or not wanted or wanted[0].startswith("-"):
+    if name not in _HAVE_SUBCOMMANDS or not wanted or wanted[0].startswith(("-", "*")):  # `*@latest` is no subcommand
         return True
     may_be_value = False  # of an option that is not known to take one
     for index, argument in enumerate(arguments):

@@ -51,8 +51,6 @@ class GuardRecord(NamedTuple):
     mode: str = "off"
     text: str = ""  # the rule, as the agent is told it
     everywhere: bool = False
-    advised: tuple[str, ...] = ()  # runners that the rule recommends, which the guard does not look into
-    advised_writers: tuple[str, ...] = ()  # programs that the rule recommends, which may change the guard's paths
 
     def to_json(self) -> dict[str, Any]:
         """Return one flat object, in which the fields of `patterns` stand beside the others."""

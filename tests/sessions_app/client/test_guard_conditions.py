@@ -85,6 +85,11 @@ def test_containing_reads_quotes_and_here_documents_in_any_case(agent):
     assert "Run it again without `Co-Authored-By`." in agent.reason(signed[0])
 
 
+def test_a_wildcard_after_the_program_matches_any_argument(agent):
+    agent.guard(commands="uv *@latest")
+    assert agent.stopped(["uv tool install ruff@latest", "uv tool install ruff"]) == ["uv tool install ruff@latest"]
+
+
 def test_an_exception_covers_only_its_own_command(agent):
     agent.guard(commands="pytest", unless="uv run pytest")
     stopped = ["pytest", "uv run pytest a && pytest b", "poetry run pytest", "bash -c 'uv run pytest; pytest'"]
