@@ -11,6 +11,7 @@ from functools import partial
 from django.utils import timezone
 from rest_framework import serializers
 
+from learning.guards.advice import with_advice
 from learning.guards.backtest import backtest, summarise
 from learning.guards.description import FIELDS, MAX_PATTERN, Description
 from learning.guards.editing import default_mode, set_guard
@@ -19,6 +20,7 @@ from learning.guards.proposals import propose_guard
 from learning.guards.records import sentence_of
 from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
+from learning.mcp.shown_guards import guard_shown_as, show_guard
 from learning.memories import asking, curation
 from learning.memories.memory_lists import reaches_others
 from learning.memories.typed import find_typed
@@ -54,6 +56,10 @@ class GuardArguments(Serializer):
             for name in FIELDS
         }
         return lists | super().get_fields()
+
+    def to_internal_value(self, data: object) -> object:
+        """Returns the checked fields, or the sentence that the dialog has put in their place."""
+        return {"sentence": data} if isinstance(data, str) else super().to_internal_value(data)
 
 
 class RememberArguments(InProject):
@@ -179,8 +185,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         shown["replaces"] = change.replaced and _label_and_text(change.replaced)
         if guard := change.guard:
             result = backtest(Memory(owner=user, project=change.scope, text=given["rule"]), guard)
-            patterns = {name: values for name, values in guard.as_dict().items() if values}
-            shown["guard"] = patterns | {"mode": change.mode}
+            shown["guard"] = show_guard(user, guard, change.mode)
             shown["backtest"] = summarise(guard, result)
     obstacle = _obstacle(client_asks=True, typed=typed, scopes=scopes)
     shown |= {"project": said_in and said_in.slug, "quote": given["quote"]}
@@ -196,11 +201,19 @@ def _checked_change(user: User, given: Json) -> RuleChange:
     for_project = bool(given["rule"]) and given["scope"] == "project"
     project = typed.project if typed else project_of(user, given, required=for_project)
     replaced = _memory_named(user, project, given["replaces"]) if given["replaces"] else None
-    guard_arguments = given.get("guard", {}) if given["rule"] else {}
-    description = Description.from_dict(guard_arguments)
-    guard = description.checked() if description else None
-    mode = guard_arguments.get("mode") or (default_mode(guard) if guard else "")
+    guard, mode = _checked_guard(user, given)
     return RuleChange(project, project if for_project else None, typed, replaced, guard, mode)
+
+
+def _checked_guard(user: User, given: Json) -> tuple[Description | None, str]:
+    """Returns the new rule's guard and its mode, if it has one."""
+    arguments = given.get("guard", {}) if given["rule"] else {}
+    if "sentence" in arguments:
+        return guard_shown_as(user, arguments["sentence"])
+    description = Description.from_dict(arguments)
+    if not description:
+        return None, ""
+    return with_advice(description, given["rule"]), arguments.get("mode") or default_mode(description)
 
 
 def _checked_decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, list[Memory]]]:

@@ -30,6 +30,19 @@ class Guard(models.Model):
         return f"{self.mode}: {'; '.join(fields)}"
 
 
+class ShownGuard(models.Model):
+    """A guard that an agent proposed, as the approval dialog showed it. See `mcp/shown_guards.py`."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    sentence = models.TextField()
+    patterns = models.JSONField()
+    mode = models.CharField(max_length=8, choices=Guard.Mode)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.sentence
+
+
 class GuardHitQuerySet(models.QuerySet["GuardHit"]):
     def overridden(self) -> GuardHitQuerySet:
         """Return the hits whose call ran all the same. Unless it was allowed, only its transcript tells that."""

@@ -41,7 +41,8 @@ def test_one_key_makes_a_stated_rule_hold_in_the_next_session(terminal, installa
     said, rule = "no, stop making files with touch", "Create files with the editor."
     terminal.say(said, call(REMEMBER, rule=rule, quote=said, guard={"commands": ["touch"], "mode": "block"}))
     dialog = terminal.shows(DIALOG)
-    assert all(part in dialog for part in (rule, 'project: "shop"', '"block"', "It matches 1 of 2 past commands"))
+    sentence = "The guard blocks the command `touch`."
+    assert all(part in dialog for part in (rule, 'project: "shop"', sentence, "It matches 1 of 2 past commands"))
     assert "ask again" not in dialog and rules(installation) == []
     terminal.press("Enter")
     terminal.shows("Done.")

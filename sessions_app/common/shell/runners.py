@@ -37,7 +37,6 @@ _RUNNERS: dict[str, tuple[tuple[str, ...], str]] = {
     **dict.fromkeys(("conda", "mamba", "micromamba"), (("run",), _CONDA_OPTIONS)),
     **dict.fromkeys(_INTERPRETERS, (("",), "-W -X -r --require --import -I")),
 }
-RUNNERS = tuple(_RUNNERS)
 _VERSION = re.compile(r"(?<=.)(@|==).*")  # the end of `prisma@5` or `ruff==1`, but not `@scope/tool`
 
 

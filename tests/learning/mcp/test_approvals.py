@@ -63,11 +63,16 @@ def test_the_dialog_shows_the_scope_the_old_rule_and_a_true_backtest(keep, user,
         "scope": "project",
         "project": "shop",
         "replaces": f"{old.label}: Use npm.",
-        "guard": GUARD,
+        "guard": "The guard blocks the command `npm install`.",
         "quote": QUOTE,
     }
     agent.call("remember", **arguments)
     assert statuses() == ["retired", "active"]
+    assert str(Memory.objects.get(text=RULE).guard) == "block: commands npm install"
+
+
+def test_only_a_sentence_that_the_dialog_showed_stands_for_a_guard(live):
+    assert "as an object" in shown(live, rule=RULE, quote=QUOTE, guard="Block npm.")["refusal"]
 
 
 def test_nobody_is_asked_about_a_call_that_cannot_work(live):
