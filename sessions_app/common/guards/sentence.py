@@ -63,7 +63,7 @@ def _exceptions(unless: Sequence[str]) -> str:
 
 
 def _commands(patterns: Sequence[str]) -> str:
-    return " or ".join(f"plain `{one[1:]}`" if one.startswith("=") else f"`{one}`" for one in patterns)
+    return " or ".join(f"`{one[1:]}` (by exactly that name)" if one.startswith("=") else f"`{one}`" for one in patterns)
 
 
 def _texts(patterns: Sequence[str]) -> str:

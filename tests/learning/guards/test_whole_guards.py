@@ -78,7 +78,7 @@ def test_sound_patterns_are_kept_as_they_are():
 @pytest.mark.parametrize(
     ("flags", "sentence"),
     [
-        ("--command =python --mode ask", "asks you about the command plain `python`."),
+        ("--command =python --mode ask", "asks you about the command `python` (by exactly that name)."),
         ("--path gen/ --not-in *.md --mode off", "is off, and would catch changes to `gen/` (but not `*.md`)."),
         ("--content re:a+b --in web/", "warns about adding text that matches `a+b` to `web/`."),
         ("--require tox||pytest", "blocks finishing a turn after an edit to code, until `tox` or `pytest` has passed."),
