@@ -40,6 +40,7 @@ def refresh_reply(user: User, request: RefreshRequest) -> RefreshReply:
     return RefreshReply(
         guards={address: copy_for(found) for address, found in rules.items()},
         rules={address: _saved_rules(found) for address, found in rules.items()},
+        wrappers=settings.GUARD_WRAPPERS,
         withdrawn=sorted(set(request["memories"]) - set(standing.values_list("id", flat=True))),
         forgotten=list(newly_forgotten.values_list("sid", flat=True)),
         projects=addresses_of_projects(user, request["machine"]),

@@ -127,6 +127,7 @@ class RefreshRequest(TypedDict):
 class RefreshReply(TypedDict):
     guards: dict[str, list[SavedGuard]]  # by remote or folder; those for everywhere are under ""
     rules: dict[str, list[SavedRule]]  # likewise
+    wrappers: list[str]
     withdrawn: list[int]  # those of the request's memories that are dismissed, retired or deleted
     forgotten: list[str]  # the ids of the sessions that were forgotten since the last refresh
     projects: list[ProjectAddresses]

@@ -21,8 +21,7 @@ def save_project(state: State, root: str, copy: ProjectCopy) -> None:
         return
     for kind in project_lists.KINDS:
         project_lists.save(state, kind, root, copy[kind], copy["subfolder"])
-    if copy["wrappers"] != state.load(WRAPPERS).get("wrappers", []):
-        state.save(WRAPPERS, {"wrappers": copy["wrappers"]})
+    _save_wrappers(state, copy["wrappers"])
     if not copy["subfolder"]:
         remedies.save(state, root, copy["pitfalls"])
 
@@ -47,6 +46,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
         withdrawn = set(reply["withdrawn"])
         for kind in project_lists.KINDS:
             project_lists.refresh(state, kind, reply[kind], withdrawn)
+        _save_wrappers(state, reply["wrappers"])
         briefings.drop_memories(state, withdrawn)
         remedies.drop_memories(state, withdrawn)
         progress.forget(state, set(reply["forgotten"]), withdrawn)
@@ -71,6 +71,11 @@ def drop_all(state: State) -> None:
     """Removes every copy, guards included. It is for when this machine leaves its server."""
     drop_texts(state)
     state.remove(_MARK, WRAPPERS, *state.names("guards"), *state.names("rules"), *state.names("progress"))
+
+
+def _save_wrappers(state: State, wrappers: list[str]) -> None:
+    if wrappers != state.load(WRAPPERS).get("wrappers", []):
+        state.save(WRAPPERS, {"wrappers": wrappers})
 
 
 def _erase_forgotten(state: State, sessions: set[str], memories: set[int]) -> None:
