@@ -49,6 +49,8 @@ def home(tmp_path, monkeypatch, settings):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.CLAUDE_DIR))
     for name in (*PROXY_VARIABLES, *EXEMPTION_VARIABLES, "GEMINI_SANDBOX", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_PID"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("CODEX_HOME", str(settings.CODEX_DIR))
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)

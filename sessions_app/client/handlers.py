@@ -131,7 +131,8 @@ def _request(state: State, given: HookInput, place: Workplace, is_redacted: bool
         if cleared and time.time() - cleared["at"] < CLEAR_SECONDS:
             request["cleared"] = cleared["session"]
         request["source"] = given.source
-        request["instructions"] = outgoing(adapter.instructions(place["root"], given.transcript))
+        if (files := adapter.instructions(place["root"], given.launched_in or given.cwd, given.transcript)) is not None:
+            request["instructions"] = outgoing(files)
         request["own_memory"] = outgoing(adapter.own_memory(given.transcript))
     elif given.event == "UserPromptSubmit":
         request["prompt"] = outgoing(given.prompt)[:MAX_PROMPT]  # half a secret would escape redaction

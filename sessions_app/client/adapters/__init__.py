@@ -19,8 +19,11 @@ class Adapter(Protocol):
     def encode(self, state: State, payload: Payload, answer: HookAnswer) -> Payload:
         """Returns the output of the hook that was given `payload`."""
 
-    def instructions(self, root: str, transcript: str) -> dict[str, str]:
-        """Returns the text, by name, of the files that a session starts with. Those in `~/` apply to every project."""
+    def instructions(self, root: str, folder: str, transcript: str) -> dict[str, str] | None:
+        """Returns the text, by name, of the files that a session started in `folder` is sure to load.
+
+        Those in `~/` apply to every project. None means that this session may load other files than usual, or none.
+        """
 
     def own_memory(self, transcript: str) -> dict[str, str]:
         """Returns the text, by name, of the notes that the agent keeps for itself about the project."""

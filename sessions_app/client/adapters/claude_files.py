@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from contextlib import suppress
 from fnmatch import fnmatch
 
@@ -14,20 +15,31 @@ READS_AGENTS_MD_SINCE = (2, 1, 277)
 MEMORY_INDEX = "memory/MEMORY.md"
 MEMORY_LINES = 200  # a session starts with only this much of the index
 MEMORY_BYTES = 25_000
+PS_SECONDS = 0.2
 _CLAUDE_MD_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _SCOPED = r"---[ \t]*\n(?:(?!---).*\n)*?paths[ \t]*:"  # front matter with "paths: [src/**]"
 _COMMENT = r"(?s)<!--.*?(?:-->|\Z)"  # "<!-- for people only -->"
-_AGENTS_MD_IMPORT = r"(?<!\S)@(?:\.\.?/)?AGENTS\.md\b"  # "@AGENTS.md", "@../AGENTS.md"
+_IMPORT = r"(?<!\S)@(\S+)"  # "@AGENTS.md", "@../AGENTS.md"
+# A fenced block, an indented line, or a span such as "`see @AGENTS.md here`"
+_CODE = r"(?ms)^[ \t>]*(`{3,}|~{3,}).*?(?:^[ \t>]*\1|\Z)|^(?: {4}|\t)[^\n]*|(`+).*?\2"
 _VERSION = r"claude-code_(\d+)-(\d+)-(\d+)"  # "claude-code_2-1-358_harness"
 
 
-def instructions(root: str, transcript: str) -> dict[str, str]:
+def loads_usual_files() -> bool:
+    """Returns whether nothing may have turned the instruction files off. A script chooses which it loads."""
+    is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    are_off = os.environ.get("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "") not in ("", "0")
+    return not (is_scripted or are_off or _has_chosen_sources())
+
+
+def instructions(root: str, folder: str, transcript: str) -> dict[str, str]:
     """Only the text that Claude Code is sure to load counts: no comments, and no rules for certain paths only."""
     files = instruction_files.read(_instruction_paths(root, transcript))
     files = {name: re.sub(_COMMENT, "", text) for name, text in files.items() if not re.match(_SCOPED, text)}
-    claude_md = [files[name] for name in _CLAUDE_MD_FILES if name in files]
-    is_imported = any(re.search(_AGENTS_MD_IMPORT, text) for text in claude_md)
-    if not is_imported and (claude_md or not _falls_back_on_agents_md(root)):
+    is_imported = any("AGENTS.md" in _imports(name, files.get(name, "")) for name in _CLAUDE_MD_FILES)
+    # From a subfolder, the import needs the person's approval, and a CLAUDE.md on the way there hides AGENTS.md.
+    starts_at_root = os.path.realpath(folder) == os.path.realpath(root)
+    if not (starts_at_root and (is_imported or _falls_back_on_agents_md(root))):
         files.pop("AGENTS.md", None)
     if MEMORY_INDEX in files:
         start = files[MEMORY_INDEX].encode(errors="replace")[:MEMORY_BYTES].decode(errors="ignore")
@@ -38,6 +50,26 @@ def instructions(root: str, transcript: str) -> dict[str, str]:
 def own_memory(transcript: str) -> dict[str, str]:
     folder = os.path.join(os.path.dirname(transcript), "memory")
     return instruction_files.read(instruction_files.markdown_in(folder, "memory")) if transcript else {}
+
+
+def _has_chosen_sources() -> bool:
+    """Whether Claude Code was started with `--setting-sources`, which only its command line shows."""
+    if not (pid := os.environ.get("CLAUDE_PID", "")).isdecimal():
+        return False
+    try:
+        if os.path.isdir("/proc"):
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                return b"--setting-sources" in file.read()
+        listing = subprocess.run(["/bin/ps", "-ww", "-o", "args=", "-p", pid], capture_output=True, timeout=PS_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return True
+    return b"--setting-sources" in listing.stdout
+
+
+def _imports(name: str, text: str) -> list[str]:
+    """Returns the paths, from the repository's root, that the file `name` imports."""
+    paths = re.findall(_IMPORT, re.sub(_CODE, "`", text))
+    return [os.path.normpath(os.path.join(os.path.dirname(name), path)) for path in paths]
 
 
 def _instruction_paths(root: str, transcript: str) -> dict[str, str]:

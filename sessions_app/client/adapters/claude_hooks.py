@@ -33,10 +33,10 @@ def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
     return shared.encode_in_claude_format(payload["hook_event_name"], answer)
 
 
-def instructions(root: str, transcript: str) -> dict[str, str]:
+def instructions(root: str, folder: str, transcript: str) -> dict[str, str] | None:
     from sessions_app.client.adapters import claude_files
 
-    return claude_files.instructions(root, transcript)
+    return claude_files.instructions(root, folder, transcript) if claude_files.loads_usual_files() else None
 
 
 def own_memory(transcript: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import json_lines, tools
+from sessions_app.common import json_lines, repository, tools
 from sessions_app.common.agents import CODEX, codex
 from sessions_app.common.shell.outcome import ending_of
 
@@ -40,19 +40,41 @@ def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
     return shared.encode_in_claude_format(payload["hook_event_name"], answer.without_question())
 
 
-def instructions(root: str, transcript: str) -> dict[str, str]:
+def instructions(root: str, folder: str, transcript: str) -> dict[str, str]:
     """Codex reads one file in its own folder and one in the project: the override if there is one."""
     found: dict[str, str] = {}
-    for prefix, folder in (("~/.codex/", codex.home()), ("", root)):
-        names = ("AGENTS.override.md", "AGENTS.md") if folder else ()
-        texts = instruction_files.read({prefix + name: os.path.join(folder, name) for name in names})
+    sources = (("~/.codex/", codex.home(), INSTRUCTION_BYTES), ("", root, _project_bytes(root, folder)))
+    for prefix, source, limit in sources:
+        names = ("AGENTS.override.md", "AGENTS.md") if source and limit > 0 else ()
+        texts = instruction_files.read({prefix + name: os.path.join(source, name) for name in names})
         if first := next(iter(texts), None):
-            found[first] = texts[first].encode()[:INSTRUCTION_BYTES].decode(errors="ignore")
+            found[first] = texts[first].encode()[:limit].decode(errors="ignore")
     return found
 
 
 def own_memory(transcript: str) -> dict[str, str]:
     return {}
+
+
+def _project_bytes(root: str, folder: str) -> int:
+    """Returns how much of the project's AGENTS.md Codex is sure to load, by the strictest of its settings."""
+    import tomllib  # too slow an import for every tool call
+
+    limits = []
+    for source in {codex.home(), os.path.join(root, ".codex"), os.path.join(folder, ".codex")}:
+        if not os.path.isfile(path := os.path.join(source, "config.toml")):
+            continue
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                settings = tomllib.loads(file.read())
+        except (OSError, ValueError):
+            return 0
+        projects = tools.part_of(settings, "projects")
+        main_clone = repository.resolve(folder)["main"]  # a worktree has its clone's trust
+        if any(tools.part_of(projects, one).get("trust_level") == "untrusted" for one in (folder, root, main_clone)):
+            return 0
+        limits.append(settings.get("project_doc_max_bytes"))
+    return min((limit for limit in limits if isinstance(limit, int)), default=INSTRUCTION_BYTES)
 
 
 def _command_file(name: str) -> str:

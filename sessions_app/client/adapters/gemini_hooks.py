@@ -66,11 +66,11 @@ def encode(state: State, payload: Payload, answer: HookAnswer) -> Payload:
     return output | ({"systemMessage": answer.notice} if answer.notice else {})
 
 
-def instructions(root: str, transcript: str) -> dict[str, str]:
+def instructions(root: str, folder: str, transcript: str) -> dict[str, str]:
     """Gemini reads GEMINI.md, or the files that its setting `context.fileName` lists instead."""
     setting: object = "GEMINI.md"
-    for folder in (gemini.home(), os.path.join(root, ".gemini")):
-        settings = _read_json(os.path.join(folder, "settings.json"))
+    for settings_folder in (gemini.home(), os.path.join(root, ".gemini")):
+        settings = _read_json(os.path.join(settings_folder, "settings.json"))
         setting = tools.part_of(settings, "context").get("fileName") or setting
     names = [str(name) for name in setting] if isinstance(setting, list) else [str(setting)]
     paths = {f"~/.gemini/{name}": os.path.join(gemini.home(), name) for name in names}

@@ -1,7 +1,12 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from sessions_app.client import instruction_files
-from sessions_app.client.adapters import claude_hooks
+from sessions_app.client.adapters import claude_hooks, codex_hooks
+from sessions_app.common.agents import codex
 
 RULE = "Invoices live in Quetzal."
 MEMORY = ".claude/projects/-folder/memory"
@@ -13,11 +18,11 @@ def loaded(home, folder, monkeypatch):
     for name in ("AI_AGENT", "CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
         monkeypatch.delenv(name, raising=False)
 
-    def loaded(files):
+    def loaded(files, started_in="shop"):
         for name, text in files.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text)
-        return claude_hooks.instructions(str(home / "shop"), str(folder / "session.jsonl"))
+        return claude_hooks.instructions(str(home / "shop"), str(home / started_in), str(folder / "session.jsonl"))
 
     return loaded
 
@@ -55,3 +60,52 @@ def test_a_long_file_is_cut_and_a_link_to_another_kind_is_not_followed(loaded, h
     (home / "shop/CLAUDE.local.md").symlink_to(home / "id_rsa")
     found = loaded({})
     assert set(found) == {"CLAUDE.md"} and len(found["CLAUDE.md"]) <= instruction_files.MAX_FILE
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "started_in", "is_loaded"),
+    [
+        ("CLAUDE.md", "See @AGENTS.md for more.", "shop", True),
+        ("CLAUDE.md", "```\nmake\n```\n@./AGENTS.md", "shop", True),
+        ("CLAUDE.md", "@AGENTS.md", "shop/web", False),
+        ("web/CLAUDE.md", "# Web", "shop/web", False),
+        (".claude/CLAUDE.md", "@../AGENTS.md", "shop", True),
+        (".claude/CLAUDE.md", "@AGENTS.md", "shop", False),
+        ("CLAUDE.md", "@../AGENTS.md", "shop", False),
+        ("CLAUDE.md", "```md\n@AGENTS.md\n```", "shop", False),
+        ("CLAUDE.md", "Write `see @AGENTS.md there`.", "shop", False),
+    ],
+)
+def test_agents_md_counts_only_where_it_is_sure_to_load(loaded, name, text, started_in, is_loaded):
+    assert ("AGENTS.md" in loaded({"shop/AGENTS.md": RULE, f"shop/{name}": text}, started_in)) == is_loaded
+
+
+def test_a_script_may_load_no_file(loaded, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    assert loaded({"shop/CLAUDE.md": RULE}) is None
+
+
+def test_chosen_setting_sources_may_leave_any_file_out(loaded, monkeypatch):
+    with subprocess.Popen([sys.executable, "-c", "input()", "--setting-sources"], stdin=subprocess.PIPE) as agent:
+        monkeypatch.setenv("CLAUDE_PID", str(agent.pid))
+        assert loaded({"shop/CLAUDE.md": RULE}) is None
+        agent.communicate(b"\n")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", RULE),
+        ("project_doc_max_bytes = 0", None),
+        ("project_doc_max_bytes = 5", RULE[:5]),
+        ('[projects."ROOT"]\ntrust_level = "untrusted"', None),
+        ('[projects."/elsewhere"]\ntrust_level = "untrusted"', RULE),
+    ],
+)
+def test_codex_loads_what_its_settings_allow(home, settings, expected):
+    root = home / "shop"
+    root.mkdir()
+    (root / "AGENTS.md").write_text(RULE)
+    Path(codex.home()).mkdir(exist_ok=True)
+    Path(codex.home(), "config.toml").write_text(settings.replace("ROOT", str(root)))
+    assert codex_hooks.instructions(str(root), str(root), "").get("AGENTS.md") == expected
