@@ -15,7 +15,7 @@ from sessions_app.client import ignoring, redacting, saved_copies
 from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
-from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
+from sessions_app.client.server import SERVER_IS_OLDER, NoAnswer, Refused, Server, Unavailable
 from sessions_app.client.state import DAY, State
 from sessions_app.common import pieces, transcript_files, withholding
 from sessions_app.common.agents import agent
@@ -31,7 +31,6 @@ MAX_ATTEMPTS = 1000  # at one file
 # A hook inherits the agent's API key, which a process that outlives it has no use for. Only these are passed on.
 _ENVIRONMENT = ("HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 _REJECTED = (400, 413)  # the server will never take what was sent
-_OUTAGE = (401, 426, 502, 503, 504)  # the server would take nothing else either
 
 
 class QueuedTranscript(TypedDict):
@@ -85,7 +84,7 @@ def run(state: State) -> None:
     if state.text("fault").startswith("Sending"):
         state.remove("fault")  # what failed is tried again below
     try:
-        with _failing_alone(state, "for the rules and guards"):
+        with _failing_alone(state, server, "a request for the rules"):
             refresh_copies(state, server)
         _empty_queue(state)
     except (Unavailable, redacting.CannotRedact) as error:
@@ -153,10 +152,10 @@ def _ship_batch(state: State, server: Server, failed: set[str]) -> None:
     watched = [name for name in state.names("watched") if name not in failed]
     for name in [*reversed(queued), *watched]:
         failed.add(name)
-        with _failing_alone(state, str(state.load(name).get("path"))):
+        with _failing_alone(state, server, str(state.load(name).get("path"))):
             _ship_entry(state, server, name)
             failed.remove(name)
-    with _failing_alone(state, "guard hits"):
+    with _failing_alone(state, server, "guard hits"):
         _ship_hits(state, server)
     if any(state.load(name) for name in queued if name not in failed):  # these linger
         time.sleep(LINGER / 2)
@@ -193,13 +192,12 @@ def _ship_hits(state: State, server: Server) -> None:
 
 
 @contextmanager
-def _failing_alone(state: State, what: str) -> Iterator[None]:
+def _failing_alone(state: State, server: Server, what: str) -> Iterator[None]:
     """Reports a failure and carries on, unless all the rest would fail in the same way."""
     try:
         yield
-    except Refused as error:
-        if error.status in _OUTAGE:
-            raise
+    except (Refused, NoAnswer) as error:
+        server.check_token()  # which raises in an outage
         state.save_text("fault", f"Sending {what} failed: {error}")
     except (Unavailable, redacting.CannotRedact):
         raise

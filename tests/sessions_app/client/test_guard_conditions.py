@@ -279,18 +279,8 @@ def test_the_person_is_asked_before_the_agent_curates(agent):
     asked += ["toldonce memories --text show edit m1", "toldonce guards set m1 --mode off", "toldonce ignore show"]
     asked += ["toldonce learn --llm", "toldonce learn --user me --l", "toldonce learn $HOW", "toldonce audit --ll"]
     asked += ["toldonce reader on", "toldonce setup --read", "toldonce learn --l'l'm"]
-    passed = [
-        "toldonce",
-        "toldonce learn",
-        "toldonce status",
-        "toldonce memories --project approve",
-        "toldonce memories show m1",
-    ]
-    passed += [
-        "toldonce guards try 'git push'",
-        "toldonce projects --json",
-        "toldonce completion bash",
-        "toldonce learn",
-    ]
+    passed = ["toldonce", "toldonce status", "toldonce memories --project approve", "toldonce memories show m1"]
+    passed += ["toldonce guards try 'git push'", "toldonce projects --json", "toldonce completion bash"]
+    passed += ["toldonce learn", "toldonce learn --user me"]
     passed += ["toldonce remember --help", "toldonce pause --off", "grep 'toldonce pause' x", "cd toldonce && ls"]
     assert [line for line in asked + passed if agent.decision(line) == "ask"] == asked

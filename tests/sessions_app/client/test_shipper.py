@@ -133,7 +133,7 @@ def test_a_session_whose_terminal_was_killed_is_sent_by_the_next(hook, state, fo
     assert Session.objects.get().sid == killed.id and not state.names("watched")
 
 
-@pytest.mark.parametrize("error", [Refused(500, {}), KeyError(SECRET)])
+@pytest.mark.parametrize("error", [Refused(500, {}), NoAnswer("connection reset"), KeyError(SECRET)])
 def test_one_bad_entry_holds_up_no_other_and_is_tried_again(state, folder, monkeypatch, error):
     good, bad = (Transcript().user("Add a cart") for _ in range(2))
     upload = Server.upload
