@@ -6,6 +6,7 @@ import signal
 
 from learning.demo.transcript_writer import Transcript
 from sessions_app.client.state import State
+from sessions_app.installers.installer import PROGRAM_IS_GONE
 from tests.installation import eventually, repository
 
 
@@ -129,7 +130,8 @@ def test_no_hook_blocks_after_an_uninstall_or_on_bad_input(installation, home):
     settings = home / ".claude/settings.json"
     settings.write_text(settings.read_text().replace("sessions_app/client", "removed/client"))
     for event in json.loads(settings.read_text())["hooks"]:
-        assert installation.hook(event, home, prompt="Hello") == {}
+        said = {"systemMessage": PROGRAM_IS_GONE} if event == "SessionStart" else {}
+        assert installation.hook(event, home, prompt="Hello") == said
 
 
 def test_a_json_module_in_the_repository_is_not_run(installation, home):
