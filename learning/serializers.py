@@ -144,5 +144,5 @@ class MemoryRow(serializers.ModelSerializer[Memory]):
         )
 
     def to_representation(self, instance: Memory) -> dict[str, Any]:
-        instance.count_only(instance.evidence.all())  # `with_evidence` has left out what the reader may not see
+        instance.count_only(list(instance.evidence.all()))  # `with_evidence` has left out what the reader may not see
         return super().to_representation(instance)

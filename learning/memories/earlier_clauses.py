@@ -53,7 +53,7 @@ class EarlierClauses:
             batch = StoredObservation.objects.filter(id__in=missing[:BATCH])
             for pk, text, form, model, packed in batch.values_list("id", "text", "form", "model", "vector"):
                 if may_ask_for_something(text, form):
-                    vector = unpack([packed], HALF)[0] if packed and model == self._embedder else None
+                    vector = unpack([bytes(packed)], HALF)[0] if packed and model == self._embedder else None
                     self._index.add(_ENDINGS.sub(" ", text), vector, pk)
                 self._indexed.add(pk)
         return len(missing) > BATCH

@@ -2,21 +2,23 @@
 
 import re
 
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 MAX_QUOTE = 240
 
 
-def words_of(text):
+def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def clear_observations(apps, schema_editor):
+def clear_observations(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """They are derived, and the next pass over each session makes them again."""
     apps.get_model("learning", "Observation").objects.using(schema_editor.connection.alias).delete()
 
 
-def restore_quotes(apps, schema_editor):
+def restore_quotes(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Replace a quote that its turn does not have, such as "Don't X" for "can we not X?", by the nearest sentence."""
     database = schema_editor.connection.alias
     turns = apps.get_model("sessions_app", "Event").objects.using(database).filter(kind="prompt")
@@ -30,13 +32,13 @@ def restore_quotes(apps, schema_editor):
             evidence.save(update_fields=["quote"])
 
 
-def keep_bought_suggestions(apps, schema_editor):
+def keep_bought_suggestions(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A suggestion that an LLM worded before there was a reader cannot be derived again, so learning must leave it."""
     memories = apps.get_model("learning", "Memory").objects.using(schema_editor.connection.alias)
     memories.filter(status="suggested", origin="llm", drafted_in=None).update(curated=True)
 
 
-def drop_branch_from_undo_records(apps, schema_editor):
+def drop_branch_from_undo_records(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     for record in apps.get_model("learning", "Undo").objects.using(schema_editor.connection.alias):
         for values in filter(None, record.before.get("Memory", {}).values()):
             values.pop("branch", None)

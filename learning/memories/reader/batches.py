@@ -56,7 +56,7 @@ def count_unread(sessions: QuerySet[Session]) -> int:
 def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_turns: int = 0) -> Batch | None:
     """Returns the earliest unread turns of `sessions` that fit in about `room` tokens, or None if all are read."""
     batch = Batch()
-    lines = []
+    lines: list[str] = []
     for finding, standing in _known(project):
         line = f"M{len(lines) + 1} ({standing}) {one_line(finding.text, 240)}"
         if tokens.count("\n".join([*lines, line]), tokens.CHAT) > room // 3:

@@ -65,7 +65,7 @@ def _runs_unaided(line: str, failure: Observation) -> bool:
 
 
 def _is_same_command(words: list[str], failure: Observation) -> bool:
-    cause, subject, failed = (failure.detail[name] for name in ("cause", "subject", "words"))
+    cause, subject, failed = (str(failure.detail[name]) for name in ("cause", "subject", "words"))
     if cause == "program" and failed.split()[0] == subject:
         return words[0] == subject
     if cause in ("option", "subcommand") and subject in words:

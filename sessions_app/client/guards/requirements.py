@@ -20,7 +20,7 @@ from sessions_app.common.guards.record import GuardRecord
 
 def after_call(state: State, given: HookInput) -> None:
     """Note an edit, or the result of a required command."""
-    running: RunningLine = state.load(running_file(state, given)) or {"cwd": given.cwd, "at": time.time()}
+    running = state.load(running_file(state, given)) or RunningLine(cwd=given.cwd, at=time.time())
     saved = SavedGuards(state)
     call = ParsedCall(given.tool, given.arguments, LiveSurroundings(running["cwd"], saved))
     for found in sets_touched(saved, call):

@@ -107,7 +107,7 @@ def asks_for_help(name: str, arguments: list[Argument]) -> bool:
 
 def _spellings(command: str) -> dict[str, list[str]]:
     """Return the usual options that each spelling stands for. An option that takes a value is there with `=` too."""
-    spellings = {}
+    spellings: dict[str, list[str]] = {}
     for entry in _OPTIONS.get(command, "").split():
         names, _, letters = entry.removesuffix("=").partition(":")
         usual = [f"-{letter}" for letter in letters] or names.split("/")[:1]
