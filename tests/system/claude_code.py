@@ -40,6 +40,7 @@ def scripted_model(home, waiting, sent, for_subagent=None):
     """Yields the client's environment. The model makes the `waiting` calls in turn and then says "Done.".
 
     `for_subagent` is a subagent's task, and the calls to make in the conversation that starts with it.
+    A call with `once_sent` waits until the conversation holds that text.
     """
 
     class Model(BaseHTTPRequestHandler):
@@ -51,7 +52,9 @@ def scripted_model(home, waiting, sent, for_subagent=None):
                 sent.append(json.dumps(body["messages"], ensure_ascii=False))
             is_subagent = for_subagent and for_subagent[0] in json.dumps(body["messages"][0])
             calls = for_subagent[1] if is_subagent else waiting
-            block = calls.pop(0) if calls and body.get("tools") else {"type": "text", "text": "Done."}
+            is_due = calls and body.get("tools") and calls[0].get("once_sent", "") in sent[-1]
+            block = calls.pop(0) if is_due else {"type": "text", "text": "Done."}
+            block.pop("once_sent", None)
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()

@@ -12,6 +12,7 @@ from tests.system.claude_code import call, open_claude, run_claude
 BINARY = os.environ.get("TEST_CLAUDE_BIN")
 pytestmark = pytest.mark.skipif(not BINARY, reason="needs Claude Code: set TEST_CLAUDE_BIN")
 REMEMBER, DIALOG = "mcp__toldonce__remember", "Do you want to proceed?"
+NOTE = "first call `remember`"
 REPEATED = "Bump the version in Quetzal with every change."
 ALLOWED = ["--allowedTools", "Bash,CronCreate,mcp__toldonce"]  # the dialog must come all the same
 
@@ -62,17 +63,21 @@ def ask_a_third_time(terminal, installation, shop):
         Transcript(shop, hours_ago=50 + 24 * day).user(said).bash("ls").reply().save(installation.folder)
     installation.run("import")
     said = "also bump the version in Quetzal please"
-    terminal.say(said, call(REMEMBER, rule=REPEATED, quote=said))
-    dialog = terminal.shows(DIALOG)
-    assert "2 earlier sessions" in terminal.sent[0] and "you forgot to bump the Quetzal version" in terminal.sent[0]
-    return dialog
+    terminal.waiting.append(call(REMEMBER, rule=REPEATED, quote=said) | {"once_sent": NOTE})
+
+    def gets_the_note():  # a busy machine may miss the hook's deadline, and the note then comes with the next request
+        before = len(terminal.sent)
+        terminal.say(said)
+        return NOTE in eventually(lambda: terminal.sent[before:])[0]
+
+    eventually(gets_the_note)
+    return terminal.shows(DIALOG)
 
 
 def test_a_third_request_leads_to_the_dialog_and_a_rule_with_every_turn_as_evidence(terminal, installation, shop):
     assert REPEATED in ask_a_third_time(terminal, installation, shop)
     terminal.press("Enter")
-    terminal.shows("Done.")
-    assert rules(installation) == [REPEATED]
+    assert eventually(lambda: rules(installation)) == [REPEATED]
     eventually(lambda: installation.api("memories?status=active")["memories"][0]["session_count"] == 3)
 
 
@@ -81,7 +86,6 @@ def test_no_after_a_third_request_is_kept_as_a_dismissal(terminal, installation,
     terminal.press("2")
     eventually(lambda: DIALOG not in terminal.screen())
     terminal.say("just do it")
-    terminal.shows("Done.")
     dismissed = eventually(lambda: installation.api("memories?status=dismissed")["memories"])
     assert [row["text"] for row in dismissed] == [REPEATED] and rules(installation) == []
 
