@@ -80,7 +80,7 @@ def test_a_guard_is_set_listed_tried_and_removed(command, as_json, suggestions):
     assert [row["matched"] for row in as_json("guards", "try", "rm uv.lock")] == ["uv.lock"]
     assert "none matches" in command("guards", "try", "echo pip install")
     command("guards", "set", label, "--command", "git commit", "--on-branch", "main", "--require", "make test")
-    assert "blocks it, unless `make test` has just succeeded" in command("guards", "try", "git commit")
+    assert "blocks it, if `make test` is still due" in command("guards", "try", "git commit")
     assert "Removed" in command("guards", "remove", label) and as_json("guards") == []
 
 

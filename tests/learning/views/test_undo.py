@@ -145,7 +145,7 @@ def test_a_merge_is_shown_first_and_keeps_the_strongest_of_each(signed_in, user,
     strong = rule(user, None, "Never npm", "block", "anchors", commands="npm ci", paths="package-lock.json")
     before = state()
     page = signed_in.get(f"/memories/{weak.pk}", {"panel": "preview", "other": strong.pk}, headers=HTMX)
-    for words in ("anchors (told first)", "<dd>everywhere", "<strong>block", "npm install</code> or <code>npm ci"):
+    for words in ("anchors (told first)", "<dd>everywhere", "The guard blocks", "npm install</code> or <code>npm ci"):
         assert words in page.text
     assert "is now only for shop" in page.text
     assert state() == before
