@@ -13,6 +13,7 @@ from sessions_app.common.errors import UserError
 
 COMMANDS = {
     "Get started": {
+        "audit": "See how often this repository's CLAUDE.md was broken, and enforce it",
         "setup": "Start the server, connect your agents and read your history",
         "serve": "Keep and learn from this machine's sessions, and serve the dashboard",
         "connect": "Install the hooks into your agents",

@@ -40,6 +40,8 @@ def approve(memory: Memory, replace: bool = False) -> None:
     if memory.status != Status.ACTIVE:
         _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
     _change(memory, taken_back_at=None)
+    if memory.line_text:  # the audit stores no backtest
+        transaction.on_commit(lambda: _backtest_again(memory, only_if_behind=True))
 
 
 def dismiss(memory: Memory) -> None:
@@ -51,8 +53,8 @@ def retire(memory: Memory) -> None:
 
 
 def restore(memory: Memory) -> None:
-    """Puts the memory back among the suggestions."""
-    _set_inactive(memory, Status.SUGGESTED)
+    """Puts the memory back among the suggestions, or a file's rule back among those that only the audit lists."""
+    _set_inactive(memory, Status.WRITTEN if memory.line else Status.SUGGESTED)
     _change(memory, curated=True)
 
 
@@ -87,6 +89,10 @@ def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind:
 def set_scope(memory: Memory, project: Project | None) -> None:
     """Moves the memory to one of its owner's projects, or with None to all of them."""
     _check_owned(memory.owner_id, project)
+    if memory.line_text and project != memory.project:  # it is no longer the rule of one project's file
+        _change(memory, line=None, line_text="", written_in="")
+        if memory.status == Status.WRITTEN:
+            _change(memory, status=Status.SUGGESTED)
     _change(memory, project=project, curated=True)
     transaction.on_commit(lambda: _backtest_again(memory))
 
@@ -219,9 +225,9 @@ def _move_history(source: Memory, target: Memory) -> None:
     source.replacements.update(replaces=target)
 
 
-def _backtest_again(memory: Memory) -> None:
+def _backtest_again(memory: Memory, only_if_behind: bool = False) -> None:
     for guard in Guard.objects.filter(memory=memory):
-        backtest_again(guard)
+        backtest_again(guard, only_if_behind)
 
 
 def _change(memory: Memory, **fields: object) -> None:

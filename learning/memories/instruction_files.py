@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from learning.jobs import queue
+from learning.memories.audit.file_rules import store_file
+from learning.memories.audit.passages import IN_BACKTICKS, passages_of
+from learning.models.audit import InstructionFile
 from learning.models.memories import Memory
 from learning.models.serving import Instructions
 from learning.text.sentences import split_sentences
 from learning.text.similarity import already_states
 from learning.text.words import Terms, terms_of
 from sessions_app.client.instruction_files import MAX_FILE, MAX_FILES
+from sessions_app.common.guards.judge import runs
 from sessions_app.models import Project, User
 from sessions_app.transcripts.redaction import redact
 
 _CLAUSE_END = re.compile(r"(?<=;)\s+|\*\*:|:\*\*| [-—] | because ")  # "**Style**: use tabs - never spaces"
 _WRAPPED = re.compile(r"(?<=[\w,`])\n *(?=[a-z`])")  # a line break in mid-sentence
+_AGAINST = re.compile(r"n't\b|\b(?:never|not|avoid|forbidden|instead of)\b", re.I)  # "Never run"
 
 
 class Written:
@@ -28,6 +33,21 @@ class Written:
         """Returns the name of a file that states `memory`, or an empty string."""
         return next((name for name, text in self._files.items() if _states(text[:MAX_FILE], memory)), "")
 
+    def holds(self, rule: Memory) -> bool:
+        """Returns whether a file states the rule, or has the line that the rule was read from."""
+        has_line = rule.line_text and any(rule.line_text in text for text in self._files.values())
+        return bool((has_line and rule.origin == Memory.Origin.FILE) or self.stating(rule.text))
+
+    def advising(self, command: str) -> str:
+        """Returns the first line, as "CLAUDE.md:12", that says to run a command that fits this pattern. Else ""."""
+        for name, text in self._files.items():
+            for passage in passages_of(text):
+                for code in IN_BACKTICKS.finditer(passage.text):
+                    is_forbidden = _AGAINST.search(f"{passage.lead} {passage.text[: code.start()]}")
+                    if command.lstrip("=").split()[0] in code[1] and runs(command, code[1]) and not is_forbidden:
+                        return f"{name}:{passage.first_line}"
+        return ""
+
 
 def note_instructions(
     user: User, project: Project | None, files: dict[str, str], own_memory: dict[str, dict[str, str]] | None = None
@@ -37,12 +57,30 @@ def note_instructions(
         return
     kept = Instructions.objects.get_or_create(project=project)[0]
     before = kept.own_memory
-    kept.files = _redacted(files)
-    kept.own_memory = before | {agent: _redacted(notes) for agent, notes in (own_memory or {}).items()}
+    kept.files = redacted_files(files)
+    kept.own_memory = before | {agent: redacted_files(notes) for agent, notes in (own_memory or {}).items()}
     kept.save()
+    _follow_audited(project, kept.files)
     mark_written(project)
     if any(notes != before.get(agent, {}) for agent, notes in kept.own_memory.items()):
         queue.request("memories", [project], now=True)
+
+
+def _follow_audited(project: Project, files: dict[str, str]) -> None:
+    """Updates the audited files that have changed. One that is missing may only be another agent's."""
+    for file in InstructionFile.objects.filter(project=project, name__in=files):
+        if file.text != files[file.name]:
+            store_file(project, file.name, files[file.name])
+            queue.request("memories", [project], now=True)  # the reader follows it
+
+
+def audit_session_files(project: Project) -> None:
+    """Adds to the audit the files that the latest session started with, for where the repository cannot be read."""
+    files = Instructions.objects.filter(project=project).values_list("files", flat=True).first() or {}
+    known = dict(InstructionFile.objects.filter(project=project).values_list("name", "text"))
+    for name, text in files.items():
+        if name not in known and text not in known.values() and not name.startswith("memory/"):
+            store_file(project, name, text)
 
 
 def instruction_files_of(project: Project) -> Written:
@@ -68,10 +106,11 @@ def mark_written(project: Project) -> None:
     if project.memberships.filter(accepted=True).exists():  # the others have none of the owner's private files
         files = {name: text for name, text in files.items() if not name.startswith(("~/", "memory/", "CLAUDE.local"))}
     memories = Memory.objects.in_scope(project.owner_id, project)
-    for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)):
+    for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED), line_text=""):
         name = (Written(files) if memory.project_id else everywhere).stating(memory.text)
-        if name != memory.written_in:
-            Memory.objects.filter(id=memory.pk).update(written_in=name)
+        comes_from = Written(files).advising(memory.command) if memory.command and memory.project_id else ""
+        if (name, comes_from) != (memory.written_in, memory.comes_from):
+            Memory.objects.filter(id=memory.pk).update(written_in=name, comes_from=comes_from)
 
 
 def statements(text: str) -> Iterator[Terms]:
@@ -92,5 +131,5 @@ def _statements_of(text: str) -> list[Terms]:
     return list(statements(text))
 
 
-def _redacted(files: dict[str, str]) -> dict[str, str]:
+def redacted_files(files: dict[str, str]) -> dict[str, str]:
     return {redact(name)[:300]: redact(text)[:MAX_FILE] for name, text in list(files.items())[:MAX_FILES]}

@@ -1,6 +1,7 @@
 """What follows from sessions. Each subject's models are in a module of their own; import them from there."""
 
 from learning.models import (
+    audit,
     digest,
     feedback,
     guards,
@@ -15,6 +16,7 @@ from learning.models import (
 )
 
 __all__ = [
+    "audit",
     "digest",
     "feedback",
     "guards",

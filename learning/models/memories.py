@@ -23,8 +23,8 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
         return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
 
     def in_scope(self, owner: User | int, project: Project | None) -> MemoryQuerySet:
-        """Returns the owner's memories for `project`, and those for everywhere."""
-        return self.filter(Q(project=project) | Q(project=None), owner=owner)
+        """Returns the owner's memories for `project`, and those for everywhere, but for those only the audit has."""
+        return self.filter(Q(project=project) | Q(project=None), owner=owner).exclude(status=Memory.Status.WRITTEN)
 
     def untouched(self) -> MemoryQuerySet:
         """Returns the suggestions that learning may reword or delete: see `Memory.derived`."""
@@ -52,6 +52,7 @@ class Memory(models.Model):
         ACTIVE = "active"
         DISMISSED = "dismissed"
         RETIRED = "retired"
+        WRITTEN = "written"  # a rule of an instruction file that nobody has enforced
 
     class Tier(models.TextChoices):
         ANCHORS = "anchors", "anchors (told first)"
@@ -62,6 +63,7 @@ class Memory(models.Model):
         PERSON = "person"
         AGENT = "agent"
         LLM = "llm"
+        FILE = "file"
 
     BY_LEARNING = (Origin.LEARNED, Origin.LLM)
 
@@ -81,6 +83,9 @@ class Memory(models.Model):
     activated_at = models.DateTimeField(null=True, blank=True)
     taken_back_at = models.DateTimeField(null=True, blank=True)  # of a rule: its owner asked to forget it
     written_in = models.CharField(max_length=300, blank=True)  # the instruction file that already states it
+    line = models.IntegerField(null=True, blank=True)  # of a rule read from that file; None once the line is gone
+    line_text = models.TextField(blank=True)  # of such a rule, by which its line is found again
+    comes_from = models.CharField(max_length=320, blank=True)  # of a pitfall: the line that advises its command
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
     curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence
     outright = models.BooleanField(default=False)  # the person stated it as a rule, so once is enough
@@ -143,7 +148,7 @@ class Memory(models.Model):
     def support(self) -> str:
         """Its evidence in a few words, such as "corrected in 3 sessions"."""
         if not self.session_count:
-            unsupported = {"person": "added by hand", "learned": "from a forgotten session"}
+            unsupported = {"person": "added by hand", "learned": "from a forgotten session", "file": "from a file"}
             return unsupported.get(self.origin, "suggested by a model")
         verb = {"correction": "corrected", "decision": "decided", "pitfall": "failed"}.get(self.kind, "said")
         return f"{verb} in {counted(self.session_count, 'session')}"

@@ -7,6 +7,7 @@ from django.utils import timezone
 from learning.jobs import queue
 from learning.llm.asking import ask, llm_for, room_for
 from learning.llm.questions import TooLong
+from learning.memories.audit.reading import read_files
 from learning.memories.reader.answers import store_answer
 from learning.memories.reader.batches import UnreadTurn, next_batch
 from learning.memories.reader.pitfalls import judge_pitfalls
@@ -24,6 +25,7 @@ MIN_ROOM = 500  # tokens
 def run(project: Project) -> None:
     if is_ignored(project) or not (llm := llm_for(project.owner_id)):
         return
+    read_files(llm, project)
     judge_pitfalls(llm, project, pitfall_drafts(*observed(project, pitfalls=True)))
     sessions = project.sessions.filter(llm_permit__isnull=False)
     room = room_for(READ)

@@ -83,7 +83,7 @@ def _stated_in_files(rules: list[Memory], start: Start) -> list[Memory]:
     if is_preview:  # the files of the last session are the best guess
         return [rule for rule in rules if rule.written_in]
     files = Written(start.instructions or {})
-    return [rule for rule in rules if files.stating(rule.text)]
+    return [rule for rule in rules if files.holds(rule)]
 
 
 def _fenced(rules: str, items: list[Item], project: Project | None, start: Start) -> str:

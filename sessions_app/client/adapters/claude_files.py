@@ -35,7 +35,7 @@ def loads_usual_files() -> bool:
 def instructions(root: str, folder: str, transcript: str) -> dict[str, str]:
     """Only the text that Claude Code is sure to load counts: no comments, and no rules for certain paths only."""
     files = instruction_files.read(_instruction_paths(root, transcript))
-    files = {name: re.sub(_COMMENT, "", text) for name, text in files.items() if not re.match(_SCOPED, text)}
+    files = {name: _without_comments(text) for name, text in files.items() if not re.match(_SCOPED, text)}
     is_imported = any("AGENTS.md" in _imports(name, files.get(name, "")) for name in _CLAUDE_MD_FILES)
     # From a subfolder, the import needs the person's approval, and a CLAUDE.md on the way there hides AGENTS.md.
     starts_at_root = os.path.realpath(folder) == os.path.realpath(root)
@@ -70,6 +70,11 @@ def _imports(name: str, text: str) -> list[str]:
     """Returns the paths, from the repository's root, that the file `name` imports."""
     paths = re.findall(_IMPORT, re.sub(_CODE, "`", text))
     return [os.path.normpath(os.path.join(os.path.dirname(name), path)) for path in paths]
+
+
+def _without_comments(text: str) -> str:
+    """Returns `text` with each comment's line ends in its place, so that lines keep their numbers."""
+    return re.sub(_COMMENT, lambda comment: "\n" * comment[0].count("\n"), text)
 
 
 def _instruction_paths(root: str, transcript: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from sessions_app.common.shell.words import program, with_previous
 # These change no rule, guard or connection, and hand out no credential. Any other command asks, a new one too.
 _HARMLESS = {
     *("help", "version", "status", "briefing", "search", "sessions", "show", "usage", "digest", "export", "evaluate"),
-    *("import", "learn", "backup", "serve", "demo", "projects", "completion"),
+    *("import", "learn", "backup", "serve", "demo", "projects", "completion", "audit"),
 }
 # These only list things when they have no operand. Each is harmless with the action given here, too.
 _HARMLESS_ACTION = {"memories": "show", "guards": "try", "ignore": None}
