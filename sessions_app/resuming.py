@@ -18,7 +18,9 @@ from sessions_app.transcripts.fields import as_text
 
 
 def resume_command(session: Session) -> str:
-    """Return the line that resumes the session in the folder that it began in."""
+    """Return the line that resumes the session in the folder that it began in, or "" if only subagents are kept."""
+    if not session.events.main().exists() and session.events.exists():
+        return ""
     resume = _resume(session)
     return f"cd {shlex.quote(session.cwd)} && {resume}" if resume and session.cwd else resume
 

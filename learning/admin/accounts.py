@@ -13,10 +13,11 @@ from django.http import HttpRequest, HttpResponse
 
 from learning.admin.base import OwnedAdmin
 from learning.models.digest import DigestSchedule
-from learning.text.formatting import counted
+from learning.text.formatting import counted, listed
+from learning.upkeep.handing_over import hand_over, projects_to_hand_over
 from sessions_app.accounts import tokens
 from sessions_app.api.auth import user_of
-from sessions_app.models import Device, User
+from sessions_app.models import Device, User, shared_with
 
 
 class DeviceAdmin(OwnedAdmin[Device]):
@@ -50,8 +51,23 @@ class DigestInline(admin.StackedInline[DigestSchedule, User]):
 
 
 class AccountForm(UserChangeForm[User]):
+    heir = forms.ModelChoiceField(
+        User.objects.filter(is_active=True).order_by("username"),
+        required=False,
+        label="Hand shared projects to",
+        help_text="For an inactive user. The rules and guards of their shared projects become this member's.",
+    )
+
+    def clean_heir(self) -> User | None:
+        heir: User | None = self.cleaned_data["heir"]
+        if heir and not projects_to_hand_over(self.instance).filter(id__in=shared_with(heir)).exists():
+            raise ValidationError("Choose a member of one of this user's shared projects.")
+        return heir
+
     def clean(self) -> dict[str, Any] | None:
-        """Refuse a change that would leave nobody to manage the accounts."""
+        """Refuse a change that would leave nobody to manage the accounts, and handing over for an active user."""
+        if self.cleaned_data.get("heir") and self.cleaned_data.get("is_active", True):
+            raise ValidationError("Only the projects of an inactive user can be handed over.")
         powers = ("is_active", "is_staff", "is_superuser")
         if not all(self.cleaned_data.get(power, True) for power in powers):
             # Locked, so that two superusers cannot each step down by counting on the other.
@@ -76,7 +92,8 @@ class UserAdmin(DjangoUserAdmin[User]):
         if obj is None:
             return self.add_fieldsets
         own = [(None, {"fields": ["email", "time_zone"]})]
-        account = [("Account", {"fields": ["username", "password", "is_active", "is_staff", "is_superuser"]})]
+        heir = ["heir"] if projects_to_hand_over(obj).exists() else []
+        account = [("Account", {"fields": ["username", "password", "is_active", *heir, "is_staff", "is_superuser"]})]
         return own + account if request.user.is_superuser else own
 
     def get_inlines(self, request: HttpRequest, obj: User | None) -> list[Any]:
@@ -92,6 +109,13 @@ class UserAdmin(DjangoUserAdmin[User]):
         if not change:
             obj.is_staff = True  # the admin shows users only their own rows, so every new user may enter
         super().save_model(request, obj, form, change)
+        if heir := form.cleaned_data.get("heir"):
+            for project in list(projects_to_hand_over(obj).filter(id__in=shared_with(heir))):
+                successor = hand_over(project, heir)
+                messages.success(request, f"{heir} has the rules of {project}, in the project {successor}.")
+        if not obj.is_active and (left := [project.slug for project in projects_to_hand_over(obj)]):
+            warning = f"The rules of {listed(left, 5)} still apply to the members, and nobody can change them."
+            messages.warning(request, f"{warning} Open {obj} again to hand them to a member.")
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
         if not request.user.is_superuser:  # this form does not ask for the old one

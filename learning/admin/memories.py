@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -20,11 +20,12 @@ from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
 from learning.guards.records import sentence_of
 from learning.memories import curation
+from learning.memories.losses import UnacceptedLossError, check_accepted, describe_loss, loss_by_action
 from learning.memories.undo import OutOfDateError, act_on_each, recorded
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
-from learning.views.base import report, seen_stamps
+from learning.views.base import confirm_loss, report, seen_stamps
 from sessions_app.api.auth import user_of
 from sessions_app.common.errors import UserError
 
@@ -34,6 +35,7 @@ GUARD_FIELDS = (*FIELDS, "guard_mode")
 class MemoryForm(GuardForm, forms.ModelForm[Memory]):
     text = forms.CharField(max_length=curation.MAX_TEXT, widget=forms.Textarea({"rows": 3, "class": "vLargeTextField"}))
     seen = forms.CharField(required=False, widget=forms.HiddenInput)
+    accepted = forms.CharField(required=False, widget=forms.HiddenInput)  # the warning that was shown
     guard_mode = forms.ChoiceField(
         label="Mode", choices=Guard.Mode.choices, help_text="Save it off to see its backtest."
     )
@@ -57,6 +59,17 @@ class MemoryForm(GuardForm, forms.ModelForm[Memory]):
                 description.checked()
         except UserError as error:
             raise forms.ValidationError(str(error)) from None
+        losses = [describe_loss(self.instance, "move", self.cleaned_data.get("project", self.instance.project))]
+        if not description or self.cleaned_data.get("guard_mode") == Guard.Mode.OFF:
+            losses.append(describe_loss(self.instance, "unguard"))
+        try:
+            check_accepted(losses, self.cleaned_data.get("accepted", ""))
+        except UnacceptedLossError as loss:
+            resent = QueryDict(mutable=True)
+            resent.update(self.data)
+            resent["accepted"] = str(loss)
+            self.data = resent
+            raise forms.ValidationError(f"{loss} Save again to go ahead.") from None
 
 
 class EvidenceInline(ReadOnlyInline[Evidence]):
@@ -71,20 +84,30 @@ class EvidenceInline(ReadOnlyInline[Evidence]):
         return session_link(evidence.session.sid, evidence.uuid)
 
 
-def memory_action(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., None]:
+def memory_action(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., HttpResponse | None]:
     """Return an action on the chosen memories, skipping any changed since the list was shown. One Undo covers all."""
 
     @admin.action(description=description)
-    def action(model_admin: admin.ModelAdmin[Memory], request: HttpRequest, memories: QuerySet[Memory]) -> None:
+    def action(
+        model_admin: admin.ModelAdmin[Memory], request: HttpRequest, memories: QuerySet[Memory]
+    ) -> HttpResponse | None:
+        seen = seen_stamps(request)
+        if request.POST.get("select_across") == "1":  # "Select all" reaches rows that the page did not show
+            shown = {stamp.partition("-")[0] for stamp in seen}
+            seen += [memory.stamp for memory in memories if str(memory.pk) not in shown]
         try:
-            record, changed = act_on_each(user_of(request), list(memories), do, seen_stamps(request))
+            check_accepted([loss_by_action(memory, name) for memory in memories], request.POST.get("accepted", ""))
+            record, changed = act_on_each(user_of(request), list(memories), do, seen)
+        except UnacceptedLossError as loss:
+            return confirm_loss(request, loss)
         except UserError as error:
             messages.error(request, str(error))
-            return
+            return None
         if changed:
             messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
         if done := len(memories) - len(changed):
             report(request, f"{description}: done for {counted(done, 'memory', 'memories')}.", record)
+        return None
 
     action.__name__ = name
     return action
@@ -100,7 +123,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     search_fields = ["text"]
     readonly_fields = ["status", "support", "backtest"]
     fieldsets = [
-        (None, {"fields": ["text", "kind", "tier", "project", "status", "support", "seen"]}),
+        (None, {"fields": ["text", "kind", "tier", "project", "status", "support", "seen", "accepted"]}),
         ("Guard", {"fields": [*GUARD_FIELDS, "backtest"], "description": "One pattern a line. All empty: no guard."}),
     ]
     actions = [

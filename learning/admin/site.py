@@ -21,7 +21,13 @@ from sessions_app.api.auth import user_of
 from sessions_app.models import Device, Project, Session, User
 
 
-class ScheduleAdmin(admin.ModelAdmin[Any]):
+class TimingAdmin(admin.ModelAdmin[Any]):
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Never: deleting an interval or a crontab deletes the tasks that run by it."""
+        return False
+
+
+class ScheduleAdmin(TimingAdmin):
     """Replaces beat's own admin, which needs inline scripts, and a broker to run a task from the web process."""
 
     list_display = ["name", "enabled", "interval", "crontab", "last_run_at"]
@@ -31,8 +37,6 @@ class ScheduleAdmin(admin.ModelAdmin[Any]):
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-    has_delete_permission = has_add_permission
 
 
 # Each section's models, with their titles and admins
@@ -51,8 +55,8 @@ SECTIONS: dict[str, dict[Any, tuple[str, type[admin.ModelAdmin[Any]]]]] = {
     },
     "Schedules": {
         PeriodicTask: ("Periodic tasks", ScheduleAdmin),
-        IntervalSchedule: ("Intervals", admin.ModelAdmin),
-        CrontabSchedule: ("Crontabs", admin.ModelAdmin),
+        IntervalSchedule: ("Intervals", TimingAdmin),
+        CrontabSchedule: ("Crontabs", TimingAdmin),
     },
 }
 

@@ -1,7 +1,7 @@
 """What the commands that change memories and guards have in common."""
 
 from argparse import SUPPRESS
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.core.management import CommandError, CommandParser
@@ -18,6 +18,7 @@ MAX_ID_DIGITS = 17  # more would overflow the database's integers
 class Command(everyday.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         add_scope(parser)
+        parser.add_argument("--yes", action="store_true", help="go ahead even if others lose a rule or a guard by it")
         parser.add_argument("--seen", action="append", default=[], help=SUPPRESS)  # `review` sends the stamp it showed
 
     def scope(self, project: str | None, all_projects: bool) -> Project | None:
@@ -36,6 +37,11 @@ class Command(everyday.Command):
         if own and memory.owner_id != self.user.pk:
             raise CommandError(f"{memory.label} is a rule of {memory.owner}'s, and only they can change it.")
         return memory
+
+    def check_accepted(self, losses: Iterable[str], yes: bool) -> None:
+        """Stops the command with any warning from `describe_loss`, unless --yes was given."""
+        if not yes and (warning := " ".join(filter(None, losses))):
+            raise CommandError(f"{warning} Nothing was changed. Add --yes to go ahead.")
 
     @contextmanager
     def changing(

@@ -106,6 +106,13 @@ class Command(base.Command):
     def check_reach(self, *projects: Project | None) -> None:
         check_reach(*projects, by_token=bool(self.token_user))
 
+    @property
+    def history_advice(self) -> str:
+        """What to run when nothing is kept. A device sends its history by itself, and may be refused `import`."""
+        if self.token_user:
+            return "`toldonce status` says whether this machine's sessions are being kept."
+        return "`toldonce import` reads your history."
+
     def note(self, line: str) -> None:
         """Prints a remark on stderr, so that it stays out of a pipe."""
         self.stdout.flush()

@@ -1,6 +1,6 @@
 """How the terminal shows a memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -9,6 +9,7 @@ from learning.guards.backtest import describe_backtest, summary
 from learning.guards.records import sentence_of
 from learning.management.layout import hanging
 from learning.memories import effectiveness, memory_lists
+from learning.memories.losses import loss_by_action
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import counted, day, one_line
@@ -16,16 +17,22 @@ from sessions_app.models import Project, User
 
 INDENT = " " * 8
 MAX_QUOTES, MAX_HITS = 5, 15  # shown for one memory, without --all
-FLAG_MEANINGS = {"not working": "you still have to say it", "stale": "it has not come up in two months of work"}
 
 
-def print_memories(console: Console, memories: Sequence[Memory], project: Project | None) -> None:
+def print_memories(
+    console: Console,
+    memories: Sequence[Memory],
+    project: Project | None,
+    to_tidy: Mapping[int, list[str]] | None = None,
+) -> None:
     """Prints each memory with the facts to judge it by. Its scope is left out if that is `project`."""
     records = effectiveness.records(memories)
     for memory in memories:
         hanging(console, Text(f"{memory.label:>6}  ", "cyan"), memory.text)
         for line, style in _facts(memory, project, records[memory.pk]):
             hanging(console, INDENT, line, style)
+        if reasons := to_tidy[memory.pk] if to_tidy else records[memory.pk].reasons_to_tidy:
+            hanging(console, INDENT, f"worth tidying: {'; '.join(reasons)}", "yellow")
 
 
 def print_in_full(console: Console, user: User, memory: Memory, everything: bool) -> None:
@@ -74,7 +81,8 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if record.since:
         repeats = f"came up in {record.before} before it was active, {record.since} since"
         lines.append((f"{repeats}; served {counted(record.servings, 'time')}", "dim"))
-    lines += [(f"{flag}: {FLAG_MEANINGS[flag]}", "yellow") for flag in record.flags]
+    if record.not_working:
+        lines.append(("not working: you still have to say it", "yellow"))
     if memory.cause_is_gone:
         lines.append(("Its command has worked since it last failed, so sessions are not told it.", "yellow"))
     if memory.is_taken_back:
@@ -82,4 +90,6 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if old := memory.replaces:
         verb = "retires" if old.status == Memory.Status.ACTIVE else "dismisses"
         lines.append((f"`toldonce memories replace {memory.label}` {verb} {old.label}: {old.text}", "yellow"))
+        if loss := loss_by_action(memory, "replace"):
+            lines.append((loss, "yellow"))
     return lines

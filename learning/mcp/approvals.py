@@ -22,6 +22,7 @@ from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
 from learning.mcp.shown_guards import guard_shown_as, show_guard
 from learning.memories import asking, curation
+from learning.memories.losses import describe_loss
 from learning.memories.memory_lists import reaches_others
 from learning.memories.typed import find_typed
 from learning.models.guards import Guard
@@ -107,6 +108,11 @@ class RuleChange:
         """Returns the projects whose rules would change."""
         return [self.scope, self.replaced.project if self.replaced else None]
 
+    def keeps_replaced(self, text: str) -> bool:
+        """Returns whether the new rule, worded `text`, is the replaced rule itself, as when only its guard changes."""
+        old = self.replaced
+        return bool(old and old.project == self.scope and old.text.lower() == text.lower())
+
 
 def is_known_to_ask(user_agent: str) -> bool:
     """Returns whether this client is known to ask a person before each call of these tools."""
@@ -172,6 +178,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         typed, decided = _checked_decisions(user, given)
         shown: Json = {verdict: list(map(_label_and_text, memories)) for verdict, memories in decided.items()}
         said_in = project_of(user, given)
+        ended = [*decided["retire"], *decided["dismiss"]]
         scopes = [memory.project for memories in decided.values() for memory in memories]
     else:
         given = RememberArguments.checked(arguments)
@@ -179,6 +186,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         typed = change.typed
         said_in = change.project
         scopes = change.scopes
+        ended = [change.replaced] if change.replaced and not change.keeps_replaced(given["rule"]) else []
         if typed and given["rule"]:
             defer(partial(asking.record_question, typed, given["quote"], given["rule"]))
         shown = {"rule": given["rule"], "scope": given["rule"] and given["scope"]}
@@ -189,7 +197,8 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
             shown["backtest"] = summarise(guard, result)
     obstacle = _obstacle(client_asks=True, typed=typed, scopes=scopes)
     shown |= {"project": said_in and said_in.slug, "quote": given["quote"]}
-    shown["note"] = obstacle and f"Yes will change no rule, since {obstacle}."
+    losses = filter(None, (describe_loss(rule, "replace", said_in) for rule in ended))
+    shown["note"] = f"Yes will change no rule, since {obstacle}." if obstacle else " ".join(losses)
     return {name: value for name, value in shown.items() if value}
 
 

@@ -14,8 +14,8 @@ from learning.models.serving import Serving
 from learning.text.formatting import counted
 from sessions_app.models import Project, Session, User
 
-STALE_AFTER = timedelta(days=60)  # of work, not of the calendar: a project that rests makes nothing stale
-STALE_SESSIONS = 10
+SESSIONS_UNSERVED = 10  # since a rule became active, before it counts as never served
+HITS_OVERRIDDEN = 3  # before a guard counts as always overridden
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,12 @@ class Record:
     hits: int
     overrides: int
     not_working: bool
-    stale: bool
+    never_served: bool
 
     @property
-    def flags(self) -> list[str]:
-        return ["not working"] * self.not_working + ["stale"] * self.stale
+    def reasons_to_tidy(self) -> list[str]:
+        always_overridden = self.overrides == self.hits >= HITS_OVERRIDDEN
+        return ["never served"] * self.never_served + ["always overridden"] * always_overridden
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,7 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
         sessions = starts[memory.owner_id, memory.project_id]
         before, since = _rates(memory, sessions, cited[pk])
         is_active = memory.status == Memory.Status.ACTIVE
-        signs_of_use = [memory.last_seen_at]
-        if is_active:
-            signs_of_use += [memory.activated_at, servings[pk].last_at, hits[pk].last_at]
-        last_used_at = max(filter(None, signs_of_use), default=memory.created_at)
+        had_chances = bool(is_active and since and since.sessions >= SESSIONS_UNSERVED)
         found[pk] = Record(
             before=before,
             since=since,
@@ -93,7 +91,7 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
             hits=hits[pk].rows,
             overrides=overrides[pk].rows,
             not_working=bool(is_active and since and since.repeats >= 2 and since.share >= before.share / 2),
-            stale=not memory.written_in and _is_stale(last_used_at, sessions),
+            never_served=had_chances and not (memory.written_in or servings[pk].rows or hits[pk].rows),
         )
     return found
 
@@ -139,11 +137,6 @@ def _rates(memory: Memory, sessions: dict[int, datetime], cited: set[int]) -> tu
     first = min((sessions[pk] for pk in cited & sessions.keys()), default=None)
     before = {pk for pk, at in sessions.items() if first and at >= first} - since
     return rate(before), rate(since) if memory.activated_at else None
-
-
-def _is_stale(last_sign: datetime, sessions: dict[int, datetime]) -> bool:
-    later = [at for at in sessions.values() if at > last_sign]
-    return len(later) >= STALE_SESSIONS and max(later) - min(later) >= STALE_AFTER
 
 
 def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, _Tally]:

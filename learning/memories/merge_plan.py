@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import reduce
 
 from learning.guards.description import Description
+from learning.memories.losses import describe_loss
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from sessions_app.common.errors import UserError
@@ -42,10 +43,9 @@ class MergePlan:
         return [guard for guard in _guards([self.keep, *self.others]) if not (guard.proposed or guard in self.guards)]
 
     @property
-    def shared(self) -> set[Project]:
-        """The shared projects whose members would lose a rule: one for everywhere is told only to its owner."""
-        left = {one.project for one in (self.keep, *self.others) if one.status == Status.ACTIVE} - {self.project}
-        return {project for project in left if project and project.memberships.exists()}
+    def losses(self) -> list[str]:
+        """A warning for each rule that someone would lose."""
+        return list(filter(None, (describe_loss(one, "move", self.project) for one in (self.keep, *self.others))))
 
 
 def plan_merge(keep: Memory, others: Sequence[Memory], everywhere: bool = False) -> MergePlan:

@@ -103,6 +103,12 @@ def undo(owner: User, record_id: int) -> list[int]:
     return [memory.pk for memory in memories]
 
 
+def last_change(owner: User, memory_id: int | None = None) -> Undo | None:
+    """Returns the record of the owner's latest action that is still kept, or of their latest on one memory."""
+    kept = Undo.objects.filter(owner=owner, created_at__gte=timezone.now() - KEPT_FOR).order_by("id")
+    return (kept.filter(stamps__has_key=str(memory_id)) if memory_id else kept).defer("before").last()
+
+
 def _stamps(ids: Iterable[int]) -> dict[str, str]:
     return {str(memory.pk): memory.stamp for memory in Memory.objects.filter(id__in=ids).select_related("guard")}
 

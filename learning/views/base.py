@@ -17,6 +17,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
+from learning.memories.losses import UnacceptedLossError
 from learning.models.memories import Undo
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
@@ -45,6 +46,8 @@ def view(*methods: str) -> Callable[[View], View]:
                     return function(request, user, **arguments)
             except ObjectDoesNotExist as error:
                 raise Http404 from error
+            except UnacceptedLossError as loss:
+                return confirm_loss(request, loss)
             except UserError as error:
                 if request.method != "POST":
                     return render(request, "400.html", {"cause": str(error)}, status=400)
@@ -76,14 +79,31 @@ def back(request: HttpRequest, message: str = "", otherwise: str = "/") -> HttpR
         report(request, message)
     if from_htmx(request):
         return HttpResponseClientRefresh()
-    referer = request.headers.get("Referer", "")
-    return HttpResponseRedirect(referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else otherwise)
+    return HttpResponseRedirect(_form_page(request) or otherwise)
+
+
+def _form_page(request: HttpRequest) -> str:
+    """Return the address of the page that held the form, or "" if that is not a page of this site."""
+    address = request.POST.get("form_page") or request.headers.get("Referer", "")
+    return address if url_has_allowed_host_and_scheme(address, request.get_host()) else ""
 
 
 def confirm(request: HttpRequest, question: str, consequence: str, verb: str, cancel: str) -> HttpResponse:
     """Render a page that asks a question, and posts the answer to its own address."""
     context = {"question": question, "consequence": consequence, "verb": verb, "cancel": cancel}
     return render(request, "pages/confirm.html", context)
+
+
+def loss_context(request: HttpRequest, loss: UnacceptedLossError) -> dict[str, Any]:
+    """Return the context for a form that shows the warning, and sends the same request again with it accepted."""
+    fields = dict(request.POST.lists()) | {"accepted": [str(loss)], "form_page": [_form_page(request)]}
+    fields.pop("csrfmiddlewaretoken", None)
+    return {"loss": str(loss), "resent": [(name, value) for name, values in fields.items() for value in values]}
+
+
+def confirm_loss(request: HttpRequest, loss: UnacceptedLossError) -> HttpResponse:
+    question = {"question": "Go ahead?", "consequence": loss, "verb": "Go ahead", "cancel": _form_page(request) or "/"}
+    return render(request, "pages/confirm.html", loss_context(request, loss) | question)
 
 
 def chosen_project(request: HttpRequest, user: User) -> Project | None:

@@ -1,9 +1,10 @@
 """Memories with all that their cards show, in a fixed number of queries."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from learning.memories.effectiveness import Record, records
+from learning.memories.losses import loss_by_action
 from learning.memories.memory_lists import for_review, with_evidence
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
@@ -25,6 +26,11 @@ class Card:
     evidence: list[Evidence]  # newest first
     record: Record | None  # how it has worked, if it is or was a rule
     latest_project: str  # the slug of its newest evidence's project, which a global memory can be narrowed to
+    reasons_to_tidy: list[str] = field(default_factory=list)  # set only on the list of rules worth tidying
+
+    @property
+    def loss_by_replacing(self) -> str:
+        return loss_by_action(self.memory, "replace")
 
     @property
     def guard(self) -> Guard | None:
@@ -69,7 +75,8 @@ def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
 
 
 def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> list[Card]:
-    rows = list(with_evidence(user, memories.select_related("replaces__guard"))[:limit])
+    memories = memories.select_related("replaces__guard", "replaces__project")
+    rows = list(with_evidence(user, memories.prefetch_related("replaces__project__memberships__user"))[:limit])
     for memory in rows:
         memory.count_only(memory.evidence.all())
     slugs = dict(user.projects.values_list("id", "slug"))

@@ -14,7 +14,8 @@ from django.views.decorators.cache import never_cache
 from learning.memories import curation
 from learning.memories.memory_lists import as_markdown, for_review
 from learning.memories.reader.offer import accept, decline, offer_for, reader_off_notice
-from learning.memories.undo import OutOfDateError, act_on_each, undo
+from learning.memories.tidying import reasons_to_tidy
+from learning.memories.undo import OutOfDateError, act_on_each, last_change, undo
 from learning.models.memories import Memory, MemoryQuerySet
 from learning.reports import health
 from learning.serving.rules import left_out_lines
@@ -47,6 +48,10 @@ def review(request: HttpRequest, user: User) -> HttpResponse:
 def active(request: HttpRequest, user: User) -> HttpResponse:
     status = Status.RETIRED if request.GET.get("status") == Status.RETIRED else Status.ACTIVE
     context = _listing(request, user, status) | {"left_out": left_out_lines(user)}
+    if context["tidy"]:
+        reasons = reasons_to_tidy([card.memory for card in context["cards"]])
+        for card in context["cards"]:
+            card.reasons_to_tidy = reasons.get(card.memory.pk, [])
     if added := request.session.pop("added", None):  # the rule just added comes first, whatever the filters
         context["added"] = cards(user, for_review(user).filter(id=added))
         context["cards"] = [card for card in context["cards"] if card.memory.pk != added]
@@ -79,12 +84,14 @@ def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
     seen = seen_stamps(request, "all" if "all" in request.POST else "ticked")
     if not seen:
         raise UserError("Nothing is ticked. Tick the suggestions to dismiss.")
-    chosen = Memory.objects.filter(owner=user, id__in=[as_id(stamp.partition("-")[0]) for stamp in seen])
+    ids = {as_id(stamp.partition("-")[0]) for stamp in seen}
+    seen += seen_stamps(request, "shown")  # a card that was edited on the page has a newer stamp than `all` holds
+    chosen = Memory.objects.filter(owner=user, id__in=ids)
     waiting = list(chosen.filter(status=Status.SUGGESTED).select_related("guard"))
     record, changed = act_on_each(user, waiting, curation.dismiss, set(seen))
     if changed:
         messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
-    decided = len(seen) - len(waiting)
+    decided = len(ids) - len(waiting)
     rest = f" {counted(decided, 'other was', 'others were')} no longer waiting." if decided else ""
     report(request, f"Dismissed {counted(len(waiting) - len(changed), 'suggestion')}.{rest}", record)
     return back(request)
@@ -111,7 +118,15 @@ def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
 def _filtered(request: HttpRequest, user: User, status: str) -> MemoryQuerySet:
     memories = for_review(user, chosen_project(request, user), status)
     kind = request.GET.get("kind")
-    return memories.filter(kind=kind) if kind else memories
+    if kind:
+        memories = memories.filter(kind=kind)
+    if _wants_tidying(request, status):
+        memories = memories.filter(id__in=reasons_to_tidy(list(memories.filter(owner=user))))
+    return memories
+
+
+def _wants_tidying(request: HttpRequest, status: str) -> bool:
+    return status == Status.ACTIVE and bool(request.GET.get("tidy"))
 
 
 def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:
@@ -128,7 +143,10 @@ def _listing(request: HttpRequest, user: User, status: str) -> dict[str, Any]:
     if start >= len(keys):
         start = max(0, len(keys) - PAGE)
     by_project = Counter(for_review(user, status=status).values_list("project", flat=True))
+    offers_undo = any(message.extra_tags for message in messages.get_messages(request))
     return {
+        "last_change": None if offers_undo else last_change(user),
+        "tidy": _wants_tidying(request, status),
         "cards": cards(user, memories.filter(id__in=[pk for *_, pk in keys[start : start + PAGE]])),
         "previous": "_".join(map(str, keys[max(0, start - PAGE)])) if start else None,
         "next": "_".join(map(str, keys[start + PAGE])) if len(keys) > start + PAGE else None,

@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.db import transaction
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,20 +15,23 @@ from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.form import GuardForm
 from learning.memories import curation
+from learning.memories.losses import UnacceptedLossError, check_accepted, describe_loss, loss_by_action
 from learning.memories.memory_lists import for_review
 from learning.memories.merge_plan import plan_merge
-from learning.memories.undo import OutOfDateError, check_seen, recorded, undo
+from learning.memories.undo import OutOfDateError, check_seen, last_change, recorded, undo
 from learning.models.guards import Guard
 from learning.models.memories import Memory, Undo
 from learning.text.formatting import listed
 from learning.text.similarity import word_cosine
 from learning.text.words import terms_of
-from learning.views.base import as_id, back, from_htmx, report, seen_stamps, view
+from learning.views.base import as_id, back, from_htmx, loss_context, report, seen_stamps, view
 from learning.views.cards import Card, cards, next_to_decide
 from sessions_app.common.errors import UserError
-from sessions_app.models import User
+from sessions_app.models import Project, User
 
 PANELS = ("edit", "guard", "merge")
+MERGE_CANDIDATES = 8
+MAX_SEARCH_WORDS = 20
 
 
 @never_cache
@@ -38,6 +42,7 @@ def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     context = _panel_context(user, card, request.GET.get("panel", ""), request.GET)
     if from_htmx(request):
         return render(request, "parts/card.html", context)
+    context["undo"] = _last_change_id(user, pk)
     context["hits"] = card.memory.hits.filter(user=user).order_by("-at")[:20]
     return render(request, "pages/memory.html", context)
 
@@ -58,7 +63,7 @@ def change(request: HttpRequest, user: User, pk: int, action: str) -> HttpRespon
     except UserError as refusal:
         if not from_htmx(request):
             raise
-        return _render_changed_cards(request, user, pk, _refusal_context(action, request.POST, refusal), [])
+        return _render_changed_cards(request, user, pk, _refusal_context(request, action, refusal), [])
     if from_htmx(request):
         changed = [int(key) for key in record.before.get("Memory", ())]
         return _render_changed_cards(request, user, pk, context | {"undo": record.pk}, changed)
@@ -73,9 +78,13 @@ def _undo(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     if not from_htmx(request):
         return back(request, "Undone.")
     unmerged = set(changed) - existing
-    return _render_changed_cards(
-        request, user, pk, {"returned": cards(user, for_review(user).filter(id__in=unmerged))}, changed
-    )
+    context = {"returned": cards(user, for_review(user).filter(id__in=unmerged)), "undo": _last_change_id(user, pk)}
+    return _render_changed_cards(request, user, pk, context, changed)
+
+
+def _last_change_id(user: User, pk: int) -> int | None:
+    record = last_change(user, pk)
+    return record.pk if record else None
 
 
 def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tuple[Undo, dict[str, Any]]:
@@ -87,9 +96,11 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
     with recorded(memory.owner, [memory, *others]) as record:
         if action == "guard":  # its backtest must not run inside a transaction
             check_seen([memory], seen)
+            check_accepted([_loss(memory, action, given)], given.get("accepted", ""))
             return record, {"panel": _change_guard(memory, given)}
         with transaction.atomic():
             check_seen([memory, *others], seen)
+            check_accepted([_loss(memory, action, given)], given.get("accepted", ""))
             if action == "merge":
                 curation.merge(memory, others, "everywhere" in given)
                 return record, {"said": f"Merged {names} into {memory.label}."}
@@ -101,8 +112,24 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
     return record, {"settled": action != "restore", "said": said}
 
 
-def _refusal_context(action: str, given: QueryDict, refusal: UserError) -> dict[str, Any]:
+def _loss(memory: Memory, action: str, given: QueryDict) -> str:
+    """Return the warning that the action needs, if any. A merge's warnings are in its preview."""
+    if action == "edit" and "scope" in given:
+        return describe_loss(memory, "move", _chosen_scope(memory, given))
+    if action == "guard" and ("remove" in given or given.get("mode") == Guard.Mode.OFF):
+        return describe_loss(memory, "unguard")
+    return loss_by_action(memory, action)
+
+
+def _chosen_scope(memory: Memory, given: QueryDict) -> Project | None:
+    return memory.owner.projects.get(slug=given["scope"]) if given["scope"] else None
+
+
+def _refusal_context(request: HttpRequest, action: str, refusal: UserError) -> dict[str, Any]:
     """Return the context for showing the card with an error. A form stays open with what was typed into it."""
+    if isinstance(refusal, UnacceptedLossError):
+        return loss_context(request, refusal)
+    given = request.POST
     context: dict[str, Any] = {"error": str(refusal)}
     if action == "edit" and "text" in given:
         context |= {"panel": "edit", "typed": given["text"]}
@@ -140,7 +167,7 @@ def _edit(memory: Memory, given: QueryDict) -> None:
     if "text" in given or "tier" in given:
         curation.edit(memory, given.get("text"), given.get("tier"), given.get("kind"))
     if "scope" in given:
-        project = memory.owner.projects.get(slug=given["scope"]) if given["scope"] else None
+        project = _chosen_scope(memory, given)
         if project != memory.project:
             curation.set_scope(memory, project)
 
@@ -179,7 +206,9 @@ def _panel_context(user: User, card: Card, panel: str, given: QueryDict) -> dict
     if context["panel"] == "edit":
         context |= {"projects": user.projects.all(), "kinds": Memory.Kind.values}
     elif context["panel"] == "merge":
-        context["others"] = _most_alike(card.memory)
+        words = given.get("q", "")
+        ticked = set(map(as_id, given.getlist("other")))
+        context |= {"words": words, "ticked": ticked, "others": _merge_candidates(card.memory, words, ticked)}
     elif context["panel"] == "guard":
         context["form"] = GuardForm(initial=Description.of(card.guard).as_dict() if card.guard else {}, auto_id=False)
     elif context["panel"] == "examples" and card.guard:
@@ -187,7 +216,13 @@ def _panel_context(user: User, card: Card, panel: str, given: QueryDict) -> dict
     return context
 
 
-def _most_alike(memory: Memory) -> list[Memory]:
-    others = for_review(memory.owner, memory.project).filter(owner=memory.owner_id).exclude(id=memory.pk)
-    alive = others.filter(status__in=(Memory.Status.SUGGESTED, Memory.Status.ACTIVE))[:500]
-    return sorted(alive, key=lambda other: -word_cosine(terms_of(memory.text), terms_of(other.text)))[:8]
+def _merge_candidates(memory: Memory, words: str, ticked: set[int]) -> list[Memory]:
+    """Return the ticked memories, then the most alike: in the same scope, or in any scope if they have `words`."""
+    own = for_review(memory.owner).filter(owner=memory.owner_id).exclude(id=memory.pk)
+    alive = own.filter(status__in=(Memory.Status.SUGGESTED, Memory.Status.ACTIVE)).exclude(id__in=ticked)
+    if memory.project and not words:
+        alive = alive.filter(Q(project=memory.project) | Q(project=None))
+    for word in words.split()[:MAX_SEARCH_WORDS]:
+        alive = alive.filter(Q(text__icontains=word) | Q(id=as_id(word.removeprefix("m"))))
+    alike = sorted(alive[:500], key=lambda other: -word_cosine(terms_of(memory.text), terms_of(other.text)))
+    return [*own.filter(id__in=ticked), *alike[:MERGE_CANDIDATES]]

@@ -1,9 +1,10 @@
 """One session: reading it, labelling it, downloading it and forgetting it."""
 
+from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Q
 from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
@@ -19,9 +20,11 @@ from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms
 from learning.summaries.current import llm_summary
+from learning.text.formatting import one_line
 from learning.upkeep.forgetting import forget_session
 from learning.views import stretches
 from learning.views.base import as_id, back, confirm, from_htmx, turn_url, view
+from learning.views.notices import plain
 from sessions_app import resuming
 from sessions_app.common import tools
 from sessions_app.common.errors import UserError
@@ -64,6 +67,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
         return render(request, "parts/stretch.html", context | {"stretch": stretch})
     context |= _quality_context(session, user) | {
         "stretch": stretch,
+        "way_back": _way_back(session, stretch.agent) if stretch.agent else "",
         "summary": Summary.objects.filter(session=session).first(),
         "llm_summary": llm_summary(session),
         "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp"),
@@ -91,16 +95,7 @@ def call(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
 def related(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     """Show the subagents and similar sessions. They are slow to find, so the page fetches them after loading."""
     session = Session.objects.find(user, sid)
-    subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
-    rows = list(subagents.order_by("first"))
-    briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
-    calls = storage.load(session.events.filter(tool_name__in=tools.SUBAGENT_TOOLS)) if rows else []
-    names = {call.detail.get("subagent"): tools.text_of(call.tool_input, "description") for call in calls}
-    context = {
-        "session": session,
-        "subagents": [(row["agent"], names.get(row["agent"]) or briefs[row["first"]], row["size"]) for row in rows],
-        "similar": similar_sessions(user, session, 5),
-    }
+    context = {"session": session, "subagents": _subagents(session), "similar": similar_sessions(user, session, 5)}
     return render(request, "parts/related.html", context)
 
 
@@ -116,14 +111,14 @@ def label(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 @view("POST")
 def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpResponse:
-    """Add one `kind` of feedback to a turn, or `remove` one. It is not a toggle, as the page may be out of date."""
+    """Add one `kind` of feedback to a turn, or leave it `without` one. A toggle would go wrong on an old page."""
     session = _own_session(user, sid)
     event = session.events.get(id=pk, kind__in=(Kind.PROMPT, Kind.REPLY))
-    kind = request.POST.get("remove") or request.POST.get("kind", "")
+    kind = request.POST.get("without") or request.POST.get("kind", "")
     if kind not in Feedback.Kind.values:
         raise UserError(f"The kind must be one of: {', '.join(Feedback.Kind.values)}.")
     kinds = stretches.feedback_kinds(session, [event.uuid])[event.uuid]
-    kinds = kinds - {kind} if "remove" in request.POST else kinds | {kind}
+    kinds = kinds - {kind} if "without" in request.POST else kinds | {kind}
     relabel(session, event.uuid, kinds)
     if not from_htmx(request):
         return redirect(turn_url(session.sid, event.uuid))
@@ -158,6 +153,38 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     forget_session(session)
     messages.success(request, "The session is forgotten.")
     return redirect("sessions")
+
+
+def _subagents(session: Session) -> list[tuple[str, str, int]]:
+    """Return each subagent's id, name and number of events. Subagents with the same name are numbered."""
+    own_prompts = Q(kind=Kind.PROMPT, inherited=False)
+    subagents = session.events.exclude(agent="").values("agent")
+    rows = list(
+        subagents.annotate(first=Min("id"), brief=Min("id", filter=own_prompts), size=Count("id")).order_by("first")
+    )
+    texts = dict(session.events.filter(id__in=[row["brief"] or row["first"] for row in rows]).values_list("id", "text"))
+    calls = storage.load(session.events.filter(detail__has_key="subagent")) if rows else []
+    given = {
+        call.detail["subagent"]: tools.text_of(call.tool_input, "description")
+        or tools.text_of(call.tool_input, "message")
+        for call in calls
+    }
+    used: Counter[str] = Counter()
+    found = []
+    for row in rows:
+        name = one_line(plain(given.get(row["agent"]) or texts[row["brief"] or row["first"]]), 60) or row["agent"]
+        used[name] += 1
+        found.append((row["agent"], f"{name} ({used[name]})" if used[name] > 1 else name, row["size"]))
+    return found
+
+
+def _way_back(session: Session, agent: str) -> str:
+    """Return the address of the call that started a subagent, or else of what came just before the subagent."""
+    readable = stretches.readable(session).order_by("id")
+    start = readable.filter(detail__subagent=agent).first()
+    if not start and (first := readable.filter(agent=agent).first()):
+        start = readable.main().filter(timestamp__lte=first.timestamp).last()
+    return turn_url(session.sid, start.uuid if start else "")
 
 
 def _own_session(user: User, sid: str) -> Session:

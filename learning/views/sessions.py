@@ -2,6 +2,7 @@
 
 from django import forms
 from django.core.paginator import Paginator
+from django.db.models import Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -13,9 +14,11 @@ from learning.serving.recall import warm_up
 from learning.views.base import view
 from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Session, User
+from sessions_app.projects.finding import named_project
 
 SESSIONS_PER_PAGE = 40
 HITS_PER_PAGE = 20
+MAX_BRANCHES = 200  # the latest, that the Branch filter offers
 # The text, the lowest score and the highest score of each band of quality
 BANDS = {"well": ("Scored 70% or more", 0.7, None), "badly": ("Scored 40% or less", None, 0.4)}
 QUALITIES = [
@@ -29,7 +32,7 @@ class SearchForm(forms.Form):
     q = forms.CharField(required=False)
     project = forms.CharField(required=False)
     provider = forms.CharField(required=False)
-    branch = forms.CharField(required=False)
+    branch = forms.CharField(required=False, widget=forms.TextInput({"list": "branches"}))
     file = forms.CharField(required=False, label="File touched")
     since = forms.DateField(required=False, label="From", widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(required=False, label="To", widget=forms.DateInput({"type": "date"}))
@@ -52,7 +55,12 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     filters = form.filters()
     text = form.cleaned_data["q"]
     providers = Session.objects.visible_to(user).order_by("provider").values_list("provider", flat=True).distinct()
+    project = named_project(user, filters.project) if filters.project else None
+    in_project = Session.objects.visible_to(user).filter(Q(project=project) if project else Q())
+    branches = in_project.exclude(git_branch="").values("git_branch").annotate(last=Max("ended_at")).order_by("-last")
     context = {
+        "project": project,
+        "branches": branches.values_list("git_branch", flat=True)[:MAX_BRANCHES],
         "form": form,
         "projects": Project.objects.visible_to(user),
         "providers": [(provider, name_of(provider)) for provider in providers],

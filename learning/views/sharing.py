@@ -17,6 +17,8 @@ def share(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         project.memberships.filter(id=as_id(request.POST.get("remove"))).delete()
         return back(request)
     membership = invite(project, request.POST.get("username", "").strip())
+    if membership.accepted:
+        return back(request, f"{membership.user} is a member already.")
     return back(request, f"{membership.user} is invited, and can accept on their home page.")
 
 

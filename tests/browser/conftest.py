@@ -32,11 +32,11 @@ def open_page(browser):
 
     def open_page(**options):
         contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and faults.append(f"{page.url}: {message.text}"))
-        return page
+        context = contexts[-1]  # its listeners also hear any page that this one opens
+        context.set_default_timeout(PATIENCE)
+        context.on("weberror", lambda fault: faults.append(f"{fault.page.url}: {fault.error}"))
+        context.on("console", lambda one: one.type == "error" and faults.append(f"{one.page.url}: {one.text}"))
+        return context.new_page()
 
     yield open_page
     for context in contexts:

@@ -109,6 +109,9 @@ def test_a_session_is_labelled_and_its_feedback_corrected_in_place(page):
     page.reload()
     pressed(page, "great")
     pressed(turn, "correction")
+    turn.get_by_role("button", name="correction").click()
+    expect(turn.locator("[aria-pressed=true].correction")).to_have_count(0)
+    expect(turn.locator("form.feedback")).to_have_count(1)
     page.get_by_role("button", name="Copy").click()
     expect(page.locator("#toast")).to_have_text("Copied")
     assert "claude --resume" in page.evaluate("navigator.clipboard.readText()")
@@ -131,20 +134,28 @@ def test_the_admin_promotes_and_approves_a_memory(page):
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 375)])
-def test_axe_finds_nothing_serious_and_nothing_overflows(browser, demo, theme, width):
-    with browser.new_context(**demo, color_scheme=theme, viewport={"width": width, "height": 900}) as context:
-        page = context.new_page()
-        page.goto("/review?kind=correction")
-        memory, turn = (page.locator(f".card {part} a").first.get_attribute("href") for part in (".facts", ".evidence"))
-        pages = (
-            "/ /welcome /review /memories /sessions?q=refund /projects /projects/storefront /metrics /status /digest"
-        )
-        more = [f"{memory}?panel=edit", turn, "/sign-in", "/projects/storefront/forget", "/admin/learning/memory/"]
-        for address in [*pages.split(), *more]:
-            page.goto(address)
-            found = Axe().run(page).response["violations"]
-            serious = [
-                (one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")
-            ]
-            assert serious == [], address
-            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
+def test_axe_finds_nothing_serious_and_nothing_overflows(open_page, demo, theme, width):
+    page = open_page(**demo, color_scheme=theme, viewport={"width": width, "height": 900})
+    page.goto("/review?kind=correction")
+    memory, turn = (page.locator(f".card {part} a").first.get_attribute("href") for part in (".facts", ".evidence"))
+    pages = "/ /welcome /review /memories /sessions?q=refund /projects /projects/storefront /metrics /status /digest"
+    more = [f"{memory}?panel=edit", turn, "/sign-in", "/projects/storefront/forget", "/admin/learning/memory/"]
+    for address in [*pages.split(), *more]:
+        page.goto(address)
+        found = Axe().run(page).response["violations"]
+        serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
+        assert serious == [], address
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
+
+
+def test_no_page_has_a_script_error(page):
+    """Follows the links of the whole site, and opens one page of each kind. The `page` fixture hears the errors."""
+    waiting, kinds = ["/", "/admin/"], set()
+    while waiting:
+        address = waiting.pop()
+        kind = re.sub(r"(?<=^/projects/)[^/]+|(?<=^/sessions/)[^/]+|\d+", "_", address)  # /sessions/_/forget
+        if kind not in kinds and page.request.head(address).headers["content-type"].startswith("text/html"):
+            assert page.goto(address).ok, address
+            waiting += page.locator("a[href^='/']").evaluate_all("links => links.map(link => link.pathname)")
+        kinds.add(kind)
+    assert {"/status", "/memories/_", "/sessions/_/forget", "/admin/learning/memory/_/change/"} <= kinds

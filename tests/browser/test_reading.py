@@ -19,7 +19,7 @@ def long_session(browser, tmp_path_factory):
     for number in range(100):
         transcript.clock += timedelta(days=2 * (number == 50))
         transcript.user(f"Step {number}.").bash("ls").reply("Done.")
-    transcript.bash("pwd").bash("make inventory").reply("Counted.\n\n" * 80 + "One pelican is left.")
+    transcript.bash("pwd").bash("make inventory").reply("Counted one crate.\n\n" * 80 + "A crate has a pelican.")
     folder = tmp_path_factory.mktemp("reading")
     installation = Installation(folder / "home", folder / "data")
     transcript.save(installation.folder)
@@ -33,7 +33,7 @@ def long_session(browser, tmp_path_factory):
 
 def test_search_lands_on_the_match_and_showing_earlier_keeps_the_place(open_page, long_session):
     page = open_page(**long_session[0])
-    for words in ("pelican", "make inventory"):
+    for words in ("crate pelican", "make inventory"):
         page.goto(f"/sessions?q={words}")
         page.locator(".session .title").click()
         expect(page.locator("#here mark").last).to_have_text(words.split()[-1])

@@ -46,8 +46,43 @@ def test_home_refills_and_ticked_suggestions_are_dismissed_together(page, sugges
         page.keyboard.press(key)
     page.get_by_role("button", name="Dismiss the ticked").click()
     expect(page.locator("#waiting")).to_have_text(str(int(waiting) - 2))
-    page.get_by_role("button", name="Undo").click()
+    page.wait_for_load_state()
+    page.keyboard.press("u")
     expect(page.locator("#waiting")).to_have_text(waiting)
+
+
+def test_a_decision_lands_only_on_the_chosen_card_and_can_be_undone(page, suggest):
+    suggest("Quote the shell.", "Date the notes.", "Trim the logs.", "Sign the tags.", kind="correction")
+    page.goto("/review?kind=correction")
+    cards, decided = page.locator(".card"), page.locator(".card[data-settled]")
+    first, second, third = (page.locator(f"#{cards.nth(number).get_attribute('id')}") for number in range(3))
+    page.keyboard.press("j")
+    page.goto("/projects")
+    page.go_back()
+    page.keyboard.press("a")
+    expect(second).to_have_attribute("data-settled", "")
+
+    box = first.get_by_role("button", name="Approve", exact=True).bounding_box()
+    page.mouse.click(box["x"] + 5, box["y"] + 5)
+    expect(decided).to_have_count(2)
+    third.get_by_role("button", name="Dismiss", exact=True).dispatch_event("click", {"detail": 2})  # a double click
+    third.focus()
+    page.keyboard.press("v")
+    page.keyboard.press("t")
+    expect(third.get_by_role("button", name="Undo")).to_be_visible()
+    expect(third.locator(".tick")).to_be_checked()
+    expect(decided).to_have_count(2)
+
+    page.keyboard.press("u")
+    expect(third.get_by_role("button", name="Undo")).to_have_count(0)
+    first.scroll_into_view_if_needed()
+    page.keyboard.press("u")
+    expect(decided).to_have_count(1)
+    page.reload()
+    expect(second).to_have_count(0)
+    page.get_by_role("button", name="Undo").scroll_into_view_if_needed()
+    page.keyboard.press("u")
+    expect(second).to_have_count(1)
 
 
 def test_a_phone_shows_the_whole_menu_a_files_name_and_the_admins_text(open_page, demo):
@@ -61,3 +96,5 @@ def test_a_phone_shows_the_whole_menu_a_files_name_and_the_admins_text(open_page
     assert path.evaluate("path => (path.prepend('long/'.repeat(12)), path.scrollWidth <= path.clientWidth)")
     page.goto("/admin/learning/memory/")
     assert page.locator(".field-line").first.bounding_box()["width"] > 200
+    page.goto("/admin/learning/feedback/")
+    assert page.locator(".field-said").first.bounding_box()["width"] > 200

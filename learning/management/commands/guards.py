@@ -10,6 +10,7 @@ from learning.guards.records import record_of, sentence_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import INDENT, print_backtest
+from learning.memories.losses import describe_loss
 from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard
 from learning.models.memories import Memory
@@ -58,6 +59,8 @@ class Command(curating.Command):
         if subject and action != "try":
             memory = self.memory(subject)
             with self.changing([memory], options["seen"]):
+                if action == "remove" or mode == Guard.Mode.OFF:
+                    self.check_accepted([describe_loss(memory, "unguard")], options["yes"])
                 if action == "set":
                     self._set(memory, description, mode)
                 else:

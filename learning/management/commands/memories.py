@@ -7,7 +7,9 @@ from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import print_in_full, print_memories
 from learning.memories import curation, memory_lists, undo
-from learning.models.memories import Memory, MemoryQuerySet, Undo
+from learning.memories.losses import describe_loss, loss_by_action
+from learning.memories.tidying import reasons_to_tidy
+from learning.models.memories import Memory, MemoryQuerySet
 from learning.serializers import MemoryRow
 from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
@@ -28,6 +30,7 @@ class Command(curating.Command):
     help = "List this project's memories, show their evidence, or change them. For suggestions, try `toldonce review`."
     examples = (
         "memories",
+        "memories --tidy",
         "memories approve m12 m15",
         'memories edit m12 --text "Use uv, not pip." --tier anchors --scope everywhere',
         "memories undo m12",
@@ -44,6 +47,9 @@ class Command(curating.Command):
         super().add_arguments(parser)
         parser.add_argument(
             "--all", action="store_true", help="list every suggestion, and the dismissed and retired memories too"
+        )
+        parser.add_argument(
+            "--tidy", action="store_true", help="list the rules never served, always overridden, or about what is gone"
         )
         parser.add_argument("--markdown", action="store_true", help="print the rules as a list for CLAUDE.md")
         arguments.add_json(parser)
@@ -82,6 +88,7 @@ class Command(curating.Command):
         """Changes all the memories or none. Returns what was done, and which rules do not fit the briefing."""
         replaced = [memory.replaces for memory in memories if memory.replaces and action == "replace"]
         with self.changing(memories, options["seen"], replaced), transaction.atomic():
+            self.check_accepted([loss_by_action(memory, action) for memory in memories], options["yes"])
             lines = [line for memory in memories for line in self._change(memory, action, options)]
         if action in ("approve", "replace") or options["tier"]:
             for project in dict.fromkeys(memory.project for memory in memories):
@@ -92,7 +99,7 @@ class Command(curating.Command):
     def _change(self, memory: Memory, action: str, options: dict[str, Any]) -> list[str]:
         """Carries out one action on a memory, and returns lines that say what was done."""
         if action == "edit":
-            self._edit(memory, *(options[name] for name in EDIT_OPTIONS))
+            self._edit(memory, options["text"], options["tier"], options["scope"], options["yes"])
             where = f"in {memory.project}" if memory.project else "everywhere"
             return [f"{memory.label} is {memory.status}, {where}, {memory.get_tier_display()}: {memory.text}"]
         old = memory.replaces if action == "replace" else None
@@ -104,17 +111,18 @@ class Command(curating.Command):
             lines.append("No rule was shown beside it, so none was retired.")
         return lines
 
-    def _edit(self, memory: Memory, text: str | None, tier: str | None, scope: str | None) -> None:
+    def _edit(self, memory: Memory, text: str | None, tier: str | None, scope: str | None, yes: bool) -> None:
         if scope is not None:
             project = None if scope == "everywhere" else self.project(scope, create=True)
             self.check_reach(project)
+            self.check_accepted([describe_loss(memory, "move", project)], yes)
             if project != memory.project:
                 curation.set_scope(memory, project)
         curation.edit(memory, text, tier)
 
     def _undo(self, memory: Memory) -> list[str]:
         """Takes back the last change to `memory` and to those changed with it. Returns a line for each memory."""
-        record = Undo.objects.filter(owner=self.user, stamps__has_key=str(memory.pk)).order_by("id").last()
+        record = undo.last_change(self.user, memory.pk)
         if not record:
             raise CommandError(f"There is no change to {memory.label} that can be undone.")
         with transaction.atomic():
@@ -125,7 +133,9 @@ class Command(curating.Command):
     def _list(self, project: Project | None, options: dict[str, Any]) -> None:
         statuses = ["active", "suggested", *(["dismissed", "retired"] if options["all"] else [])]
         memories = memory_lists.for_review(self.user, project).filter(status__in=statuses)
-        if options["markdown"]:
+        if options["tidy"]:
+            self._list_to_tidy(memories.filter(owner=self.user, status="active"), project, options["json"])
+        elif options["markdown"]:
             if options["all_projects"]:
                 rules = memories.filter(status="active")
             else:
@@ -140,6 +150,16 @@ class Command(curating.Command):
                 self._print_group([one for one in memories if one.status == status], project, options["all"])
             if waiting := next((memory for memory in memories if memory.status == "suggested"), None):
                 self.note(f"Next: `toldonce review`, or `toldonce memories show|approve|dismiss {waiting.label}`")
+
+    def _list_to_tidy(self, rules: MemoryQuerySet, project: Project | None, as_json: bool) -> None:
+        reasons = reasons_to_tidy(list(rules))
+        if as_json:
+            self._print_as_json(rules.filter(id__in=reasons))
+        elif reasons:
+            print_memories(self.console, [rule for rule in rules if rule.pk in reasons], project, reasons)
+            self.note(f"Next: `toldonce memories retire|edit m{next(iter(reasons))}`")
+        else:
+            self.stdout.write("No rule needs tidying.")
 
     def _print_group(self, group: list[Memory], project: Project | None, everything: bool) -> None:
         """Prints memories of one status, under a heading."""

@@ -27,7 +27,7 @@ class Command(everyday.Command):
             headings = ("Project", "Sessions", "Rules", "Suggested", "Last active", "Where")
             table(self.console, headings, map(self._cells, rows), flexible=("Where",))
         else:
-            self.stdout.write("No project yet. `toldonce import` reads your history.")
+            self.stdout.write(f"No project yet. {self.history_advice}")
 
     def _rows(self) -> list[dict[str, Any]]:
         sessions = Session.objects.visible_to(self.user).with_content().values_list("project")

@@ -87,7 +87,7 @@ class Command(base.PlainCommand):
         """Returns the command that a key stands for, after asking for its details. Empty if the person cancels."""
         edit = ["memories", "edit", label]
         if key in DECISIONS:
-            return ["memories", DECISIONS[key], label]
+            return ["memories", DECISIONS[key], label, "--yes"]  # `memories show` has said what Replace takes away
         if key == "e":
             text = keys.edit_line("Rule", row["text"])
             return [*edit, f"--text={text}"] if text not in ("", row["text"]) else []

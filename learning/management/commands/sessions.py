@@ -36,7 +36,7 @@ class Command(everyday.Command):
             )
             self.note(f"\n{shown}. To read one: `toldonce show {sids[sessions[0].pk]}`")
         elif filters == Filters():
-            self.stdout.write("No session has been kept yet. `toldonce import` reads your history.")
+            self.stdout.write(f"No session has been kept yet. {self.history_advice}")
         else:
             self.stdout.write("No session matches.")
 

@@ -34,7 +34,7 @@ class Command(everyday.Command):
             found = [{by: str(name)} | asdict(tokens) for name, tokens in rows]
             self.print_json({"rows": found, "total": asdict(total), "unpriced": unpriced})
         elif not rows:
-            self.stdout.write("No kept session has usage that matches. `toldonce import` reads your history.")
+            self.stdout.write(f"No kept session has usage that matches. {self.history_advice}")
         else:
             self._print(by, [*rows, ("Total", total)])
             note = f" No price is known for {one_line(listed(unpriced, 5))}." if unpriced else ""

@@ -1,7 +1,8 @@
 // Keys, copying and focus. What a key does is in the templates: it clicks the current item's [data-key].
 
 let current = null; // the item that keys act on
-let undoable = null; // the card that "u" acts on: the last that was changed, or a later one chosen
+const ticked = new Set(); // the ids of ticked cards, since a card that is drawn again has lost its tick
+const PLACE = `current ${location.pathname}${location.search}`; // where sessionStorage keeps the current item's id
 
 const items = () => [...document.querySelectorAll("[data-item]")];
 
@@ -15,7 +16,7 @@ function select(item, focus) {
   current?.classList.remove("current");
   current = item;
   item.classList.add("current");
-  if (item.querySelector("[data-key=u]")) undoable = item;
+  sessionStorage.setItem(PLACE, item.id);
   if (focus) {
     item.focus({ preventScroll: true });
     item.scrollIntoView({ block: "nearest" });
@@ -26,6 +27,12 @@ function move(step) {
   const all = items();
   const next = current && onScreen(current) ? all[all.indexOf(current) + step] : (all.find(onScreen) ?? all[0]);
   if (next) select(next, true);
+}
+
+// The chosen card's Restore, or its Undo if it is decided. Otherwise the page's Undo of the latest change.
+function undoButton() {
+  const latest = [...document.querySelectorAll("button[name=record]")].sort((one, other) => other.value - one.value)[0];
+  return current?.querySelector("[data-key=u]:not([name=record]), [data-settled] [data-key=u]") ?? latest;
 }
 
 function toast(text) {
@@ -49,12 +56,12 @@ document.addEventListener("keydown", (event) => {
     box ? box.select() : location.assign("/sessions#search");
   } else {
     const wanted = `[data-key="${CSS.escape(key === "Enter" && target === current ? "o" : key)}"]`;
-    const item = key === "u" && undoable?.isConnected ? undoable : current;
-    const control = item?.querySelector(wanted);
+    const control = key === "u" ? undoButton() : current?.querySelector(wanted);
     if (!control) return;
-    if (!onScreen(item)) {
-      select(item, true);
-      toast("That card was off the screen, so nothing was done. Here it is.");
+    const item = control.closest("[data-item]");
+    if (!onScreen(item ?? control)) {
+      item ? select(item, true) : control.focus();
+      toast("That was off the screen, so nothing was done. Here it is.");
     } else if (!event.repeat) {
       control.click(); // a key held down must not approve a whole page
     }
@@ -79,13 +86,27 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
-document.addEventListener("change", ({ target }) => target.closest("[data-submit-on-change]")?.requestSubmit());
+// A decided card shrinks, so the second click of a double click would land on the card below.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest(".card :is(a, button, input.tick)")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".tick")) ticked[target.checked ? "add" : "delete"](target.closest(".card").id);
+  target.closest("[data-submit-on-change]")?.requestSubmit();
+});
 
 document.addEventListener("htmx:afterSettle", ({ target: card }) => {
+  if (ticked.has(card.id) && card.querySelector(".tick")) card.querySelector(".tick").checked = true;
   if (!card.matches(".card:not([data-aside])")) return;
   if (card.matches("[data-settled]")) {
     select(items().slice(items().indexOf(card)).find((item) => item.matches(".card:not([data-settled])")) ?? card, true);
-    undoable = card;
   } else {
     select(card, true);
     card.querySelector("[autofocus]")?.focus();
@@ -111,6 +132,8 @@ document.addEventListener("htmx:responseError", ({ detail }) =>
   toast(`That did not work (${detail.xhr.status}). Reload the page and try again.`),
 );
 
-const first = document.querySelector("[data-start] [data-item], [data-item]#here");
+// After Back or a reload, the current card is the one that was chosen. If that card has gone, none is.
+const chosen = performance.getEntriesByType("navigation")[0]?.type !== "navigate" && sessionStorage.getItem(PLACE);
+const first = document.querySelector(chosen ? `#${CSS.escape(chosen)}[data-item]` : "[data-start] [data-item], [data-item]#here");
 if (first) select(first);
 if (location.hash === "#search") document.getElementById("search")?.focus();

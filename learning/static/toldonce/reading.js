@@ -31,8 +31,24 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 unfoldLists(document);
 
+// The highlighted word with the most of the search around it. A word that the event uses often counts for less.
+function bestMatch() {
+  const marks = [...document.querySelectorAll("#here mark")].map((element) => ({
+    element,
+    word: element.textContent.toLowerCase(),
+    top: element.getBoundingClientRect().top,
+  }));
+  const uses = new Map();
+  marks.forEach(({ word }) => uses.set(word, (uses.get(word) ?? 0) + 1));
+  for (const mark of marks) {
+    const near = new Set(marks.filter(({ top }) => Math.abs(top - mark.top) < 60).map(({ word }) => word));
+    mark.worth = [...near].reduce((sum, word) => sum + 1 + 1 / uses.get(word), 0);
+  }
+  return marks.sort((one, other) => other.worth - one.worth)[0]?.element;
+}
+
 // A match may lie far down a long event.
 addEventListener("load", () => {
-  const match = document.querySelector("#here mark");
-  if (match?.getBoundingClientRect().bottom > innerHeight) match.scrollIntoView({ block: "center" });
+  const match = bestMatch();
+  if (match?.getBoundingClientRect().bottom > innerHeight - 60) match.scrollIntoView({ block: "center" });
 });

@@ -53,6 +53,13 @@ def test_a_confirmed_call_makes_a_rule_with_its_guard(agent, live):
     assert [(guard["commands"], guard["mode"]) for guard in start["guards"]] == [(["npm install"], "block")]
 
 
+def test_the_dialog_says_who_else_loses_a_replaced_rule(keep, user, agent, live):
+    keep(Transcript().user("Set up").reply())
+    old = curation.remember(user, None, "Use npm.")
+    arguments = shown(live, rule=RULE, quote=QUOTE, replaces=old.label)["arguments"]
+    assert arguments["note"] == f"This takes the rule {old.label} away from every project."
+
+
 def test_the_dialog_shows_the_scope_the_old_rule_and_a_true_backtest(keep, user, agent, live):
     (session,) = keep(Transcript().user("Set up").bash("npm install").bash("ls").reply())
     old = curation.remember(user, session.project, "Use npm.")

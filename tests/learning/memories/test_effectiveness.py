@@ -27,18 +27,10 @@ def test_repeats_are_counted_before_and_since(keep, user):
     GuardHit.objects.create(memory=memory, user=user, sid="s", call_id="c", mode="block")
     record = effectiveness.records([memory])[memory.pk]
     assert (str(record.before), str(record.since)) == ("3 of 4 sessions", "0 of 2 sessions")
-    assert (record.servings, record.hits, record.overrides, record.flags) == (1, 1, 0, [])
+    assert (record.servings, record.hits, record.overrides, record.not_working) == (1, 1, 0, False)
     keep(said(HABIT, days_ago=2), said(HABIT, days_ago=1))
-    assert effectiveness.records([memory])[memory.pk].flags == ["not working"]
+    assert effectiveness.records([memory])[memory.pk].not_working
     assert sum(week.instructions for week in effectiveness.repeats_by_week(user)) == 4
-
-
-def test_a_memory_unused_through_months_of_work_is_stale(keep):
-    keep(failed(days_ago=200), failed(days_ago=199))
-    memory = activated(days_ago=190)
-    assert effectiveness.records([memory])[memory.pk].flags == []
-    keep(*(said(days_ago=days) for days in range(1, 100, 10)))
-    assert effectiveness.records([memory])[memory.pk].flags == ["stale"]
 
 
 def test_a_rule_added_by_hand_finds_its_past(keep, user):

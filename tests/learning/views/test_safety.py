@@ -66,7 +66,7 @@ def test_each_field_of_a_form_is_checked_by_itself(signed_in, things, headers):
     memory = f"/memories/{things.rule.pk}"
     fields = {
         routes["label"]: ["label"],
-        routes["feedback"]: ["kind", "remove"],
+        routes["feedback"]: ["kind", "without"],
         routes["undo"]: ["record"],
         routes["dismiss-many"]: ["ticked", "all"],
         routes["share"]: ["username", "remove"],

@@ -93,15 +93,15 @@ def test_feedback_is_turned_on_and_off_in_place(signed_in, keep):
     assert 'aria-pressed="true">correction' in signed_in.post(address, {"kind": "correction"}, headers=HTMX).text
     signed_in.post(address, {"kind": "correction"})  # from a tab that is out of date
     assert session.feedback.get(kind="correction").labelled
-    signed_in.post(address, {"remove": "correction"})
-    signed_in.post(address, {"remove": "correction"})
+    signed_in.post(address, {"without": "correction"})
+    signed_in.post(address, {"without": "correction"})
     assert not session.feedback.filter(kind="correction").exists()
 
 
 def test_a_label_taken_off_a_reply_can_be_put_back(signed_in, keep):
     [session] = keep(Transcript().user("Add a footer").reply("I chose a grid."), learn=False)
     reply = session.events.get(kind="reply").pk
-    signed_in.post(f"/sessions/{session.sid}/feedback/{reply}", {"remove": "decision"})
+    signed_in.post(f"/sessions/{session.sid}/feedback/{reply}", {"without": "decision"})
     assert f'id="decision-{reply}" name="kind"' in signed_in.get(f"/sessions/{session.sid}").text
     signed_in.post(f"/sessions/{session.sid}/feedback/{reply}", {"kind": "decision"})
     assert session.feedback.get().kind == "decision"

@@ -192,8 +192,9 @@ def test_guards_are_joined_only_if_neither_would_catch_less(user, first, second,
 
 def test_rules_of_two_projects_are_merged_only_when_everywhere_is_asked_for(signed_in, keep, user, things):
     other = furnish(keep, user, "more", "blog").rule
+    things.project.memberships.update(accepted=True)
     page = signed_in.post(ADMIN, {"action": "merge", "_selected_action": [things.rule.pk, other.pk]}, follow=True)
-    assert "These belong to shop and blog" in page.text and "its members would lose this rule" in page.text
+    assert "These belong to shop and blog" in page.text and "away from the members of shop" in page.text
     assert ">Merge</button>" not in page.text
     before, address = state(), f"/memories/{things.rule.pk}/merge"
     assert "would lose its rule" in signed_in.post(address, {"other": other.pk}, headers=HTMX).text
