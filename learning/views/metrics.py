@@ -40,6 +40,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "periods": found.periods,
         "earlier": earlier and earlier.isoformat(),
         "is_latest": until == date.max,
+        "project": project,
         "projects": Project.objects.visible_to(user),
         "teammate": teammate,
     }

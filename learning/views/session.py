@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min
 from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
@@ -157,22 +157,20 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
 
 def _subagents(session: Session) -> list[tuple[str, str, int]]:
     """Return each subagent's id, name and number of events. Subagents with the same name are numbered."""
-    own_prompts = Q(kind=Kind.PROMPT, inherited=False)
-    subagents = session.events.exclude(agent="").values("agent")
-    rows = list(
-        subagents.annotate(first=Min("id"), brief=Min("id", filter=own_prompts), size=Count("id")).order_by("first")
-    )
-    texts = dict(session.events.filter(id__in=[row["brief"] or row["first"] for row in rows]).values_list("id", "text"))
-    calls = storage.load(session.events.filter(detail__has_key="subagent")) if rows else []
-    given = {
-        call.detail["subagent"]: tools.text_of(call.tool_input, "description")
-        or tools.text_of(call.tool_input, "message")
-        for call in calls
-    }
+    subagents = session.events.exclude(agent="").values("agent").annotate(first=Min("id"), size=Count("id"))
+    rows = list(subagents.order_by("first"))
+    briefs = dict(session.events.filter(id__in=[row["first"] for row in rows]).values_list("id", "text"))
+    calls = storage.load(session.events.filter(tool_name__in=tools.SUBAGENT_TOOLS)) if rows else []
+    descriptions = Counter(tools.text_of(call.tool_input, "description") for call in calls)
+    names = {}
+    for call in calls:  # Codex describes a subagent by its type, such as "worker", which tells none from another
+        description = tools.text_of(call.tool_input, "description")
+        is_telling = description and descriptions[description] == 1
+        names[call.detail.get("subagent")] = description if is_telling else tools.text_of(call.tool_input, "prompt")
     used: Counter[str] = Counter()
     found = []
     for row in rows:
-        name = one_line(plain(given.get(row["agent"]) or texts[row["brief"] or row["first"]]), 60) or row["agent"]
+        name = one_line(plain(names.get(row["agent"]) or briefs[row["first"]]), 60) or row["agent"]
         used[name] += 1
         found.append((row["agent"], f"{name} ({used[name]})" if used[name] > 1 else name, row["size"]))
     return found

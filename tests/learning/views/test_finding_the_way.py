@@ -59,7 +59,7 @@ def test_a_merged_projects_name_selects_the_project_and_its_branches(signed_in, 
 def test_subagents_have_names_of_their_own_and_lead_back_to_their_call(signed_in, keep):
     transcript = Transcript().user("Survey the shop")
     for agent in ("a1", "a2"):
-        transcript.tool("Agent", {"message": "Count the shelves"}, result={"agentId": agent})
+        transcript.tool("Agent", {"description": "worker", "prompt": "Count the shelves"}, result={"agentId": agent})
         transcript.user("You are a subagent.", isSidechain=True, agentId=agent)
     [session] = keep(transcript, learn=False)
     names = re.findall(r'#conversation">([^<]+)', signed_in.get(f"/sessions/{session.sid}/related").text)
