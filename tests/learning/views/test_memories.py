@@ -22,8 +22,10 @@ def test_deciding_on_one_page_skips_nothing_on_the_next(signed_in, user):
 
 def test_a_suggestion_can_replace_the_rule_that_it_is_shown_beside(signed_in, things):
     Memory.objects.filter(id=things.suggestion.pk).update(replaces=things.rule)
-    assert "Rule words" in signed_in.get("/review").text
-    signed_in.post(f"/memories/{things.suggestion.pk}/replace")
+    page = signed_in.get("/review").text
+    assert "Rule words" in page
+    accepted = re.search(r'name="accepted" value="([^"]+)"', page)[1]
+    signed_in.post(f"/memories/{things.suggestion.pk}/replace", {"accepted": accepted})
     assert dict(Memory.objects.values_list("text", "status")) == {"Suggested words": "active", "Rule words": "retired"}
 
 

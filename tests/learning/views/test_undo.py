@@ -7,6 +7,7 @@ import pytest
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
+from learning.memories.losses import describe_loss
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Evidence, Memory, Undo
 from learning.models.serving import Serving
@@ -42,6 +43,11 @@ def seen(page):
     return re.findall(r'name="seen" value="([^"]+)"', page.text)
 
 
+def accepted(things):
+    """The field with which the suggestion's card says that it showed what Replace takes away."""
+    return {"accepted": describe_loss(fresh(things.rule), "replace", things.project)}
+
+
 def record(page):
     return {"record": re.search(r'name="record" value="(\d+)"', page.text)[1]}
 
@@ -72,7 +78,7 @@ def test_undo_restores_the_exact_state_before_any_action(signed_in, things):
         address = f"/memories/{getattr(things, name).pk}"
         given = {key: getattr(things, value).pk if key == "other" else value for key, value in given.items()}
         stamps = [memory.stamp for memory in Memory.objects.all()]
-        done = signed_in.post(f"{address}/{action}", given | {"seen": stamps}, headers=HTMX)
+        done = signed_in.post(f"{address}/{action}", given | accepted(things) | {"seen": stamps}, headers=HTMX)
         assert state() != before, action
         signed_in.post(f"{address}/undo", record(done), headers=HTMX)
         assert state() == before, action
@@ -98,7 +104,7 @@ def test_replace_is_refused_if_only_the_old_rule_has_changed(signed_in, things):
     curation.edit(things.rule, "A rule that the page never showed")
     page = signed_in.post(f"/memories/{things.suggestion.pk}/replace", {"seen": stamps}, headers=HTMX)
     assert f"{things.rule.label} has changed" in page.text and "never showed" in page.text
-    signed_in.post(f"/memories/{things.suggestion.pk}/replace", {"seen": seen(page)})
+    signed_in.post(f"/memories/{things.suggestion.pk}/replace", accepted(things) | {"seen": seen(page)})
     assert fresh(things.rule).status == "retired"
 
 
@@ -110,7 +116,7 @@ def test_every_form_of_a_card_sends_the_stamp(signed_in, things):
 
 
 def test_undo_never_overwrites_a_later_change(signed_in, things):
-    done = signed_in.post(f"/memories/{things.suggestion.pk}/replace", follow=True)
+    done = signed_in.post(f"/memories/{things.suggestion.pk}/replace", accepted(things), follow=True)
     curation.edit(fresh(things.rule), "Reworded later")
     before = state()
     assert "because of a later change" in signed_in.post("/memories/undo", record(done), follow=True).text
