@@ -32,6 +32,11 @@ class CommandLine(Serializer):
     paused = serializers.BooleanField(default=False)
     width = serializers.IntegerField(default=0, min_value=0, max_value=UNLIMITED, help_text="0: not a terminal.")
     colour = serializers.BooleanField(default=False)
+    files = serializers.DictField(
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        default=dict,
+        help_text="The text of each rules file that the arguments name.",
+    )
 
     def validate_arguments(self, arguments: list[str]) -> list[str]:
         if arguments[0] not in EVERYDAY:

@@ -2,7 +2,7 @@
 
 from learning.guards.backtest import backtest_again
 from learning.models.guards import Guard
-from learning.models.memories import Memory
+from learning.models.memories import OFFERED, Memory
 from sessions_app.models import Project
 
 VERSION = 2
@@ -10,7 +10,7 @@ VERSION = 2
 
 def run(project: Project) -> None:
     """Backtest again each guard that applies in the project, if the history has changed since its last backtest."""
-    memories = Memory.objects.in_scope(project.owner_id, project).filter(
+    memories = (Memory.objects.in_scope(project.owner_id, project) | project.memories.filter(OFFERED)).filter(
         status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED)
     )
     for guard in Guard.objects.filter(memory__in=memories).select_related("memory"):

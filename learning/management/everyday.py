@@ -37,6 +37,7 @@ class Terminal:
     paused: bool = False
     width: int = 0
     colour: bool = False
+    files: Mapping[str, str] = field(default_factory=dict)  # the text of the rules files that the command names
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Terminal":
@@ -45,7 +46,7 @@ class Terminal:
         place = Place(**{name: repository[name] for name in vars(Place()) if name in repository})
         git = GitNow(repository.get("head", ""), repository.get("modified"), repository.get("tips"))
         settings = {name: given[name] for name in ("ignored", "paused", "width", "colour")}
-        return cls(place, repository.get("branch", ""), git, **settings)
+        return cls(place, repository.get("branch", ""), git, files=given.get("files", {}), **settings)
 
 
 @dataclass(frozen=True)

@@ -86,10 +86,13 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if memory.cause_is_gone:
         lines.append(("Its command has worked since it last failed, so sessions are not told it.", "yellow"))
     if memory.is_taken_back:
-        lines.append(("You asked to forget it: `retire` it, or `approve` it again to keep it.", "yellow"))
+        why = "The repository's rules file has dropped it" if memory.removed_from_file else "You asked to forget it"
+        lines.append((f"{why}: `retire` it, or `approve` it again to keep it.", "yellow"))
     if old := memory.replaces:
         verb = "retires" if old.status == Memory.Status.ACTIVE else "dismisses"
         lines.append((f"`toldonce memories replace {memory.label}` {verb} {old.label}: {old.text}", "yellow"))
         if loss := loss_by_action(memory, "replace"):
             lines.append((loss, "yellow"))
+        if memory.is_offered and (old_guard := getattr(old, "guard", None)):
+            lines.append((f"The guard of {old.label}: {sentence_of(old_guard)}", "yellow"))
     return lines

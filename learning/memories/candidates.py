@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from learning.memories.memory_lists import for_review, with_evidence
-from learning.models.memories import Evidence, Memory
+from learning.models.memories import OFFERED, Evidence, Memory
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import one_line
 from sessions_app.models import Project, Session, User
@@ -15,7 +15,7 @@ MAX_SETTLED = 15
 
 def list_candidates(user: User, project: Project | None, session: Session | None = None) -> str:
     """Returns the waiting suggestions of a project or a session, and what is reviewed already, as fenced text."""
-    own = for_review(user, project).filter(owner=user)
+    own = for_review(user, project).filter(owner=user).exclude(OFFERED)
     waiting = own.filter(status=Memory.Status.SUGGESTED)
     if session:
         waiting = waiting.filter(id__in=Evidence.objects.filter(session=session).values("memory"))

@@ -14,7 +14,7 @@ from learning.memories.evidence import cite, recount, turn_evidence
 from learning.memories.merge_plan import plan_merge
 from learning.memories.suggest.known import show_conflicts
 from learning.models.guards import Guard
-from learning.models.memories import Memory, Undo
+from learning.models.memories import OFFERED, Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
 from learning.text.words import has_quote
@@ -34,12 +34,13 @@ _STRONGEST_IN_A_MERGE = ("score", "peak_frustration", "outright", "guard_removed
 @transaction.atomic
 def approve(memory: Memory, replace: bool = False) -> None:
     """Makes the memory a rule. With `replace`, the memory that it is shown beside is retired or dismissed."""
-    if replace and memory.replaces:
+    if (replace or memory.is_offered) and memory.replaces:  # a rules file's change is always a replacement
         was_a_rule = memory.replaces.status == Status.ACTIVE
         _set_inactive(memory.replaces, Status.RETIRED if was_a_rule else Status.DISMISSED)
     if memory.status != Status.ACTIVE:
+        _change(memory, repeated_despite_file=bool(memory.written_in) and memory.session_count >= 2)
         _change(memory, status=Status.ACTIVE, activated_at=timezone.now(), replaces=None)
-    _change(memory, taken_back_at=None)
+    _change(memory, taken_back_at=None, removed_from_file=False)
     if memory.line_text:  # the audit stores no backtest
         transaction.on_commit(lambda: _backtest_again(memory, only_if_behind=True))
 
@@ -76,7 +77,7 @@ def edit(memory: Memory, text: str | None = None, tier: str | None = None, kind:
     before = memory.text
     _change(
         memory,
-        text=before if text is None else _clean(text),
+        text=before if text is None else clean_text(text),
         tier=Memory.Tier(tier or memory.tier),
         kind=Memory.Kind(kind or memory.kind),
         curated=True,
@@ -139,7 +140,7 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
 def remember(user: User, project: Project | None, text: str, tier: str = Memory.Tier.ANCHORS) -> Memory:
     """Adds a rule. Saying the same words again activates the memory that has them."""
     _check_owned(user.pk, project)
-    text = _clean(text)
+    text = clean_text(text)
     memory = _with_text(user, project, text) or Memory.objects.create(
         owner=user, project=project, text=text, origin=Origin.PERSON, score=SCORE_BY_HAND
     )
@@ -164,7 +165,7 @@ def suggest(
     Words that a memory already has add evidence to that one, whatever its status.
     """
     _check_owned(user.pk, project)
-    text = _clean(text)
+    text = clean_text(text)
     cited = turn_evidence(evidence)
     if any(one.session.owner_id != user.pk for one in cited):
         raise UserError("Evidence must come from your own sessions.")
@@ -237,7 +238,8 @@ def _change(memory: Memory, **fields: object) -> None:
 
 
 def _with_text(user: User, project: Project | None, text: str) -> Memory | None:
-    return Memory.objects.filter(Q(text=text) | Q(text__iexact=text), owner=user, project=project).first()
+    same = Memory.objects.filter(Q(text=text) | Q(text__iexact=text), owner=user, project=project).exclude(OFFERED)
+    return same.filter(status=Status.ACTIVE).first() or same.first()
 
 
 def _check_owned(owner_id: int, project: Project | None) -> None:
@@ -245,7 +247,8 @@ def _check_owned(owner_id: int, project: Project | None) -> None:
         raise UserError(f"Only the owner of {project} can add memories to it.")
 
 
-def _clean(text: str) -> str:
+def clean_text(text: str) -> str:
+    """Returns a memory's text as it is stored: on one line, and redacted."""
     line = one_line(redact(text.encode(errors="replace").decode()), 2 * MAX_TEXT)
     if not 0 < len(line) <= MAX_TEXT:
         raise UserError(f"A memory is one line of 1 to {MAX_TEXT} characters.")

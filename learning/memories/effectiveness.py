@@ -73,7 +73,7 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
     for pk, session in Evidence.objects.filter(memory__in=by_id).values_list("memory", "session"):
         cited[pk].add(session)
     of_owners = Q(memory__in=by_id, user=F("memory__owner"))  # a member's sessions are private
-    servings = _tally(Serving.objects.filter(of_owners))
+    servings = _tally(Serving.objects.filter(of_owners, left_out=""))
     hits = _tally(GuardHit.objects.filter(of_owners))
     overrides = _tally(GuardHit.objects.filter(of_owners).overridden())
     starts = _session_starts(by_id.values())

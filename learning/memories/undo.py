@@ -52,7 +52,9 @@ def check_seen(memories: Iterable[Memory], seen: Collection[str]) -> None:
 @contextmanager
 def recorded(owner: User, memories: Iterable[Memory]) -> Iterator[Undo]:
     """Yields the record of what the block does to `memories`. It is saved afterwards, if anything changed."""
+    memories = list(memories)
     acted_on = [memory.pk for memory in memories]
+    acted_on += [one.replaces_id for one in memories if one.is_offered and one.replaces_id]  # approving retires it
     ids = list(Memory.objects.filter(Q(id__in=acted_on) | Q(replaces__in=acted_on)).values_list("id", flat=True))
     record = Undo(owner=owner)
     before = _rows(ids)

@@ -13,6 +13,9 @@ from learning.text.formatting import counted
 from sessions_app.models import Project, Session, User, shared_with
 from sessions_app.projects.sharing import with_shared
 
+# Memories from a repository's rules file that the person has never accepted. No agent or model is given their text.
+OFFERED = Q(origin="repository", activated_at=None)
+
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def visible_to(self, user: User) -> MemoryQuerySet:
@@ -23,8 +26,9 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
         return self.filter(Q(owner=user) | Q(project_id__in=shared_with(user), status=Memory.Status.ACTIVE))
 
     def in_scope(self, owner: User | int, project: Project | None) -> MemoryQuerySet:
-        """Returns the owner's memories for `project`, and those for everywhere, but for those only the audit has."""
-        return self.filter(Q(project=project) | Q(project=None), owner=owner).exclude(status=Memory.Status.WRITTEN)
+        """Returns the owner's memories for `project` and for everywhere, without what only a file holds."""
+        memories = self.filter(Q(project=project) | Q(project=None), owner=owner)
+        return memories.exclude(status=Memory.Status.WRITTEN).exclude(OFFERED)
 
     def untouched(self) -> MemoryQuerySet:
         """Returns the suggestions that learning may reword or delete: see `Memory.derived`."""
@@ -60,6 +64,7 @@ class Memory(models.Model):
 
     class Origin(models.TextChoices):
         LEARNED = "learned"
+        REPOSITORY = "repository"  # offered by its rules file
         PERSON = "person"
         AGENT = "agent"
         LLM = "llm"
@@ -92,6 +97,8 @@ class Memory(models.Model):
     # The project whose sessions gave its wording. Only that one rewords a suggestion for everywhere.
     drafted_in = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, editable=False, related_name="+")
     guard_removed = models.BooleanField(default=False)  # by a person, so none is proposed again
+    removed_from_file = models.BooleanField(default=False)  # it was the repository's rules file that took it back
+    repeated_despite_file = models.BooleanField(default=False)  # when approved, it was written down and yet repeated
     key = models.CharField(max_length=300, blank=True)  # of a pitfall: its cause, as `Failure.key` gives it
     command = models.CharField(max_length=500, blank=True)  # of a pitfall: the words of the command that fails
     cause_gone_at = models.DateTimeField(null=True, blank=True)  # of a pitfall: when its command worked again
@@ -136,6 +143,17 @@ class Memory(models.Model):
         return self.last_seen_at or self.created_at
 
     @property
+    def had_to_be_repeated(self) -> bool:
+        """Whether it came up again when an instruction file may have stated it, so that the file is not enough."""
+        is_said_since = bool(self.last_seen_at and self.activated_at and self.last_seen_at > self.activated_at)
+        return self.repeated_despite_file or is_said_since
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether it is one of `OFFERED`."""
+        return self.origin == self.Origin.REPOSITORY and self.activated_at is None
+
+    @property
     def is_taken_back(self) -> bool:
         return self.status == self.Status.ACTIVE and self.taken_back_at is not None
 
@@ -147,6 +165,8 @@ class Memory(models.Model):
     @property
     def support(self) -> str:
         """Its evidence in a few words, such as "corrected in 3 sessions"."""
+        if self.origin == self.Origin.REPOSITORY and not self.session_count:
+            return "from .toldonce/rules.toml"
         if not self.session_count:
             unsupported = {"person": "added by hand", "learned": "from a forgotten session", "file": "from a file"}
             return unsupported.get(self.origin, "suggested by a model")

@@ -41,12 +41,13 @@ class RepeatNote(models.Model):
 
 
 class Serving(models.Model):
-    """A memory was given to a session, which may not have been stored yet."""
+    """A memory was given to a session, or a rule was left out. The session may not have been stored yet."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="servings")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     sid = models.CharField(max_length=200, db_index=True)
-    via = models.CharField(max_length=12)  # briefing, prompt or recall
+    via = models.CharField(max_length=12)  # see `serving.told.HOW_TOLD`
+    left_out = models.CharField(max_length=300, blank=True)  # why; empty if it was given
     at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -65,3 +66,17 @@ class Instructions(models.Model):
 
     def __str__(self) -> str:
         return ", ".join(self.files)
+
+
+class SeenRulesFile(models.Model):
+    """The latest version of a repository's rules file that a session has found. See `rules_files/offers.py`."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=16, blank=True)
+    changed_at = models.DateTimeField(null=True, blank=True)
+    checkout = models.TextField(blank=True)
+    memories = models.JSONField(default=dict, blank=True)  # by the fingerprint of each of its rules, a memory's id
+    ever_seen = models.JSONField(default=list, blank=True)  # the digests of all versions, and their rules' fingerprints
+
+    def __str__(self) -> str:
+        return self.digest

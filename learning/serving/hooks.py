@@ -9,16 +9,19 @@ from django.utils import timezone
 
 from learning.jobs import queue
 from learning.memories.instruction_files import note_instructions
+from learning.memories.rules_files.offers import Version
 from learning.memories.typed import note_typed
 from learning.models.llm import any_llm
 from learning.models.memories import Memory
-from learning.models.serving import Serving
 from learning.serving import repeats, typed_commands
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
 from learning.serving.recall import DEADLINE, recall, typed_words, warm_up
 from learning.serving.rules import LEFT_OUT, Told, active_rules, changes_since, presumed_told, told_of
+from learning.serving.rules_file_notice import notice_for
+from learning.serving.told import list_rules
 from sessions_app.client.answer import HookAnswer, combine
+from sessions_app.client.protocol import Served
 from sessions_app.database.deferred import defer
 from sessions_app.models import CLAUDE_CODE, Project, Session, User
 from sessions_app.projects.finding import Place, ensure_project, find_project, project_for_folder
@@ -74,18 +77,21 @@ def caller_project(user: User, place: Place) -> Project | None:
     return ensure_project(user, place) if is_offered(user, place.remote) else None
 
 
-def session_start(caller: Caller, start: Start) -> tuple[HookAnswer, Told]:
+def session_start(caller: Caller, start: Start, rules_file: Version | None = None) -> tuple[HookAnswer, Told]:
     """Returns the briefing, and the rules that it tells the session."""
     start = replace(start, review_with=caller.review_with)
     briefing = build_briefing(caller.user, caller.project, start, active=caller.rules)
-    _record_servings(caller, briefing.memory_ids, "briefing")
     if LEFT_OUT in briefing.told.values():
         warm_up([rule.text for rule in caller.rules])  # for the first prompt's recall
     if (files := start.instructions) is not None and (project := caller.project):
         defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
     if caller.project_if_owner:
         repeats.prepare(caller.project_if_owner)
-    return HookAnswer(briefing.text, briefing.notice), briefing.told
+    servings = _servings(briefing.memory_ids, "briefing", briefing.left_out)
+    answers = [HookAnswer(briefing.text, briefing.notice, servings=servings)]
+    if rules_file and (caller.project_if_owner or not caller.project):
+        answers.append(HookAnswer(notice=notice_for(caller.user, caller.project, rules_file, caller.own_project)))
+    return combine(answers), briefing.told
 
 
 def subagent_start(caller: Caller) -> HookAnswer:
@@ -100,15 +106,16 @@ def prompt_submitted(caller: Caller, prompt: Prompt) -> tuple[HookAnswer, Told]:
     Returns the answer, and all the rules that the session has been told once it has that answer.
     """
     deadline = time.monotonic() + DEADLINE
-    outcome = _act_on(caller, prompt)
-    changes = changes_since(caller.rules, presumed_told(caller.rules) if prompt.told is None else prompt.told)
-    _record_servings(caller, [rule.pk for rule in changes.sent], "prompt")
-    answers = [outcome, HookAnswer(changes.text)]
+    outcome = HookAnswer() if prompt.command == "rules" else _act_on(caller, prompt)
+    told = presumed_told(caller.rules) if prompt.told is None else prompt.told
+    if prompt.command == "rules":  # the list may take all the room, so what has changed is told with the next prompt
+        return list_rules(caller.rules, told), told
+    changes = changes_since(caller.rules, told)
+    answers = [outcome, HookAnswer(changes.text, servings=_servings((rule.pk for rule in changes.sent), "prompt"))]
     if prompt.command:
         return combine(answers), changes.told
     recalled = recall(caller.project, prompt.text, caller.rules, changes.told)
-    _record_servings(caller, [rule.pk for rule in recalled.rules], "recall")
-    answers.append(HookAnswer(recalled.text))
+    answers.append(HookAnswer(recalled.text, servings=_servings((rule.pk for rule in recalled.rules), "recall")))
     if prompt.by_person and caller.project_if_owner and not outcome.context:  # else a rule is being taken back
         typed = typed_words(prompt.text)
         answers.append(
@@ -143,7 +150,7 @@ def _act_on(caller: Caller, prompt: Prompt) -> HookAnswer:
     return typed_commands.take_back(caller.user, caller.project, words, caller.provider)
 
 
-def _record_servings(caller: Caller, memory_ids: Iterable[int], via: str) -> None:
-    if ids := list(memory_ids):
-        servings = (Serving(memory_id=pk, user=caller.user, sid=caller.sid, via=via) for pk in ids)
-        defer(lambda: Serving.objects.bulk_create(servings))
+def _servings(memory_ids: Iterable[int], via: str, left_out: dict[Memory, str] | None = None) -> tuple[Served, ...]:
+    """Returns what the client's receipt will say, if it gets to print the answer."""
+    told = (Served(memory=pk, via=via, left_out="") for pk in memory_ids)
+    return (*told, *(Served(memory=rule.pk, via=via, left_out=why[:300]) for rule, why in (left_out or {}).items()))

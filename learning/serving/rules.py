@@ -16,9 +16,12 @@ from sessions_app.models import Project, User
 
 MAX_UNITS = 7000  # whatever the setting: an agent takes only so much text from a hook
 LEFT_OUT = 0  # in place of a checksum: there was no room for the rule, so it is told only when relevant
+NO_ROOM = "no room, so recalled only when relevant"
+WORKS_AGAIN = "its command works again"
 
-# What a session has been told of each rule, by id: a checksum of the rule's words, or LEFT_OUT. The client keeps this
-# and sends it back, so an answer that never arrived does not count.
+# What a session has been told of each rule, by id: a checksum of the rule's words, or LEFT_OUT. The checksum is
+# negative if the session's instruction files tell it. The client keeps this and sends it back, so an answer that never
+# arrived does not count.
 Told = dict[int, int]
 
 
@@ -68,7 +71,12 @@ def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:"
 
 def rules_left_out(user: User, project: Project | None) -> list[Memory]:
     """Returns the rules that a briefing has no room for, as far as is known without the agent's instruction files."""
-    return fit_rules(Memory.objects.active_for(user, project).filter(written_in="")).left_out
+    return fit_rules(rule for rule in Memory.objects.active_for(user, project) if not is_left_to_file(rule)).left_out
+
+
+def is_left_to_file(rule: Memory) -> bool:
+    """Returns whether the instruction files of the project's latest session are enough to tell the rule."""
+    return bool(rule.written_in) and not rule.had_to_be_repeated
 
 
 def left_out_lines(user: User) -> list[str]:
@@ -91,7 +99,7 @@ def describe_left_out(rules: list[Memory]) -> str:
 def changes_since(active: list[Memory], told: Told) -> RuleChanges:
     """Returns the rules that were approved, reworded or retired since a session was `told` them."""
     current = told_of(active)
-    changed = [rule for rule in active if told.get(rule.pk) not in (current[rule.pk], LEFT_OUT)]
+    changed = [rule for rule in active if told.get(rule.pk) not in (current[rule.pk], -current[rule.pk], LEFT_OUT)]
     fitted = fit_rules(changed, "Rules the user approved or reworded since this session began:")
     gone = [f"m{pk}" for pk, checksum in told.items() if pk not in current and checksum != LEFT_OUT]
     parts = [fitted.text, f"No longer rules: {listed(gone, 20)}." if gone else ""]
@@ -102,7 +110,11 @@ def changes_since(active: list[Memory], told: Told) -> RuleChanges:
 
 def presumed_told(active: list[Memory]) -> Told:
     """Returns what a session that had no briefing knows: only the rules in its instruction files."""
-    return {rule.pk: LEFT_OUT for rule in active} | told_of(rule for rule in active if rule.written_in)
+    return {rule.pk: LEFT_OUT for rule in active} | told_by_files(filter(is_left_to_file, active))
+
+
+def told_by_files(rules: Iterable[Memory]) -> Told:
+    return {pk: -checksum for pk, checksum in told_of(rules).items()}
 
 
 def told_of(rules: Iterable[Memory]) -> Told:

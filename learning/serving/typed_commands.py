@@ -8,6 +8,7 @@ from learning.guards.records import sentence_of
 from learning.memories import curation
 from learning.memories.extract.forms import retracted_subject
 from learning.memories.memory_lists import reaches_others, waiting_for, with_evidence
+from learning.memories.rules_files.offers import waiting_offers
 from learning.models.memories import Memory
 from learning.serving.recall import EMBEDDER_WAIT, rank_relevant
 from learning.serving.rules import describe_left_out, rules_left_out
@@ -67,6 +68,8 @@ def suggestions(user: User, project: Project | None, typed: str) -> HookAnswer:
     """Lists the waiting suggestions for `/suggestions`, so that the agent can ask the person about each."""
     waiting = waiting_for(user, project)
     if not (count := waiting.count()):
+        if waiting_offers(user, project).exists():
+            return report("only rules of the repository's rules file wait. `toldonce review` shows them.")
         return report("no suggestions wait.")
     if reaches_others(project):
         waiting = waiting.filter(project=None)
@@ -120,7 +123,8 @@ def _review_lines(memory: Memory) -> list[str]:
     """Returns the lines that show one suggestion, and the choices to offer for it."""
     lines = [f"- {memory.label}: {memory.text}"]
     if memory.status == Memory.Status.ACTIVE:
-        return [*lines, "  A rule that the user asked to forget. Choices: Retire, Approve (it stays)."]
+        why = "the repository's rules file has dropped" if memory.removed_from_file else "the user asked to forget"
+        return [*lines, f"  A rule that {why}. Choices: Retire, Approve (it stays)."]
     quote = next((one.quote for one in memory.evidence.all() if one.quote != memory.text), "")
     facts = f"  {'Only in this project' if memory.project_id else 'In all projects'}; {memory.support}"
     lines.append(f'{facts}: "{one_line(quote, 160)}".' if quote else f"{facts}.")

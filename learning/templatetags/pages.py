@@ -113,3 +113,6 @@ def _roughly(span: timedelta) -> str:
     if minutes < 60:
         return f"{minutes} min"
     return f"{minutes // 60} h" if span.days < 1 else formatting.counted(span.days, "day")
+
+
+register.filter("guard_sentence", sentence_of)

@@ -14,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from learning.memories import curation
 from learning.memories.memory_lists import as_markdown, for_review
 from learning.memories.reader.offer import accept, decline, offer_for, reader_off_notice
+from learning.memories.rules_files.offers import describe_offers, waiting_offers
 from learning.memories.tidying import reasons_to_tidy
 from learning.memories.undo import OutOfDateError, act_on_each, last_change, undo
 from learning.models.memories import Memory, MemoryQuerySet
@@ -39,6 +40,9 @@ def review(request: HttpRequest, user: User) -> HttpResponse:
         context["cards"] = cards(user, taken_back) + context["cards"]
     if status == Status.SUGGESTED:
         context["stamps"] = [memory.stamp for memory in _filtered(request, user, status)]
+        from_file = list(waiting_offers(user, context["project"]))
+        context["from_file"] = describe_offers(from_file)
+        context["file_stamps"] = [memory.stamp for memory in from_file]
     context |= {"offer": offer_for(user), "reader_off": reader_off_notice(user), "progress": health.progress(user)}
     return render(request, "pages/review.html", context)
 

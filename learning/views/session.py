@@ -19,6 +19,7 @@ from learning.quality.explanations import explain
 from learning.search.listing import listed_sessions
 from learning.search.similar import similar_sessions
 from learning.search.terms import index_terms
+from learning.serving.told import record_of
 from learning.summaries.current import llm_summary
 from learning.text.formatting import one_line
 from learning.upkeep.forgetting import forget_session
@@ -68,6 +69,7 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
     context |= _quality_context(session, user) | {
         "stretch": stretch,
         "way_back": _way_back(session, stretch.agent) if stretch.agent else "",
+        "record": record_of(user, session),
         "summary": Summary.objects.filter(session=session).first(),
         "llm_summary": llm_summary(session),
         "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp"),

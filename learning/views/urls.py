@@ -1,6 +1,18 @@
 from django.urls import include, path
 
-from learning.views import digest, home, memories, memory, metrics, projects, session, sessions, sharing, status
+from learning.views import (
+    digest,
+    home,
+    memories,
+    memory,
+    metrics,
+    projects,
+    rules_files,
+    session,
+    sessions,
+    sharing,
+    status,
+)
 
 of_session = [
     path("calls/<int:pk>", session.call, name="call"),
@@ -30,6 +42,9 @@ urlpatterns = [
     path("reader", memories.answer_offer, name="reader"),
     path("memories", memories.active, name="memories"),
     path("memories.md", memories.export, name="export-memories"),
+    path("rules.toml", rules_files.download, name="download-rules"),
+    path("memories/upload", rules_files.upload, name="upload-rules"),
+    path("memories/accept", rules_files.accept_all, name="accept-offers"),
     path("memories/add", memories.add, name="add-memory"),
     path("memories/dismiss", memories.dismiss_many, name="dismiss-many"),
     path("memories/undo", memories.undo_action, name="undo"),

@@ -1,7 +1,10 @@
 """What a hook answers, whichever agent ran it. Each adapter encodes this as its agent's output."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:  # a tool call need not load the protocol
+    from sessions_app.client.protocol import Served
 
 MAX_MESSAGES = 5  # of each kind, when answers are combined; a patch may trip a guard in each of many files
 CANNOT_ASK = (
@@ -19,6 +22,7 @@ class HookAnswer(NamedTuple):
     question: str = ""  # why the person must be asked before the call runs
     send_back: str = ""  # why the agent may not finish its turn yet
     arguments: dict[str, Any] | None = None  # to use in place of the call's own
+    servings: tuple["Served", ...] = ()  # for the receipt, once the answer is printed
 
     def without_question(self) -> "HookAnswer":
         """Returns the answer for a session that cannot ask the person: a question becomes a refusal."""
@@ -37,6 +41,7 @@ def combine(answers: list[HookAnswer]) -> HookAnswer:
         question="" if refusal else _join(answer.question for answer in answers),
         send_back=_join(answer.send_back for answer in answers),
         arguments=next((answer.arguments for answer in answers if answer.arguments), None),
+        servings=tuple(served for answer in answers for served in answer.servings),
     )
 
 

@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple, TypedDict
 
 from sessions_app.client import project_lists
+from sessions_app.client.protocol import Served
 from sessions_app.client.state import State
 from sessions_app.common import repository
 
@@ -51,6 +52,12 @@ def saved(state: State, cwd: str, history: bool) -> OfflineBriefing:
         return OfflineBriefing("", "")
     warning = "The Toldonce server did not answer. These rules were saved earlier."
     return OfflineBriefing(f"<toldonce>\n{warning}\n{rules.rstrip()}\n</toldonce>", "the saved rules")
+
+
+def servings_in(text: str) -> tuple[Served, ...]:
+    """Returns the memories that a saved briefing tells."""
+    cited = filter(None, map(_cited_memory, text.split("\n")))
+    return tuple(Served(memory=memory, via="saved", left_out="") for memory in cited)
 
 
 def memory_ids(state: State) -> set[int]:

@@ -4,7 +4,7 @@ import os
 import time
 from typing import TypedDict
 
-from sessions_app.client import briefings, ignoring, protocol, redacting, remedies, saved_copies, shipper
+from sessions_app.client import briefings, ignoring, protocol, redacting, remedies, rules_file, saved_copies, shipper
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.guards import allowances
@@ -109,7 +109,8 @@ def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
         state.save(state.name_for("told", given.session), reply["told"])
     if _is_new_session(given):
         briefings.save(state, reply.get("subfolder") or place["root"], reply["context"])
-    return HookAnswer(reply["context"], reply["notice"], reply.get("refusal", ""), arguments=reply.get("arguments"))
+    answer = HookAnswer(reply["context"], reply["notice"], reply.get("refusal", ""), arguments=reply.get("arguments"))
+    return answer._replace(servings=tuple(reply.get("servings", ())))
 
 
 def _seconds_allowed(server: Server, given: HookInput) -> float:
@@ -134,6 +135,8 @@ def _request(state: State, given: HookInput, place: Workplace, is_redacted: bool
         if (files := adapter.instructions(place["root"], given.launched_in or given.cwd, given.transcript)) is not None:
             request["instructions"] = outgoing(files)
         request["own_memory"] = outgoing(adapter.own_memory(given.transcript))
+        if found := rules_file.found_in(state, place["root"]):
+            request["rules_file"] = outgoing(found)
     elif given.event == "UserPromptSubmit":
         request["prompt"] = outgoing(given.prompt)[:MAX_PROMPT]  # half a secret would escape redaction
         request["command"] = given.command
@@ -155,7 +158,8 @@ def _without_server(state: State, given: HookInput, cause: str) -> HookAnswer:
     if given.event == "SubagentStart":
         return HookAnswer(briefing.text)
     instead = f"Using {briefing.source}" if briefing.text else "No briefing"
-    return HookAnswer(briefing.text, f"Toldonce: {cause}. {instead}; `toldonce status` says more.")
+    notice = f"Toldonce: {cause}. {instead}; `toldonce status` says more."
+    return HookAnswer(briefing.text, notice, servings=briefings.servings_in(briefing.text))
 
 
 def _command_failed(given: HookInput, cause: str) -> HookAnswer:

@@ -77,7 +77,11 @@ def _run_hook(state: State, provider: str) -> None:
         found = answer(state, inputs)
     _exit_after(TIME_TO_ANSWER)
     if output := adapter.encode(state, payload, found):
-        print(json.dumps(output))
+        print(json.dumps(output), flush=True)
+    if found.servings:
+        from sessions_app.client import receipts
+
+        receipts.save(state, inputs[0], found)
 
 
 def _ask_guards(state: State, inputs: list[HookInput]) -> Iterator[HookAnswer]:

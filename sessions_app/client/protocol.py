@@ -65,6 +65,28 @@ class ProjectAddresses(TypedDict):
     clones: list[str]  # see `repository.clone_stamp`
 
 
+class FoundRulesFile(TypedDict):
+    text: str
+    changed_at: float  # when it was committed or, if it was not, edited
+
+
+class Served(TypedDict):
+    """A memory that an answer tells the agent, or leaves out."""
+
+    memory: int
+    via: str
+    left_out: str  # why; empty if it is told
+
+
+class Receipt(TypedDict):
+    """A hook printed an answer."""
+
+    session: str
+    cwd: str
+    at: float
+    servings: list[Served]
+
+
 class HookRequest(TypedDict, total=False):
     hook_event_name: str
     provider: str
@@ -75,6 +97,7 @@ class HookRequest(TypedDict, total=False):
     cleared: str  # the session that /clear has just ended
     instructions: dict[str, str]
     own_memory: dict[str, str]
+    rules_file: FoundRulesFile
     # With a prompt:
     prompt: str
     command: str
@@ -92,6 +115,7 @@ class HookReply(ProjectCopy, total=False):
     notice: str
     refusal: str
     arguments: dict[str, Any]
+    servings: list[Served]
     told: Checksums
 
 
@@ -103,6 +127,7 @@ class TerminalFacts(TypedDict):
     paused: bool
     width: int  # 0 if the output is not a terminal
     colour: bool
+    files: NotRequired[dict[str, str]]  # the text of the rules files that the command names
 
 
 class CommandReply(ProjectCopy):

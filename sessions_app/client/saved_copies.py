@@ -71,6 +71,7 @@ def drop_all(state: State) -> None:
     """Removes every copy, guards included. It is for when this machine leaves its server."""
     drop_texts(state)
     state.remove(_MARK, WRAPPERS, *state.names("guards"), *state.names("rules"), *state.names("progress"))
+    state.remove(*state.names("receipts"))  # their ids mean other memories to another server
 
 
 def _save_wrappers(state: State, wrappers: list[str]) -> None:
@@ -82,7 +83,7 @@ def _erase_forgotten(state: State, sessions: set[str], memories: set[int]) -> No
     """Removes the traces of forgotten sessions, and of the memories that went with them."""
     state.remove("fault")  # it may name a transcript
     state.remove(*(state.name_for(folder, session) for session in sessions for folder in ("sent_back", "told")))
-    for name, record in (state.load_all("hits") | state.load_all("cleared")).items():
+    for name, record in (state.load_all("hits") | state.load_all("receipts") | state.load_all("cleared")).items():
         if record["session"] in sessions or record.get("memory") in memories:
             state.remove(name)
     for name, entry in state.load_all("queue").items():

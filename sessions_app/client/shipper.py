@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypedDict
 
-from sessions_app.client import ignoring, redacting, saved_copies
+from sessions_app.client import ignoring, receipts, redacting, saved_copies
 from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
@@ -157,6 +157,8 @@ def _ship_batch(state: State, server: Server, failed: set[str]) -> None:
             failed.remove(name)
     with _failing_alone(state, server, "guard hits"):
         _ship_hits(state, server)
+    with _failing_alone(state, server, "what sessions were told"):
+        _ship_receipts(state, server)
     if any(state.load(name) for name in queued if name not in failed):  # these linger
         time.sleep(LINGER / 2)
 
@@ -188,6 +190,19 @@ def _ship_hits(state: State, server: Server) -> None:
             hits = [hit for hit in hits if hit["session"] not in kept_out and not is_ignored(hit.get("cwd", ""))]
         with _skipped_if_rejected(state, "A record of guard hits"):
             server.post("guards/hits", {"hits": hits})
+        state.remove(*names)
+
+
+def _ship_receipts(state: State, server: Server) -> None:
+    while True:
+        names, printed = receipts.pending(state)
+        if not names:
+            return
+        if is_ignored := ignoring.path_test(state):
+            kept_out = ignoring.kept_out(state)
+            printed = [one for one in printed if one["session"] not in kept_out and not is_ignored(one["cwd"])]
+        with _skipped_if_rejected(state, "A record of what sessions were told"):
+            server.post("receipts", {"receipts": printed})
         state.remove(*names)
 
 

@@ -5,14 +5,17 @@ import shutil
 import sys
 from contextlib import suppress
 
-from sessions_app.client import ignoring, redacting, saved_copies, shipper
+from sessions_app.client import ignoring, redacting, rules_file, saved_copies, shipper
 from sessions_app.client.guards.own_commands import is_harmless
 from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import CommandReply, TerminalFacts
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable, may_have_acted
 from sessions_app.client.state import State
 
-EVERYDAY = ("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage")
+EVERYDAY = (
+    *("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage"),
+    *("export", "import"),  # only of rules files
+)
 TEAM_SERVER_SECONDS = 120  # a guard's backtest reads all of a project's history
 OWN_SERVER_SECONDS = 10
 _RUN_HERE_FLAGS = {"-h", "--help", "--version", "--local", "--user"}
@@ -47,23 +50,27 @@ def hand_over(state: State, arguments: list[str]) -> CommandReply | None:
     connection = state.connection()
     if arguments[0] not in EVERYDAY or flags & _RUN_HERE_FLAGS or not connection:
         return None
+    files = [word for word in arguments if rules_file.is_rules_file(word)] if arguments[0] == "import" else []
+    if (arguments[0] == "import" and not files) or (arguments[0] == "export" and "rules" not in arguments):
+        return None
     if not connection["local"]:
-        return _run_on_team_server(state, Server.of(connection, state), arguments)
+        return _run_on_team_server(state, Server.of(connection, state), arguments, files)
     # This machine's own server only saves time, and lacks this shell's settings. A command that it does not answer is
     # run again here, so the only change that it is given is `remember`, which is safe to repeat.
     may_repeat = is_harmless(arguments) or arguments[0] == "remember"
     if not may_repeat or arguments[0] == "digest" or os.environ.get("TOLDONCE_DATABASE_URL"):
         return None
     try:
-        reply = _run_on(state, Server.of(connection), arguments, OWN_SERVER_SECONDS)
+        reply = _run_on(state, Server.of(connection), arguments, {}, OWN_SERVER_SECONDS)
     except Unavailable:
         return None
     return None if reply["status"] else reply
 
 
-def _run_on_team_server(state: State, server: Server, arguments: list[str]) -> CommandReply:
+def _run_on_team_server(state: State, server: Server, arguments: list[str], files: list[str]) -> CommandReply:
     try:
-        return _run_on(state, server, redacting.redacted(arguments), TEAM_SERVER_SECONDS)
+        texts = {redacting.redacted(path): redacting.redacted(rules_file.read(path)) for path in files}
+        return _run_on(state, server, redacting.redacted(arguments), texts, TEAM_SERVER_SECONDS)
     except redacting.CannotRedact as error:
         raise Unavailable(f"{error}.") from None
     except Revoked as error:
@@ -76,9 +83,10 @@ def _run_on_team_server(state: State, server: Server, arguments: list[str]) -> C
         raise
 
 
-def _run_on(state: State, server: Server, arguments: list[str], seconds: float) -> CommandReply:
+def _run_on(state: State, server: Server, arguments: list[str], files: dict[str, str], seconds: float) -> CommandReply:
     """Runs the command, and saves the guards as it left them, so that a change applies at once."""
     facts = describe(state, arguments[0])
+    facts["files"] = files
     reply: CommandReply = server.post("commands", {**facts, "arguments": arguments}, seconds)
     saved_copies.save_project(state, facts["repository"]["root"], reply)
     if not is_harmless(arguments):  # it may have changed another project's rules too

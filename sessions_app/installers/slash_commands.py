@@ -75,6 +75,28 @@ I asked Toldonce to let one call past the guard that the command below names.
 
 {_TRY_AGAIN}'''
 """
+_LISTS_RULES = "List the rules of this session, and those left out"
+_SHOW_THE_LIST = """\
+I asked Toldonce for this session's rules, and its prompt hook has listed them. Show me that list whole, with its ids
+and headings, and call no tool. If there is none, say that `toldonce status` tells why.
+"""
+RULES = f"""\
+description: {_LISTS_RULES}
+---
+{_SHOW_THE_LIST}"""
+RULES_IN_CODEX = f"""\
+---
+{MARK}
+name: {{name}}
+description: {_LISTS_RULES}
+---
+{_SHOW_THE_LIST}"""
+RULES_IN_GEMINI = f"""\
+{MARK}
+description = "{_LISTS_RULES}"
+prompt = '''
+{_SHOW_THE_LIST}'''
+"""
 SUGGESTIONS = """\
 description: Approve or dismiss the rules that Toldonce suggests
 ---
@@ -87,6 +109,7 @@ listed with it, and Skip. Then send all my decisions in one call of the toldonce
 FOR_CLAUDE_CODE = {
     "remember": REMEMBER,
     "allow": ALLOW,
+    "rules": RULES,
     "suggestions": SUGGESTIONS,
     "learn-from-session": LEARN.format(what="session", arguments="`session` ${CLAUDE_SESSION_ID}"),
     "learn-from-project": LEARN.format(what="project", arguments="your working directory as `cwd`"),

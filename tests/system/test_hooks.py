@@ -168,3 +168,25 @@ def test_added_wrappers_reach_the_hook_with_the_guards(installation, home):
 
     answer = installation.hook("PreToolUse", shop, tool_name="Bash", tool_input={"command": line})
     assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+def test_a_printed_briefing_counts_and_an_answer_that_came_too_late_does_not(installation, home):
+    shop = repository(home / "shop")
+    work = Transcript(shop).user("Add a cart").reply()
+    path = work.save(home / "elsewhere")
+    installation.run("remember", "Money is stored as integer cents.", cwd=shop)
+    with installation.serving("web") as server:
+        installation.run("connect")
+        eventually(
+            lambda: installation.hook("SessionStart", shop, source="startup")["systemMessage"] == "Toldonce: 1 rule."
+        )
+        os.killpg(server.pid, signal.SIGSTOP)
+        try:
+            assert "integer cents" in context(installation.hook("SessionStart", shop, work.id, source="startup"))
+        finally:
+            os.killpg(server.pid, signal.SIGCONT)
+        stop(installation, work, path)
+        shipped(installation)
+        eventually(lambda: not State(installation.data).names("receipts"))
+    told = json.loads(installation.run("show", work.id, "--json"))["told"]
+    assert [one["how"] for one in told] == ["in the saved briefing"]

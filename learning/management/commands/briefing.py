@@ -28,5 +28,7 @@ class Command(everyday.Command):
             briefing = build_briefing(self.user, self.project_here(), start)
         if briefing.text:
             self.stdout.write(briefing.text)
-        else:
+        elif not briefing.left_out:
             self.note("Nothing to tell yet: no session has been learned from here.")
+        for rule, why in briefing.left_out.items():
+            self.note(f"Left out ({why}): {rule.label} {rule.text}")

@@ -3,16 +3,19 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
+from learning.guards.records import sentence_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
 from learning.management.memory_lines import print_in_full, print_memories
 from learning.memories import curation, memory_lists, undo
 from learning.memories.losses import describe_loss, loss_by_action
+from learning.memories.rules_files import offers
 from learning.memories.tidying import reasons_to_tidy
 from learning.models.memories import Memory, MemoryQuerySet
 from learning.serializers import MemoryRow
 from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.formatting import counted
+from sessions_app.client import rules_file
 from sessions_app.models import Project
 
 PAST_TENSE = {
@@ -40,8 +43,9 @@ class Command(curating.Command):
         parser.add_argument(
             "action",
             nargs="?",
-            choices=["show", *curation.ACTIONS, "edit", "undo"],
-            help="replace approves a suggestion and retires the rule shown beside it; undo takes the last change back",
+            choices=["show", *curation.ACTIONS, "edit", "undo", "accept"],
+            help="accept takes all that .toldonce/rules.toml offers; "
+            "replace approves a suggestion and retires the rule shown beside it; undo takes the last change back",
         )
         parser.add_argument("ids", nargs="*", metavar="ID", help="such as m12 or 12")
         super().add_arguments(parser)
@@ -61,6 +65,9 @@ class Command(curating.Command):
         )
 
     def handle(self, action: str | None, ids: list[str], **options: Any) -> None:
+        if action == "accept":
+            self._accept_offers(ids, options)
+            return
         if action and not ids:
             raise CommandError(f"Name the memories to {action}, as in `toldonce memories {action} m12`.")
         if (action == "edit") != any(options[name] is not None for name in EDIT_OPTIONS):
@@ -83,6 +90,29 @@ class Command(curating.Command):
         else:
             for line in lines:
                 hanging(self.console, "", line)
+
+    def _accept_offers(self, ids: list[str], options: dict[str, Any]) -> None:
+        if ids:
+            raise CommandError(
+                "`accept` takes all that the rules file offers. For some of it, use `approve` or `retire`."
+            )
+        project = None if options["all_projects"] else self.project(options["project"])
+        waiting = list(offers.waiting_offers(self.user, project))
+        if not waiting:
+            self.stdout.write(f"Nothing of {rules_file.NAME} waits. It is read when a session starts.")
+            return
+        accepted = offers.describe_offers(waiting)
+        with self.changing(waiting, options["seen"]), transaction.atomic():
+            for memory in waiting:
+                offers.accept(memory)
+        for memory in waiting:
+            is_rule = memory.status == Memory.Status.ACTIVE
+            hanging(self.console, "", f"{'Approved' if is_rule else 'Retired'} {memory.label}: {memory.text}")
+            if is_rule and (guard := getattr(memory, "guard", None)):
+                hanging(self.console, "  ", sentence_of(guard), "dim")
+        self.stdout.write(f"Accepted {accepted}. `toldonce memories undo {waiting[0].label}` takes that back.")
+        if warning := describe_left_out(rules_left_out(self.user, project)):
+            self.stdout.write(warning)
 
     def _change_all(self, memories: list[Memory], action: str, options: dict[str, Any]) -> list[str]:
         """Changes all the memories or none. Returns what was done, and which rules do not fit the briefing."""

@@ -7,9 +7,10 @@ from learning.guards.editing import extend_guard
 from learning.management import arguments, everyday
 from learning.management.memory_lines import print_backtest
 from learning.memories import curation
+from learning.memories.instruction_files import mark_written
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.serving.rules import describe_left_out, rules_left_out
+from learning.serving.rules import describe_left_out, is_left_to_file, rules_left_out
 
 
 class Command(everyday.Command):
@@ -49,6 +50,11 @@ class Command(everyday.Command):
         self.stdout.write(f"Remembered as {memory.label}, {where}: {memory.text}")
         if guard:
             print_backtest(self.console, guard)
+        if project:
+            mark_written(project)
+            memory.refresh_from_db(fields=["written_in"])
+        if is_left_to_file(memory):
+            self.stdout.write(f"{memory.written_in} says this already, so a session that loads it is not told again.")
         if left_out := describe_left_out(rules_left_out(self.user, project)):
             self.stdout.write(left_out)
         if project and not project.sessions.exists():

@@ -9,6 +9,7 @@ from learning.management.layout import hanging
 from learning.management.session_lines import read_command, resume_command, short_ids
 from learning.search.listing import listed_sessions
 from learning.serializers import EventRow, SessionRow
+from learning.serving.told import record_of
 from learning.summaries.current import title_of
 from learning.text.formatting import counted, day, moment, one_line
 from sessions_app.common import tools
@@ -37,9 +38,12 @@ class Command(everyday.Command):
         steps = steps_from(found, at)
         if options["json"]:
             resume = resume_command(self.user, found) or None
-            self.print_json({**SessionRow(found).data, "resume": resume, "events": EventRow(steps, many=True).data})
+            events = EventRow(steps, many=True).data
+            self.print_json({**SessionRow(found).data, "resume": resume, **self._told_as_json(found), "events": events})
             return
         self._print_heading(found, with_summary=not at)
+        if not at:
+            self._print_told(found)
         page = first_page(steps, room=math.inf if options["all"] else PAGE_STEPS)
         current_day = day(found.started_at)
         for step in page.steps:
@@ -63,6 +67,27 @@ class Command(everyday.Command):
         if with_summary and (summary := getattr(session, "summary_text", "")):
             self.console.print()
             hanging(self.console, "", summary)
+
+    def _print_told(self, session: Session) -> None:
+        record = record_of(self.user, session)
+        sections = {
+            "Told": [(memory, f"{memory.text} ({how})") for memory, how in record.told.items()],
+            "Left out": [(memory, f"{memory.text} ({why})") for memory, why in record.left_out.items()],
+            "Guard hits": [(hit.memory, f"{hit.mode}: {hit.subject}") for hit in record.hits],
+        }
+        for heading, rows in sections.items():
+            if rows:
+                self.console.print(f"\n{heading}", style="bold")
+            for memory, line in rows:
+                hanging(self.console, Text(f"{memory.label:>6} ", "cyan"), line)
+
+    def _told_as_json(self, session: Session) -> dict[str, object]:
+        record = record_of(self.user, session)
+        return {
+            "told": [{"memory": one.pk, "text": one.text, "how": how} for one, how in record.told.items()],
+            "left_out": [{"memory": one.pk, "text": one.text, "why": why} for one, why in record.left_out.items()],
+            "guard_hits": [{"memory": hit.memory_id, "mode": hit.mode, "subject": hit.subject} for hit in record.hits],
+        }
 
     def _print_step(self, step: Event, full: bool) -> None:
         if step.kind == Kind.TOOL:

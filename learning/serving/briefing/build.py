@@ -18,7 +18,16 @@ from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
 from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
-from learning.serving.rules import FittedRules, Told, active_rules, citation, fit_rules, told_of
+from learning.serving.rules import (
+    NO_ROOM,
+    WORKS_AGAIN,
+    FittedRules,
+    Told,
+    active_rules,
+    citation,
+    fit_rules,
+    told_by_files,
+)
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, listed, one_line
 from sessions_app.common.repository import TRUNKS
@@ -42,6 +51,7 @@ class Briefing:
     session_count: int = 0
     memory_ids: list[int] = field(default_factory=list)
     told: Told = field(default_factory=dict)
+    left_out: dict[Memory, str] = field(default_factory=dict)  # the rules that it does not tell, and why
 
     @property
     def tokens(self) -> int:
@@ -59,7 +69,9 @@ def build_briefing(
     active = active_rules(user, project) if active is None else active
     in_files = _stated_in_files(active, start)
     rules = fit_rules(rule for rule in active if rule not in in_files)
-    told = rules.told | told_of(in_files)
+    told = rules.told | told_by_files(in_files)
+    left_out = {rule: WORKS_AGAIN for rule in active if rule.cause_is_gone} | dict.fromkeys(rules.left_out, NO_ROOM)
+    left_out |= {rule: f"already in {name}" for rule, name in in_files.items()}
     parts = [rules.text] if rules.sent else []
     if rules.left_out:
         parts.append(f"({counted(len(rules.left_out), 'more rule')} did not fit in {settings.RULE_TOKENS} tokens.)")
@@ -72,18 +84,19 @@ def build_briefing(
     waiting = waiting_for(user, project).count() if start.history else 0
     notice = _notice(notes if items else None, rules, waiting, start.review_with)
     if not parts and not items:
-        return Briefing(notice=notice if waiting else "", told=told)
+        return Briefing(notice=notice if waiting else "", told=told, left_out=left_out)
     served = [rule.pk for rule in rules.sent] + [item.memory_id for item in items if item.memory_id]
-    return Briefing(_fenced("\n\n".join(parts), items, project, start), notice, session_count, served, told)
+    return Briefing(_fenced("\n\n".join(parts), items, project, start), notice, session_count, served, told, left_out)
 
 
-def _stated_in_files(rules: list[Memory], start: Start) -> list[Memory]:
-    """Returns the rules that the session reads in its own instruction files."""
+def _stated_in_files(rules: list[Memory], start: Start) -> dict[Memory, str]:
+    """Returns the rules that are left to the session's own instruction files, each with its file's name."""
+    rules = [rule for rule in rules if not rule.had_to_be_repeated]
     is_preview = start.instructions is None and not start.sid and not start.subagent
     if is_preview:  # the files of the last session are the best guess
-        return [rule for rule in rules if rule.written_in]
+        return {rule: rule.written_in for rule in rules if rule.written_in}
     files = Written(start.instructions or {})
-    return [rule for rule in rules if files.holds(rule)]
+    return {rule: files.stating(rule.text) or rule.written_in for rule in rules if files.holds(rule)}
 
 
 def _fenced(rules: str, items: list[Item], project: Project | None, start: Start) -> str:

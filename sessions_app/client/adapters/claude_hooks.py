@@ -22,7 +22,7 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     return [
         given._replace(
             launched_in=os.environ.get("CLAUDE_PROJECT_DIR", ""),
-            command=shared.slash_command(given.prompt, ("remember", "suggestions", "allow"), _command_file),
+            command=shared.slash_command(given.prompt, ("remember", "suggestions", "allow", "rules"), _command_file),
             scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk") or bool(payload.get("agent_id")),
             scheduled=tuple(prompt for prompt in scheduled if isinstance(prompt, str)),
         )

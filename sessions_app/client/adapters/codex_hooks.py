@@ -24,7 +24,7 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     given = shared.decode_common_fields(CODEX, payload)
     if given.event == "UserPromptSubmit":
         prompt = re.sub(_SKILL, r"/\1\2", given.prompt)
-        command = shared.slash_command(prompt, ("remember", "allow"), _command_file)
+        command = shared.slash_command(prompt, ("remember", "allow", "rules"), _command_file)
         scripted = codex.is_scheduled(prompt) or not _is_attended(given.transcript)
         return [given._replace(prompt=prompt, command=command, scripted=scripted)]
     if not given.tool:

@@ -95,7 +95,7 @@ def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
     else:
         state.remove(_attended_file(state, given.session))
     prompt = typed or sent
-    command = shared.slash_command(prompt, ("remember", "allow"), _command_file)
+    command = shared.slash_command(prompt, ("remember", "allow", "rules"), _command_file)
     return [given._replace(event="UserPromptSubmit", prompt=prompt, command=command, scripted=not typed)]
 
 

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -7,6 +8,7 @@ from learning.models.memories import Memory
 from learning.models.serving import Serving
 from learning.serving import hooks
 from learning.serving import recall as module
+from learning.serving.told import store_receipts
 from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts import tokens
 
@@ -21,6 +23,7 @@ def recall():
     def recall(user, project, sid, prompt):
         caller = hooks.Caller(user, Place(), project, sid, "claude")
         answer, told[sid] = hooks.prompt_submitted(caller, hooks.Prompt(prompt, False, told=told.get(sid)))
+        store_receipts(user, [{"session": sid, "cwd": "", "at": time.time(), "servings": answer.servings}])
         return answer.context
 
     return recall

@@ -6,7 +6,6 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
-from learning.models.serving import Serving
 from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.layout import utf16_units
 from learning.serving.briefing.start import GitNow, Start
@@ -110,7 +109,7 @@ def test_rules_lead_and_are_all_that_a_resumed_compacted_or_sub_session_gets(api
     (session,) = keep(unfinished())
     rule = curation.remember(user, session.project, "Money is stored as integer cents.")
     assert (text := hook(api)).index("integer cents") < text.index("<notes>")
-    assert Serving.objects.filter(memory=rule, sid="new").exists()
+    assert f"[{rule.label}]" in text
     at_home = hook(api, repository={"cwd": "/home/dev/shop", "is_home": True})
     for text in (hook(api, source="resume"), hook(api, source="compact"), hook(api, "SubagentStart"), at_home):
         assert "integer cents" in text and "<notes>" not in text

@@ -1,0 +1,1 @@
+"""Rules files: rules with their guards, as TOML."""

@@ -1,0 +1,46 @@
+"""Downloading and uploading a rules file, and accepting what a repository's own file offers."""
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from learning.memories.rules_files.exporting import export_rules
+from learning.memories.rules_files.importing import import_rules
+from learning.memories.rules_files.offers import accept, waiting_offers
+from learning.memories.rules_files.reading import read_rules
+from learning.memories.undo import OutOfDateError, act_on_each
+from learning.text.formatting import counted
+from learning.views.base import back, chosen_project, report, seen_stamps, view
+from sessions_app.client import rules_file
+from sessions_app.common.errors import UserError
+from sessions_app.models import User
+
+
+@view("GET")
+def download(request: HttpRequest, user: User) -> HttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="rules.toml"'}
+    text = export_rules(user, chosen_project(request, user))
+    return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
+
+
+@view("POST")
+def upload(request: HttpRequest, user: User) -> HttpResponse:
+    if not (file := request.FILES.get("file")):
+        raise UserError("Choose a rules file first.")
+    name = str(file.name)
+    rules = read_rules(rules_file.text_of(file.read(rules_file.MAX_BYTES + 4)), name)
+    slug = request.POST.get("scope")
+    imported = import_rules(user, user.projects.get(slug=slug) if slug else None, rules, name, by_token=False)
+    return back(request, f"{name}: {imported}", otherwise=reverse("memories"))
+
+
+@view("POST")
+def accept_all(request: HttpRequest, user: User) -> HttpResponse:
+    """Accept the offers that the page showed, and no others."""
+    seen = seen_stamps(request)
+    ids = {stamp.partition("-")[0] for stamp in seen}
+    waiting = [memory for memory in waiting_offers(user, None) if str(memory.pk) in ids]
+    record, changed = act_on_each(user, waiting, accept, seen)
+    report(request, f"Accepted {counted(len(waiting) - len(changed), 'offer')} of {rules_file.NAME}.", record)
+    if changed:
+        raise OutOfDateError([memory.label for memory in changed])
+    return back(request, otherwise=reverse("review"))
