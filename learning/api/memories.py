@@ -36,7 +36,7 @@ class NewSuggestion(Serializer):
 
 
 class MemoryChange(Serializer):
-    status = serializers.ChoiceField(Memory.Status.values, required=False)
+    status = serializers.ChoiceField(list(ACTION_FOR_STATUS), required=False)
     text = serializers.CharField(max_length=curation.MAX_TEXT, required=False)
     tier = serializers.ChoiceField(Memory.Tier.values, required=False)
     kind = serializers.ChoiceField(Memory.Kind.values, required=False)

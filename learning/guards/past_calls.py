@@ -2,7 +2,9 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
+from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -39,6 +41,8 @@ _MAX_WHOLE_LINE = 100  # of a longer line, only the command that matched is show
 
 NEVER_RAN = (Outcome.REFUSED, Outcome.BLOCKED)
 
+_Parse = Callable[[PastPlaces], tuple[judge.ParsedCall, list[str]]]  # `_parsed`, for one row
+
 _NOTHING = Q(pk__in=[])
 _SHELL_CALLS = Q(tool_name__in=tools.SHELL_TOOLS)
 _EDIT_CALLS = Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
@@ -64,33 +68,59 @@ class Replayed(NamedTuple):
 def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     """Return what the guard would have done in these sessions."""
     patterns = guard.patterns
-    events = Event.objects.own().filter(session__in=sessions)
     judged = _calls_judged_by(patterns)
     if patterns.has_requirements:
         to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
     else:  # the database passes over most lines, which saves parsing them
         to_load = (judged & _EDIT_CALLS) | (_SHELL_CALLS & _lines_that_may_match(patterns))
-    places = {pk: (sid, cwd, root) for pk, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
-    roots = {root for _, _, root in places.values()}
-    rows = events.filter(to_load).order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
-    trips: list[Trip] = []
-    editing_turns = 0
-    for session_id, session_rows in groupby(rows, attrgetter("session_id")):
-        sid, cwd, root = places[session_id]
-        root = root or cwd or _UNKNOWN_ROOT
-        session = _SessionReplay(guard, sid, PastPlaces(cwd or root, root, roots, guard.everywhere))
-        for row in session_rows:
-            session.add_event(row)
-        session.finish_turn()
-        trips += session.trips
-        editing_turns += session.editing_turns
-    trips.sort(key=attrgetter("timestamp"), reverse=True)
+    [(editing_turns, trips)] = _replay([guard], sessions, to_load)
     if patterns.is_finish:
         return Replayed(editing_turns, trips)
-    calls = events.filter(judged).exclude(outcome__in=NEVER_RAN).count()
+    calls = Event.objects.own().filter(judged, session__in=sessions).exclude(outcome__in=NEVER_RAN).count()
     if not (patterns.commands or patterns.paths):  # a line that wrote the text is an edit too
         calls += sum(trip.is_line and trip.outcome not in NEVER_RAN for trip in trips)
     return Replayed(calls, trips)
+
+
+def trips_of(guards: list[GuardRecord], sessions: QuerySet[Session]) -> list[list[Trip]]:
+    """Return each guard's trips, newest first. The sessions are read, and each call is parsed, once for them all."""
+    to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
+    return [replayed.trips for replayed in _replay(guards, sessions, to_load)] if guards else []
+
+
+def _replay(guards: list[GuardRecord], sessions: QuerySet[Session], to_load: Q) -> list[Replayed]:
+    """Return for each guard how many turns edited, if it is a finish guard, and its trips."""
+    places = {pk: (sid, cwd, root) for pk, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
+    roots = {root for _, _, root in places.values()}
+    events = Event.objects.own().filter(to_load, session__in=sessions)
+    rows = events.order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
+    trips: list[list[Trip]] = [[] for _ in guards]
+    editing_turns = [0] * len(guards)
+    for session_id, session_rows in groupby(rows, attrgetter("session_id")):
+        sid, cwd, root = places[session_id]
+        root = root or cwd or _UNKNOWN_ROOT
+        around = {everywhere: PastPlaces(cwd or root, root, roots, everywhere) for everywhere in (False, True)}
+        replays = [_SessionReplay(guard, sid, around[guard.everywhere]) for guard in guards]
+        for row in session_rows:
+            parse = cache(partial(_parsed, row))
+            for one in replays:
+                one.add_event(row, parse)
+        for index, one in enumerate(replays):
+            one.finish_turn()
+            trips[index] += one.trips
+            editing_turns[index] += one.editing_turns
+    for found in trips:
+        found.sort(key=attrgetter("timestamp"), reverse=True)
+    return list(map(Replayed, editing_turns, trips))
+
+
+def _parsed(row: Any, around: PastPlaces) -> tuple[judge.ParsedCall, list[str]]:
+    """Return a row's call, and the worktrees in which it is judged."""
+    call = judge.ParsedCall(row.tool_name, row.tool_input, around)
+    if row.tool_name in tools.WRITE_TOOLS and not around.known_worktree(call.file):
+        call.file = f"{around.root}/{row.path}"  # the project has been moved, or its paths are not POSIX
+    folders = [*call.folders, *(os.path.dirname(change.file) for change in call.changes)]
+    return call, sorted(set(map(around.judged_in, folders)) - {""})
 
 
 class _SessionReplay:
@@ -109,9 +139,9 @@ class _SessionReplay:
         programs = map(program_of, [*guard.patterns.commands, *required])
         self.signs = [*SIGNS_OF_CHANGE, *map(str.lower, programs)]
 
-    def add_event(self, row: Any) -> None:
+    def add_event(self, row: Any, parse: _Parse) -> None:
         if row.kind == Kind.TOOL:
-            self._add_call(row)
+            self._add_call(row, parse)
         elif row.kind == Kind.INTERRUPT:  # the turn never finished
             self.last_edits = {}
         elif row.detail.get("via") not in ("queued", "refusal"):  # such prompts are typed in the middle of a turn
@@ -130,16 +160,12 @@ class _SessionReplay:
         for root, progress in self.progress.items():
             self.progress[root] = judge.started_afresh(progress)
 
-    def _add_call(self, row: Any) -> None:
+    def _add_call(self, row: Any, parse: _Parse) -> None:
         self.around.branch = row.branch
         line = tools.command_of(row.tool_name, row.tool_input).lower()
         if line and not any(sign in line for sign in self.signs):
             return
-        call = judge.ParsedCall(row.tool_name, row.tool_input, self.around)
-        if row.tool_name in tools.WRITE_TOOLS and not self.around.known_worktree(call.file):
-            call.file = f"{self.around.root}/{row.path}"  # the project has been moved, or its paths are not POSIX
-        folders = [*call.folders, *(os.path.dirname(change.file) for change in call.changes)]
-        roots = sorted(set(map(self.around.judged_in, folders)) - {""})
+        call, roots = parse(self.around)
         if match := next(filter(None, (self._match(call, root) for root in roots)), None):
             subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
             self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject, bool(call.line)))

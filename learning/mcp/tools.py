@@ -6,6 +6,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from learning.mcp import approvals
+from learning.mcp.audit import AuditArguments, audit_rules
 from learning.mcp.protocol import Json, Tool
 from learning.mcp.reading import excerpt, heading
 from learning.mcp.scope import InProject, project_of, text_argument
@@ -152,6 +153,7 @@ TOOLS = {
         Tool(recall_memories, RecallArguments),
         Tool(list_candidates, CandidateArguments),
         Tool(read_turns, TurnsArguments, read_only=False),
+        Tool(audit_rules, AuditArguments, read_only=False),
         Tool(suggest_memory, SuggestArguments, read_only=False),
         Tool(approvals.remember, approvals.RememberArguments, read_only=False, asks=True, always_loaded=True),
         Tool(approvals.review_suggestions, approvals.ReviewArguments, read_only=False, asks=True),

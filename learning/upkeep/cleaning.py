@@ -15,6 +15,7 @@ from django.contrib.admin.models import LogEntry
 from django.db.models import Field, JSONField, Model, QuerySet, TextField
 
 from learning.jobs.stages import STAGES
+from learning.models.audit import InstructionFile
 from learning.models.guards import Guard, GuardHit
 from learning.models.llm import LlmReply
 from learning.models.memories import Memory, Undo
@@ -34,6 +35,7 @@ _QUOTING: dict[type[Model], str] = {
     Memory: "owner",
     Guard: "memory__owner",
     GuardHit: "user",
+    InstructionFile: "project__owner",
     Instructions: "project__owner",
     LogEntry: "user",
     RepeatNote: "user",

@@ -9,6 +9,7 @@ from django.db import transaction
 from learning.jobs import queue
 from learning.jobs.stages import STAGES
 from learning.memories import curation
+from learning.memories.audit.file_rules import merge_files
 from learning.models.memories import Memory
 from learning.models.serving import RepeatNote, TypedWords
 from sessions_app.client_state import local_state
@@ -23,6 +24,7 @@ from sessions_app.projects.ignoring import copy_to_this_machine
 @transaction.atomic
 def merge_projects(target: Project, other: Project, keep_members: bool = False) -> None:
     _merge_same_rules(target, other)
+    merge_files(target, other)
     other.memories.update(project=target)
     Memory.objects.filter(drafted_in=other).update(drafted_in=target)
     for records in (RepeatNote, TypedWords):

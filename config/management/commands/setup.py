@@ -14,8 +14,11 @@ from config.processes.web import listen
 from learning.jobs.stages import Wave
 from learning.llm.asking import llm_for
 from learning.llm.backfill import request_backfill
+from learning.management.audit_lines import print_rules
 from learning.management.memory_lines import print_memories
 from learning.management.reader_start import follow_reading, put_offer, turn_on
+from learning.memories.audit.breaks import most_broken
+from learning.memories.audit.on_disk import store_files_of_latest
 from learning.memories.memory_lists import for_review
 from learning.memories.reader.batches import unread_sessions
 from learning.memories.reader.offer import offer_for
@@ -34,6 +37,8 @@ HOST = "127.0.0.1"
 PORTS_TRIED = 20
 START_SECONDS = 120
 SUGGESTIONS_SHOWN = 5
+PROJECTS_AUDITED = 5
+BROKEN_RULES_SHOWN = 3
 
 
 class Command(base.PlainCommand):
@@ -63,6 +68,8 @@ class Command(base.PlainCommand):
             self._attempt(lambda: call_command("connect", agent=agent, next_steps=False, stdout=self.stdout))
         self._heading("Reading your history")
         self._read_history()
+        self.audited: list[Project] = []
+        self._attempt(lambda: self.audited.extend(store_files_of_latest(self.user, PROJECTS_AUDITED)))
         self._attempt(lambda: self._offer_reader(agreed=reader, ask=not yes))
         self._finish(self._read_newest_project())
         if self.faults:
@@ -168,15 +175,21 @@ class Command(base.PlainCommand):
         return newest.project
 
     def _finish(self, project: Project | None) -> None:
-        """Ends on the best suggestions: those of the project that the reader has just read, if it has."""
+        """Ends on the best suggestions, of the project that the reader has just read if any, and the worst breaks."""
         waiting = for_review(self.user, project, status=Memory.Status.SUGGESTED)
         if count := waiting.count():
             total = counted(count, "suggestion")
             self._heading(f"The best {SUGGESTIONS_SHOWN} of {total}" if count > SUGGESTIONS_SHOWN else total)
             print_memories(self.console, list(waiting[:SUGGESTIONS_SHOWN]), None)
+        broken = most_broken(self.user, self.audited)[:BROKEN_RULES_SHOWN]
+        for worst in dict.fromkeys(rule.project for rule in broken):
+            self._heading(f"The rules most broken in {worst.name}")
+            print_rules(self.console, [rule for rule in broken if rule.project == worst])
         self._heading("Next")
+        if broken:
+            self.stdout.write("See the calls, and enforce a rule with one key: toldonce audit, in its repository")
         if count:
-            self.stdout.write("Decide on them, with one key each: toldonce review --all-projects")
+            self.stdout.write("Decide on the suggestions, with one key each: toldonce review --all-projects")
         self.stdout.write("State a rule in a new session, or type /remember there.")
         self.stdout.write(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
 

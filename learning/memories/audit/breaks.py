@@ -1,6 +1,7 @@
 """How often each of a project's rules was broken."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -9,7 +10,7 @@ from django.utils import timezone
 
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
-from learning.guards.past_calls import NEVER_RAN, Trip, replay
+from learning.guards.past_calls import NEVER_RAN, Trip, trips_of
 from learning.guards.records import record_of
 from learning.memories import curation
 from learning.models.audit import InstructionFile
@@ -25,6 +26,7 @@ Status = Memory.Status
 
 @dataclass(frozen=True)
 class AuditedRule:
+    project: Project  # in whose sessions it was counted
     memory: Memory
     guard: Guard | None
     written_at: datetime | None  # None: before any session
@@ -64,7 +66,7 @@ def audit(user: User, project: Project, since: datetime | None = None) -> list[A
     if since:
         sessions = sessions.filter(ended_at__gte=since)
     guarded = [memory for memory in memories if hasattr(memory, "guard")]
-    trips = {memory: replay(record_of(memory.guard), sessions).trips for memory in guarded}
+    trips = dict(zip(guarded, trips_of([record_of(memory.guard) for memory in guarded], sessions), strict=True))
     files = InstructionFile.objects.filter(project__in={memory.project_id for memory in memories})
     dates = {(file.project_id, file.name): file.dates for file in files}
     rules = []
@@ -73,8 +75,14 @@ def audit(user: User, project: Project, since: datetime | None = None) -> list[A
         starts = [start for start in (written_at, since) if start]
         ran = [trip for trip in trips.get(memory, []) if trip.outcome not in NEVER_RAN]
         breaks = [trip for trip in ran if all(trip.timestamp >= start for start in starts)]
-        rules.append(AuditedRule(memory, getattr(memory, "guard", None), written_at, breaks))
+        rules.append(AuditedRule(project, memory, getattr(memory, "guard", None), written_at, breaks))
     return sorted(rules, key=lambda rule: (not rule.guard, -len(rule.breaks)))
+
+
+def most_broken(user: User, projects: Iterable[Project], since: datetime | None = None) -> list[AuditedRule]:
+    """Returns the rules that were broken in any of the projects, the most broken first."""
+    broken = [rule for project in projects for rule in audit(user, project, since) if rule.breaks]
+    return sorted(broken, key=lambda rule: -len(rule.breaks))
 
 
 def breaks_by_week(rules: list[AuditedRule], most: int = 26) -> dict[date, int]:

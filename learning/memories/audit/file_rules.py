@@ -70,6 +70,13 @@ def update_rules(file: InstructionFile) -> None:
             _withdraw(memory)
 
 
+def merge_files(target: Project, other: Project) -> None:
+    """Gives `target` the files of `other`. Where both have a file, the unenforced rules of the other's copy go."""
+    in_both = list(InstructionFile.objects.filter(project=target).values_list("name", flat=True))
+    other.memories.filter(status=Status.WRITTEN, written_in__in=in_both).delete()
+    InstructionFile.objects.filter(project=other).exclude(name__in=in_both).update(project=target)
+
+
 def _line_of(memory: Memory, lines: list[str]) -> int | None:
     """Returns the number of the memory's line, which may have moved or been slightly reworded."""
     numbered = sorted(enumerate(map(str.strip, lines), 1), key=lambda one: abs(one[0] - (memory.line or 0)))

@@ -17,7 +17,7 @@ from sessions_app.common.agents import PROVIDERS
 from sessions_app.common.errors import UserError
 from sessions_app.common.repository import is_within
 from sessions_app.ingest.scanner import local_transcripts
-from sessions_app.models import Project
+from sessions_app.models import Project, User
 from sessions_app.projects.finding import Place, find_project, local_place
 
 BLAME_SECONDS = 30
@@ -34,6 +34,19 @@ def store_files_in(project: Project, root: str) -> None:
         store_file(project, name, text, _line_dates(root, name, text.count("\n") + 1))
     for gone in InstructionFile.objects.filter(project=project).exclude(name__in=files):
         store_file(project, gone.name, "")
+
+
+def store_files_of_latest(user: User, most: int) -> list[Project]:
+    """Stores the files of the user's latest projects that are on this machine, and returns those projects."""
+    found = []
+    for project in Project.objects.filter(owner=user, ignored=False).latest_first()[:most]:
+        folders = project.clones.order_by("id").values_list("folder", flat=True)
+        for folder in folders:
+            if os.path.isdir(folder) and find_project(user, local_place(folder)) == project:
+                store_files_in(project, folder)
+                found.append(project)
+                break
+    return found
 
 
 def transcripts_of(project: Project, place: Place) -> Iterator[Path]:

@@ -29,7 +29,9 @@ _BEFORE = re.compile(
     re.I,
 )
 _GUARDED_BY_GROUP = {"commit": ("git commit",), "push": ("git push",), "pr": ("gh pr create",), None: ()}
-_HEDGE = re.compile(r"\b(?:if|when|consider|optional(?:ly)?|may|can|or)\b", re.I)  # "If you change X, run `a`"
+_HEDGE = re.compile(
+    r"\b(?:if|when|consider|optional(?:ly)?|may|can|or|no|not|never)\b", re.I
+)  # "If you change X, run `a`"
 # "Keep functions short", "Tests must not sleep"
 _DIRECTIVE = re.compile(
     r"\b(?:never|always|must|should|don'?t|do not|avoid|prefer)\b|^(?:use|keep|run|write|follow|add|update|no) ", re.I

@@ -45,6 +45,7 @@ class Offer:
         return (
             f"{self.name} can read what you typed. {WHAT_IT_ADDS} "
             f"{history if self.turns else ''}It then reads and summarises new sessions. "
+            "It also reads instruction files such as CLAUDE.md, for the audit. "
             f"This uses your own plan, and at most {compact(settings.LLM_DAILY_TOKENS)} tokens a day."
         )
 

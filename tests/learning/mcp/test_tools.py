@@ -146,6 +146,7 @@ def test_the_official_client_can_use_every_tool(installation):
         "suggest_memory": ({"project": "shop", "text": "Keep invoices in Quetzal."}, "Suggested"),
         "list_candidates": ({"project": "shop"}, "Keep invoices"),
         "read_turns": ({"project": "shop"}, "Quetzal"),
+        "audit_rules": ({"project": "shop"}, "not checked"),
         "remember": ({"project": "shop", "rule": "Use uv.", "quote": "always use uv"}, "not yet a rule"),
         "review_suggestions": ({"quote": "yes", "approve": ["m99"]}, "names no rule or suggestion"),
     }
