@@ -9,6 +9,7 @@ import pytest
 
 from learning.encoders import openai_client
 from learning.llm import server as llm_server
+from learning.memories.audit.question import READ_FILE
 from learning.memories.reader.pitfalls import JUDGE
 from learning.memories.reader.question import READ
 from learning.summaries import llm_stage as summaries
@@ -33,7 +34,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         task = next(
-            one.task for one in (READ, JUDGE, summaries.SUMMARY) if one.prompt == body["messages"][0]["content"]
+            one.task
+            for one in (READ, READ_FILE, JUDGE, summaries.SUMMARY)
+            if one.prompt == body["messages"][0]["content"]
         )
         self.server.requests.append((task, body, dict(self.headers)))
         scripted = self.server.dialect(body) or self.server.script[task]
@@ -60,6 +63,7 @@ class Server(ThreadingHTTPServer):
         self.script = {
             "summary": completion(SUMMARY),
             "read": completion({"memories": []}),
+            "audit": completion({"checked": []}),
             "pitfall": completion({"verdicts": []}),
         }
         self.dialect = lambda body: None  # the error that this kind of server gives for a request, if any

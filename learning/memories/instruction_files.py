@@ -99,13 +99,14 @@ def mark_written(project: Project) -> None:
 
     Only a file for every project can state a memory for every project.
     """
-    files = Instructions.objects.filter(project=project).values_list("files", flat=True).first() or {}
+    kept = Instructions.objects.filter(project=project).first()
+    files = kept.files if kept else {}
     everywhere = Written({name: text for name, text in files.items() if name.startswith("~/")})
     if project.memberships.filter(accepted=True).exists():  # the others have none of the owner's private files
         files = {name: text for name, text in files.items() if not name.startswith(("~/", "memory/", "CLAUDE.local"))}
     advice = Written(dict(InstructionFile.objects.filter(project=project).values_list("name", "text")) | files)
     memories = Memory.objects.in_scope(project.owner_id, project)
-    if not files:  # no session has said what it loads, so a memory for everywhere is left as it is
+    if not kept:  # no session has said what it loads, so a memory for everywhere is left as it is
         memories = memories.filter(project=project)
     for memory in memories.filter(status__in=(Memory.Status.ACTIVE, Memory.Status.SUGGESTED), line_text=""):
         name = (Written(files) if memory.project_id else everywhere).stating(memory.text)

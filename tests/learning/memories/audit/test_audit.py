@@ -17,6 +17,7 @@ from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.start import Start
 from sessions_app.models import Project, Session
 from tests.installation import git, repository
+from tests.scripted_llm import completion
 
 RULES = "# Shop\n<!-- for\npeople -->\n- Never run `git rebase`.\n- Keep names plain.\n- Work on a branch.\n"
 ON_TRUNK = {"line": 6, "text": "Work on a branch.", "guard": {"commands": ["git commit"], "on_branch": ["main"]}}
@@ -101,7 +102,7 @@ def test_a_session_follows_the_file_and_is_not_told_what_it_loads(enforced, user
 
 def test_the_llm_reads_each_version_once_and_an_unsound_guard_is_dropped_alone(audit, llm, shop, folder):
     Transcript(shop).user("Ship").bash("git commit -m x").save(folder)
-    llm.answer = lambda body: {"checked": [ON_TRUNK, UNSOUND, ON_TRUNK | {"line": 99}], "judgement": [4]}
+    llm.script["audit"] = completion({"checked": [ON_TRUNK, UNSOUND, ON_TRUNK | {"line": 99}], "judgement": [4]})
     rows = audit("--llm")
     assert (rows[6]["broken"], rows[5]["guard"], set(rows)) == (1, None, {4, 5, 6})
     assert audit("--llm") == rows and LlmCall.objects.count() == 1
@@ -110,7 +111,7 @@ def test_the_llm_reads_each_version_once_and_an_unsound_guard_is_dropped_alone(a
 
 
 def test_an_answer_that_cannot_be_used_is_an_error(audit, llm):
-    llm.answer = lambda body: {"no": "idea"}
+    llm.script["audit"] = completion({"no": "idea"})
     with pytest.raises(CommandError, match="could not be used"):
         audit("--llm")
 
