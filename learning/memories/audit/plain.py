@@ -14,7 +14,7 @@ from sessions_app.common.errors import UserError
 # Parts of the expressions below.
 _COMMANDS = r"(?P<commands>`[^`]+`(?:,? ?(?:and|or|then|/)? ?`[^`]+`)*)"  # "`a`, `b` or `c`"
 _BAN = r"\b(?:(?:never|don'?t|do not|must not)(?: ever)? (?P<verb>run|use)|forbidden|banned|prohibited)\b"
-_NO_CONDITION = r"(?= ?(?:$|[.;:(—–-]|, use|(?:directly|yourself|here|unless|because|since)\b))"
+_NO_CONDITION = r"(?= ?(?:$|[.;:(—–-]|,? ?(?:use|directly|yourself|here|unless|because|since)\b))"
 
 _BANNED = re.compile(rf"{_BAN}:? {_COMMANDS}{_NO_CONDITION}", re.I)  # "Never run `a` or `b`.", but not "`a` on main"
 _LEADS_BANS = re.compile(rf"{_BAN}(?: [\w-]+){{0,3}}:?$", re.I)  # "Forbidden commands", "Never run these:"
@@ -29,9 +29,8 @@ _BEFORE = re.compile(
     re.I,
 )
 _GUARDED_BY_GROUP = {"commit": ("git commit",), "push": ("git push",), "pr": ("gh pr create",), None: ()}
-_HEDGE = re.compile(
-    r"\b(?:if|when|consider|optional(?:ly)?|may|can|or|no|not|never)\b", re.I
-)  # "If you change X, run `a`"
+# "If you change X, run `a`", "No need to run `a`"
+_HEDGE = re.compile(r"\b(?:if|when|consider|optional(?:ly)?|may|can|or|no|not|never)\b", re.I)
 # "Keep functions short", "Tests must not sleep"
 _DIRECTIVE = re.compile(
     r"\b(?:never|always|must|should|don'?t|do not|avoid|prefer)\b|^(?:use|keep|run|write|follow|add|update|no) ", re.I
