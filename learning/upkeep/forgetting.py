@@ -13,8 +13,8 @@ from learning.search import text_index
 from learning.upkeep.merging import relearn
 from sessions_app.database.copies import remove_safety_copies
 from sessions_app.database.migrating import empty_log
+from sessions_app.database.transaction_locks import lock_history
 from sessions_app.ingest import totals
-from sessions_app.ingest.transaction_locks import lock_history
 from sessions_app.models import Forgotten, Project, Session, User
 
 

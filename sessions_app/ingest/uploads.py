@@ -11,8 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions_app.common.pieces import OVERSIZED, Piece
+from sessions_app.database.transaction_locks import lock_history
 from sessions_app.ingest import archive, storage, totals
-from sessions_app.ingest.transaction_locks import lock_history
 from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
 from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts.decoding import read_lines

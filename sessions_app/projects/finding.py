@@ -12,7 +12,7 @@ from django.utils.text import slugify
 from sessions_app.client.identity import identify
 from sessions_app.client_state import local_state
 from sessions_app.common.repository import is_within, normalise_folder
-from sessions_app.ingest.transaction_locks import lock_projects
+from sessions_app.database.transaction_locks import lock_projects
 from sessions_app.models import Clone, FormerSlug, Location, Project, User
 
 _PATH_PART = re.compile(r"[^/\\]+")  # `code` and `shop` in /code/shop
