@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from django.db.models import Prefetch
+
 from learning.memories.effectiveness import Record, records
 from learning.memories.losses import loss_by_action
 from learning.memories.memory_lists import for_review, with_evidence
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory, MemoryQuerySet
-from sessions_app.models import User
+from sessions_app.models import Membership, User
 
 ON_HOME = 3  # suggestions on the home page
 MODES = {
@@ -75,11 +77,15 @@ def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
 
 
 def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> list[Card]:
-    memories = memories.select_related("replaces__guard", "replaces__project")
-    rows = list(with_evidence(user, memories.prefetch_related("replaces__project__memberships__user"))[:limit])
+    memories = memories.select_related("replaces__guard")
+    rows = list(with_evidence(user, memories)[:limit])
+    members = Prefetch("memberships", Membership.objects.select_related("user"))
+    projects = user.projects.prefetch_related(members).in_bulk()
     for memory in rows:
         memory.count_only(memory.evidence.all())
-    slugs = dict(user.projects.values_list("id", "slug"))
+        if (old := memory.replaces) and old.project_id in projects:  # the warning beside Replace names its members
+            old.project = projects[old.project_id]
+    slugs = {pk: project.slug for pk, project in projects.items()}
     history = records(row for row in rows if row.status in (Memory.Status.ACTIVE, Memory.Status.RETIRED))
     found = []
     for memory in rows:
