@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from learning.views import (
+    audit,
     digest,
     home,
     memories,
@@ -24,6 +25,7 @@ of_session = [
     path("forget", session.forget, name="forget-session"),
 ]
 of_project = [
+    path("audit", audit.page, name="audit"),
     path("map", projects.map_folder, name="map-folder"),
     path("unmap", projects.unmap, name="unmap-folder"),
     path("merge", projects.merge, name="merge-projects"),
@@ -49,6 +51,7 @@ urlpatterns = [
     path("memories/dismiss", memories.dismiss_many, name="dismiss-many"),
     path("memories/undo", memories.undo_action, name="undo"),
     path("memories/<int:pk>", memory.page, name="memory"),
+    path("memories/<int:pk>/enforce", audit.enforce, name="enforce"),
     path("memories/<int:pk>/<action>", memory.change, name="change-memory"),
     path("sessions", sessions.page, name="sessions"),
     path("sessions/<sid>/", include(of_session)),

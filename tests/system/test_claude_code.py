@@ -65,6 +65,21 @@ def test_a_guard_made_on_the_pages_blocks_a_call_and_the_model_is_told_why(claud
     assert "Create files with the editor." in sent[-1].partition("Toldonce guard")[2]
 
 
+def test_a_line_of_claude_md_that_the_agent_audits_comes_to_block_a_call(claude, installation, shop):
+    (shop / "CLAUDE.md").write_text("# Shop\n\n- Create files with the editor.\n")
+    installation.run("audit", cwd=shop)
+    sent = claude("/audit", call("mcp__toldonce__audit_rules", cwd=str(shop)), allowed="Read")
+    part = re.search(r'part=\\+"([\w-]+)', sent[-1])[1]
+    rule = {"line": 3, "text": "Create files with the editor.", "guard": {"commands": ["touch"]}}
+    answer = call("mcp__toldonce__audit_rules", cwd=str(shop), part=part, answer={"checked": [rule]})
+    sent = claude("Go on", answer, call("Bash", command="touch before"))
+    assert "m1 (CLAUDE.md:3)" in sent[-1] and (shop / "before").exists()
+    installation.run("memories", "approve", "m1")
+    installation.run("guards", "set", "m1", "--mode", "block")
+    sent = claude("Make a file", call("Bash", command="touch after"))
+    assert "Toldonce guard m1 blocked this call" in sent[-1] and not (shop / "after").exists()
+
+
 def test_a_finish_guard_sends_the_agent_back_once_unless_the_tests_passed(claude, installation, shop):
     (shop / "check.sh").write_text("grep -q good cart.py")
     installation.run("remember", "Check before you finish.", "--require", "check.sh", cwd=shop)

@@ -58,6 +58,7 @@ def test_a_users_own_slash_commands_and_skills_are_left_alone(command, home):
         "toldonce-learn-from-session",
         "learn-from-project",
         "allow",
+        "audit",
         "rules",
     }
     command("disconnect")
