@@ -1,7 +1,6 @@
 """Where this installation's own server listens, and whether it runs."""
 
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client_state import local_state
+from sessions_app.common.files import write_atomically
 
 if TYPE_CHECKING:  # so that this module can be imported before Django is set up
     from sessions_app.models import User
@@ -43,9 +43,7 @@ def _address() -> tuple[str, int]:
 
 
 def record_address(host: str, port: int) -> None:
-    draft = settings.DATA_DIR / f".address.{os.getpid()}"
-    draft.write_text(json.dumps({"host": host, "port": port}))
-    draft.replace(settings.DATA_DIR / "address.json")
+    write_atomically(settings.DATA_DIR / "address.json", json.dumps({"host": host, "port": port}).encode())
 
 
 def sign_in_link(user: "User") -> str:
@@ -77,7 +75,3 @@ def health() -> dict[str, Any]:
         return Server(url(), "").request("GET", "healthz", None, seconds=3)
     except Unavailable:
         return {}
-
-
-def is_running() -> bool:
-    return (settings.DATA_DIR / "address.json").exists() and bool(running_version())

@@ -13,8 +13,6 @@ from sessions_app.common import agents, tools
 from sessions_app.transcripts import redaction
 from sessions_app.transcripts.events import Author, Kind
 
-CLAUDE_CODE = agents.CLAUDE_CODE
-
 
 class User(AbstractUser):
     time_zone = models.CharField(max_length=64, blank=True, help_text="Such as Europe/Paris. Empty: the server's.")
@@ -34,9 +32,8 @@ class Device(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="devices")
     name = models.CharField(max_length=100)
     token_hash = models.CharField(max_length=64, unique=True, editable=False)
-    parent = models.ForeignKey(
-        "self", models.CASCADE, null=True, blank=True, editable=False
-    )  # of an MCP token: its machine
+    # The machine that an MCP token belongs to.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, editable=False)
     may_ingest = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
     last_heard_at = models.DateTimeField(null=True, blank=True)
@@ -169,7 +166,7 @@ class SessionQuerySet(models.QuerySet["Session"]):
 class Session(models.Model):
     owner = models.ForeignKey(User, models.CASCADE, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
-    provider = models.CharField(max_length=50, default=CLAUDE_CODE)
+    provider = models.CharField(max_length=50, default=agents.CLAUDE_CODE)
     sid = models.CharField("session id", max_length=200)  # from the transcript; the API's `id`
     machine = models.CharField(max_length=100, blank=True)
     cwd = models.TextField(blank=True)

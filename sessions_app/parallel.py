@@ -16,7 +16,7 @@ import django
 from django.conf import settings
 from django.db import connection, connections
 
-from sessions_app.database.locks import take_lock
+from sessions_app.common.locks import take_lock
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,8 +9,8 @@ from django.conf import settings
 
 from config.processes.autostart import environment, log_file
 from config.processes.supervisor import toldonce_command
+from sessions_app.common import locks
 from sessions_app.common.errors import UserError
-from sessions_app.database import locks
 
 
 def start() -> subprocess.Popen[bytes]:

@@ -22,8 +22,9 @@ from learning.serving.rules_file_notice import notice_for
 from learning.serving.told import list_rules
 from sessions_app.client.answer import HookAnswer, combine
 from sessions_app.client.protocol import Served
+from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.database.deferred import defer
-from sessions_app.models import CLAUDE_CODE, Project, Session, User
+from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import Place, ensure_project, find_project, project_for_folder
 from sessions_app.projects.sharing import is_offered
 

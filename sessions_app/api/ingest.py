@@ -104,20 +104,20 @@ def upload(request: Request) -> Response:
     try:
         if request.content_type.startswith(LinesParser.media_type):
             body: object = request.data
-            receipt = _store_lines(user_of(request), request.query_params, body if isinstance(body, bytes) else b"")
+            result = _store_lines(user_of(request), request.query_params, body if isinstance(body, bytes) else b"")
         else:
-            receipt = _store_events(user_of(request), GenericSession.checked(request.data))
+            result = _store_events(user_of(request), GenericSession.checked(request.data))
     except uploads.CursorMismatch as error:
         return Response({"detail": str(error), "offset": error.offset, "fingerprint": error.fingerprint}, 409)
     except uploads.Unwanted as error:
         return Response({"detail": str(error)}, 410)
     if device:
-        rate_limit.charge(device, receipt.events_inserted + receipt.events_skipped)
-    skipped = [{"line": line, "cause": cause} for line, cause in receipt.lines_skipped]
-    return Response(vars(receipt) | {"lines_skipped": skipped})
+        rate_limit.charge(device, result.events_inserted + result.events_skipped)
+    skipped = [{"line": line, "cause": cause} for line, cause in result.lines_skipped]
+    return Response(vars(result) | {"lines_skipped": skipped})
 
 
-def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
+def _store_lines(owner: User, query: Any, data: bytes) -> uploads.UploadResult:
     given = LinesQuery.checked(query)
     if "session" not in given:
         given |= {name: value for name, value in _parameters_from_lines(data).items() if not given.get(name)}
@@ -135,7 +135,7 @@ def _store_lines(owner: User, query: Any, data: bytes) -> uploads.Receipt:
     return uploads.ingest_piece(origin, source, piece, starts_file_again)
 
 
-def _parameters_from_lines(data: bytes) -> transcript_files.Description:
+def _parameters_from_lines(data: bytes) -> transcript_files.TranscriptDescription:
     """Returns the session, its agent and its folder, as the transcript's own lines give them."""
     with suppress(transcript_files.NotATranscript):
         if (about := transcript_files.describe_stream(BytesIO(data))) and about["session"]:
@@ -143,7 +143,7 @@ def _parameters_from_lines(data: bytes) -> transcript_files.Description:
     raise ParseError("No line has a sessionId, and the `session` parameter is missing.")
 
 
-def _store_events(owner: User, given: dict[str, Any]) -> uploads.Receipt:
+def _store_events(owner: User, given: dict[str, Any]) -> uploads.UploadResult:
     cwd = given["cwd"] or ""
     repository = given["git_repo"] or ""
     remote = normalise_remote(repository)

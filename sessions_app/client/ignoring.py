@@ -5,7 +5,6 @@ and what else its repository is known by, and remembers those that were removed.
 ignored projects, as `mapped.json` does of its mappings. `kept-out` holds a session's id and its folder on each line.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from typing import Any
 from sessions_app.client.protocol import ProjectAddresses
 from sessions_app.client.state import LLM_RUNS, State
 from sessions_app.common import repository
+from sessions_app.common.locks import wait_for_lock
 from sessions_app.common.remotes import normalise_remote
 from sessions_app.common.repository import Repository, is_within
 
@@ -147,8 +147,7 @@ class IgnoreList:
 def editing(state: State) -> Iterator[IgnoreList]:
     """Lock the list, yield it, and save it afterwards if it has changed."""
     os.makedirs(state.folder, 0o700, exist_ok=True)
-    with open(state.path("ignored.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with wait_for_lock(state.path("ignored.lock")):
         listed = IgnoreList(state)
         before = listed.details()
         yield listed

@@ -4,7 +4,6 @@ Those releases wrote `marshal`, and named a file by a hash of its key that canno
 `old/` until its key is next asked for. The first refresh from the server replaces them all, and removes the folder.
 """
 
-import fcntl
 import json
 import marshal
 import os
@@ -12,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from sessions_app.common.files import write_atomically
+from sessions_app.common.locks import wait_for_lock
 
 OLD = "old"
 _CONVERTED = "converted"  # an empty file, written when `convert` is done
@@ -25,8 +25,7 @@ def convert(client_folder: str) -> None:
     done = os.path.join(client_folder, _CONVERTED)
     if os.path.exists(done):
         return
-    with suppress(OSError), open(os.path.join(client_folder, "converting.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with suppress(OSError), wait_for_lock(os.path.join(client_folder, "converting.lock")):
         if os.path.exists(done):  # by the hook that held the lock
             return
         for folder in (*_KEPT_BY_KEY, *_KEPT_BY_NAME, *_DROPPED, ""):

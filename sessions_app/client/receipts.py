@@ -14,9 +14,3 @@ MAX_RECEIPTS = 50  # in one request
 def save(state: State, given: HookInput, printed: HookAnswer) -> None:
     receipt = Receipt(session=given.session[:200], cwd=given.cwd, at=time.time(), servings=list(printed.servings))
     state.save(f"receipts/{time.time_ns()}-{os.urandom(4).hex()}", receipt)
-
-
-def pending(state: State) -> tuple[list[str], list[Receipt]]:
-    """Returns the names of the files with the oldest receipts not yet shipped, and the receipts in them."""
-    names = state.names("receipts")[:MAX_RECEIPTS]
-    return names, [receipt for name in names if (receipt := state.load(name))]

@@ -1,15 +1,15 @@
 """Keeping this machine's copies of guards, rules, remedies and briefings in step with the server's answers."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Callable
 
 from sessions_app.client import briefings, ignoring, old_files, project_lists, protocol, remedies
-from sessions_app.client.guards import progress
+from sessions_app.client.guards import saved_progress
 from sessions_app.client.guards.saved_guards import WRAPPERS
 from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest
 from sessions_app.client.state import State
+from sessions_app.common.locks import wait_for_lock
 
 MAX_MEMORIES = 10_000  # in one refresh request
 _MARK = "refreshed.json"
@@ -28,8 +28,7 @@ def save_project(state: State, root: str, copy: ProjectCopy) -> None:
 
 def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) -> None:
     """Brings the copies of every repository up to date, and erases what the server has forgotten."""
-    with open(state.path("refresh.lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # so that an earlier answer is never saved over a later one
+    with wait_for_lock(state.path("refresh.lock")):  # so that an earlier answer is never saved over a later one
         old_files.convert(state.folder)
         last: RefreshMark = state.load(_MARK)
         quoted = {*briefings.memory_ids(state), *remedies.memory_ids(state)}
@@ -49,7 +48,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
         _save_wrappers(state, reply["wrappers"])
         briefings.drop_memories(state, withdrawn)
         remedies.drop_memories(state, withdrawn)
-        progress.forget(state, set(reply["forgotten"]), withdrawn)
+        saved_progress.forget(state, set(reply["forgotten"]), withdrawn)
         # What an earlier release saved, or what was saved before the history was redacted again, may hold a secret.
         was_upgraded = os.path.isdir(state.path(old_files.OLD))
         was_redacted = bool(last) and last["redaction"] != reply["mark"]["redaction"]

@@ -1,6 +1,5 @@
 """The shipper: a process that no session waits for. It sends transcripts and guard hits, and refreshes the copies."""
 
-import fcntl
 import gzip
 import os
 import subprocess
@@ -12,14 +11,14 @@ from functools import partial
 from typing import TypedDict
 
 from sessions_app.client import ignoring, receipts, redacting, saved_copies
-from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.identity import identify
 from sessions_app.client.protocol import HookRequest, RefreshReply, RefreshRequest
 from sessions_app.client.server import SERVER_IS_OLDER, NoAnswer, Refused, Server, Unavailable
 from sessions_app.client.state import DAY, State
 from sessions_app.common import pieces, transcript_files, withholding
-from sessions_app.common.agents import agent
-from sessions_app.common.guards.record import MAX_SUBJECT
+from sessions_app.common.agents import AGENTS
+from sessions_app.common.guards.record import MAX_HITS, MAX_SUBJECT
+from sessions_app.common.locks import take_lock
 
 ENTRY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "entry.py")
 BATCH = 20  # queue entries that are sent before the queue is listed again
@@ -114,7 +113,7 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
         return ""
     session = {**about, **place, "machine": state.machine()}
     is_ignored = ignoring.path_test(state)
-    for path in (transcript, *agent(about["provider"]).companions(transcript)):
+    for path in (transcript, *AGENTS[about["provider"]].companions(transcript)):
         with suppress(FileNotFoundError, PermissionError):
             stamp = pieces.stamp(path)
             if _is_due(state, path, stamp) and (part := _describe(path)) and part["session"] == about["session"]:
@@ -136,11 +135,10 @@ def _empty_queue(state: State) -> None:
     """Sends until only the entries that failed are left. The next shipper tries those again."""
     failed: set[str] = set()
     while server := Server.connected(state):
-        with open(state.path("shipper.lock"), "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:  # another shipper is at work, and will see what was added
-                return
+        lock = take_lock(state.path("shipper.lock"))
+        if not lock:  # another shipper is at work, and will see what was added
+            return
+        with lock:
             _ship_batch(state, server, failed)
         if failed.issuperset(state.names("queue")):
             return
@@ -155,10 +153,8 @@ def _ship_batch(state: State, server: Server, failed: set[str]) -> None:
         with _failing_alone(state, server, str(state.load(name).get("path"))):
             _ship_entry(state, server, name)
             failed.remove(name)
-    with _failing_alone(state, server, "guard hits"):
-        _ship_hits(state, server)
-    with _failing_alone(state, server, "what sessions were told"):
-        _ship_receipts(state, server)
+    _ship_records(state, server, "hits", "guards/hits", MAX_HITS, "guard hits")
+    _ship_records(state, server, "receipts", "receipts", receipts.MAX_RECEIPTS, "what sessions were told")
     if any(state.load(name) for name in queued if name not in failed):  # these linger
         time.sleep(LINGER / 2)
 
@@ -178,32 +174,19 @@ def _ship_entry(state: State, server: Server, name: str) -> None:
         state.remove(name)
 
 
-def _ship_hits(state: State, server: Server) -> None:
-    while True:
-        names, hits = pending_hits(state)
-        if not names:
-            return
-        for hit in hits:  # an earlier release saved them unredacted
-            hit["subject"] = redacting.redacted(hit.get("subject", ""))[:MAX_SUBJECT]
-        if is_ignored := ignoring.path_test(state):  # a project may have been ignored since the hit was saved
-            kept_out = ignoring.kept_out(state)
-            hits = [hit for hit in hits if hit["session"] not in kept_out and not is_ignored(hit.get("cwd", ""))]
-        with _skipped_if_rejected(state, "A record of guard hits"):
-            server.post("guards/hits", {"hits": hits})
-        state.remove(*names)
-
-
-def _ship_receipts(state: State, server: Server) -> None:
-    while True:
-        names, printed = receipts.pending(state)
-        if not names:
-            return
-        if is_ignored := ignoring.path_test(state):
-            kept_out = ignoring.kept_out(state)
-            printed = [one for one in printed if one["session"] not in kept_out and not is_ignored(one["cwd"])]
-        with _skipped_if_rejected(state, "A record of what sessions were told"):
-            server.post("receipts", {"receipts": printed})
-        state.remove(*names)
+def _ship_records(state: State, server: Server, folder: str, route: str, per_request: int, what: str) -> None:
+    """Sends the hits or the receipts in `folder`, oldest first, and removes them. `what` names them in a fault."""
+    with _failing_alone(state, server, what):
+        while names := state.names(folder)[:per_request]:
+            records = [record for name in names if (record := state.load(name))]
+            for hit in records if folder == "hits" else ():  # an earlier release saved them unredacted
+                hit["subject"] = redacting.redacted(hit.get("subject", ""))[:MAX_SUBJECT]
+            if is_ignored := ignoring.path_test(state):  # a project may have been ignored since a record was saved
+                kept_out = ignoring.kept_out(state)
+                records = [one for one in records if not (one["session"] in kept_out or is_ignored(one.get("cwd", "")))]
+            with _skipped_if_rejected(state, f"A record of {what}"):
+                server.post(route, {folder: records})
+            state.remove(*names)
 
 
 @contextmanager
@@ -271,7 +254,7 @@ def _ship_file(
     raise Refused(409, {"detail": f"it keeps turning {path} away"})
 
 
-def _describe(path: str) -> transcript_files.Description | None:
+def _describe(path: str) -> transcript_files.TranscriptDescription | None:
     """Returns the session that a transcript holds, or nothing for a file that has nothing to send."""
     try:
         return transcript_files.describe(path) if os.path.isfile(path) else None

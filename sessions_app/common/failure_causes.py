@@ -1,7 +1,5 @@
 """Why a shell call failed, if the reason will still hold next time. The hook and the server must agree on it."""
 
-from __future__ import annotations
-
 import re
 from itertools import takewhile
 from typing import NamedTuple

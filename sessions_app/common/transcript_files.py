@@ -11,7 +11,7 @@ from sessions_app.common.remotes import normalise_remote
 _MAX_PATH = 600  # characters
 
 
-class Description(TypedDict):
+class TranscriptDescription(TypedDict):
     provider: str
     session: str
     cwd: str  # the folder that the session began in
@@ -24,7 +24,7 @@ class NotATranscript(UserError):
         super().__init__(f"not a transcript of {', '.join(others)} or {last}")
 
 
-def describe(path: str) -> Description | None:
+def describe(path: str) -> TranscriptDescription | None:
     """Return whose transcript a file is, or None while it holds no conversation.
 
     The recorded remote is given only if the session's folder is gone. Otherwise the folder itself is asked.
@@ -36,7 +36,7 @@ def describe(path: str) -> Description | None:
     return description
 
 
-def describe_stream(file: BinaryIO, path: str = "") -> Description | None:
+def describe_stream(file: BinaryIO, path: str = "") -> TranscriptDescription | None:
     """Return whose transcript an open file is, or None. With no `path`, no other file is looked at."""
     provider = _provider_of(file)
     if not provider:
@@ -45,7 +45,7 @@ def describe_stream(file: BinaryIO, path: str = "") -> Description | None:
     heading = AGENTS[provider].heading(json_lines.records_of(file), path)
     if not heading:
         return None
-    return Description(
+    return TranscriptDescription(
         provider=provider,
         session=json_lines.safe_session_id(heading.session),
         cwd=_storable(heading.cwd),

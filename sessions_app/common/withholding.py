@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from sessions_app.common import pieces
-from sessions_app.common.agents import agent
+from sessions_app.common.agents import AGENTS
 from sessions_app.common.json_lines import Record
 from sessions_app.common.shell.folders import absolute_path
+from sessions_app.common.shell.words import with_previous
 from sessions_app.common.side_files import SideFile
 
 NOTE = "[not kept: in an ignored folder]"
@@ -53,11 +54,11 @@ def read_pieces(
 
 def side_files(provider: str, path: str, cwd: str, is_ignored: IsIgnored | None) -> list[SideFile]:
     """Return a transcript's side files, without the saved outputs of calls in ignored folders."""
-    found = agent(provider).side_files(path)
+    found = AGENTS[provider].side_files(path)
     if not (is_ignored and found):
         return found
     withheld: set[str] = set()
-    for transcript in (path, *agent(provider).companions(path)):
+    for transcript in (path, *AGENTS[provider].companions(path)):
         withholder = Withholder(cwd, is_ignored)
         for piece in pieces.read_pieces(transcript, 0, 0):
             withholder.apply(piece.data)
@@ -72,7 +73,7 @@ def touches(arguments: object, cwd: str, is_ignored: IsIgnored) -> bool:
     paths = set(folders)
     for _, text in texts:
         words = [word.replace("\\ ", " ") for word in _WORD.findall(text)]
-        for previous, word in zip(["", *words], words, strict=False):
+        for previous, word in with_previous(words):
             paths.update(absolute_path(word, folder) for folder in folders[-3:])
             if previous in ("cd", "pushd", "-C"):
                 folders.append(absolute_path(word, folders[-1]))

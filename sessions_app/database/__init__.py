@@ -1,1 +1,1 @@
-"""The database: migrating, backups, locks and deferred writes."""
+"""The database: migrating, backups, transaction locks and deferred writes."""

@@ -17,7 +17,7 @@ from typing import IO
 from django.conf import settings
 from django.utils import timezone
 
-from sessions_app.database import locks
+from sessions_app.common import locks
 
 KEPT_DAYS = 7
 DRAFT_PREFIX = ".toldonce-"

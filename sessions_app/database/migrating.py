@@ -11,8 +11,9 @@ from django.db import DatabaseError, Error, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 
+from sessions_app.common import locks
 from sessions_app.common.errors import UserError
-from sessions_app.database import copies, locks
+from sessions_app.database import copies
 
 OUR_APPS = ("sessions_app", "learning")
 OLDEST_PGVECTOR = (0, 8)  # for iterative scans of an index

@@ -14,9 +14,8 @@ from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import json_lines, pieces, transcript_files, withholding
 from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
-from sessions_app.common.repository import Repository
+from sessions_app.common.locks import take_lock
 from sessions_app.common.side_files import SideFile
-from sessions_app.database.locks import take_lock
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import parallel_map
@@ -117,8 +116,7 @@ def _files_to_import(owner: User, found: Iterable[str], report: Scan) -> list[_F
                 continue
             place = place_of(about["cwd"])
             place = replace(place, remote=place.remote or about["remote"])
-            repository = Repository(root=place.root, main=place.main, remote=place.remote, branch="")
-            if not ignoring.keeps_out(state, about["session"], path, place.cwd, repository):
+            if not ignoring.keeps_out(state, about["session"], path, place.cwd, place.repository):
                 origin = Origin(owner, about["session"], place, about["provider"])
                 files.append(_File(path, stamp, origin, begun=_source_name(path) in begun))
     if ignoring.IgnoreList(state).entries:  # an older session may have shown that a deleted folder was ignored
@@ -168,10 +166,10 @@ def _import_rest(file: _File, source: Source, report: Scan) -> None:
     is_ignored = ignoring.path_test(local_state())
     for piece in withholding.read_pieces(file.path, cwd, is_ignored, source.offset, source.fingerprint):
         stamp = file.stamp if piece.end >= size else ""
-        receipt = ingest_piece(file.origin, source, piece, restart=piece.offset < source.offset, stamp=stamp)
-        report.sessions += receipt.session_created
-        report.events += receipt.events_inserted
-        report.problems += [f"{source.path}, line {line}: {cause}" for line, cause in receipt.lines_skipped]
+        result = ingest_piece(file.origin, source, piece, restart=piece.offset < source.offset, stamp=stamp)
+        report.sessions += result.session_created
+        report.events += result.events_inserted
+        report.problems += [f"{source.path}, line {line}: {cause}" for line, cause in result.lines_skipped]
     if source.stamp != file.stamp:
         Source.objects.filter(id=source.pk).update(stamp=file.stamp)
         if source.offset < size:
@@ -205,5 +203,4 @@ def _source_name(path: str) -> str:
 
 
 def _is_ignored(place: Place) -> bool:
-    repository = Repository(root=place.root, main=place.main, remote=place.remote, branch="")
-    return ignoring.is_ignored(local_state(), place.cwd, repository)
+    return ignoring.is_ignored(local_state(), place.cwd, place.repository)

@@ -3,7 +3,8 @@
 from django.db import connection
 from django.db.models import Q
 
-from sessions_app.models import CLAUDE_CODE, Event, Session
+from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import PART
 
 # One reply is written as several records that each repeat its usage, and only the last has the full count.

@@ -10,10 +10,11 @@ from operator import attrgetter
 from django.db import transaction
 from django.utils import timezone
 
+from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.pieces import OVERSIZED, Piece
 from sessions_app.database.transaction_locks import lock_history
 from sessions_app.ingest import archive, storage, totals
-from sessions_app.models import CLAUDE_CODE, Chunk, Forgotten, Session, SkippedLine, Source, User
+from sessions_app.models import Chunk, Forgotten, Session, SkippedLine, Source, User
 from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event, Kind, Outcome
@@ -50,7 +51,7 @@ class Origin:
 
 
 @dataclass
-class Receipt:
+class UploadResult:
     session_id: str
     session_created: bool = False
     events_inserted: int = 0
@@ -64,7 +65,7 @@ def find_source(origin: Origin, path: str) -> Source:
     return Source.objects.filter(**identity, path=path).first() or Source(path=path)
 
 
-def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = False, stamp: str = "") -> Receipt:
+def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = False, stamp: str = "") -> UploadResult:
     """Store the lines that follow the cursor of `source`, and move the cursor.
 
     With `restart`, the file was rewritten, and `piece` is its new start. `stamp` marks the file as wholly imported.
@@ -103,10 +104,12 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
             SkippedLine(source=source, line=number, cause=cause[:200]) for number, cause in skipped
         )
         inserted = _store(session, parsed, rows)
-    return Receipt(origin.sid, created, inserted, len(rows) - inserted, skipped)
+    return UploadResult(origin.sid, created, inserted, len(rows) - inserted, skipped)
 
 
-def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event], lines: Sequence[bytes]) -> Receipt:
+def ingest_events(
+    origin: Origin, started_at: datetime, events: Sequence[Event], lines: Sequence[bytes]
+) -> UploadResult:
     """Store events that were sent as JSON and are already redacted. `lines` has the archived form of each."""
     rows = storage.to_rows(events)
     started_at = first_possible([started_at, *(event.timestamp for event in events)]) or timezone.now()
@@ -118,7 +121,7 @@ def ingest_events(origin: Origin, started_at: datetime, events: Sequence[Event],
             source = Source.objects.get_or_create(session=session, path=EVENTS_SOURCE)[0]
             Chunk.objects.create(source=source, generation=0, data=archive.pack(list(new.values())))
         inserted = _store(session, Parsed(origin.sid, session.root, started_at), rows)
-    return Receipt(origin.sid, created, inserted, len(rows) - inserted)
+    return UploadResult(origin.sid, created, inserted, len(rows) - inserted)
 
 
 def reread(session: Session) -> None:

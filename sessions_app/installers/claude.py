@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from django.conf import settings
-
 from sessions_app.common import tools
 from sessions_app.common.agents import CLAUDE_CODE, claude
 from sessions_app.installers import proxies, slash_commands
@@ -22,10 +20,6 @@ EVENTS = ("SessionStart", "UserPromptSubmit", *TOOLS_BY_EVENT, "SubagentStart", 
 
 class ClaudeCodeInstaller(Installer):
     provider = CLAUDE_CODE
-
-    @property
-    def home(self) -> Path:
-        return Path(settings.CLAUDE_DIR)
 
     @property
     def mcp_file(self) -> Path:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from django.conf import settings
 from dotenv import dotenv_values
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
@@ -37,10 +36,6 @@ HOW_TO_TRUST = "Start `codex` and trust them when it asks, or with /hooks."
 class CodexInstaller(Installer):
     provider = CODEX
     command_sign = "$"  # Codex takes no custom slash commands, so ours are skills
-
-    @property
-    def home(self) -> Path:
-        return Path(settings.CODEX_DIR)
 
     @property
     def hooks_file(self) -> Path:

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from django.conf import settings
-
 from sessions_app.client.adapters.gemini_hooks import SUBAGENT_TOOL
 from sessions_app.common.agents import GEMINI
 from sessions_app.common.tools import part_of
@@ -28,10 +26,6 @@ MATCHERS = {
 class GeminiInstaller(Installer):
     provider = GEMINI
     allows_comments = True
-
-    @property
-    def home(self) -> Path:
-        return Path(settings.GEMINI_DIR)
 
     def hook_groups(self) -> dict[str, Json]:
         hook = {"name": HOOK_NAME, "timeout": 5000}  # milliseconds

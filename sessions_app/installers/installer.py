@@ -12,6 +12,7 @@ from pathlib import Path
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client_state import local_state
 from sessions_app.common.agents import COMMAND_PREFIX, name_of
+from sessions_app.ingest.scanner import agent_homes
 from sessions_app.installers import proxies
 from sessions_app.installers.settings_files import Json, SettingsFileError, read_json, write_json, write_text
 from sessions_app.installers.slash_commands import is_ours
@@ -44,8 +45,8 @@ class Installer(ABC):
         return name_of(self.provider)
 
     @property
-    @abstractmethod
-    def home(self) -> Path: ...
+    def home(self) -> Path:
+        return Path(agent_homes()[self.provider])
 
     @property
     def hooks_file(self) -> Path:

@@ -11,7 +11,7 @@ from django.utils.text import slugify
 
 from sessions_app.client.identity import identify
 from sessions_app.client_state import local_state
-from sessions_app.common.repository import is_within, normalise_folder
+from sessions_app.common.repository import Repository, is_within, normalise_folder
 from sessions_app.database.transaction_locks import lock_projects
 from sessions_app.models import Clone, FormerSlug, Location, Project, User
 
@@ -32,6 +32,10 @@ class Place:
     clone: str = ""  # see `repository.clone_stamp`
     first_commit: str = ""
     cloned_from: str = ""  # a folder on the same machine
+
+    @property
+    def repository(self) -> Repository:
+        return Repository(root=self.root, main=self.main, remote=self.remote, branch="")
 
 
 def local_place(cwd: str) -> Place:

@@ -10,12 +10,13 @@ from typing import Any
 from django.db import IntegrityError
 from django.db.models import F, Q, QuerySet
 
+from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.remotes import normalise_remote
 from sessions_app.common.repository import worktree_hint
 from sessions_app.common.shell.commands import unwrap
 from sessions_app.common.shell.folders import FolderTracker
 from sessions_app.common.tools import command_of
-from sessions_app.models import CLAUDE_CODE, Event, GitEvidence, Session
+from sessions_app.models import Event, GitEvidence, Session
 from sessions_app.projects.finding import address_of, last_part
 from sessions_app.transcripts.events import Kind
 

@@ -38,9 +38,7 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"  # by a hook or a permission rule
 
 
-READ_TOOLS = frozenset(tools.READ_TOOLS)
-WRITE_TOOLS = frozenset(tools.WRITE_TOOLS)
-FILE_TOOLS = READ_TOOLS | WRITE_TOOLS
+FILE_TOOLS = frozenset(tools.READ_TOOLS + tools.WRITE_TOOLS)
 # One call may give several events, such as one for each file of a patch. From the second on, `call_id` ends in #1, #2…
 PART = "#"
 INTERRUPTED = "[Request interrupted by user]"  # the text of an interruption, as Claude Code words it
@@ -81,7 +79,7 @@ class Event:
 
     @property
     def is_edit(self) -> bool:
-        return self.tool_name in WRITE_TOOLS
+        return self.tool_name in tools.WRITE_TOOLS
 
     @property
     def edits(self) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ import pytest
 
 from learning.management.progress import progress_bar
 from sessions_app import parallel
-from sessions_app.database.locks import is_locked, take_lock
+from sessions_app.common.locks import is_locked, take_lock
 from sessions_app.models import User
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Linux's own files")

@@ -9,7 +9,8 @@ from config.processes.web import listen
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.client_state import local_state
-from sessions_app.database import locks, migrating
+from sessions_app.common import locks
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts, nothing_found
 from sessions_app.management import base
 

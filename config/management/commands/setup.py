@@ -26,8 +26,9 @@ from learning.models.memories import Memory
 from learning.text.formatting import counted, listed
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
+from sessions_app.common import locks
 from sessions_app.common.errors import UserError
-from sessions_app.database import locks, migrating
+from sessions_app.database import migrating
 from sessions_app.ingest.scanner import nothing_found
 from sessions_app.installers import choosing
 from sessions_app.management import base

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.guards import messages, progress
+from sessions_app.client.guards import messages, saved_progress
 from sessions_app.client.guards.hits import Trip, answers
 from sessions_app.client.guards.own_commands import needs_consent
 from sessions_app.client.guards.saved_guards import GuardSet, SavedGuards
@@ -63,7 +63,7 @@ def _trips(state: State, given: HookInput, saved: SavedGuards, call: ParsedCall)
     """Yield the guards that a call trips. Commands come first, since a line may name any number of files."""
     for found in saved.sets_in(call.folders):
         is_needed = any(guard.patterns.has_requirements for guard in found.guards)
-        own = progress.load(state, found.folder).get(given.session, {}) if is_needed else {}
+        own = saved_progress.load(state, found.folder).get(given.session, {}) if is_needed else {}
         for guard in found.guards:
             if guard.patterns.has_requirements and saved.is_repeated_above(guard, found):
                 continue

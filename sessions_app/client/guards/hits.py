@@ -10,7 +10,7 @@ from sessions_app.client.guards import allowances
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.redacting import redacted_or_empty
 from sessions_app.client.state import State
-from sessions_app.common.guards.record import ALLOWED, MAX_HITS, MAX_SUBJECT, GuardRecord, Hit
+from sessions_app.common.guards.record import ALLOWED, MAX_SUBJECT, GuardRecord, Hit
 
 
 class Trip(NamedTuple):
@@ -42,12 +42,6 @@ def answers(state: State, given: HookInput, trips: Iterable[Trip]) -> Iterator[H
             yield trip.answer
     for trip, mode in modes:  # last, since redacting takes time that the other guards may need
         _record_hit(state, given, trip, mode)
-
-
-def pending_hits(state: State) -> tuple[list[str], list[Hit]]:
-    """Return the names of the files with the oldest hits not yet shipped, and the hits in them."""
-    names = state.names("hits")[:MAX_HITS]
-    return names, [hit for name in names if (hit := state.load(name))]
 
 
 def _record_hit(state: State, given: HookInput, trip: Trip, mode: str) -> None:

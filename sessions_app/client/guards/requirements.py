@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.guards import messages, progress
+from sessions_app.client.guards import messages, saved_progress
 from sessions_app.client.guards.enforcing import RunningLine, running_file, sets_touched
 from sessions_app.client.guards.hits import Trip, answers
 from sessions_app.client.guards.saved_guards import GuardSet, SavedGuards
@@ -38,7 +38,7 @@ def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
     """Yield the answers when the agent wants to finish. It is sent back once a turn; after that the person is told."""
     saved = SavedGuards(state)
     is_second_try = given.was_sent_back or os.path.exists(state.path(_sent_back_file(state, given)))
-    folders = progress.folders_of(state, given.session)
+    folders = saved_progress.folders_of(state, given.session)
     is_sent_back = False
     if not state.paused_until():
         trips = (trip for folder in folders for trip in _trips_at_finish(state, given, saved, folder, is_second_try))
@@ -49,14 +49,14 @@ def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
         state.save_text(_sent_back_file(state, given), "1")
         return
     for folder in folders:
-        with progress.changing(state, folder) as known:
+        with saved_progress.changing(state, folder) as known:
             own = known.get(given.session, {})
             for guard in _finish_guards(saved, folder):
                 if guard.memory in own:
                     own[guard.memory] = judge.started_afresh(own[guard.memory])
     state.remove(_sent_back_file(state, given))
     for kind in ("progress", "running", "sent_back"):
-        state.remove_older(kind, progress.KEPT_DAYS)
+        state.remove_older(kind, saved_progress.KEPT_DAYS)
     is_guarded = any(guard.patterns.is_finish for found in saved.sets_at(given.cwd) for guard in found.guards)
     if is_guarded and (fault := state.write_fault()):
         yield HookAnswer(notice=messages.about_failure(given.event, f"nothing can be saved ({fault})"))
@@ -66,7 +66,7 @@ def _note_call(state: State, given: HookInput, call: ParsedCall, found: GuardSet
     """Save what a call means for one set's guards."""
     # This may run git, so it comes before other hooks are kept waiting.
     edited_for = [guard for guard in found.guards if judge.edits_watched_file(guard, call, found.root, given.ending)]
-    with progress.changing(state, found.folder) as known:
+    with saved_progress.changing(state, found.folder) as known:
         own = known.pop(given.session, {})
         for guard in found.guards:
             before = own.get(guard.memory, judge.Progress())
@@ -87,7 +87,7 @@ def _trips_at_finish(
     state: State, given: HookInput, saved: SavedGuards, folder: str, only_warn: bool
 ) -> Iterator[Trip]:
     """Yield the finish guards whose requirements the session has not met in a worktree that it edited."""
-    own = progress.load(state, folder).get(given.session, {})
+    own = saved_progress.load(state, folder).get(given.session, {})
     around = LiveSurroundings(folder, saved)
     is_here = any(found.folder == folder for found in saved.sets_at(around.real_path(given.cwd))[:1])
     for guard in _finish_guards(saved, folder):
@@ -112,7 +112,7 @@ def _follows_work(guard: GuardRecord, found: GuardSet, saved: SavedGuards, cwd: 
     return not guard.everywhere or bool(repository.find_root(found.root)) or found.root in saved.roots_at(cwd)
 
 
-def _undo_passes(guard: GuardRecord, other_sessions: progress.BySession) -> None:
+def _undo_passes(guard: GuardRecord, other_sessions: saved_progress.BySession) -> None:
     """Note an edit for the other sessions in its worktree: a commit takes in everybody's edits, but a turn does not."""
     for by_memory in () if guard.patterns.is_finish else other_sessions.values():
         if guard.memory in by_memory:

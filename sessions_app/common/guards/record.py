@@ -72,7 +72,7 @@ class Hit(TypedDict):
     mode: str
     session: str
     call_id: str
-    subject: str  # the line or the file, not yet redacted
+    subject: str  # the line or the file, redacted
     cwd: str  # so that the hit can be dropped if its project turns out to be ignored
     at: float  # seconds since 1970
 

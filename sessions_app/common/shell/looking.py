@@ -1,7 +1,5 @@
 """Which commands only look at things, and so are not the work that a shell line does."""
 
-from __future__ import annotations
-
 from sessions_app.common.shell.words import program
 
 # Programs that look at things, pass text along or steer the shell. They have no subcommands.

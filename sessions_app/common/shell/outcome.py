@@ -10,7 +10,7 @@ from sessions_app.common.shell.steps import Step
 from sessions_app.common.shell.words import is_short_options, program, with_previous
 from sessions_app.common.shell.wrappers import SHELLS
 from sessions_app.common.shell.writes import printed_by
-from sessions_app.common.tools import Ending as Ending
+from sessions_app.common.tools import Ending
 
 
 class StepOutcome(NamedTuple):

@@ -6,7 +6,8 @@ from django.core.management import CommandError, CommandParser
 from sessions_app import local_server
 from sessions_app.client import saved_copies
 from sessions_app.client_state import local_state
-from sessions_app.database import backups, copies, locks
+from sessions_app.common import locks
+from sessions_app.database import backups, copies
 from sessions_app.management import base
 
 

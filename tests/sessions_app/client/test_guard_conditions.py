@@ -8,7 +8,6 @@ import pytest
 from learning.guards.advice import with_advice
 from learning.guards.description import Description
 from sessions_app.client import project_lists
-from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.state import State
 from sessions_app.common.guards.record import GuardRecord
 from tests.hooks import before_call, hook_output
@@ -233,7 +232,7 @@ def test_a_finish_guard_sends_the_agent_back_once_a_turn(agent):
         agent.edit()
         assert list(agent.finish()) == ["systemMessage"]
     assert agent.finish() == {}
-    assert [hit["subject"] for hit in pending_hits(agent.state)[1]] == ["finishing without make test"] * 2
+    assert [hit["subject"] for hit in agent.state.load_all("hits").values()] == ["finishing without make test"] * 2
 
 
 def test_a_finish_guard_lets_a_tested_turn_end(agent):

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sessions_app.client import briefings, project_lists
-from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client.state import State
 from sessions_app.common.guards.record import GuardRecord, Patterns
@@ -276,7 +275,7 @@ def test_allow_lets_one_call_of_one_session_through(session, shop):
     assert Session(session.state, shop, "s2").refusal("git stash")
     assert session.refusal("git stash; git push")  # which does not use it up
     assert not session.refusal("git stash") and session.refusal("git stash")
-    assert [hit["mode"] for hit in pending_hits(session.state)[1]].count("allowed") == 1
+    assert [hit["mode"] for hit in session.state.load_all("hits").values()].count("allowed") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
 
 from sessions_app.client import project_lists
-from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client.state import State
 from sessions_app.common.guards.record import GuardRecord, Patterns
 from tests.hooks import before_call
@@ -87,10 +86,11 @@ def test_hits_wait_until_they_are_shipped(state, shop, check):
     project_lists.save(state, "guards", str(shop), [guard()])
     check(shop)
     state.save_text("hits/damaged", "?")
-    names, [hit] = pending_hits(state)
+    names = state.names("hits")
+    [hit] = state.load_all("hits").values()
     assert (hit["memory"], hit["session"], hit["call_id"], hit["subject"]) == (1, "s1", "t1", "pip install x")
     state.remove(*names)
-    assert pending_hits(state) == ([], [])
+    assert state.names("hits") == []
 
 
 def test_a_guard_still_acts_when_its_hit_cannot_be_recorded(state, shop, check):
@@ -105,4 +105,4 @@ def test_a_guard_holds_in_an_ignored_repository_but_records_nothing(state, shop,
     other = repository(home / "other")
     for cwd, line in ((shop, "pip install x"), (other, "cd ../shop && pip install x"), (other, "pip install y")):
         assert check(cwd, command=line)["permissionDecision"] == "deny"
-    assert [hit["subject"] for hit in pending_hits(state)[1]] == ["pip install y"]
+    assert [hit["subject"] for hit in state.load_all("hits").values()] == ["pip install y"]

@@ -1,5 +1,5 @@
 from learning.demo.transcript_writer import Transcript
-from sessions_app.database.locks import take_lock
+from sessions_app.common.locks import take_lock
 from sessions_app.ingest import scanner
 from sessions_app.models import Heartbeat
 

@@ -8,7 +8,6 @@ import pytest
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
 from sessions_app.client import handlers, shipper
-from sessions_app.client.guards.hits import pending_hits
 from sessions_app.client_state import local_state
 from sessions_app.common.failure_causes import cause_of
 from tests.hooks import hook_output
@@ -142,7 +141,7 @@ def test_guards_of_every_kind_block(session, command):
     assert [said.split()[:4] for said in stopped] == [
         ["denied", "Toldonce", "guard", rule.label] for rule in Memory.objects.order_by("id")
     ]
-    assert len(pending_hits(local_state())[1]) == 6
+    assert len(local_state().names("hits")) == 6
     assert session.run("pytest", 1, '"exit_code":0') == "" and session.run("git push").startswith("denied")
     assert [session.run(line) for line in ("pip install uv", "git commit -m x", "pytest", "git push")] == [""] * 4
 

@@ -1,13 +1,13 @@
 """File locks, by which the processes that share a data folder take turns. A lock ends when its file is closed."""
 
 import fcntl
-from pathlib import Path
+from os import PathLike
 from typing import IO
 
 
-def take_lock(path: Path) -> IO[str] | None:
+def take_lock(path: str | PathLike[str]) -> IO[str] | None:
     """Locks the file and returns it, or returns None at once if another process holds the lock."""
-    file = path.open("a")
+    file = open(path, "a")  # noqa: SIM115
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -16,15 +16,15 @@ def take_lock(path: Path) -> IO[str] | None:
     return file
 
 
-def wait_for_lock(path: Path) -> IO[str]:
+def wait_for_lock(path: str | PathLike[str]) -> IO[str]:
     """Locks the file and returns it, waiting for as long as another process holds the lock."""
-    file = path.open("a")
+    file = open(path, "a")  # noqa: SIM115
     fcntl.flock(file, fcntl.LOCK_EX)
     return file
 
 
-def is_locked(path: Path) -> bool:
-    with path.open("a") as file:
+def is_locked(path: str | PathLike[str]) -> bool:
+    with open(path, "a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
