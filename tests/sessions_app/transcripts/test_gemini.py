@@ -85,3 +85,17 @@ def test_the_turns_that_compression_copies_count_once():
     gemini.raw({"$set": {"sessionId": gemini.id}}).user("<state_snapshot>A cart</state_snapshot>")
     gemini.user("Add a cart").add("gemini", "Done.").raw({"$patch": {"removeIds": old}}).user("Add a cart")
     assert [kind for kind, _ in said(gemini)] == ["prompt", "reply", "compaction", "prompt"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "kind"),
+    [
+        ("/rules", "command"),
+        ("/toldonce-rules", "command"),
+        ("/allow m12", "command"),
+        ("/remember\nUse pnpm", "command"),
+        ("/rules/cart.md is out of date", "prompt"),
+    ],
+)
+def test_our_own_commands_are_no_typed_turns(typed, kind):
+    assert said(Gemini().user("The body of the command", displayContent=[{"text": typed}])) == [(kind, typed)]
