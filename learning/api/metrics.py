@@ -1,6 +1,7 @@
 """Figures over time."""
 
 from django.urls import path
+from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -67,7 +68,8 @@ def figures(request: Request) -> Response:
     """Returns sessions, corrections, quality, next-file accuracy, repeats and model spend, by day or week."""
     user = user_of(request)
     query = MetricsQuery.checked(request.query_params, user)
-    return Response(Metrics(metrics(user, query["project"], query.get("by"))).data)
+    with timezone.override(user.zone):
+        return Response(Metrics(metrics(user, query["project"], query.get("by"))).data)
 
 
 urlpatterns = [path("metrics", figures)]

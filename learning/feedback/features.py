@@ -6,7 +6,8 @@ weights depend on every feature's spelling: after any change, run `tools/fit_fee
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 from learning.encoders.linear import Group, grams, hashed, letter_runs
 from learning.feedback import earlier_turns
@@ -25,8 +26,10 @@ _INSISTENT = re.compile(r"[?!？！]{2}")
 
 
 def features(turn: Turn) -> list[Group]:
+    turn = _until_sent_back(turn)
     text = earlier_turns.said(turn)
     before = earlier_turns.answered(turn)
+    before = before and _until_sent_back(before)
     reply = before.replies[-1].text if before and before.replies else ""
     said = words(text[:1000])[:80]
     answer = words(turn.replies[0].text[:300] if turn.replies else "")[:40]
@@ -53,6 +56,15 @@ def features(turn: Turn) -> list[Group]:
         ("after", 0.16, _after(turn, moment, size)),
     ]
     return [hashed(*group) for group in wording] + [hashed(*group, wording=False) for group in marks]
+
+
+def _until_sent_back(turn: Turn) -> Turn:
+    """Return the turn up to where a guard sent the agent back. What follows answers the guard, not the person."""
+
+    def is_before_guard(event: Event) -> bool:
+        return event.kind != Kind.NOTICE or "Toldonce guard" not in event.text[:200]
+
+    return replace(turn, events=list(takewhile(is_before_guard, turn.events)) or turn.events[:1])
 
 
 def _placed_cues(said: list[str]) -> list[str]:

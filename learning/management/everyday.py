@@ -60,6 +60,7 @@ class Command(base.Command):
     """The base of the commands that `terminal.EVERYDAY` lists."""
 
     token_user: User | None = None  # set when a server runs it for a device
+    in_users_zone = True
 
     @cached_property
     def terminal(self) -> Terminal:
@@ -71,7 +72,11 @@ class Command(base.Command):
             " ".join(arguments).encode()
         except UnicodeEncodeError:  # no database can store or look up such text
             raise CommandError("An argument is not UTF-8 text.", returncode=base.MISUSE) from None
-        return super().parse(arguments)
+        options = super().parse(arguments)
+        if options.get("since") or options.get("until"):  # read again, now that it is known whose "today" is meant
+            with timezone.override(self.find_user(options["user"], options["local"]).zone):
+                return super().parse(arguments)
+        return options
 
     def find_user(self, name: str | None, local: bool) -> User:
         if not self.token_user:
@@ -132,8 +137,7 @@ def run_for(user: User, arguments: list[str], where: Terminal) -> CommandResult:
     command = _load(arguments[0])
     command.token_user = user
     command.terminal = where
-    with timezone.override(user.zone):
-        return _run_and_capture(command, arguments)
+    return _run_and_capture(command, arguments)
 
 
 def _load(name: str) -> Command:

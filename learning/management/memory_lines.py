@@ -46,11 +46,11 @@ def print_in_full(console: Console, user: User, memory: Memory, everything: bool
         lines.append(f"and {counted(more, 'earlier time')}: `toldonce memories show {memory.label} --all`")
     if memory.owner_id == user.pk and (guard := getattr(memory, "guard", None)):
         lines.append(f"Backtest: {summary(guard)}")
-    hits = memory.hits.filter(user=user).order_by("-at")
+    hits = memory.hits.filter(user=user).with_overrides().order_by("-at")
     if count := hits.count():
         lines.append(f"{counted(count, 'guard hit')}, the latest first:")
     lines += [
-        f"{day(hit.at)}, session {hit.sid[:8]}, {hit.mode}: {hit.subject}"
+        f"{day(hit.at)}, session {hit.sid[:8]}, {hit.outcome}: {hit.subject}"
         for hit in (hits if everything else hits[:MAX_HITS])
     ]
     for line in lines:

@@ -22,7 +22,7 @@ class Delivery(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     day = models.DateField(db_index=True)
     due_at = models.DateTimeField()  # each attempt postpones it, so no other worker sends it and a failure waits
-    attempts = models.IntegerField(default=0)
+    attempts = models.IntegerField(default=0)  # by the worker, at mailing it
     error = models.TextField(blank=True)
     done_at = models.DateTimeField(null=True, blank=True)
     mailed = models.BooleanField(default=False)  # by the worker or `digest --send`; an empty digest is not mailed
@@ -34,3 +34,8 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} on {self.day}"
+
+    @property
+    def was_empty(self) -> bool:
+        """Whether the worker found nothing to say. The day's digest can then still go, at a later hour."""
+        return self.done_at is not None and not self.attempts

@@ -44,15 +44,19 @@ class ShownGuard(models.Model):
 
 
 class GuardHitQuerySet(models.QuerySet["GuardHit"]):
-    def overridden(self) -> GuardHitQuerySet:
-        """Return the hits whose call ran all the same. Unless it was allowed, only its transcript tells that."""
+    def with_overrides(self) -> GuardHitQuerySet:
+        """Annotate `is_override`: whether the call ran all the same. Unless it was allowed, its transcript tells."""
         ran = Event.objects.filter(
             session__owner=models.OuterRef("user"),
             session__sid=models.OuterRef("sid"),
             call_id=models.OuterRef("call_id"),
             outcome__in=(Outcome.OK, Outcome.FAILED),
         )
-        return self.exclude(mode=Guard.Mode.BLOCK).filter(models.Q(mode=ALLOWED) | models.Exists(ran))
+        is_override = models.Q(mode=ALLOWED) | (~models.Q(mode=Guard.Mode.BLOCK) & models.Exists(ran))
+        return self.annotate(is_override=is_override)
+
+    def overridden(self) -> GuardHitQuerySet:
+        return self.with_overrides().filter(is_override=True)  # type: ignore[misc]
 
 
 class GuardHit(models.Model):
@@ -73,3 +77,8 @@ class GuardHit(models.Model):
 
     def __str__(self) -> str:
         return f"{self.mode} {self.subject}"
+
+    @property
+    def outcome(self) -> str:
+        """Words such as "ask, overridden". The hit must have been loaded through `with_overrides`."""
+        return f"{self.mode}, overridden" if vars(self)["is_override"] and self.mode != ALLOWED else self.mode

@@ -164,13 +164,13 @@ class Memory(models.Model):
 
     @property
     def support(self) -> str:
-        """Its evidence in a few words, such as "corrected in 3 sessions"."""
+        """Its evidence in a few words, such as "said in 3 sessions": not each of a correction's turns corrects."""
         if self.origin == self.Origin.REPOSITORY and not self.session_count:
             return "from .toldonce/rules.toml"
         if not self.session_count:
             unsupported = {"person": "added by hand", "learned": "from a forgotten session", "file": "from a file"}
             return unsupported.get(self.origin, "suggested by a model")
-        verb = {"correction": "corrected", "decision": "decided", "pitfall": "failed"}.get(self.kind, "said")
+        verb = {"decision": "decided", "pitfall": "failed"}.get(self.kind, "said")
         return f"{verb} in {counted(self.session_count, 'session')}"
 
 

@@ -6,7 +6,10 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
 
+from django.db.models import Count
+
 from learning.models.prediction import FileHistory
+from learning.models.search import TouchedFile
 from learning.prediction.candidates import Moment
 from learning.prediction.file_history import File, History
 from learning.prediction.predict import Prediction, name_files
@@ -20,10 +23,8 @@ CONFIDENT = 0.3  # the least chance at which a file is named unasked
 @dataclass(frozen=True)
 class HotFile:
     path: str
-    sessions: int
-    reads: int
+    sessions: int  # as many as the list of sessions has for this file
     edits: int
-    last_at: datetime
 
 
 def predict(
@@ -60,7 +61,10 @@ def likely_files(project: Project, branch: str) -> list[str]:
 def hot_files(project: Project, limit: int = 10) -> list[HotFile]:
     """Return the files most worked on lately, at most 50."""
     rows = FileHistory.objects.filter(project=project).values_list("hot", flat=True).first() or []
-    return [HotFile(**row | {"last_at": datetime.fromisoformat(row["last_at"])}) for row in rows[:limit]]
+    edits = {row["path"]: row["edits"] for row in rows[:limit]}
+    touched = TouchedFile.objects.filter(session__in=project.sessions.with_content(), path__in=edits)
+    sessions = dict(touched.values_list("path").annotate(Count("session", distinct=True)))
+    return [HotFile(path, sessions.get(path, 0), count) for path, count in edits.items()]
 
 
 def _root(project: Project | None, cwd: str) -> str:

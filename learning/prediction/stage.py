@@ -1,6 +1,5 @@
 """Bringing a project's file history up to date with its sessions."""
 
-from datetime import UTC, datetime
 from heapq import nlargest
 from typing import Any, NamedTuple
 
@@ -107,8 +106,7 @@ def _likely(history: History, branch: str) -> list[str]:
 
 def _hot(history: History) -> list[dict[str, Any]]:
     return [
-        {"path": path, "sessions": file.sessions, "reads": file.reads, "edits": file.edits}
-        | {"last_at": datetime.fromtimestamp(file.opened_at, UTC).isoformat()}
+        {"path": path, "edits": file.edits}
         for path, file in nlargest(50, _present(history).items(), key=lambda item: history.heat(item[1]))
     ]
 

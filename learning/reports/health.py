@@ -112,9 +112,9 @@ def _own_problems(user: User) -> Iterator[Problem]:
     if line := skipped.select_related("source").first():
         text = f"{counted(skipped.count(), 'transcript line')} could not be read, such as {line}"
         yield Problem(text, "The rest of each file was kept. The Status page lists them.")
-    if cause := mailing.failure(user):  # left out of the digest: if one arrives, the problem is over
-        remedy = "Check the TOLDONCE_EMAIL_* settings, then run `toldonce digest --send`."
-        yield Problem(f"The digest could not be mailed: {cause}.", remedy, in_digest=False)
+    if fault := mailing.fault(user):  # left out of the digest: if one arrives, the problem is over
+        cause, remedy = fault
+        yield Problem(f"The digest is not being mailed: {cause}.", remedy, in_digest=False)
     unreadable = _last_scan(user).get("unreadable", [])
     for file in unreadable[:3]:
         yield Problem(f"Could not read {file}", "Check the file's permissions.")

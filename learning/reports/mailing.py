@@ -1,14 +1,20 @@
-"""Whether a user's digest is mailed, where to, and how that last went."""
+"""Whether a user's digest is mailed, where to and when, and what keeps it from going."""
 
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
+from django_celery_beat.models import PeriodicTask
 
 from learning.models.digest import Delivery, DigestSchedule
-from learning.text.formatting import day
+from learning.text.formatting import day, moment
 from sessions_app.accounts.tokens import local_user
 from sessions_app.models import User
+
+DAY = timedelta(days=1)
+MIN_GAP = timedelta(hours=6)  # between digests, since a change of time zone can start the next day at once
+OVERDUE = timedelta(minutes=15)
 
 
 def address_of(user: User) -> str:
@@ -18,29 +24,76 @@ def address_of(user: User) -> str:
     return user.email
 
 
+def schedule_of(user: User) -> DigestSchedule:
+    return getattr(user, "digest_schedule", None) or DigestSchedule()
+
+
+def recent_deliveries(now: datetime) -> QuerySet[Delivery]:
+    """Return every user's deliveries of the days that are, or border on, today in some time zone."""
+    return Delivery.objects.filter(day__range=(now.date() - 2 * DAY, now.date() + 2 * DAY))
+
+
+def next_due(user: User, recent: list[Delivery], now: datetime) -> datetime:
+    """Return when the user's next digest is due, in their zone. The time is past if today's is still to be sent."""
+
+    def hour_on(when: date) -> datetime:
+        return datetime.combine(when, schedule_of(user).at, user.zone)
+
+    due_day = now.astimezone(user.zone).date()
+    waits = []
+    for delivery in sorted(recent, key=lambda delivery: delivery.day):
+        if not delivery.done_at:
+            if delivery.day == due_day:
+                waits.append(delivery.due_at)
+        elif not delivery.was_empty:
+            due_day = max(due_day, delivery.day + DAY)
+            waits.append(delivery.done_at + MIN_GAP)
+        elif delivery.done_at.astimezone(user.zone) >= hour_on(delivery.day):  # else a later hour was chosen since
+            due_day = max(due_day, delivery.day + DAY)
+    return max([hour_on(due_day), *(wait.astimezone(user.zone) for wait in waits)])
+
+
 def describe(user: User) -> str:
-    """Return words such as "By mail to sam@example.com, last on 26 Mar"."""
-    if reason := _why_not_mailed(user):
+    """Return words such as "By mail to sam@example.com, last on 26 Mar. The next is due on 27 Mar 08:00"."""
+    if reason := _why_not_wanted(user):
         return f"Only on the dashboard: {reason}"
-    mailed = Delivery.objects.filter(user=user, mailed=True, day__lte=timezone.localdate() + timedelta(days=1))
-    last = mailed.order_by("-day").values_list("day", flat=True).first()
-    when = f"last on {day(last)}" if last else "but none has gone yet"
-    return f"By mail to {address_of(user)}, {when}"
+    if found := fault(user):
+        return f"Not being mailed: {found[0]}"
+    last = _deliveries(user).filter(mailed=True).first()
+    went = f"last on {day(last.day)}" if last else "but none has gone yet"
+    due = _due(user)
+    when = f"on {moment(due)}" if due > timezone.now() else "now"
+    return f"By mail to {address_of(user)}, {went}. The next is due {when}"
 
 
-def failure(user: User) -> str:
-    """Return why the user's latest digest has not gone, for as long as it is still being tried."""
-    if _why_not_mailed(user):
-        return ""
-    now = timezone.now()
-    around_now = (now - timedelta(days=2), now + timedelta(days=1))
-    recent = Delivery.objects.filter(user=user, attempts__gt=0, due_at__range=around_now)
-    return recent.order_by("-day").values_list("error", flat=True).first() or ""
+def fault(user: User) -> tuple[str, str] | None:
+    """Return why a digest that should be mailed is not, and the remedy. A failure lasts until a mail gets through."""
+    if _why_not_wanted(user):
+        return None
+    if not address_of(user):
+        return "you have no email address", "Add one in the admin, under Users and digests, or turn the mail off there."
+    if task := PeriodicTask.objects.filter(task="learning.tasks.send_digests", enabled=False).first():
+        return f"the task “{task.name}” is switched off", "A superuser can enable it under Periodic tasks in the admin."
+    latest = _deliveries(user).exclude(mailed=False, error="").first()
+    if latest and latest.error:
+        return latest.error, "Check the TOLDONCE_EMAIL_* settings, then run `toldonce digest --send`."
+    if (due := _due(user)) < timezone.now() - OVERDUE:
+        remedy = "Check that the worker runs, and that the digest's periodic task in the admin runs every minute."
+        return f"it was due on {moment(due)}, and no worker has tried to send it", remedy
+    return None
 
 
-def _why_not_mailed(user: User) -> str:
+def _why_not_wanted(user: User) -> str:
     if not settings.EMAIL_HOST:
         return "no mail server is set"
-    if DigestSchedule.objects.filter(user=user, enabled=False).exists():
-        return "your daily mail is turned off"
-    return "" if address_of(user) else "you have no email address"
+    return "" if schedule_of(user).enabled else "your daily mail is turned off"
+
+
+def _deliveries(user: User) -> QuerySet[Delivery]:
+    """Return the user's deliveries, newest first, without those that a fast clock dated ahead."""
+    return Delivery.objects.filter(user=user, day__lte=timezone.localdate() + DAY).order_by("-day")
+
+
+def _due(user: User) -> datetime:
+    now = timezone.now()
+    return next_due(user, list(recent_deliveries(now).filter(user=user)), now)

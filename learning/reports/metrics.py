@@ -1,4 +1,4 @@
-"""Figures over time, ready to be drawn. Days are the server's, and a session counts on the day it began."""
+"""Figures over time, ready to be drawn. A session counts on the day it began, in the current time zone."""
 
 import math
 from collections import defaultdict
@@ -62,11 +62,13 @@ def metrics(user: User, project: Project | None = None, by: By | None = None, un
     feedback = Feedback.objects.filter(session__in=sessions, kind=Feedback.Kind.CORRECTION)
     corrections = dict(feedback.values_list("session").annotate(Count("id")).order_by())
     days: dict[date, _Day] = defaultdict(_Day)
+    scores = defaultdict(list)
+    for sums in FileScore.objects.filter(session__in=sessions).values("session", "method").annotate(**SUMS):
+        scores[sums["session"]].append(dict(sums))
     for row in sessions.values("id", "started_at", "user_messages", "input_tokens", "output_tokens", "quality__score"):
-        started_on = timezone.localdate(row["started_at"])
-        days[started_on].sessions.append({**row, "corrections": corrections.get(row["id"], 0)})
-    for sums in FileScore.objects.filter(session__in=sessions).values("day", "method").annotate(**SUMS):
-        days[sums["day"]].scores.append(dict(sums))
+        started_on = days[timezone.localdate(row["started_at"])]
+        started_on.sessions.append({**row, "corrections": corrections.get(row["id"], 0)})
+        started_on.scores += scores[row["id"]]
     for spend in spend_by_day(user, _ALL_DAYS):
         days[spend.day].spend.append(spend)
 

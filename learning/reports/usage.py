@@ -51,7 +51,7 @@ class Line:
 def usage(
     user: User, project: Project | None = None, provider: str = "", since: date | None = None, until: date | None = None
 ) -> list[Line]:
-    """Return the usage of the user's own sessions. A request counts on the day it was made, in the server's zone."""
+    """Return the usage of the user's own sessions. A request counts on the day it was made, in the current zone."""
     filters = {
         "session__owner": user,
         "session__project": project,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import TruncDate
 
 from learning.models.search import TouchedFile
 from learning.models.summaries import Work
@@ -16,7 +17,7 @@ class Filters:
     project: str = ""  # a slug
     provider: str = ""
     branch: str = ""  # any that the session worked on
-    since: date | None = None  # both days are included
+    since: date | None = None  # both days are included, in the user's time zone
     until: date | None = None
     file: str = ""  # a file that was read or changed: its full path, or any part of its path in the repository
     label: str = ""  # of a quality anchor
@@ -25,7 +26,9 @@ class Filters:
 
 
 def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
-    sessions = Session.objects.visible_to(user)
+    sessions = Session.objects.visible_to(user).alias(
+        first_day=TruncDate("started_at", tzinfo=user.zone), last_day=TruncDate("ended_at", tzinfo=user.zone)
+    )
     if filters.project:
         sessions = sessions.filter(project=named_project(user, filters.project))
     if filters.branch:
@@ -35,8 +38,8 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
         sessions = sessions.filter(id__in=_touched(filters.file).values("session"))
     lookups = {
         "provider": filters.provider,
-        "ended_at__date__gte": filters.since,
-        "started_at__date__lte": filters.until,
+        "last_day__gte": filters.since,
+        "first_day__lte": filters.until,
         "quality_anchor__label": filters.label,
         "quality__score__gte": filters.min_quality,
         "quality__score__lte": filters.max_quality,
@@ -45,10 +48,12 @@ def matching_sessions(user: User, filters: Filters) -> QuerySet[Session]:
 
 
 def _touched(path: str) -> QuerySet[TouchedFile]:
-    """Returns the files that `path` names.
+    """Returns the files that `path` names. In double quotes, it names only the file with exactly that path.
 
     A stored full path matches only at its ends. Otherwise a project's name would match all of its files.
     """
+    if path.startswith('"') and path.endswith('"'):
+        return TouchedFile.objects.filter(path=path[1:-1])
     path = path.removeprefix("./").removeprefix("~")
     within = Q(path__icontains=path) & ~Q(path__startswith="/")
     return TouchedFile.objects.filter(within | Q(path__iendswith=path) | Q(path__istartswith=path))

@@ -7,10 +7,10 @@ from django.utils import timezone
 
 from learning.jobs import queue
 from learning.jobs.stages import STAGES
-from learning.models.digest import Delivery
 from learning.models.jobs import Job
+from learning.reports import mailing
 from learning.reports.digest import delivery
-from learning.reports.digest.compose import CLOCK_SKEW, DAY
+from learning.reports.digest.compose import CLOCK_SKEW
 from sessions_app.models import Device, Session, SignInAttempt, User
 
 LONGEST_LLM_WAIT = timedelta(hours=25)  # for the next day's cap, when summer time ends
@@ -41,7 +41,7 @@ def _clamp_jobs(now: datetime) -> None:
 
 
 def _clamp_digests(now: datetime) -> None:
-    recent = Delivery.objects.filter(day__range=(now.date() - 2 * DAY, now.date() + 2 * DAY))
+    recent = mailing.recent_deliveries(now)
     recent.filter(done_at=None, due_at__gt=now + delivery.LAST_RETRY + CLOCK_SKEW).update(due_at=now)
     # Either clock may be the wrong one. A digest counts as sent until its user has worked by the earlier clock.
     sent_ahead = recent.filter(done_at__gt=now + CLOCK_SKEW)

@@ -43,7 +43,7 @@ def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     if from_htmx(request):
         return render(request, "parts/card.html", context)
     context["undo"] = _last_change_id(user, pk)
-    context["hits"] = card.memory.hits.filter(user=user).order_by("-at")[:20]
+    context["hits"] = card.memory.hits.filter(user=user).with_overrides().order_by("-at")[:20]
     return render(request, "pages/memory.html", context)
 
 

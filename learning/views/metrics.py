@@ -90,7 +90,8 @@ def _charts(found: Metrics, teammate: str) -> Iterator[Chart]:
     whose = f"{teammate}'s" if teammate else "your"
     yield chart("Correction rate", "correction_rate", f"The share of {whose} turns that correct the agent.", share=True)
     yield chart("Sessions", "sessions", f"With {total.turns:,} turns typed.")
-    yield chart("Tokens written", "output_tokens", f"And {compact(total.input_tokens)} read, cached ones included.")
+    if teammate:  # the user's own tokens are in the usage charts, which count each on the day of its request
+        yield chart("Tokens written", "output_tokens", f"And {compact(total.input_tokens)} read, cached ones included.")
     yield chart("Quality", "quality", "The mean score of the sessions.", share=True)
     if total.files:
         methods = {"Toldonce": "ranker", "Recent files": "recent", "Transitions": "transitions"}

@@ -14,6 +14,7 @@ from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.models.summaries import Summary
+from learning.quality import stage as quality_stage
 from learning.quality.anchors import set_label
 from learning.quality.explanations import explain
 from learning.search.listing import listed_sessions
@@ -72,7 +73,6 @@ def page(request: HttpRequest, user: User, sid: str) -> HttpResponse:
         "record": record_of(user, session),
         "summary": Summary.objects.filter(session=session).first(),
         "llm_summary": llm_summary(session),
-        "corrections": session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp"),
         "memories": Memory.objects.visible_to(user).filter(evidence__session=session).distinct(),
         "resume": resuming.resume_command(session),
         "resume_elsewhere": resuming.resume_elsewhere(session),
@@ -122,9 +122,12 @@ def feedback(request: HttpRequest, user: User, sid: str, pk: int) -> HttpRespons
     kinds = stretches.feedback_kinds(session, [event.uuid])[event.uuid]
     kinds = kinds - {kind} if "without" in request.POST else kinds | {kind}
     relabel(session, event.uuid, kinds)
+    quality_stage.run(session)  # the worker would do it too late for this answer
     if not from_htmx(request):
         return redirect(turn_url(session.sid, event.uuid))
-    return render(request, "parts/feedback.html", _session_context(session, user) | {"event": event, "kinds": kinds})
+    session = listed_sessions(user).get(id=session.pk)
+    context = _session_context(session, user) | _quality_context(session, user)
+    return render(request, "parts/relabelled.html", context | {"event": event, "kinds": kinds})
 
 
 @view("GET")
@@ -199,7 +202,8 @@ def _quality_context(session: Session, user: User) -> dict[str, Any]:
     quality = explain(session, user)
     near = [anchor.session.pk for anchor in quality.anchors] if quality else []
     anchors = sorted(listed_sessions(user).filter(id__in=near), key=lambda one: near.index(one.pk))
-    return {"quality": quality, "anchors": anchors, "labels": QualityAnchor.Label.values}
+    corrections = session.feedback.filter(kind=Feedback.Kind.CORRECTION).order_by("timestamp")
+    return {"quality": quality, "corrections": corrections, "anchors": anchors, "labels": QualityAnchor.Label.values}
 
 
 def _call_context(session: Session, event: Event) -> dict[str, Any]:

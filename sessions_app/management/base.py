@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TextIO
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, connections
+from django.utils import timezone
 from rich.console import Console
 
 from sessions_app.accounts.tokens import device_for, local_user
@@ -89,6 +90,7 @@ class Command(PlainCommand):
     """A command that runs as one user. It creates or migrates the database if need be."""
 
     user: User
+    in_users_zone = False  # whether its days and times are the user's, as on the pages, or the server's
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **kwargs)
@@ -98,7 +100,8 @@ class Command(PlainCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         with user_errors_in_one_line():
             self.user = self.find_user(options.get("user"), options.get("local", False))
-        return super().execute(*args, **options)
+        with timezone.override(self.user.zone if self.in_users_zone else None):
+            return super().execute(*args, **options)
 
     def find_user(self, name: str | None, local: bool) -> User:
         open_database(local)

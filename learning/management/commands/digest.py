@@ -1,3 +1,4 @@
+from datetime import date
 from typing import Any
 
 from django.conf import settings
@@ -5,27 +6,31 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
 from learning.management import everyday
+from learning.management.arguments import DAY_HELP, past_day
 from learning.reports import mailing
 from learning.reports.digest import delivery, mail
-from learning.reports.digest.compose import compose
+from learning.reports.digest.compose import compose, start_of
+from learning.text.formatting import day
 
 
 class Command(everyday.Command):
-    help = "Print the digest of the last 24 hours, or mail it now."
-    examples = ("digest", "digest --send")
+    help = "Print the digest of the last 24 hours or since a day, or mail it now."
+    examples = ("digest", "digest --since friday", "digest --send")
 
     def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--since", type=past_day, metavar="DAY", help=f"start with this day, {DAY_HELP}")
         parser.add_argument("--send", action="store_true", help="mail it now; the daily one still goes at its hour")
 
-    def handle(self, send: bool, **options: Any) -> None:
+    def handle(self, since: date | None, send: bool, **options: Any) -> None:
         address = mailing.address_of(self.user)
         if send and not settings.EMAIL_HOST:
             raise CommandError("No mail server is set. Set TOLDONCE_EMAIL_HOST; docs/dashboard.md has examples.")
         if send and not address:
             raise CommandError(f"{self.user} has no address. Give them one in the admin, or set TOLDONCE_EMAIL_TO.")
-        digest = compose(self.user, timezone.now())
+        digest = compose(self.user, timezone.now(), start_of(since, self.user) if since else None)
         if not digest:
-            self.stdout.write("Nothing to say about the last 24 hours" + (", so nothing was sent." if send else "."))
+            period = f"since {day(since)}" if since else "about the last 24 hours"
+            self.stdout.write(f"Nothing to say {period}" + (", so nothing was sent." if send else "."))
         elif not send:
             self.stdout.write(mail.as_text(digest))
         else:

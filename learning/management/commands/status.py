@@ -42,6 +42,7 @@ DAMAGED = {
 class Command(base.Command):
     help = "Check every part and say how to fix what is wrong."
     examples = ("status", "status --check --json")
+    in_users_zone = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--check", action="store_true", help="exit with status 1 if anything needs attention")
@@ -109,7 +110,8 @@ class Command(base.Command):
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
         yield f"The reader is on: {llm.name}" if (llm := llm_for(self.user.pk)) else reader_off_notice(self.user)
-        yield f"Digest: {mailing.describe(self.user)}"
+        if not mailing.fault(self.user):  # a fault is among the problems below
+            yield f"Digest: {mailing.describe(self.user)}"
         if not tokens.has_table(tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"
         yield from health.problems(self.user)

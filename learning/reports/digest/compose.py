@@ -1,10 +1,11 @@
 """Gathering one user's digest. Every string in it is plain text, most of it from transcripts."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
 from django.db.models import Count, Max
+from django.utils import timezone
 
 from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard, GuardHit
@@ -13,11 +14,13 @@ from learning.reports.health import Problem, problems
 from learning.serving.briefing.unfinished import unfinished_work
 from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import counted, one_line
+from sessions_app.common.errors import UserError
 from sessions_app.common.guards.record import ALLOWED
 from sessions_app.models import Session, User
 
 DAY = timedelta(hours=24)
 CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
+FIRST_DAY = date(2000, 1, 1)  # before any transcript; the year 1 would overflow on its way to UTC
 MAX_PROJECTS = 8
 MAX_SESSIONS = 6  # of each project
 MAX_MEMORIES = 3
@@ -134,17 +137,25 @@ def compose(user: User, now: datetime, since: datetime | None = None) -> Digest 
     return digest if digest.has_news or broken else None
 
 
+def start_of(day: date, user: User) -> datetime:
+    """Return the midnight at which one of the user's days began. Raise UserError for a day that is yet to come."""
+    if day > timezone.localdate(timezone=user.zone):
+        raise UserError(f"{day} is in the future.")
+    return datetime.combine(max(day, FIRST_DAY), time.min, user.zone)
+
+
 def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
     projects: dict[str, ProjectDay] = {}
-    own = Session.objects.filter(owner=user, ended_at__gte=since, started_at__lte=now + CLOCK_SKEW).with_content()
-    for session in with_summary(own).select_related("project", "summary").order_by("headless", "-tool_calls", "id"):
+    own = Session.objects.filter(owner=user, headless=False).with_content()
+    recent = own.filter(ended_at__gte=since, started_at__lte=now + CLOCK_SKEW)
+    for session in with_summary(recent).select_related("project", "summary").order_by("-tool_calls", "id"):
         project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
         project.session_count += 1
         if len(project.sessions) < MAX_SESSIONS:
             project.sessions.append(_note(session, user.zone))
             project.sessions.sort(key=lambda note: note.ended_at)
     for found in unfinished_work(user, since=since):
-        if found.work.project.slug in projects:
+        if found.work.project.slug in projects and not found.work.session.headless:
             lines = [one_line(line, 300) for line in found.lines]
             loose_end = LooseEnd(found.work.session.sid, one_line(found.work.branch), lines)
             projects[found.work.project.slug].unfinished.append(loose_end)

@@ -4,10 +4,10 @@ import logging
 from datetime import date, datetime, timedelta
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils.crypto import salted_hmac
 
-from learning.models.digest import Delivery, DigestSchedule
+from learning.models.digest import Delivery
 from learning.reports import mailing
 from learning.reports.digest import mail
 from learning.reports.digest.compose import DAY, Digest, compose
@@ -17,7 +17,6 @@ from sessions_app.models import Heartbeat, User
 LEASE = timedelta(minutes=10)  # how long other workers leave a claimed digest alone
 FIRST_RETRY = timedelta(minutes=1)
 LAST_RETRY = timedelta(hours=1)  # the longest wait
-MIN_GAP = timedelta(hours=6)  # between digests, since a change of time zone can start the next day at once
 WEEK = timedelta(days=7)
 logger = logging.getLogger(__name__)
 
@@ -26,37 +25,26 @@ def deliver_due(now: datetime) -> None:
     """Mail the digests that are due."""
     if not settings.EMAIL_HOST:
         return
-    recent = list(Delivery.objects.filter(day__range=(now.date() - 2 * DAY, now.date() + 2 * DAY)))
-    for user in User.objects.filter(is_active=True).select_related("digest_schedule"):
+    recent = list(mailing.recent_deliveries(now))
+    users = User.objects.filter(is_active=True).exclude(digest_schedule__enabled=False)
+    for user in users.select_related("digest_schedule"):
+        local = now.astimezone(user.zone)
         theirs = [delivery for delivery in recent if delivery.user_id == user.pk]
-        day = _due_day(user, theirs, now)
-        address = mailing.address_of(user) if day else ""
-        if day and address and (delivery := _claim(user, day, now)):
+        address = mailing.address_of(user) if mailing.next_due(user, theirs, now) <= local else ""
+        if address and (delivery := _claim(user, local.date(), now)):
             _deliver(delivery, address, now)
 
 
 def send_now(user: User, digest: Digest, address: str) -> None:
-    """Mail a digest that was asked for, which ends any earlier failure. The daily one still goes at its hour."""
-    mail.send(digest, address)
-    Delivery.objects.filter(user=user).exclude(error="").update(error="")
-    first = {"mailed": True, "due_at": digest.until}
-    Delivery.objects.update_or_create(
-        user=user, day=digest.until.date(), defaults={"mailed": True}, create_defaults=first
-    )
-
-
-def _due_day(user: User, recent: list[Delivery], now: datetime) -> date | None:
-    """Return the user's local date if its digest is due now, else None."""
-    schedule = getattr(user, "digest_schedule", None) or DigestSchedule()
-    local = now.astimezone(user.zone)
-    if not schedule.enabled or local.time() < schedule.at:
-        return None
-    for delivery in recent:
-        if delivery.done_at and (delivery.day >= local.date() or now < delivery.done_at + MIN_GAP):
-            return None
-        if delivery.day == local.date() and now < delivery.due_at:
-            return None
-    return local.date()
+    """Mail a digest that was asked for, and record how that went. The daily one still goes at its hour."""
+    today = Delivery.objects.get_or_create(user=user, day=digest.until.date(), defaults={"due_at": digest.until})[0]
+    row = Delivery.objects.filter(id=today.pk)
+    try:
+        mail.send(digest, address)
+    except mail.NotSent as error:
+        row.update(error=str(error))
+        raise
+    row.update(error="", mailed=True)
 
 
 def _claim(user: User, day: date, now: datetime) -> Delivery | None:
@@ -65,8 +53,9 @@ def _claim(user: User, day: date, now: datetime) -> Delivery | None:
     waking = Heartbeat.objects.filter(name="worker", at__lt=now - STALLED).exists()
     due_at = now + FIRST_RETRY if waking else now
     delivery = Delivery.objects.get_or_create(user=user, day=day, defaults={"due_at": due_at})[0]
-    free = Delivery.objects.filter(id=delivery.pk, done_at=None, due_at__lte=now)
-    return delivery if free.update(due_at=now + LEASE, attempts=F("attempts") + 1) else None
+    open_or_empty = Q(done_at=None) | Q(attempts=0)
+    free = Delivery.objects.filter(open_or_empty, id=delivery.pk, due_at__lte=now)
+    return delivery if free.update(done_at=None, due_at=now + LEASE, attempts=F("attempts") + 1) else None
 
 
 def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
@@ -82,7 +71,7 @@ def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
             mail.send(digest, address, _message_id(delivery))
             row.update(done_at=now, error="", mailed=True, remedies=_remedies(digest))
         else:
-            row.update(done_at=now, error="")
+            row.update(done_at=now, due_at=now, attempts=0)
     except Exception as error:
         logger.exception("The digest of %s was not sent", delivery)
         wait = min(FIRST_RETRY * 2 ** min(delivery.attempts, 10), LAST_RETRY)

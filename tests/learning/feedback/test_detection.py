@@ -166,3 +166,14 @@ def test_a_reason_is_quoted_in_its_own_words(text, reason):
 def test_odd_turns_can_be_judged_and_linked(said):
     transcript = Transcript().user("Go").reply(said).user(said)
     assert len(last(transcript, "correction", "approval", "decision")) == 3
+
+
+@pytest.mark.parametrize("said", ["now the wishlist", "Add a line to the README", "and the footer", "what is left?"])
+def test_the_agents_answer_to_a_finish_guard_makes_no_turn_a_correction(said):
+    def sent_back(transcript):
+        transcript.user("Stop hook feedback:\nToldonce guard m1: the turn is ending without `pytest`.", isMeta=True)
+        transcript.reply("You're right, sorry, I forgot the tests.").bash("pytest", "Exit code 1", failed=True)
+        return transcript.edit("basket.py").reply("My mistake. I fixed it, and it should work now.")
+
+    transcript = sent_back(sent_back(worked()).user(said).edit("README.md"))
+    assert "correction" not in [row.kind for row in rows(transcript)]

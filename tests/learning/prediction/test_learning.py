@@ -76,7 +76,7 @@ def test_odd_paths_and_text_do_no_harm(api, client):
 def test_worktrees_and_subagents_share_what_is_learned(learn):
     helper = visit("a.py", cwd="/home/dev/shop/.claude/worktrees/fix").read("b.py", isSidechain=True, agentId="one")
     project = learn(visit("a.py", hours_ago=40), helper)
-    assert {file.path: (file.sessions, file.edits) for file in hot_files(project)} == {"a.py": (2, 2), "b.py": (1, 0)}
+    assert {file.path: file.edits for file in hot_files(project)} == {"a.py": 2, "b.py": 0}
     assert history_of(project).row("after", "a.py") == {}
 
 

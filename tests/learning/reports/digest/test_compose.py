@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -9,7 +11,7 @@ from learning.models.memories import Memory
 from learning.reports.digest import mail
 from learning.reports.digest.compose import MAX_SESSIONS, compose
 from learning.reports.health import Problem
-from sessions_app.models import Membership
+from sessions_app.models import Membership, Session
 
 HOSTILE = '`<script>alert(1)</script>`<img src="http://example.com/x"> {{ 7|add:7 }} & more'
 
@@ -74,3 +76,25 @@ def test_a_busy_day_is_cut_short_at_no_more_queries(work, user):
         work()
     assert queries() == before
     assert "And 2 more." in mail.as_text(compose(user, timezone.now()))
+
+
+def test_a_headless_run_is_not_listed_as_work(work, user):
+    script = work("Label the nightly issues", "Half of it works.\nNext step: label the rest.", hours_ago=5)
+    Session.objects.filter(id=script.pk).update(headless=True)
+    assert compose(user, timezone.now()) is None
+    work(branch="cart")
+    assert compose(user, timezone.now()).headline == "1 session"
+
+
+def test_a_later_day_can_show_friday(work, command, signed_in):
+    work("Translate the checkout into Welsh", hours_ago=4 * 24)
+    work("Write the first page of the manual", hours_ago=5 * 24)
+    page = signed_in.get("/digest?since=2030-03-22").text
+    for told in (command("digest", "--since", "friday"), page):
+        assert "Welsh" in told and "manual" not in told
+    assert '<option value="2030-03-22" selected>Since Friday 22 Mar' in page
+    assert command("digest", "--since", "monday") == "Nothing to say since 25 Mar.\n"
+    assert "manual" in command("digest", "--since", "0001-01-01")
+    with pytest.raises(CommandError, match="in the future"):
+        command("digest", "--since", "2030-03-27")
+    assert signed_in.get("/digest?since=soon").status_code == 400

@@ -5,11 +5,12 @@ from threading import Barrier
 import pytest
 from django.core.management import CommandError
 from django.db import connection
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from learning.models.digest import Delivery, DigestSchedule
 from learning.reports.digest import compose, delivery, mail
 from learning.reports.health import Problem, problems
-from learning.reports.mailing import describe, failure
+from learning.reports.mailing import describe, fault
 from learning.tasks import send_digests
 from learning.upkeep.clock import clamp_future_dates
 from sessions_app.models import Heartbeat, Session
@@ -27,6 +28,10 @@ def beat(clock, mailbox):
         return len(mailbox)
 
     return beat
+
+
+def failure(user):
+    return (fault(user) or [""])[0]
 
 
 def text_of(message):
@@ -180,13 +185,15 @@ def test_the_command_prints_sends_and_explains(work, command, mailbox, settings)
 
 
 def test_status_says_where_it_goes_and_when_it_last_went(work, beat, user, other_user, signed_in, settings):
-    assert describe(other_user) == "Only on the dashboard: you have no email address"
-    assert beat(25, 8) == 0 and describe(user) == "By mail to me@example.com, but none has gone yet"
+    assert describe(other_user) == "Not being mailed: you have no email address"
+    assert beat(25, 8) == 0
+    assert describe(user) == "By mail to me@example.com, but none has gone yet. The next is due on 26 Mar 08:00"
     beat(26, 7)
     work()
     assert [beat(26, 8), beat(27, 8)] == [1, 1]
     signed_in.force_login(user)
-    assert "By mail to me@example.com, last on 26 Mar" in signed_in.get("/status").text
+    for page in ("/status", "/digest"):
+        assert "By mail to me@example.com, last on 26 Mar. The next is due on 28 Mar 08:00" in signed_in.get(page).text
     DigestSchedule.objects.create(user=user, enabled=False)
     assert "turned off" in describe(user)
     settings.EMAIL_HOST = ""
@@ -201,7 +208,7 @@ def test_a_failure_is_told_in_words_and_not_in_the_mail_that_gets_through(work, 
     (told,) = (problem.text for problem in problems(user) if "mailed" in problem.text)
     assert told.endswith("refused the mail (451 Try again later).") and "Error" not in told
     mailbox.reply = "250 OK"
-    assert beat(26, 8, 1) == 1 and "could not be mailed" not in text_of(mailbox[0])
+    assert beat(26, 8, 1) == 1 and "not being mailed" not in text_of(mailbox[0])
 
 
 @pytest.mark.parametrize(("setting", "cause"), [("EMAIL_PORT", "(Connection refused)"), ("EMAIL_USE_SSL", "speak TLS")])
@@ -212,13 +219,15 @@ def test_other_failures_are_told_in_words(work, beat, user, settings, setting, c
     assert cause in failure(user) and "Err" not in failure(user)
 
 
-def test_a_failure_ends_with_a_mail_sent_by_hand_or_with_mail_turned_off(work, beat, mailbox, user, command, settings):
+def test_a_failure_ends_with_a_mail_sent_by_hand_or_with_mail_turned_off(work, beat, mailbox, user, command):
     work()
     mailbox.reply = "554 No"
     beat(26, 8)
-    settings.EMAIL_TO = ""
+    schedule = DigestSchedule.objects.create(user=user, enabled=False)
     assert not failure(user)
-    settings.EMAIL_TO, mailbox.reply = "me@example.com", "250 OK"
+    schedule.enabled = True
+    schedule.save()
+    mailbox.reply = "250 OK"
     assert failure(user)
     command("digest", "--send")
     assert not failure(user) and "last on 26 Mar" in describe(user)
@@ -246,3 +255,41 @@ def test_a_session_three_minutes_ahead_is_in_it(work, beat):
     ahead = datetime(2030, 3, 26, 8, 3, tzinfo=UTC)
     Session.objects.update(started_at=ahead, ended_at=ahead)
     assert beat(26, 8) == 1
+
+
+def test_a_first_day_that_began_empty_gets_its_mail_at_the_hour_chosen(work, beat, user, command):
+    assert beat(26, 10) == 0
+    work(hours_ago=3)
+    command("digest", "--send")
+    DigestSchedule.objects.create(user=user, at=time(10, 5))
+    assert describe(user).endswith("The next is due on 26 Mar 10:05")
+    assert [beat(26, 10, 4), beat(26, 10, 5), beat(26, 10, 30)] == [1, 2, 2]
+    DigestSchedule.objects.update(at=time(20))
+    assert beat(26, 20) == 2
+
+
+@pytest.mark.parametrize("cause", ["554 No", "is switched off", "no email address", "no worker has tried"])
+def test_status_is_never_well_while_no_digest_can_go(work, mailbox, signed_in, command, settings, clock, cause):
+    work()
+    assert "not being mailed" not in signed_in.get("/status").text
+    if cause == "554 No":
+        mailbox.reply = cause
+        with pytest.raises(CommandError):
+            command("digest", "--send")
+    elif cause == "is switched off":
+        every = IntervalSchedule.objects.create(every=60, period="seconds")
+        PeriodicTask.objects.create(name="Digests", task=send_digests.name, interval=every, enabled=False)
+    elif cause == "no email address":
+        settings.EMAIL_TO = ""
+    else:
+        clock.shift(timedelta(hours=2))
+    for told in (signed_in.get("/status").text, signed_in.get("/digest").text, command("status")):
+        assert cause in told and "By mail" not in told and "othing is broken" not in told
+
+
+def test_a_failure_outlasts_a_day_with_nothing_to_say(work, beat, mailbox, user):
+    work()
+    mailbox.reply = "554 No"
+    beat(26, 8)
+    beat(28, 8)
+    assert "554" in failure(user)
