@@ -111,11 +111,7 @@ class CodexInstaller(Installer):
         write_text(self.mcp_file, text.removesuffix("\n") if text.endswith("\n\n") else text)
 
     def commands(self) -> dict[str, str]:
-        return {
-            "remember": slash_commands.REMEMBER_IN_CODEX,
-            "allow": slash_commands.ALLOW_IN_CODEX,
-            "rules": slash_commands.RULES_IN_CODEX,
-        }
+        return slash_commands.FOR_CODEX
 
     def command_file(self, name: str) -> Path:
         return self.home / "skills" / name / "SKILL.md"

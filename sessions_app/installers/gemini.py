@@ -34,11 +34,7 @@ class GeminiInstaller(Installer):
         }
 
     def commands(self) -> dict[str, str]:
-        return {
-            "remember": slash_commands.REMEMBER_IN_GEMINI,
-            "allow": slash_commands.ALLOW_IN_GEMINI,
-            "rules": slash_commands.RULES_IN_GEMINI,
-        }
+        return slash_commands.FOR_GEMINI
 
     def command_file(self, name: str) -> Path:
         return self.home / "commands" / f"{name}.toml"

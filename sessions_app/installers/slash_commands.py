@@ -28,24 +28,6 @@ argument-hint: "[--everywhere] TEXT"
 I asked Toldonce to remember this: $ARGUMENTS
 
 {_REPEAT_THE_OUTCOME}"""
-REMEMBER_IN_CODEX = f"""\
----
-{MARK}
-name: {{name}}
-description: {_MAKES_A_RULE}
----
-I asked Toldonce to remember the words after this skill's name.
-
-{_REPEAT_THE_OUTCOME}"""
-# The prompt has no {{args}}, so Gemini appends the line as it was typed. The hook recognises the command by that line.
-REMEMBER_IN_GEMINI = f"""\
-{MARK}
-description = "{_MAKES_A_RULE}"
-prompt = '''
-I asked Toldonce to remember the words of the command below.
-
-{_REPEAT_THE_OUTCOME}'''
-"""
 _ALLOWS_A_CALL = "Let the next call that a guard would stop through"
 _TRY_AGAIN = """\
 Its prompt hook has reported what became of that. If the call is allowed, make the call that was stopped again.
@@ -58,23 +40,6 @@ argument-hint: "ID, such as m12"
 I asked Toldonce to let one call past this guard: $ARGUMENTS
 
 {_TRY_AGAIN}"""
-ALLOW_IN_CODEX = f"""\
----
-{MARK}
-name: {{name}}
-description: {_ALLOWS_A_CALL}
----
-I asked Toldonce to let one call past the guard whose id follows this skill's name.
-
-{_TRY_AGAIN}"""
-ALLOW_IN_GEMINI = f"""\
-{MARK}
-description = "{_ALLOWS_A_CALL}"
-prompt = '''
-I asked Toldonce to let one call past the guard that the command below names.
-
-{_TRY_AGAIN}'''
-"""
 _LISTS_RULES = "List the rules of this session, and those left out"
 _SHOW_THE_LIST = """\
 I asked Toldonce for this session's rules, and its prompt hook has listed them. Show me that list whole, with its ids
@@ -84,19 +49,6 @@ RULES = f"""\
 description: {_LISTS_RULES}
 ---
 {_SHOW_THE_LIST}"""
-RULES_IN_CODEX = f"""\
----
-{MARK}
-name: {{name}}
-description: {_LISTS_RULES}
----
-{_SHOW_THE_LIST}"""
-RULES_IN_GEMINI = f"""\
-{MARK}
-description = "{_LISTS_RULES}"
-prompt = '''
-{_SHOW_THE_LIST}'''
-"""
 SUGGESTIONS = """\
 description: Approve or dismiss the rules that Toldonce suggests
 ---
@@ -126,6 +78,36 @@ FOR_CLAUDE_CODE = {
     "suggestions": SUGGESTIONS,
     "learn-from-session": LEARN.format(what="session", arguments="`session` ${CLAUDE_SESSION_ID}"),
     "learn-from-project": LEARN.format(what="project", arguments="your working directory as `cwd`"),
+}
+
+
+def _codex_skill(description: str, text: str) -> str:
+    return f"---\n{MARK}\nname: {{name}}\ndescription: {description}\n---\n{text}"
+
+
+def _gemini_command(description: str, prompt: str) -> str:
+    """The prompt has no {{args}}, so Gemini appends the line as it was typed. The hook knows the command by that."""
+    return f"{MARK}\ndescription = \"{description}\"\nprompt = '''\n{prompt}'''\n"
+
+
+FOR_CODEX = {
+    "remember": _codex_skill(
+        _MAKES_A_RULE, f"I asked Toldonce to remember the words after this skill's name.\n\n{_REPEAT_THE_OUTCOME}"
+    ),
+    "allow": _codex_skill(
+        _ALLOWS_A_CALL,
+        f"I asked Toldonce to let one call past the guard whose id follows this skill's name.\n\n{_TRY_AGAIN}",
+    ),
+    "rules": _codex_skill(_LISTS_RULES, _SHOW_THE_LIST),
+}
+FOR_GEMINI = {
+    "remember": _gemini_command(
+        _MAKES_A_RULE, f"I asked Toldonce to remember the words of the command below.\n\n{_REPEAT_THE_OUTCOME}"
+    ),
+    "allow": _gemini_command(
+        _ALLOWS_A_CALL, f"I asked Toldonce to let one call past the guard that the command below names.\n\n{_TRY_AGAIN}"
+    ),
+    "rules": _gemini_command(_LISTS_RULES, _SHOW_THE_LIST),
 }
 
 
