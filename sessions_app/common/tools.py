@@ -42,7 +42,7 @@ SUBAGENT_TOOLS = (SUBAGENT, "Task")
 TASK_TOOLS = (TASK_LIST, TASK_CREATE, TASK_UPDATE)
 
 # /remember …, $toldonce-remember …, or the link that Codex's editor makes: [$remember](…)
-_OWN_COMMAND = r"(?:/|\$|\[\$)(?:toldonce-)?(?:(?:remember|allow|rules)(?:[\s\]]|$)|learn-from-|suggestions)"
+_OWN_COMMAND = r"(?:/|\$|\[\$)(?:toldonce-)?(?:(?:remember|allow|rules|audit)(?:[\s\]]|$)|learn-from-|suggestions)"
 
 
 def command_of(name: str, arguments: Arguments) -> str:

@@ -91,7 +91,7 @@ def test_the_turns_that_compression_copies_count_once():
     ("typed", "kind"),
     [
         ("/rules", "command"),
-        ("/toldonce-rules", "command"),
+        ("/toldonce-audit", "command"),
         ("/allow m12", "command"),
         ("/remember\nUse pnpm", "command"),
         ("/rules/cart.md is out of date", "prompt"),
