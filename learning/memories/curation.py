@@ -94,7 +94,7 @@ def set_scope(memory: Memory, project: Project | None) -> None:
         _change(memory, line=None, line_text="", written_in="")
         if memory.status == Status.WRITTEN:
             _change(memory, status=Status.SUGGESTED)
-    _change(memory, project=project, curated=True)
+    _change(memory, project=project, curated=True, scope_chosen_at=timezone.now())
     transaction.on_commit(lambda: _backtest_again(memory))
 
 
@@ -121,12 +121,15 @@ def merge(keep: Memory, others: Iterable[Memory], everywhere: bool = False) -> N
     for other in others:
         _move_history(other, keep)
     keep.refresh_from_db()
+    chosen_at = [timezone.now() if one.project != plan.project else one.scope_chosen_at for one in memories]
     _change(
         keep,
         status=plan.status,
         activated_at=plan.activated_at,
         tier=plan.tier,
         project=plan.project,
+        scope_chosen_at=max(filter(None, chosen_at), default=None),
+        former_labels=keep.former_labels + "".join(f" {other.label} {other.former_labels}" for other in others),
         replaces=None if plan.status == Status.ACTIVE or keep.replaces in memories else keep.replaces,
         curated=True,
         **{name: max(getattr(memory, name) for memory in memories) for name in _STRONGEST_IN_A_MERGE},

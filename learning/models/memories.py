@@ -93,6 +93,10 @@ class Memory(models.Model):
     comes_from = models.CharField(max_length=320, blank=True)  # of a pitfall: the line that advises its command
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="replacements")
     curated = models.BooleanField(default=False)  # a person shaped it, so learning only adds evidence
+    scope_chosen_at = models.DateTimeField(
+        null=True, blank=True
+    )  # when a person last moved it, or merged across scopes
+    former_labels = models.TextField(blank=True)  # of the memories merged into it: " m12 m15 "
     outright = models.BooleanField(default=False)  # the person stated it as a rule, so once is enough
     # The project whose sessions gave its wording. Only that one rewords a suggestion for everywhere.
     drafted_in = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, editable=False, related_name="+")

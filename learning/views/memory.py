@@ -38,6 +38,9 @@ MAX_SEARCH_WORDS = 20
 @view("GET")
 def page(request: HttpRequest, user: User, pk: int) -> HttpResponse:
     """Show a card. `panel` opens one of its forms, its backtest's examples, or the result of merging with `other`."""
+    if not from_htmx(request) and (kept := for_review(user).filter(former_labels__contains=f" m{pk} ").first()):
+        report(request, f"m{pk} was merged into {kept.label}.")
+        return redirect("memory", kept.pk)
     card = _card(user, pk)
     context = _panel_context(user, card, request.GET.get("panel", ""), request.GET)
     if from_htmx(request):

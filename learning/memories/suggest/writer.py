@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -12,7 +13,7 @@ from learning.guards.proposals import propose_guard
 from learning.jobs import queue
 from learning.memories.evidence import cite
 from learning.memories.instruction_files import agents_memory
-from learning.memories.observations import DECISION, PITFALL, as_evidence
+from learning.memories.observations import DECISION, PITFALL, Observation, as_evidence
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.known import MemoryIndex, precedence
 from learning.memories.suggest.restating import names_something_else
@@ -37,7 +38,13 @@ def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
     fixed = MemoryIndex(memory for pk, memory in memories.items() if pk not in rewritable)
     written = MemoryIndex([])
     agents_notes = agents_memory(project)  # what they hold is suggested only if it had to be said again
+    decided = _decided_elsewhere(project)
+    moved = Memory.objects.filter(id__in=decided.values("memory")).in_bulk()
+    moved_from_here = _Citations(moved, decided.filter(session__project=project))
+    moved_from_anywhere = _Citations(moved, decided)
     for draft in drafts:
+        if draft.everywhere and moved_from_anywhere.of(draft):  # the person has said that it is not for everywhere
+            draft = replace(draft, everywhere=False, members=_members_in(project, draft))
         citing = citations.of(draft)
         same = [
             memories.get(draft.repeats),
@@ -45,6 +52,7 @@ def write_suggestions(project: Project, drafts: Iterable[Draft]) -> None:
             fixed.saying(draft),
             _twin(draft, written),
             _dismissed_elsewhere(project, draft),
+            *moved_from_here.of(draft),
         ]
         known = [memory for memory in same if memory and memory.pk not in (*rewritable, draft.overturns)]
         if known:
@@ -93,6 +101,16 @@ def _may_rewrite(project: Project, memory: Memory, citations: _Citations) -> boo
     if memory.project_id or memory.drafted_in_id:
         return project.pk == (memory.project_id or memory.drafted_in_id)
     return memory.pk in citations.memory_ids  # for everywhere, and the project that worded it is gone
+
+
+def _decided_elsewhere(project: Project) -> QuerySet[Evidence]:
+    """Returns the evidence that memories had when a person chose another project than this one for them."""
+    elsewhere = Memory.objects.filter(owner=project.owner_id).exclude(project=None).exclude(project=project)
+    return Evidence.objects.filter(memory__in=elsewhere, timestamp__lte=F("memory__scope_chosen_at"))
+
+
+def _members_in(project: Project, draft: Draft) -> list[Observation]:
+    return [member for member in draft.members if member.project_id == project.pk] or list(draft.members)
 
 
 def _dismissed_elsewhere(project: Project, draft: Draft) -> Memory | None:

@@ -46,6 +46,14 @@ def test_merge_finds_any_memory_and_keeps_the_ticks(signed_in, user):
     assert "Quetzal holds" in found and f'value="{second.pk}" checked' in found and "Idea 5" not in found
 
 
+def test_a_merged_memorys_link_leads_to_the_one_that_stayed(signed_in, user):
+    first, second, third = ideas(user, 3)
+    link = f"/memories/{first.pk}"
+    curation.merge(second, [first])
+    curation.merge(third, [second])
+    assert signed_in.get(link).url == f"/memories/{third.pk}"
+
+
 def test_a_merged_projects_name_selects_the_project_and_its_branches(signed_in, keep):
     transcripts = (Transcript(f"/home/dev/{name}", f"{name}-work").user("Go") for name in ("shop", "till", "blog"))
     shop, till, _ = keep(*transcripts, learn=False)

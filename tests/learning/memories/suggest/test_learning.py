@@ -135,6 +135,23 @@ def test_a_dismissed_habit_does_not_come_back_for_everywhere(habit, keep):
     assert texts(project=None) == []
 
 
+def test_a_scope_that_a_person_chose_lasts(keep, no_embedder):
+    shop, blog = keep(said(RULE), said(RULE, cwd="/home/dev/blog"))
+    catch_up(rebuild=True)
+    memory = Memory.objects.get(project=None)
+    curation.set_scope(memory, shop.project)
+    curation.approve(memory)
+    catch_up(rebuild=True)
+    keep(said(RULE, cwd="/home/dev/blog", days_ago=1))
+    assert list(Memory.objects.all()) == [memory]
+
+    curation.restore(memory)
+    kept = curation.remember(shop.owner, blog.project, "Tabs.")
+    curation.merge(kept, [memory])
+    catch_up(rebuild=True)
+    assert list(Memory.objects.all()) == [kept]
+
+
 def test_one_users_words_never_reach_anothers_memories(keep, other_user):
     keep(said(RULE))
     keep(said(RULE, cwd="/home/sam/blog"), owner=other_user)
