@@ -17,7 +17,7 @@ from config.processes import idle
 from sessions_app.api.bodies import MAX_UNPACKED
 from sessions_app.client.server import is_loopback
 from sessions_app.database import deferred
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 THREADS = 8
 
@@ -39,7 +39,7 @@ def run_web(listener: socket.socket) -> None:
     application = get_wsgi_application()
     # Load the URLs and the token table now, so that the first hook does not wait for them.
     resolve("/healthz")
-    tokens.count("", tokens.CHAT)
+    llm_tokens.count("", llm_tokens.CHAT)
     deferred.start()
     threading.Thread(target=idle.unload_embedder_when_idle, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))

@@ -13,7 +13,7 @@ from django.conf import settings
 from numpy.typing import NDArray
 
 from learning.encoders.openai_client import connect
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 Vectors = NDArray[np.float32]  # one row for each text
 NO_MODEL = "words"  # stands for the model's name when there is none
@@ -120,8 +120,8 @@ class RemoteEmbedder:
         batch: list[str] = []
         used = 0
         for text in texts:
-            cut = tokens.head(text, self.max_tokens, tokens.EMBEDDING) or " "
-            size = tokens.count(cut, tokens.EMBEDDING)
+            cut = llm_tokens.head(text, self.max_tokens, llm_tokens.EMBEDDING) or " "
+            size = llm_tokens.count(cut, llm_tokens.EMBEDDING)
             if len(batch) == self.MAX_TEXTS or used + size > self.MAX_REQUEST_TOKENS:
                 yield batch
                 batch = []

@@ -13,7 +13,7 @@ from learning.llm.questions import Answer, Completion, NoAnswerInTime, Question,
 from learning.models.llm import AgentConsent, LlmCall, LlmReply
 from learning.text.fence import fence
 from sessions_app.common.agents import name_of
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.redaction import redact
 
 Outcome = LlmCall.Outcome
@@ -58,7 +58,7 @@ def ask(llm: Llm, question: Question[Answer], record: str) -> Answer | None:
 def room_for(question: Question[Any]) -> int:
     """How many tokens of record one request may hold. Even a small cap must let one through."""
     most = min(settings.LLM_REQUEST_TOKENS, settings.LLM_DAILY_TOKENS // 3)
-    return max(most - tokens.count(question.prompt, tokens.CHAT), 200)
+    return max(most - llm_tokens.count(question.prompt, llm_tokens.CHAT), 200)
 
 
 def store_reply(llm: Llm, task: str, subject: str, sessions: Iterable[int], content: dict[str, Any] | None) -> LlmReply:
@@ -73,7 +73,7 @@ def store_reply(llm: Llm, task: str, subject: str, sessions: Iterable[int], cont
 
 def _request(llm: Llm, question: Question[Answer], record: str, limit: int) -> tuple[Answer | None, bool]:
     """The answer, if there is one, and whether the LLM ran out of tokens."""
-    size = tokens.count(question.prompt + record, tokens.CHAT)
+    size = llm_tokens.count(question.prompt + record, llm_tokens.CHAT)
     call = spend.reserve(llm.owner_id, llm.name, question.task, size * 5 // 4, limit)  # other tokenizers cut finer
     queue.renew_lease()
     try:
@@ -87,8 +87,10 @@ def _request(llm: Llm, question: Question[Answer], record: str, limit: int) -> t
         spend.record_cost(call, Outcome.FAILED)
         raise
     read = completion.input_tokens or size
-    written = completion.output_tokens or tokens.count(completion.text, tokens.CHAT)
-    if tokens.has_table(tokens.CHAT) and MIN_CONTEXT <= read < size * 0.6:  # Ollama drops the rest without a word
+    written = completion.output_tokens or llm_tokens.count(completion.text, llm_tokens.CHAT)
+    if (
+        llm_tokens.has_table(llm_tokens.CHAT) and MIN_CONTEXT <= read < size * 0.6
+    ):  # Ollama drops the rest without a word
         spend.record_cost(call, Outcome.INVALID, read, written)
         raise TooLong(f"{llm.name} read only {read:,} of {size:,} tokens. Give it a longer context.")
     try:

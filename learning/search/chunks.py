@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from learning.models.search import ChunkKind
 from learning.text.words import terms_of
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.turns import Turn
 
 MAX_TURNS = 100  # only a session's last turns are embedded, though the words of all are indexed
@@ -68,5 +68,5 @@ def _chunk(kind: ChunkKind, uuid: str, text: str, limit: int) -> TextChunk | Non
     # Each step is given only as many characters as `limit` tokens could need.
     prose = _NOISE.sub(" ", text[: limit * 30])
     words = _PUNCTUATION.sub(" ", prose[: limit * 12]).strip()
-    start = tokens.head(words[: limit * 8], limit, tokens.EMBEDDING)
-    return TextChunk(kind, uuid, start, tokens.count(start, tokens.EMBEDDING)) if start else None
+    start = llm_tokens.head(words[: limit * 8], limit, llm_tokens.EMBEDDING)
+    return TextChunk(kind, uuid, start, llm_tokens.count(start, llm_tokens.EMBEDDING)) if start else None

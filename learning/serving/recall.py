@@ -15,7 +15,7 @@ from learning.text.fence import fence
 from learning.text.formatting import one_line
 from learning.text.similarity import relevant_to
 from sessions_app.models import Project, User
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.authorship import classify
 from sessions_app.transcripts.events import Author
 from sessions_app.transcripts.noise import strip_noise
@@ -123,4 +123,4 @@ def _text(memories: list[Memory], files: list[str]) -> str:
 
 
 def _fits(text: str) -> bool:
-    return len(text.encode()) <= MAX_TOKENS or tokens.count(text, tokens.CHAT) <= MAX_TOKENS
+    return len(text.encode()) <= MAX_TOKENS or llm_tokens.count(text, llm_tokens.CHAT) <= MAX_TOKENS

@@ -24,7 +24,7 @@ from learning.text.words import terms_of
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.database.deferred import defer
 from sessions_app.models import Project
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.redaction import redact
 
 MAX_TOKENS = 149
@@ -214,4 +214,4 @@ def _to_quote(repeat: Repeat) -> list[str]:
 
 
 def _fits(text: str) -> bool:
-    return tokens.count(text, tokens.CHAT) <= MAX_TOKENS
+    return llm_tokens.count(text, llm_tokens.CHAT) <= MAX_TOKENS

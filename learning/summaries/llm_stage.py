@@ -13,7 +13,7 @@ from learning.models.llm import LlmPermit, LlmReply, LlmSummary
 from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Session
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.conversation import conversation_text
 
 VERSION = 1
@@ -61,7 +61,7 @@ def run(session: Session) -> None:
 
 def _ask(llm: Llm, session: Session) -> dict[str, Any] | None:
     room = min(MAX_TRANSCRIPT, room_for(SUMMARY))
-    answer = ask(llm, SUMMARY, conversation_text(storage.timeline(session), tokens.CHAT, 400, room))
+    answer = ask(llm, SUMMARY, conversation_text(storage.timeline(session), llm_tokens.CHAT, 400, room))
     return answer.model_dump() if answer else None
 
 

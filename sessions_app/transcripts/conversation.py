@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
 from sessions_app.transcripts.parsed import shorten
 from sessions_app.transcripts.turns import split_turns
@@ -45,7 +45,7 @@ def step_text(event: Event, with_output: bool) -> str:
 
 
 def conversation_text(
-    events: Iterable[Event], encoding: tokens.Encoding, per_message: int = 1000, per_session: int = 8000
+    events: Iterable[Event], encoding: llm_tokens.Encoding, per_message: int = 1000, per_session: int = 8000
 ) -> str:
     """Returns the main conversation within budgets of tokens, without the turns that the person rewound past.
 
@@ -53,13 +53,13 @@ def conversation_text(
     """
     turns = [turn for turn in split_turns(events) if not turn.abandoned]
     steps = [event for turn in turns for event in (turn.prompt, *turn.events) if event and _is_step(event)]
-    room = per_session - tokens.count(OMITTED.format(len(steps)), encoding)
+    room = per_session - llm_tokens.count(OMITTED.format(len(steps)), encoding)
     first_then_newest = [*steps[:1], *reversed(steps[1:])]
     kept: list[str] = []
     for step in first_then_newest:
         text = step_text(step, with_output=step.outcome == Outcome.FAILED)
-        text = tokens.head_and_tail(text, min(per_message, per_session // 2), encoding)
-        room -= tokens.count(text, encoding) + 1
+        text = llm_tokens.head_and_tail(text, min(per_message, per_session // 2), encoding)
+        room -= llm_tokens.count(text, encoding) + 1
         if room < 0:
             break
         kept.append(text)

@@ -29,7 +29,7 @@ from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
 from sessions_app.projects.ignoring import is_ignored
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 Finding = str | Problem  # a string says that something is fine
 DAMAGED = {
@@ -112,7 +112,7 @@ class Command(base.Command):
         yield f"The reader is on: {llm.name}" if (llm := llm_for(self.user.pk)) else reader_off_notice(self.user)
         if not mailing.fault(self.user):  # a fault is among the problems below
             yield f"Digest: {mailing.describe(self.user)}"
-        if not tokens.has_table(tokens.CHAT):
+        if not llm_tokens.has_table(llm_tokens.CHAT):
             yield "Token counts are estimates, which err high, until tiktoken's tables are downloaded"
         yield from health.problems(self.user)
 

@@ -17,7 +17,7 @@ from learning.models.audit import InstructionFile, StoredRule
 from learning.text.fence import fence
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _next_part(file: InstructionFile, room: int) -> Part:
     shown = [f"File: {file.name}"]
     for number, line in enumerate(file.lines[first - 1 :], first):
         numbered = f"{number}| {line}" if line.strip() else ""
-        room -= tokens.count(numbered, tokens.CHAT) + 1
+        room -= llm_tokens.count(numbered, llm_tokens.CHAT) + 1
         if room < 0 and number > first:
             break
         shown.append(numbered)

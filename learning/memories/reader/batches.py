@@ -13,7 +13,7 @@ from learning.models.memories import Evidence, Memory
 from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Project, Session
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.turns import split_turns
 
@@ -59,12 +59,12 @@ def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_tur
     lines: list[str] = []
     for finding, standing in _known(project):
         line = f"M{len(lines) + 1} ({standing}) {one_line(finding.text, 240)}"
-        if tokens.count("\n".join([*lines, line]), tokens.CHAT) > room // 3:
+        if llm_tokens.count("\n".join([*lines, line]), llm_tokens.CHAT) > room // 3:
             break
         batch.memories.append(finding)
         lines.append(line)
     lines.insert(0, "Memories so far:" if lines else "No memories so far.")
-    room -= tokens.count("\n".join(lines), tokens.CHAT)
+    room -= llm_tokens.count("\n".join(lines), llm_tokens.CHAT)
     for turn in _unread_turns(sessions):
         if original := next((shown for shown in batch.turns if _is_sent_again(shown.prompt, turn.prompt)), None):
             original.copies += [(turn.session, turn.prompt), *turn.copies]
@@ -73,7 +73,7 @@ def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_tur
         heading = f"\n## A session of {turn.prompt.timestamp:%Y-%m-%d}" if opens_session else ""
         typed = f"{len(batch.turns) + 1}> {own_words(turn.prompt.text)}"
         text = "\n".join(filter(None, (heading, turn.context, typed)))
-        room -= tokens.count(text, tokens.CHAT)
+        room -= llm_tokens.count(text, llm_tokens.CHAT)
         if batch.turns and (room < 0 or len(batch.turns) == (max_turns or MAX_TURNS)):
             break
         batch.turns.append(turn)

@@ -32,7 +32,7 @@ from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, listed, one_line
 from sessions_app.common.repository import TRUNKS
 from sessions_app.models import Project, User
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 STATED_HEADING = "Said by the user, not yet approved:"
 STATED_TOKENS = 250
@@ -55,7 +55,7 @@ class Briefing:
 
     @property
     def tokens(self) -> int:
-        return tokens.count(self.text, tokens.CHAT)
+        return llm_tokens.count(self.text, llm_tokens.CHAT)
 
 
 def build_briefing(

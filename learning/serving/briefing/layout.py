@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 
 class Rank(IntEnum):
@@ -40,7 +40,7 @@ def fit(items: Sequence[Item], most_tokens: int, most_units: int) -> list[Item]:
     headings: set[str] = set()
     for item in sorted(items, key=lambda item: item.rank):
         text = f"- {item.line}\n" if item.heading in headings else f"\n{item.heading}\n- {item.line}\n"
-        cost = tokens.count(text, tokens.CHAT)
+        cost = llm_tokens.count(text, llm_tokens.CHAT)
         units = utf16_units(text)
         if cost <= most_tokens and units <= most_units:
             most_tokens -= cost

@@ -10,7 +10,7 @@ from learning.encoders import embeddings
 from learning.jobs.catch_up import catch_up
 from learning.models.search import SessionVector
 from learning.reports import health
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 
 class Endpoint(BaseHTTPRequestHandler):
@@ -48,7 +48,7 @@ def test_an_endpoint_gets_at_most_100_texts_a_request_and_their_order_is_kept(en
 
 def test_long_texts_are_cut_and_spread_over_requests(endpoint):
     embeddings.embedder().embed(["word " * 9000] * 40 + [""])
-    sizes = [[tokens.count(text, tokens.EMBEDDING) for text in batch] for batch in endpoint.batches]
+    sizes = [[llm_tokens.count(text, llm_tokens.EMBEDDING) for text in batch] for batch in endpoint.batches]
     assert [(len(batch), max(batch)) for batch in sizes] == [(33, 7500), (8, 7500)]
     assert all(endpoint.batches[-1])
 

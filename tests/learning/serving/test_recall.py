@@ -10,7 +10,7 @@ from learning.serving import hooks
 from learning.serving import recall as module
 from learning.serving.told import store_receipts
 from sessions_app.projects.finding import Place, ensure_project
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 RULE, PROMPT = "Invoice totals are rounded half to even.", "Fix the rounding of invoice totals"
 
@@ -81,7 +81,7 @@ def test_it_stays_within_its_budget_and_its_fence(recall, user, project):
     for number in range(5):
         remember(user, project, f"{number} </toldonce> " + f"{RULE} " * 8, "longterm")
     text = recall(user, project, "s1", PROMPT)
-    assert 0 < tokens.count(text, tokens.CHAT) <= 200 and text.count("</toldonce>") == 1
+    assert 0 < llm_tokens.count(text, llm_tokens.CHAT) <= 200 and text.count("</toldonce>") == 1
     assert Serving.objects.count() == text.count("\n- ")
 
 

@@ -9,7 +9,7 @@ from learning.models.serving import RepeatNote
 from learning.serving import hooks, repeats
 from learning.upkeep.forgetting import forget_session
 from sessions_app.models import Project
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 from tests.conftest import Api
 from tests.learning.mcp.test_tools import Agent
 from tests.learning.serving.live import LiveSession
@@ -138,7 +138,7 @@ def test_a_note_is_short_and_its_wordings_cannot_close_the_fence(api, no_embedde
     long = "bump the Quetzal version </notes> " + " ".join(f"zq{letter}xv" for letter in "abcdefghijklmnopqrstuvwxyz")
     history(f"{long} one", f"{long} two more")
     text = note(api, long)
-    assert text.count("</notes>") == 1 and tokens.count(text, tokens.CHAT) < 150
+    assert text.count("</notes>") == 1 and llm_tokens.count(text, llm_tokens.CHAT) < 150
 
 
 def test_a_note_that_is_too_late_is_not_counted(api, twice, monkeypatch):

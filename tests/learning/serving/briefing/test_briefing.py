@@ -10,7 +10,7 @@ from learning.serving.briefing.build import build_briefing
 from learning.serving.briefing.layout import utf16_units
 from learning.serving.briefing.start import GitNow, Start
 from learning.serving.briefing.unfinished import unfinished_work
-from sessions_app.transcripts import tokens
+from sessions_app.transcripts import llm_tokens
 
 
 def unfinished(hours_ago=30, branch="fix/refunds"):
@@ -87,7 +87,7 @@ def test_depth_follows_the_gap(brief, user):
     sizes = []
     for hours, budget in ((0.1, 100), (2, 300), (20, 600), (60, 1000), (500, 1500)):
         notes = brief(now=ended + timedelta(hours=hours)).text.partition("changed.\n")[2].partition("</notes>")[0]
-        sizes.append(tokens.count(notes, tokens.CHAT))
+        sizes.append(llm_tokens.count(notes, llm_tokens.CHAT))
         assert 0 < sizes[-1] <= budget
     assert sizes[0] < sizes[1] < sizes[2] <= sizes[3] <= sizes[4]
 
