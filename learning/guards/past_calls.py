@@ -17,7 +17,7 @@ from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
 from sessions_app.common.guards.record import GuardRecord, Patterns, alternatives
 from sessions_app.common.shell.folders import Surroundings
-from sessions_app.common.shell.outcome import ending_of
+from sessions_app.common.shell.outcome import ending_of, outcome_of
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
 from sessions_app.common.shell.writes import SIGNS_OF_CHANGE
 from sessions_app.models import Event, Session
@@ -83,12 +83,17 @@ def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
 
 
 def trips_of(guards: list[GuardRecord], sessions: QuerySet[Session]) -> list[list[Trip]]:
-    """Return each guard's trips, newest first. The sessions are read, and each call is parsed, once for them all."""
+    """Return each guard's trips, newest first. The sessions are read, and each call is parsed, once for them all.
+
+    These are to be held against the agent, so a required command that may have passed counts as passed.
+    """
     to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
-    return [replayed.trips for replayed in _replay(guards, sessions, to_load)] if guards else []
+    return [replayed.trips for replayed in _replay(guards, sessions, to_load, lenient=True)] if guards else []
 
 
-def _replay(guards: list[GuardRecord], sessions: QuerySet[Session], to_load: Q) -> list[Replayed]:
+def _replay(
+    guards: list[GuardRecord], sessions: QuerySet[Session], to_load: Q, lenient: bool = False
+) -> list[Replayed]:
     """Return for each guard how many turns edited, if it is a finish guard, and its trips."""
     places = {pk: (sid, cwd, root) for pk, sid, cwd, root in sessions.values_list("id", "sid", "cwd", "root")}
     roots = {root for _, _, root in places.values()}
@@ -100,7 +105,7 @@ def _replay(guards: list[GuardRecord], sessions: QuerySet[Session], to_load: Q) 
         sid, cwd, root = places[session_id]
         root = root or cwd or _UNKNOWN_ROOT
         around = {everywhere: PastPlaces(cwd or root, root, roots, everywhere) for everywhere in (False, True)}
-        replays = [_SessionReplay(guard, sid, around[guard.everywhere]) for guard in guards]
+        replays = [_SessionReplay(guard, sid, around[guard.everywhere], lenient) for guard in guards]
         for row in session_rows:
             parse = cache(partial(_parsed, row))
             for one in replays:
@@ -126,7 +131,8 @@ def _parsed(row: Any, around: PastPlaces) -> tuple[judge.ParsedCall, list[str]]:
 class _SessionReplay:
     """Judges one session's events, in order. Each `row` is a named tuple of `_COLUMNS`."""
 
-    def __init__(self, guard: GuardRecord, sid: str, around: PastPlaces) -> None:
+    def __init__(self, guard: GuardRecord, sid: str, around: PastPlaces, lenient: bool) -> None:
+        self.lenient = lenient
         self.guard = guard
         self.sid = sid
         self.around = around
@@ -181,7 +187,13 @@ class _SessionReplay:
         ending = ending_of(row.outcome != Outcome.FAILED, call.is_background, row.tool_output)
         if row.outcome == Outcome.PENDING and call.line:
             ending = "unfinished"
-        self.progress[root] = judge.progress_after(self.guard, call, root, ending, row.tool_output, self.progress[root])
+        before = self.progress[root]._replace(why_not_passed={})
+        after = judge.progress_after(self.guard, call, root, ending, row.tool_output, before)
+        if self.lenient and after.why_not_passed and row.outcome == Outcome.OK:
+            outcomes = (outcome_of(call.steps, index, ending, row.tool_output) for index in range(len(call.steps)))
+            if all(outcome.result != "failed" for outcome in outcomes):
+                after = after._replace(passed=sorted({*after.passed, *after.why_not_passed}))
+        self.progress[root] = after
         if judge.edits_watched_file(self.guard, call, root, ending):
             self.last_edits[root] = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 

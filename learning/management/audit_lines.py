@@ -30,6 +30,7 @@ def print_guard(console: Console, rule: AuditedRule) -> None:
 def print_calls(console: Console, rule: AuditedRule) -> None:
     """Prints the latest calls that broke the rule, each with its session's id for `toldonce show`."""
     for call in rule.breaks[:MAX_CALLS]:
-        hanging(console, Text(f"{moment(call.timestamp):>25}  {call.session[:8]}  ", "dim"), one_line(call.subject))
+        when = f"{moment(call.timestamp):>25}  {call.session[:8]}  "
+        console.print(Text.assemble((when, "dim"), one_line(call.subject, max(console.width - len(when), 30))))
     if older := rule.breaks[MAX_CALLS:]:
         console.print(f"        and {len(older):,} before those", style="dim")

@@ -65,6 +65,13 @@ def test_a_break_counts_only_after_its_line_was_committed(audit, shop, folder):
     assert audit()[4]["broken"] == 1
 
 
+def test_a_check_that_may_have_passed_is_no_break(audit, shop, folder):
+    (shop / "CLAUDE.md").write_text("Run `tox` before committing.")
+    for check, failed in (("tox | tail -1", False), ("tox", True), ("ls", False)):
+        Transcript(shop).user("Ship").edit("a.py").bash(check, failed=failed).bash("git commit -m x").save(folder)
+    assert audit()[1]["broken"] == 2
+
+
 def test_own_rules_are_listed_too(audit, command):
     command("remember", "Use bun.", "--command", "npm install")
     assert audit()[None]["text"] == "Use bun." and audit()[None]["file"] is None
