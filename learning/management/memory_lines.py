@@ -74,7 +74,9 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.Record
     if memory.project is None or memory.project != project:
         notes.append(f"in {memory.project}" if memory.project else "everywhere")
     if memory.written_in:
-        notes.append(f"already in {memory.written_in}")
+        notes.append(f"{memory.written_in}:{memory.line}" if memory.line else f"already in {memory.written_in}")
+    if memory.comes_from:
+        notes.append(f"comes from following {memory.comes_from}")
     lines = [(one_line(", ".join(notes), 400), "dim")]
     if guard := getattr(memory, "guard", None):
         lines.append((sentence_of(guard), "dim"))

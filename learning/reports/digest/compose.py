@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, Max
 from django.utils import timezone
 
+from learning.memories.audit.breaks import audit
 from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
@@ -16,7 +17,7 @@ from learning.summaries.current import title_of, with_summary
 from learning.text.formatting import counted, one_line
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.record import ALLOWED
-from sessions_app.models import Session, User
+from sessions_app.models import Project, Session, User
 
 DAY = timedelta(hours=24)
 CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
@@ -51,6 +52,7 @@ class ProjectDay:
     session_count: int = 0
     sessions: list[SessionNote] = field(default_factory=list)  # the longest, in order of time
     unfinished: list[LooseEnd] = field(default_factory=list)
+    broken: str = ""  # a line on the rules that its sessions broke
 
     @property
     def sessions_left_out(self) -> int:
@@ -150,6 +152,8 @@ def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
     recent = own.filter(ended_at__gte=since, started_at__lte=now + CLOCK_SKEW)
     for session in with_summary(recent).select_related("project", "summary").order_by("-tool_calls", "id"):
         project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
+        if not project.session_count:
+            project.broken = _broken_rules(user, session.project, since)
         project.session_count += 1
         if len(project.sessions) < MAX_SESSIONS:
             project.sessions.append(_note(session, user.zone))
@@ -160,6 +164,16 @@ def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
             loose_end = LooseEnd(found.work.session.sid, one_line(found.work.branch), lines)
             projects[found.work.project.slug].unfinished.append(loose_end)
     return sorted(projects.values(), key=lambda project: -project.session_count)
+
+
+def _broken_rules(user: User, project: Project, since: datetime) -> str:
+    """Return a line such as "2 rules were broken, most often (5 times): Never commit on main.", or nothing."""
+    broken = [rule for rule in audit(user, project, since) if rule.breaks]
+    if not broken:
+        return ""
+    times = counted(len(broken[0].breaks), "time")
+    lead = f"{len(broken)} rules were broken, most often" if broken[1:] else "A rule was broken"
+    return f"{lead} ({times}): {one_line(broken[0].memory.text, 160)}"
 
 
 def _note(session: Any, zone: tzinfo) -> SessionNote:

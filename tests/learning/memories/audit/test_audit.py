@@ -72,6 +72,13 @@ def test_a_check_that_may_have_passed_is_no_break(audit, shop, folder):
     assert audit()[1]["broken"] == 2
 
 
+def test_the_digest_says_what_was_broken_that_day(audit, command, shop, folder):
+    for hours in (60, 2):
+        Transcript(shop, hours_ago=hours).user("Tidy").bash("git rebase main").reply().save(folder)
+    audit()
+    assert "A rule was broken (1 time): Never run `git rebase`." in command("digest")
+
+
 def test_own_rules_are_listed_too(audit, command):
     command("remember", "Use bun.", "--command", "npm install")
     assert audit()[None]["text"] == "Use bun." and audit()[None]["file"] is None
