@@ -2,6 +2,8 @@
 
 import os
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -65,7 +67,10 @@ def ask_a_third_time(terminal, installation, shop):
     said = "also bump the version in Quetzal please"
     terminal.waiting.append(call(REMEMBER, rule=REPEATED, quote=said) | {"once_sent": NOTE})
 
-    def gets_the_note():  # a busy machine may miss the hook's deadline, and the note then comes with the next request
+    def gets_the_note():
+        # On a busy machine the hook may stop listening before the answer comes, and the lost note still counts.
+        with closing(sqlite3.connect(installation.data / "toldonce.sqlite3", timeout=30)) as database, database:
+            database.execute("DELETE FROM learning_repeatnote")
         before = len(terminal.sent)
         terminal.say(said)
         return NOTE in eventually(lambda: terminal.sent[before:])[0]
@@ -86,8 +91,12 @@ def test_no_after_a_third_request_is_kept_as_a_dismissal(terminal, installation,
     terminal.press("2")
     eventually(lambda: DIALOG not in terminal.screen())
     terminal.say("just do it")
-    dismissed = eventually(lambda: installation.api("memories?status=dismissed")["memories"])
-    assert [row["text"] for row in dismissed] == [REPEATED] and rules(installation) == []
+
+    def dismissed():
+        installation.run("learn")  # the worker would wait for its hourly pass
+        return installation.api("memories?status=dismissed")["memories"]
+
+    assert [row["text"] for row in eventually(dismissed)] == [REPEATED] and rules(installation) == []
 
 
 def test_no_in_the_dialog_or_no_dialog_makes_no_rule(terminal, installation, home, shop):
