@@ -9,6 +9,8 @@ from django.utils import timezone
 from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.mcp.audit import audit_rules
+from learning.memories.audit.breaks import most_broken
+from learning.memories.audit.on_disk import store_files_of_latest
 from learning.memories.instruction_files import note_instructions
 from learning.memories.memory_lists import waiting_for
 from learning.models.llm import LlmCall
@@ -149,3 +151,9 @@ def test_a_pitfall_points_at_the_line_that_advises_its_command(audit, command, s
     audit()
     catch_up()
     assert "Following CLAUDE.md:3 fails" in command("audit")
+
+
+def test_setup_finds_the_worst_breaks_of_repositories_on_this_machine(keep, shop, user):
+    keep(Transcript(shop).user("Tidy").bash("git rebase main"), Transcript("/gone/blog").user("Hi"), learn=False)
+    [worst] = most_broken(user, store_files_of_latest(user, 5))
+    assert (worst.source, worst.verdict) == ("CLAUDE.md:4", "broken once, 1 last week")
