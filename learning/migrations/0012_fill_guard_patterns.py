@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from django.db import migrations
@@ -16,7 +17,14 @@ Row = dict[str, Any]
 def patterns_of(guard: Row) -> dict[str, list[str]]:
     patterns = {name: list(guard["more"].get(name, [])) for name in FIELDS}
     patterns[FIELD_BY_KIND[guard["kind"]]].insert(0, guard["pattern"])
+    patterns["contents"] = [kept_literal(text, r"\b") for text in patterns["contents"]]  # from the start of a word
+    patterns["containing"] = [kept_literal(text, "(?i)") for text in patterns["containing"]]  # in any case
     return patterns
+
+
+def kept_literal(text: str, expression_start: str) -> str:
+    """Return a pattern that finds the text itself, even if it starts with `re:`, which marks a regular expression."""
+    return f"re:{expression_start}{re.escape(text)}" if text.startswith("re:") else text
 
 
 def stamps_of(memory: Row, guard: Row) -> list[str]:

@@ -12,6 +12,7 @@ from learning.guards.description import Description
 from learning.memories.undo import undo
 from learning.models.guards import Guard
 from sessions_app.common.errors import UserError
+from sessions_app.common.guards.texts import is_added, line_holds
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -79,3 +80,20 @@ def test_what_a_rules_words_exempted_is_written_into_its_guard(user, old_model):
 
     stored = [(Description.of(guard).checked(), guard.mode) for guard in Guard.objects.order_by("id")]
     assert stored == [(Description.from_dict(expected), "block") for *_, expected in cases]
+
+
+def test_literal_text_that_starts_like_an_expression_is_still_literal(user, old_model):
+    memory = old_model("Memory").create(owner_id=user.pk, text="No Erlang expressions.", status="active")
+    more = {"commands": ["git commit"], "containing": ["re: [wip]"], "contents": ["print("]}
+    old_model("Guard").create(memory=memory, kind="content", pattern="re:run(", more=more, mode="block")
+
+    call_command("migrate", verbosity=0)
+
+    described = Description.of(Guard.objects.get()).checked()
+    content, ordinary = described.contents
+    [containing] = described.containing
+    assert ordinary == "print("
+    assert is_added(content, "", "re:run(Text)")
+    assert not is_added(content, "", "run(Text), core:run(Text)")
+    assert line_holds(containing, "git commit -m 'Re: [WIP] login'")
+    assert not line_holds(containing, "git commit -m 'wire: write it'")
