@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from learning.encoders.linear import Classifier, Group, Vocabulary
+from learning.encoders.linear import Classifier, FeatureGroup, Vocabulary
 from learning.feedback.classifier import HEADS, WEIGHTS, TurnVerdict, verdict_of
 from learning.feedback.features import features
 from sessions_app.transcripts.decoding import read_lines
@@ -41,7 +41,7 @@ _REPLIES = {"worked": "Done.", "asked": "Want me to?"}
 @dataclass(frozen=True)
 class Example:
     person: str
-    groups: list[Group]
+    groups: list[FeatureGroup]
     truth: set[str]  # of HEADS
     uuid: str = ""
 
@@ -117,7 +117,7 @@ def fit(examples: list[Example]) -> Classifier:
     return Classifier(vocabulary, np.array(columns, dtype=np.float16).T)
 
 
-def matrix(vocabulary: Vocabulary, turns: list[list[Group]]) -> csr_matrix:
+def matrix(vocabulary: Vocabulary, turns: list[list[FeatureGroup]]) -> csr_matrix:
     positions, values = zip(*map(vocabulary.encode, turns), strict=True)
     starts = np.cumsum([0, *map(len, positions)])
     return csr_matrix((np.concatenate(values), np.concatenate(positions), starts), (len(turns), len(vocabulary.keys)))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Group:
+class FeatureGroup:
     """The hashed features of one kind that a text has.
 
     Each has the value `scale`. In a `wording` group, they are weighted by rarity, and the whole has the length
@@ -25,8 +25,8 @@ class Group:
     wording: bool
 
 
-def hashed(group: str, scale: float, names: Iterable[str], wording: bool = True) -> Group:
-    return Group(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, wording)
+def hashed(group: str, scale: float, names: Iterable[str], wording: bool = True) -> FeatureGroup:
+    return FeatureGroup(group, sorted({zlib.crc32(f"{group} {name}".encode()) for name in names}), scale, wording)
 
 
 def grams(items: list[str]) -> list[str]:
@@ -45,7 +45,7 @@ class Vocabulary:
     keys: NDArray[np.uint32]  # hashes, sorted
     rarity: NDArray[np.float16]
 
-    def encode(self, groups: list[Group]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def encode(self, groups: list[FeatureGroup]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Return the positions of the known features, and their values."""
         positions, values = [], []
         for group in groups:
@@ -64,7 +64,7 @@ class Classifier:
     vocabulary: Vocabulary
     weights: NDArray[np.float16]  # one row for each feature, then one for the intercept; one column for each output
 
-    def logits(self, groups: list[Group]) -> NDArray[np.float64]:
+    def logits(self, groups: list[FeatureGroup]) -> NDArray[np.float64]:
         positions, values = self.vocabulary.encode(groups)
         return np.asarray(values @ self.weights[positions] + self.weights[-1])
 

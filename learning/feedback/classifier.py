@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from learning.encoders.linear import Classifier, Group, load
+from learning.encoders.linear import Classifier, FeatureGroup, load
 from learning.feedback.features import features
 from sessions_app.transcripts.turns import Turn
 
@@ -23,7 +23,7 @@ def judge(turn: Turn) -> TurnVerdict:
     return verdict_of(load(WEIGHTS), features(turn))
 
 
-def verdict_of(classifier: Classifier, groups: list[Group]) -> TurnVerdict:
+def verdict_of(classifier: Classifier, groups: list[FeatureGroup]) -> TurnVerdict:
     probabilities = 1 / (1 + np.exp(-classifier.logits(groups)))
     chances = dict(zip(HEADS, probabilities.tolist(), strict=True))
     # A turn such as "Yes, but…" is a correction or an approval, never both. Either may also be a decision.

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from learning.encoders.linear import Group, grams, hashed, letter_runs
+from learning.encoders.linear import FeatureGroup, grams, hashed, letter_runs
 from learning.feedback import earlier_turns
 from learning.feedback.actions import picked
 from learning.feedback.cues import cues
@@ -25,7 +25,7 @@ _SHOUTED = re.compile(r"\b[A-Z']{2,}(?: +[A-Z']{2,})+\b|\b(?:NO|NOT|NEVER|STOP|S
 _INSISTENT = re.compile(r"[?!？！]{2}")
 
 
-def features(turn: Turn) -> list[Group]:
+def features(turn: Turn) -> list[FeatureGroup]:
     turn = _until_sent_back(turn)
     text = earlier_turns.said(turn)
     before = earlier_turns.answered(turn)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from learning.guards.description import MAX_PATTERNS, Description
 from learning.text.vocabulary import STOP_WORDS
+from learning.text.words import IN_BACKTICKS
 from sessions_app.common import tools
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards import judge
@@ -27,7 +28,6 @@ _RUNNER = re.compile(
     r"\b((?:uv|poetry|pipenv|pdm|hatch|pixi|rye|conda) run|(?:bundle|pnpm|npm|yarn) exec|(?:pnpm|yarn) dlx"
     r"|python3? -m|npx|pnpx|bunx|uvx)\b([^`]*)"
 )
-_IN_BACKTICKS = re.compile(r"`([^`]+)`")  # `rm uv.lock`
 
 
 def with_advice(description: Description, rule_text: str) -> Description:
@@ -59,7 +59,7 @@ def _runners(description: Description, clause: str) -> Iterator[str]:
 
 def _writers(description: Description, clause: str) -> Iterator[str]:
     """Yield the program of each command in the clause that changes a guarded path: `rm` for "`rm uv.lock`"."""
-    for line in _IN_BACKTICKS.findall(clause):
+    for line in IN_BACKTICKS.findall(clause):
         call = judge.ParsedCall(tools.SHELL, {"command": line}, Surroundings("/project"))
         if description.paths and judge.file_match(GuardRecord(description), call, "/project"):
             program, *arguments = line.split()

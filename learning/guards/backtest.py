@@ -8,7 +8,7 @@ from typing import TypedDict
 from django.db.models import QuerySet, Sum
 
 from learning.guards.description import Description
-from learning.guards.past_calls import NEVER_RAN, Trip, replay
+from learning.guards.past_calls import NEVER_RAN, PastTrip, replay
 from learning.guards.records import record_of
 from learning.models.feedback import Feedback
 from learning.models.guards import Guard
@@ -146,7 +146,7 @@ def _noun_for_what_is_judged(description: Description) -> str:
     return "command" if description.commands else "edit"
 
 
-def _verdict(trip: Trip, known_verdicts: dict[str, str]) -> str:
+def _verdict(trip: PastTrip, known_verdicts: dict[str, str]) -> str:
     if trip.outcome in NEVER_RAN:
         return "blocked"
     return known_verdicts.get(trip.uuid) or ("failed" if trip.outcome == Outcome.FAILED else "unremarked")

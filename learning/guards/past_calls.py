@@ -49,7 +49,7 @@ _EDIT_CALLS = Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
 _TURN_ENDS = Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
 
 
-class Trip(NamedTuple):
+class PastTrip(NamedTuple):
     """A past call that would have tripped the guard. For a finish guard, this is the last edit of the turn."""
 
     session: str
@@ -62,7 +62,7 @@ class Trip(NamedTuple):
 
 class Replayed(NamedTuple):
     judged: int  # how many calls that ran the guard would have judged; for a finish guard, how many turns that edited
-    trips: list[Trip]  # newest first, with those that never ran
+    trips: list[PastTrip]  # newest first, with those that never ran
 
 
 def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
@@ -82,7 +82,7 @@ def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     return Replayed(calls, trips)
 
 
-def trips_of(guards: list[GuardRecord], sessions: QuerySet[Session]) -> list[list[Trip]]:
+def trips_of(guards: list[GuardRecord], sessions: QuerySet[Session]) -> list[list[PastTrip]]:
     """Return each guard's trips, newest first. The sessions are read, and each call is parsed, once for them all.
 
     These are to be held against the agent, so a required command that may have passed counts as passed.
@@ -99,7 +99,7 @@ def _replay(
     roots = {root for _, _, root in places.values()}
     events = Event.objects.own().filter(to_load, session__in=sessions)
     rows = events.order_by("session_id", "id").values_list(*_COLUMNS, named=True).iterator(200)
-    trips: list[list[Trip]] = [[] for _ in guards]
+    trips: list[list[PastTrip]] = [[] for _ in guards]
     editing_turns = [0] * len(guards)
     for session_id, session_rows in groupby(rows, attrgetter("session_id")):
         sid, cwd, root = places[session_id]
@@ -137,8 +137,8 @@ class _SessionReplay:
         self.sid = sid
         self.around = around
         self.progress: dict[str, judge.Progress] = defaultdict(judge.Progress)  # by worktree
-        self.last_edits: dict[str, Trip] = {}  # of the current turn, by worktree
-        self.trips: list[Trip] = []
+        self.last_edits: dict[str, PastTrip] = {}  # of the current turn, by worktree
+        self.trips: list[PastTrip] = []
         self.editing_turns = 0
         # A line that holds none of these texts cannot concern the guard, and is not parsed.
         required = [pattern for one in guard.patterns.require for pattern in alternatives(one)]
@@ -174,7 +174,7 @@ class _SessionReplay:
         call, roots = parse(self.around)
         if match := next(filter(None, (self._match(call, root) for root in roots)), None):
             subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
-            self.trips.append(Trip(self.sid, row.uuid, row.timestamp, row.outcome, subject, bool(call.line)))
+            self.trips.append(PastTrip(self.sid, row.uuid, row.timestamp, row.outcome, subject, bool(call.line)))
         if self.guard.patterns.has_requirements and row.outcome not in NEVER_RAN:
             for root in roots:
                 self._note_progress(row, call, root)
@@ -195,7 +195,7 @@ class _SessionReplay:
                 after = after._replace(passed=sorted({*after.passed, *after.why_not_passed}))
         self.progress[root] = after
         if judge.edits_watched_file(self.guard, call, root, ending):
-            self.last_edits[root] = Trip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
+            self.last_edits[root] = PastTrip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
 
 
 def _calls_judged_by(patterns: Patterns) -> Q:

@@ -9,6 +9,7 @@ from learning.guards.description import Description
 from learning.guards.implied import ImpliedPattern, implied_guards
 from learning.models.guards import Guard
 from learning.models.memories import Memory
+from learning.text.words import IN_BACKTICKS
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
 
@@ -16,7 +17,6 @@ MAX_CANDIDATES = 8  # each costs a backtest
 FAILURES_PER_SUCCESS = 4  # a command that often works is no mistake, however often it has failed
 # A rule about one subcommand of these programs must never widen into a guard on the whole program.
 _TOO_BROAD = {"git", "gh", "cd", "ls", "bash", "sh"}
-_IN_BACKTICKS = re.compile(r"`([^`]+)`")  # `uv run pytest`
 # "uv run pytest" in "use uv run pytest, not pytest", but nothing in "never use pytest"
 _RECOMMENDED = re.compile(r"(?i)(?<!n.t )(?<!not )(?<!never )\b(?:use|run) ((?:(?! not | instead )[^`,;])+)")
 
@@ -96,7 +96,7 @@ def _descriptions_to_try(candidate: ImpliedPattern, advice: str) -> list[Descrip
     # If `python` is not found, `python3` may still be there, so only the exact word is guarded.
     is_exact = "command not found" in advice or f"bare {pattern}" in advice.replace("`", "")
     forms = [f"={pattern}"] if is_exact else [pattern, f"={pattern}"]
-    recommended = [line for line in _IN_BACKTICKS.findall(advice) if not f"{line} ".startswith(f"{pattern} ")]
+    recommended = [line for line in IN_BACKTICKS.findall(advice) if not f"{line} ".startswith(f"{pattern} ")]
     recommended += _RECOMMENDED.findall(advice)
     descriptions = [with_advice(Description(commands=(form,)), advice) for form in forms]
     return [one for one in descriptions if not any(_stops(one, line.rstrip(".")) for line in recommended)]

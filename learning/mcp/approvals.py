@@ -21,7 +21,7 @@ from learning.guards.records import sentence_of
 from learning.mcp.protocol import Json
 from learning.mcp.scope import InProject, project_of
 from learning.mcp.shown_guards import guard_shown_as, show_guard
-from learning.memories import asking, curation
+from learning.memories import curation, repeat_dialog
 from learning.memories.losses import describe_loss
 from learning.memories.memory_lists import reaches_others
 from learning.memories.typed import find_typed
@@ -134,7 +134,7 @@ def remember(user: User, given: Json) -> str:
     if given["rule"]:
         rule = curation.remember(user, change.scope, given["rule"])
         if change.typed:
-            asking.cite_what_was_said(rule, change.typed, given["quote"])
+            repeat_dialog.cite_what_was_said(rule, change.typed, given["quote"])
         lines.append(f"The user approved it; {describe_new_rule(user, change.project, rule, change.replaced)}")
         if change.guard:
             guard = set_guard(rule, change.guard, change.mode)
@@ -188,7 +188,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         scopes = change.scopes
         ended = [change.replaced] if change.replaced and not change.keeps_replaced(given["rule"]) else []
         if typed and given["rule"]:
-            defer(partial(asking.record_question, typed, given["quote"], given["rule"]))
+            defer(partial(repeat_dialog.record_question, typed, given["quote"], given["rule"]))
         shown = {"rule": given["rule"], "scope": given["rule"] and given["scope"]}
         shown["replaces"] = change.replaced and _label_and_text(change.replaced)
         if guard := change.guard:
@@ -206,7 +206,7 @@ def _checked_change(user: User, given: Json) -> RuleChange:
     if not given["rule"] and not given["replaces"]:
         raise UserError("Give the `rule`, or the one that it `replaces`, or both.")
     named = project_of(user, given)
-    typed = find_typed(user, given["quote"], named) or asking.prompt_noted_with(user, given["quote"], named)
+    typed = find_typed(user, given["quote"], named) or repeat_dialog.prompt_noted_with(user, given["quote"], named)
     for_project = bool(given["rule"]) and given["scope"] == "project"
     project = typed.project if typed else project_of(user, given, required=for_project)
     replaced = _memory_named(user, project, given["replaces"]) if given["replaces"] else None
@@ -257,9 +257,9 @@ def _only_suggest(user: User, given: Json, change: RuleChange, obstacle: str) ->
     if memory.status != Memory.Status.SUGGESTED:
         return f"{memory.label} already says that, and is {memory.status}. Nothing was changed, since {obstacle}."
     if change.typed:
-        if not asking.note_behind(change.typed, given["quote"], memory.text):  # a repeat is not a stated rule
+        if not repeat_dialog.note_behind(change.typed, given["quote"], memory.text):  # a repeat is not a stated rule
             Memory.objects.filter(id=memory.pk).update(outright=True)
-        asking.cite_what_was_said(memory, change.typed, given["quote"])
+        repeat_dialog.cite_what_was_said(memory, change.typed, given["quote"])
     if change.guard:
         propose_guard(memory, change.guard)
     return f"Suggested as {memory.label}, and not yet a rule, since {obstacle}. {HOW_TO_REVIEW}"

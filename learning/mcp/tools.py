@@ -8,9 +8,9 @@ from rest_framework import serializers
 from learning.mcp import approvals
 from learning.mcp.audit import AuditArguments, audit_rules
 from learning.mcp.protocol import Json, Tool
-from learning.mcp.reading import excerpt, heading
 from learning.mcp.scope import InProject, project_of, text_argument
-from learning.memories import candidates
+from learning.mcp.session_text import excerpt, heading
+from learning.memories import to_judge
 from learning.memories.curation import MAX_TEXT, suggest
 from learning.memories.memory_lists import as_seen_by
 from learning.models.memories import Memory
@@ -115,7 +115,7 @@ def list_candidates(user: User, given: Json) -> str:
     """Suggestions that wait for the user's review, with the words they came from. They are not rules.
     `suggest_memory` with `rewords` gives one clearer wording."""
     project, session = _project_and_session(user, given)
-    return candidates.list_candidates(user, project, session)
+    return to_judge.list_candidates(user, project, session)
 
 
 def suggest_memory(user: User, given: Json) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from learning.jobs import queue
+from learning.memories.audit.blocks import blocks_of
 from learning.memories.audit.file_rules import store_file
-from learning.memories.audit.passages import IN_BACKTICKS, passages_of
 from learning.models.audit import InstructionFile
 from learning.models.memories import Memory
 from learning.models.serving import Instructions
 from learning.text.sentences import split_sentences
 from learning.text.similarity import already_states
-from learning.text.words import Terms, terms_of
+from learning.text.words import IN_BACKTICKS, Terms, terms_of
 from sessions_app.client.instruction_files import MAX_FILE, MAX_FILES
 from sessions_app.common.guards.judge import runs
 from sessions_app.models import Project, User
@@ -41,11 +41,11 @@ class Written:
     def advising(self, command: str) -> str:
         """Returns the first line, as "CLAUDE.md:12", that says to run a command that fits this pattern. Else ""."""
         for name, text in self._files.items():
-            for passage in passages_of(text):
-                for code in IN_BACKTICKS.finditer(passage.text):
-                    is_forbidden = _AGAINST.search(f"{passage.lead} {passage.text[: code.start()]}")
+            for block in blocks_of(text):
+                for code in IN_BACKTICKS.finditer(block.text):
+                    is_forbidden = _AGAINST.search(f"{block.lead} {block.text[: code.start()]}")
                     if command.lstrip("=").split()[0] in code[1] and runs(command, code[1]) and not is_forbidden:
-                        return f"{name}:{passage.first_line}"
+                        return f"{name}:{block.first_line}"
         return ""
 
 

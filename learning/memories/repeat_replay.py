@@ -13,7 +13,7 @@ from learning.text.similarity import same_meaning
 
 
 @dataclass(frozen=True)
-class Repeat:
+class PastRepeat:
     observation: Observation
     earlier_sessions: int
     covered_by: str  # the suggestion as it was worded then; empty if there was none
@@ -21,8 +21,8 @@ class Repeat:
 
 @dataclass
 class Repeats:
-    instructions: list[Repeat] = field(default_factory=list)
-    failures: list[Repeat] = field(default_factory=list)
+    instructions: list[PastRepeat] = field(default_factory=list)
+    failures: list[PastRepeat] = field(default_factory=list)
 
 
 def replay_repeats(observations: Sequence[Observation], spans: Mapping[int, tuple[datetime, datetime]]) -> Repeats:
@@ -44,7 +44,7 @@ def replay_repeats(observations: Sequence[Observation], spans: Mapping[int, tupl
             alike = past.like(observation)
             if alike and counted.isdisjoint(alike):  # each thing counts once a session
                 counted.update(alike)
-                repeat = Repeat(observation, len({one.session_id for one in alike}), _covering(observation, alike))
+                repeat = PastRepeat(observation, len({one.session_id for one in alike}), _covering(observation, alike))
                 (result.failures if observation.kind == PITFALL else result.instructions).append(repeat)
     return result
 

@@ -24,7 +24,7 @@ class TypedWords(models.Model):
 
 
 class RepeatNote(models.Model):
-    """A subject was raised in a session: by a repeat note, by a dialog, or by both. See `memories/asking.py`."""
+    """A subject was raised in a session: by a repeat note, by a dialog, or by both. See `memories/repeat_dialog.py`."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 _BEDROCK_ID = re.compile(r"(arn:aws.*/)?([a-z-]+\.)+[a-z]")
 
 
-class Requests(NamedTuple):
+class RequestSums(NamedTuple):
     """The sums over some requests that are all in the same price tier. The tokens are named as in `Usage`."""
 
     requests: int
@@ -24,7 +24,7 @@ class Requests(NamedTuple):
 
 
 @lru_cache(4096)  # past days do not change
-def cost(llm: str, day: date, sums: Requests) -> float | None:
+def cost(llm: str, day: date, sums: RequestSums) -> float | None:
     """Return what the requests cost in US dollars on that day, or None if the LLM has no known price."""
     import genai_prices
 

@@ -16,7 +16,7 @@ from sessions_app.models import Project, Usage, User
 
 GROUPINGS = ("day", "project", "agent", "model")
 UNKNOWN_LLM = "unknown"
-_TOKEN_COLUMNS = prices.Requests._fields[1:]
+_TOKEN_COLUMNS = prices.RequestSums._fields[1:]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def usage(
         for name in _TOKEN_COLUMNS:
             sums[name] += row[f"all_{name}"]
     return [
-        Line(day, slug, name_of(agent), llm or UNKNOWN_LLM, _priced(llm, day, prices.Requests(**sums)))
+        Line(day, slug, name_of(agent), llm or UNKNOWN_LLM, _priced(llm, day, prices.RequestSums(**sums)))
         for (day, slug, agent, llm, _), sums in days.items()
     ]
 
@@ -116,7 +116,7 @@ def _sums_by_quarter_hour(requests: QuerySet[Usage]) -> Iterable[Mapping[str, An
     return groups.annotate(at=Min("timestamp"), requests=Count("id"), **token_sums)
 
 
-def _priced(llm: str, day: date, sums: prices.Requests) -> Tokens:
+def _priced(llm: str, day: date, sums: prices.RequestSums) -> Tokens:
     cost = prices.cost(llm, day, sums)
     return Tokens(
         requests=sums.requests,

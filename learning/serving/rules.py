@@ -8,8 +8,8 @@ from django.conf import settings
 
 from learning.memories.memory_lists import as_seen_by
 from learning.models.memories import Memory
-from learning.serving.briefing import layout
-from learning.serving.briefing.layout import Item, Rank
+from learning.serving.briefing import fitting
+from learning.serving.briefing.fitting import Item, Rank
 from learning.text.fence import fence
 from learning.text.formatting import counted, listed
 from sessions_app.models import Project, User
@@ -62,11 +62,11 @@ def fit_rules(rules: Iterable[Memory], heading: str = "Rules the user approved:"
     """Returns as many rules as there is room for."""
     ordered = in_briefing_order(rules)
     items = [Item(heading, f"{rule.text} {citation(rule)}", Rank.RULES, rule.pk) for rule in ordered]
-    kept = layout.fit(items, settings.RULE_TOKENS, MAX_UNITS)
+    kept = fitting.fit(items, settings.RULE_TOKENS, MAX_UNITS)
     ids = {item.memory_id for item in kept}
     sent = [rule for rule in ordered if rule.pk in ids]
     left_out = [rule for rule in ordered if rule.pk not in ids]
-    return FittedRules(sent, left_out, layout.render(kept))
+    return FittedRules(sent, left_out, fitting.render(kept))
 
 
 def rules_left_out(user: User, project: Project | None) -> list[Memory]:

@@ -10,6 +10,7 @@ from math import hypot
 from learning.text.vocabulary import FILLER_WORDS, NEGATIONS, ROUTINE, stem
 
 ROUTINE_WEIGHT = 0.6  # of a term such as "commit", where any other weighs 1
+IN_BACKTICKS = re.compile(r"`([^`]+)`")  # `uv run pytest`
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, which are written without spaces
 # A pair of unspaced characters (pairs overlap), a word, or a mark that ends a negation: "テス", "commit", ","

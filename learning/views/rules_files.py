@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from learning.memories.rules_files.exporting import export_rules
+from learning.memories.rules_files.file_format import read_rules
 from learning.memories.rules_files.importing import import_rules
 from learning.memories.rules_files.offers import accept, waiting_offers
-from learning.memories.rules_files.reading import read_rules
 from learning.memories.undo import OutOfDateError, act_on_each
 from learning.text.formatting import counted
 from learning.views.base import back, chosen_project, report, seen_stamps, view

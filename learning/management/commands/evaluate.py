@@ -5,7 +5,7 @@ from rich.table import Table
 
 from learning.management.arguments import add_json
 from learning.memories import observations
-from learning.memories.repeat_replay import Repeat, replay_repeats
+from learning.memories.repeat_replay import PastRepeat, replay_repeats
 from learning.models.memories import StoredObservation
 from learning.prediction.accuracy import Accuracy, accuracy
 from learning.text.formatting import counted
@@ -26,8 +26,8 @@ class Command(base.Command):
 
     def handle(self, project: str | None, **options: Any) -> None:
         projects = [self.project(project)] if project else list(Project.objects.filter(owner=self.user))
-        instructions: list[Repeat] = []
-        failures: list[Repeat] = []
+        instructions: list[PastRepeat] = []
+        failures: list[PastRepeat] = []
         sessions = 0
         for one in projects:
             found = observations.load(StoredObservation.objects.filter(session__project=one))
@@ -53,7 +53,7 @@ class Command(base.Command):
         if files := accuracy(projects):
             self._print_file_accuracy(files)
 
-    def _print_repeats(self, title: str, repeats: list[Repeat], list_each: bool) -> None:
+    def _print_repeats(self, title: str, repeats: list[PastRepeat], list_each: bool) -> None:
         self.console.print(f"\n{title}: {_coverage(repeats)}", style="bold")
         if repeats:
             self.console.print(f"  the second time: {_coverage([one for one in repeats if one.earlier_sessions == 1])}")
@@ -72,13 +72,13 @@ class Command(base.Command):
         self.console.print(table)
 
 
-def _rows(repeats: list[Repeat]) -> list[dict[str, Any]]:
+def _rows(repeats: list[PastRepeat]) -> list[dict[str, Any]]:
     return [
         {"text": one.observation.text, "earlier_sessions": one.earlier_sessions, "covered_by": one.covered_by or None}
         for one in repeats
     ]
 
 
-def _coverage(repeats: list[Repeat]) -> str:
+def _coverage(repeats: list[PastRepeat]) -> str:
     covered = sum(bool(one.covered_by) for one in repeats)
     return f"{covered} of {len(repeats)} already covered ({covered / len(repeats):.0%})" if repeats else "none"

@@ -8,8 +8,8 @@ from learning.guards.records import sentence_of
 from learning.management import everyday
 from learning.management.layout import hanging
 from learning.management.progress import progress_bar
+from learning.memories.rules_files.file_format import read_rules
 from learning.memories.rules_files.importing import import_rules
-from learning.memories.rules_files.reading import read_rules
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted
 from learning.upkeep.merging import tidy_projects

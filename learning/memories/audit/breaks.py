@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from learning.guards.description import Description
 from learning.guards.editing import set_guard
-from learning.guards.past_calls import NEVER_RAN, Trip, trips_of
+from learning.guards.past_calls import NEVER_RAN, PastTrip, trips_of
 from learning.guards.records import record_of
 from learning.memories import curation
 from learning.models.audit import InstructionFile
@@ -30,7 +30,7 @@ class AuditedRule:
     memory: Memory
     guard: Guard | None
     written_at: datetime | None  # None: before any session
-    breaks: list[Trip]  # newest first
+    breaks: list[PastTrip]  # newest first
 
     @property
     def source(self) -> str:

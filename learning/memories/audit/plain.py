@@ -8,7 +8,8 @@ from typing import NamedTuple
 from learning.guards.advice import with_advice
 from learning.guards.description import Description
 from learning.guards.implied import implied_guards
-from learning.memories.audit.passages import IN_BACKTICKS, Passage, passages_of
+from learning.memories.audit.blocks import MarkdownBlock, blocks_of
+from learning.text.words import IN_BACKTICKS
 from sessions_app.common.errors import UserError
 
 # Parts of the expressions below.
@@ -45,24 +46,24 @@ class FoundRule(NamedTuple):
 
 
 def plain_rules(text: str) -> Iterator[FoundRule]:
-    for passage in passages_of(text):
-        guarded = list(_guarded_rules(passage))
+    for block in blocks_of(text):
+        guarded = list(_guarded_rules(block))
         yield from guarded
-        if not guarded and not passage.is_code and _DIRECTIVE.search(passage.text) and passage.text[-1] != ":":
-            yield FoundRule(passage.first_line, passage.text)
+        if not guarded and not block.is_code and _DIRECTIVE.search(block.text) and block.text[-1] != ":":
+            yield FoundRule(block.first_line, block.text)
 
 
-def _guarded_rules(passage: Passage) -> Iterator[FoundRule]:
-    lead = _SENTENCE_END.split(passage.lead)[-1]
-    for sentence in _SENTENCE_END.split(passage.text.replace("’", "'")):
+def _guarded_rules(block: MarkdownBlock) -> Iterator[FoundRule]:
+    lead = _SENTENCE_END.split(block.lead)[-1]
+    for sentence in _SENTENCE_END.split(block.text.replace("’", "'")):
         guard = _guard_in(sentence)
         if not guard and (item := _LISTED.match(sentence)):
-            ban = next(filter(_LEADS_BANS.search, (lead, passage.heading if lead.endswith(":") else "")), "")
+            ban = next(filter(_LEADS_BANS.search, (lead, block.heading if lead.endswith(":") else "")), "")
             is_instead = ban and _INSTEAD.search(lead)
             guard = _ban(item["commands"], "") if ban and not is_instead else _requirement(item["commands"], lead)
             sentence = f"{(ban or lead).rstrip(':.')}: {sentence}"
         with suppress(UserError):  # it has no guard, or what is in backticks is no command
-            yield FoundRule(passage.first_line, sentence, with_advice(guard, passage.text))
+            yield FoundRule(block.first_line, sentence, with_advice(guard, block.text))
 
 
 def _guard_in(sentence: str) -> Description:

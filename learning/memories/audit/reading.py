@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from learning.guards.advice import with_advice
 from learning.guards.description import Description
 from learning.llm.asking import Llm, ask, room_for
+from learning.memories.audit.blocks import blocks_of
 from learning.memories.audit.file_rules import update_rules
-from learning.memories.audit.passages import passages_of
 from learning.memories.audit.question import READ_FILE, FileAnswer
 from learning.memories.reader.answers import adds_a_bypass
 from learning.memories.reader.in_session import ROOM
@@ -114,7 +114,7 @@ def _store_answer(part: Part, answer: FileAnswer) -> list[str]:
 
 
 def _rules_at(file: InstructionFile, lines: set[int]) -> Iterator[StoredRule]:
-    """Yields each passage that holds one of the lines, as a rule with no guard."""
-    for passage in passages_of(file.text):
-        if lines.intersection(range(passage.first_line, passage.last_line + 1)):
-            yield StoredRule(line=passage.first_line, text=passage.text, guard={})
+    """Yields each block that holds one of the lines, as a rule with no guard."""
+    for block in blocks_of(file.text):
+        if lines.intersection(range(block.first_line, block.last_line + 1)):
+            yield StoredRule(line=block.first_line, text=block.text, guard={})

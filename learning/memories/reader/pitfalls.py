@@ -14,6 +14,7 @@ from learning.memories.reader.answers import MAX_TEXT, adds_a_bypass
 from learning.memories.suggest.draft import Draft
 from learning.models.llm import LlmPermit, LlmReply
 from learning.text.formatting import one_line
+from learning.text.words import IN_BACKTICKS
 from sessions_app.models import Project
 
 EXAMPLES = 3  # of each pitfall
@@ -114,7 +115,7 @@ def _sessions(draft: Draft) -> set[int]:
 def _holds_up(text: str, draft: Draft) -> bool:
     """Whether `text` is one short line whose commands are made of words that the failures have."""
     source = " ".join([draft.text, *(member.text for member in draft.members)])
-    named = re.findall(r"[\w-]{2,}", " ".join(re.findall(r"`([^`]+)`", text)))
+    named = re.findall(r"[\w-]{2,}", " ".join(IN_BACKTICKS.findall(text)))
     return 0 < len(text) <= MAX_TEXT and all(word in source for word in named) and not adds_a_bypass(text, "")
 
 

@@ -9,8 +9,8 @@ from learning.jobs import queue
 from learning.memories import curation
 from learning.memories.reach import check_reach
 from learning.memories.rules_files.exporting import PrivatePaths
+from learning.memories.rules_files.file_format import BadLineError
 from learning.memories.rules_files.file_rule import FileRule
-from learning.memories.rules_files.reading import BadLineError
 from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.models import Project, User

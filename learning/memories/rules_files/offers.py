@@ -17,8 +17,8 @@ from django.utils import timezone
 from learning.jobs import queue
 from learning.memories import curation
 from learning.memories.rules_files.exporting import PrivatePaths
+from learning.memories.rules_files.file_format import BadLineError, read_rules
 from learning.memories.rules_files.file_rule import FileRule
-from learning.memories.rules_files.reading import BadLineError, read_rules
 from learning.models.memories import OFFERED, Memory, MemoryQuerySet
 from learning.models.serving import SeenRulesFile
 from learning.text.formatting import counted

@@ -30,7 +30,7 @@ _ERRAND = re.compile(  # "fix the login" is one job, however often it is asked f
 
 
 @dataclass(frozen=True)
-class Group:
+class ClauseGroup:
     """The clauses that ask for one thing."""
 
     wording: Observation  # whose words are suggested
@@ -75,14 +75,14 @@ def as_sentence(clause: str) -> str:
     return clause if clause.endswith((".", "!", "?", "。", "！", "？")) else f"{clause}."
 
 
-def _groups(clauses: Sequence[Observation]) -> list[Group]:
+def _groups(clauses: Sequence[Observation]) -> list[ClauseGroup]:
     """Returns a group for each wording of a rule or a habit: rules first, and then the best supported."""
     wordings = {one.text: one for one in clauses if one.form == Form.RULE or may_be_a_habit(one)}
     requests = Requests(clauses if wordings else ())
-    groups = [Group(wording, _members(wording, requests)) for wording in wordings.values()]
+    groups = [ClauseGroup(wording, _members(wording, requests)) for wording in wordings.values()]
     times_typed = Counter(one.text.casefold() for one in clauses)
 
-    def rank(group: Group) -> tuple[bool, int, int]:
+    def rank(group: ClauseGroup) -> tuple[bool, int, int]:
         wording = group.wording
         return wording.form == Form.RULE, count_sessions(group.members), times_typed[wording.text.casefold()]
 
@@ -96,22 +96,22 @@ def _members(wording: Observation, requests: Requests) -> list[Observation]:
     return _oldest_first({wording, *alike})
 
 
-def _distinct(groups: list[Group]) -> list[Group]:
+def _distinct(groups: list[ClauseGroup]) -> list[ClauseGroup]:
     """Returns `groups` without those that repeat an earlier one."""
-    kept: list[Group] = []
+    kept: list[ClauseGroup] = []
     for group in groups:
         if not any(_repeats(group, earlier) for earlier in kept):
             kept.append(group)
     return kept
 
 
-def _repeats(group: Group, earlier: Group) -> bool:
+def _repeats(group: ClauseGroup, earlier: ClauseGroup) -> bool:
     if group.wording.form == Form.RULE:
         return group.wording in earlier.members
     return not set(group.members).isdisjoint(earlier.members) or adds_nothing(group.wording.text, earlier.wording.text)
 
 
-def _draft(group: Group) -> Draft:
+def _draft(group: ClauseGroup) -> Draft:
     is_rule = group.wording.form == Form.RULE
     sessions = count_sessions(group.members)
     corrects = 2 * count_sessions(one for one in group.members if one.kind == CORRECTION) >= sessions

@@ -12,9 +12,9 @@ from learning.memories.memory_lists import waiting_for
 from learning.models.memories import Memory
 from learning.models.summaries import Work
 from learning.prediction.next_files import likely_files
-from learning.serving.briefing import layout
+from learning.serving.briefing import fitting
+from learning.serving.briefing.fitting import Item, Rank
 from learning.serving.briefing.history import drop_settled_facts, load_work
-from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.notes import Notes, choose_notes
 from learning.serving.briefing.start import Start
 from learning.serving.briefing.unapproved import recurring_pitfalls, stated_rules
@@ -80,7 +80,7 @@ def build_briefing(
     session_count = 0
     if project and start.history:
         notes, session_count = _notes(project, start, limit)
-        items = _fit_notes(user, project, notes, start, MAX_UNITS - layout.utf16_units("".join(parts)))
+        items = _fit_notes(user, project, notes, start, MAX_UNITS - fitting.utf16_units("".join(parts)))
     waiting = waiting_for(user, project).count() if start.history else 0
     notice = _notice(notes if items else None, rules, waiting, start.review_with)
     if not parts and not items:
@@ -104,7 +104,7 @@ def _fenced(rules: str, items: list[Item], project: Project | None, start: Start
     notes = ""
     if items:
         attributes += f' as-of="{timezone.localtime(start.now):%Y-%m-%d %H:%M}"'
-        notes = f"{UNTRUSTED} Git and PR state may have changed.\n\n{layout.render(items)}"
+        notes = f"{UNTRUSTED} Git and PR state may have changed.\n\n{fitting.render(items)}"
     closing = f"{CALL_REMEMBER} {MORE}" if len(items) > 4 else CALL_REMEMBER
     return fence(rules, notes=notes, after="" if start.subagent else closing, attributes=attributes)
 
@@ -117,11 +117,11 @@ def _fit_notes(user: User, project: Project, notes: Notes, start: Start, units: 
         for rule in stated_rules(user, project, start.now)
         if not written.stating(rule.memory.text)
     ]
-    kept = layout.fit(stated, STATED_TOKENS, units)
+    kept = fitting.fit(stated, STATED_TOKENS, units)
     minutes_away = (start.now - notes.lead.ended_at).total_seconds() / 60 if notes.lead else 0
     budget = next(most_tokens for minutes, most_tokens in settings.BRIEFING_DEPTH if minutes_away < minutes)
     items = [*notes.items, *_learned(user, project, notes, start, written)]
-    return kept + layout.fit(items, budget, units - layout.utf16_units(layout.render(kept)))
+    return kept + fitting.fit(items, budget, units - fitting.utf16_units(fitting.render(kept)))
 
 
 def _notes(project: Project, start: Start, limit: int) -> tuple[Notes, int]:

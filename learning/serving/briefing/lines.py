@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from posixpath import commonpath, dirname
 
+from learning.serving.briefing.fitting import Rank
 from learning.serving.briefing.history import BranchWork
-from learning.serving.briefing.layout import Rank
 from learning.serving.briefing.start import GitNow
 from learning.summaries.facts import Facts
 from learning.text.formatting import counted, day, file_names, listed, moment, one_line

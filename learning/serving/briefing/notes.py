@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from learning.memories.extract.forms import is_question
 from learning.serving.briefing import lines
+from learning.serving.briefing.fitting import Item, Rank
 from learning.serving.briefing.history import BranchWork
-from learning.serving.briefing.layout import Item, Rank
 from learning.serving.briefing.start import Start
 from learning.summaries.prose import is_substantial
 from sessions_app.common.repository import TRUNKS

@@ -6,10 +6,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
 from learning.memories import curation
-from learning.memories.candidates import list_candidates
 from learning.memories.rules_files.exporting import export_rules
+from learning.memories.rules_files.file_format import read_rules
 from learning.memories.rules_files.offers import accept, describe_offers, waiting_offers
-from learning.memories.rules_files.reading import read_rules
+from learning.memories.to_judge import list_candidates
 from learning.models.memories import Memory, Undo
 from sessions_app.client import rules_file
 from sessions_app.client.guards.own_commands import is_harmless

@@ -9,7 +9,7 @@ from learning.encoders import openai_client
 from learning.jobs.catch_up import catch_up
 from learning.llm.backfill import request_backfill
 from learning.llm.spend import DaySpend, spend_by_day
-from learning.mcp.reading import excerpt
+from learning.mcp.session_text import excerpt
 from learning.memories.reader import stage as reader
 from learning.models.jobs import Job
 from learning.models.llm import LlmCall, LlmReply

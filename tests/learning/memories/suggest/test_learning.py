@@ -6,10 +6,10 @@ from learning.demo.transcript_writer import Transcript
 from learning.feedback.labels import relabel
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
-from learning.memories.candidates import list_candidates
 from learning.memories.extract import observing
 from learning.memories.extract import stage as extract_stage
 from learning.memories.suggest import stage
+from learning.memories.to_judge import list_candidates
 from learning.models.memories import Memory
 from sessions_app.common.errors import UserError
 from tests.learning.memories.conftest import said, texts

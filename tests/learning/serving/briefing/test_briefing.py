@@ -7,7 +7,7 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from learning.memories import curation
 from learning.serving.briefing.build import build_briefing
-from learning.serving.briefing.layout import utf16_units
+from learning.serving.briefing.fitting import utf16_units
 from learning.serving.briefing.start import GitNow, Start
 from learning.serving.briefing.unfinished import unfinished_work
 from sessions_app.transcripts import llm_tokens

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ x]\]\s+)?")  # "- ", "2. ", "- [ ] "
 _FENCE = re.compile(r"\s*(```|~~~)")
 _COMMENT = re.compile(r"(^|\s)#.*")  # the end of "make test  # slow"
-IN_BACKTICKS = re.compile(r"`([^`]+)`")
 
 
 @dataclass
-class Passage:
+class MarkdownBlock:
     first_line: int
     last_line: int
     text: str  # on one line, without its bullet or bold marks. A line of code is put in backticks.
@@ -19,8 +18,8 @@ class Passage:
     is_code: bool = False
 
 
-def passages_of(text: str) -> list[Passage]:
-    passages: list[Passage] = []
+def blocks_of(text: str) -> list[MarkdownBlock]:
+    blocks: list[MarkdownBlock] = []
     heading = ""
     lead = ""
     in_code = False
@@ -31,21 +30,21 @@ def passages_of(text: str) -> list[Passage]:
             in_code = not in_code
         elif in_code:
             if code := _COMMENT.sub("", line).strip().removeprefix("$ "):
-                passages.append(Passage(number, number, f"`{code}`", lead, heading, is_code=True))
+                blocks.append(MarkdownBlock(number, number, f"`{code}`", lead, heading, is_code=True))
         elif words.startswith("#"):
             heading = words.lstrip("# ")
             lead = heading
         elif item := _ITEM.match(words):
-            passages.append(Passage(number, number, words[item.end() :], lead, heading))
-        elif words and passages and passages[-1].last_line == number - 1 and not words.startswith("|"):
-            passages[-1].text += f" {words}"
-            passages[-1].last_line = number
+            blocks.append(MarkdownBlock(number, number, words[item.end() :], lead, heading))
+        elif words and blocks and blocks[-1].last_line == number - 1 and not words.startswith("|"):
+            blocks[-1].text += f" {words}"
+            blocks[-1].last_line = number
         elif words:
-            paragraph = Passage(number, number, words, "", heading)
-            passages.append(paragraph)
+            paragraph = MarkdownBlock(number, number, words, "", heading)
+            blocks.append(paragraph)
         if paragraph and paragraph.last_line == number:
             lead = paragraph.text
-    return passages
+    return blocks
 
 
 def _without_bold(line: str) -> str:
