@@ -44,7 +44,6 @@ class Description(Patterns):
 
     @classmethod
     def of(cls, guard: Guard) -> Self:
-        """Return the description of a stored guard."""
         return cls.from_dict(guard.patterns)
 
     def __bool__(self) -> bool:

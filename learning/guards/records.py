@@ -16,7 +16,6 @@ MAX_RULE_TEXT = 600
 
 
 def record_of(guard: Guard) -> GuardRecord:
-    """Return the record of a stored guard."""
     text = defuse(one_line(guard.memory.text, MAX_RULE_TEXT))
     return GuardRecord(Description.of(guard), guard.memory_id, guard.mode, text, guard.memory.project_id is None)
 

@@ -30,11 +30,11 @@ STATED_SHARE = 0.8  # of a memory's words, that a passage must have to state it
 MAX_OTHER_WORDS = 12  # a long passage holds any few words by chance
 
 
-def same_meaning(one: str, other: str, vectors: Sequence[Vectors | None] = (None, None)) -> bool:
+def same_meaning(one: str, other: str) -> bool:
     """Returns whether two lines say the same thing. `SimilarityIndex` asks this of many lines at once."""
     index = SimilarityIndex[None]()
-    index.add(one, vectors[0], None)
-    return bool(index.near(other, vectors[1]))
+    index.add(one, None, None)
+    return bool(index.near(other, None))
 
 
 def relevant_to(prompt: str, texts: Sequence[str], cosines: Sequence[float] = ()) -> list[int]:

@@ -31,11 +31,6 @@ def forget_project(project: Project) -> None:
     _clean_up(project.owner)
 
 
-def forget_replies(session: Session) -> None:
-    """Remove the LLM replies that quote `session` but are stored with another. Call it before deleting the session."""
-    LlmReply.objects.filter(quoted=session).delete()
-
-
 def _remove(sessions: Iterable[Session]) -> None:
     for session in sessions:
         with transaction.atomic():
@@ -44,7 +39,7 @@ def _remove(sessions: Iterable[Session]) -> None:
             Forgotten.objects.get_or_create(owner=session.owner, provider=session.provider, sid=session.sid)
             for records in (GuardHit, RepeatNote, Serving, TypedWords):
                 records.objects.filter(user=session.owner, sid=session.sid).delete()
-            forget_replies(session)
+            LlmReply.objects.filter(quoted=session).delete()  # these may be stored with another session
             session.delete()
             for relative in relatives:  # the history that they copied from it now counts as their own
                 totals.mark_inherited(relative)

@@ -79,9 +79,9 @@ def audit(user: User, project: Project, since: datetime | None = None) -> list[A
     return sorted(rules, key=lambda rule: (not rule.guard, -len(rule.breaks)))
 
 
-def most_broken(user: User, projects: Iterable[Project], since: datetime | None = None) -> list[AuditedRule]:
+def most_broken(user: User, projects: Iterable[Project]) -> list[AuditedRule]:
     """Returns the rules that were broken in any of the projects, the most broken first."""
-    broken = [rule for project in projects for rule in audit(user, project, since) if rule.breaks]
+    broken = [rule for project in projects for rule in audit(user, project) if rule.breaks]
     return sorted(broken, key=lambda rule: -len(rule.breaks))
 
 

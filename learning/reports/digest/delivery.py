@@ -22,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 
 def deliver_due(now: datetime) -> None:
-    """Mail the digests that are due."""
     if not settings.EMAIL_HOST:
         return
     recent = list(mailing.recent_deliveries(now))
