@@ -42,7 +42,9 @@ banned call, generated code). Use `re:` with \\b and \\s* so that longer names d
 the file shows to do the same or to include it. If the rule is about code, or one language or folder, give `only_in`, \
 so that other work passes. `require` never shares a guard with `paths` or `contents`.
 - "When you change X, update Y" is `require_edit` Y with `only_in` X, and `not_in` for tests.
-- A rule that allows something only when the user asks for it is guarded too: the user can let a call through.
+- A glob never starts with `/`. A name alone matches at any depth, and `./NAME` only at the root.
+- A rule that allows something rare only when the user asks for it is guarded too: the user can let a call through. \
+But leave it to judgement if users ask for that every day, as for a commit or a push: a guard cannot tell who asked.
 - Leave a rule to judgement if it is a soft preference, or if calls that obey it would often look the same as calls \
 that break it."""
 
