@@ -43,7 +43,21 @@ def spelling(action: Action) -> str:
     return flags if action.nargs == 0 else f"{flags} {value}"
 
 
-def section(name: str) -> str:
+def argument_lines(name: str, actions: list[Action], described_under: dict[str, str]) -> list[str]:
+    """Returns a line for each argument. Flags that an earlier command has described only link to that command."""
+    lines = []
+    shared: dict[str, list[str]] = {}
+    for action in actions:
+        line = f"- `{spelling(action)}`" + (f": {action.help}" if action.help else "")
+        first_command = described_under.setdefault(line, name)
+        if first_command != name and action.option_strings and action.help:
+            shared.setdefault(first_command, []).extend(f"`{flag}`" for flag in action.option_strings)
+        else:
+            lines.append(line)
+    return lines + [f"- {', '.join(flags)}: as for [{other}](#{other})" for other, flags in shared.items()]
+
+
+def section(name: str, described_under: dict[str, str]) -> str:
     app = get_commands()[name]
     command = load_command_class(app, name)
     parts = [f"### {name}", command.help]
@@ -53,15 +67,16 @@ def section(name: str) -> str:
     command.add_arguments(arguments)
     examples = "".join(f"toldonce {example}\n" for example in command.examples or [name])
     parts.append(f"```sh\n{examples}```")
-    lines = [f"- `{spelling(action)}`" + (f": {action.help}" if action.help else "") for action in arguments.actions]
+    lines = argument_lines(name, arguments.actions, described_under)
     return "\n\n".join(filter(None, [*parts, "\n".join(lines), *arguments.notes]))
 
 
 def page() -> str:
     """Returns the whole page: the introduction that it has, and a section for each command."""
     parts = [PAGE.read_text().partition(MARKER)[0] + MARKER]
+    described_under: dict[str, str] = {}
     for title, names in (COMMANDS | MORE_COMMANDS).items():
-        parts += [f"## {title}", *map(section, names)]
+        parts += [f"## {title}", *(section(name, described_under) for name in names)]
     return "\n\n".join(parts) + "\n"
 
 

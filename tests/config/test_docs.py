@@ -14,6 +14,7 @@ from django.core.management import get_commands, load_command_class
 from config import settings, urls
 from config.launcher import NAMES
 from learning.demo.transcript_writer import Transcript
+from learning.mcp.tools import TOOLS
 from tests.installation import TOLDONCE, git, repository
 from tools import command_reference
 
@@ -58,6 +59,13 @@ def test_each_route_is_listed():
     for route in filter(None, routes):
         documented = re.sub(r"<.*?>", "[A-Z]+", route)  # sessions/<str:sid> is written sessions/ID
         assert re.search(rf"[ /]{documented}[`?]", text), route
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_each_mcp_tool_is_listed_with_its_arguments(name):
+    (row,) = re.findall(rf"^\| `{name}` .*", (ROOT / "docs/mcp.md").read_text(), re.M)
+    listed = set(re.findall(r"`(\w+)`", row.split("|")[-2]))
+    assert listed == set(TOOLS[name].listing()["inputSchema"]["properties"]) - {"project", "cwd"}
 
 
 @each_page
