@@ -177,7 +177,7 @@ def _checked_text(pattern: str) -> str:
 def _checked_path(pattern: str) -> str:
     glob = pattern.strip()
     if glob.startswith(("/", "~", "!", "$")) or "\\" in glob or ".." in glob.split("/") or not glob.strip("./"):
-        raise UserError(f"`{glob}`: a path pattern is relative to the repository, such as `src/gen/**` or `*.lock`.")
+        raise UserError(f"`{glob}`: a path pattern is relative to the repository, as in `src/gen/**` or `./go.mod`.")
     if ("{" in glob and "," in glob) or "|" in glob or glob.startswith(("^", REGEX_PREFIX)) or glob.endswith("$"):
         raise UserError(f"`{glob}`: a path pattern knows only `*`, `?` and `**`. Give several patterns for a choice.")
     # `relative_path` drops a prefix such as `.claude/worktrees/NAME`, so no path that is judged starts with one.

@@ -79,10 +79,10 @@ def next_to_decide(user: User, shown: Collection[int] = ()) -> list[Card]:
 def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> list[Card]:
     memories = memories.select_related("replaces__guard")
     rows = list(with_evidence(user, memories)[:limit])
-    members = Prefetch("memberships", Membership.objects.select_related("user"))
-    projects = user.projects.prefetch_related(members).in_bulk()
+    members = Membership.objects.select_related("user")
+    projects = user.projects.prefetch_related(Prefetch("memberships", members)).in_bulk()
     for memory in rows:
-        memory.count_only(memory.evidence.all())
+        memory.count_only(list(memory.evidence.all()))
         if (old := memory.replaces) and old.project_id in projects:  # the warning beside Replace names its members
             old.project = projects[old.project_id]
     slugs = {pk: project.slug for pk, project in projects.items()}

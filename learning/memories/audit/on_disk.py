@@ -11,9 +11,8 @@ from learning.memories.audit.file_rules import store_file
 from learning.memories.instruction_files import redacted_files
 from learning.models.audit import InstructionFile
 from sessions_app.client import git
-from sessions_app.client.adapters import hook_adapter
+from sessions_app.client.adapters import claude_files, codex_hooks, gemini_hooks
 from sessions_app.common import transcript_files
-from sessions_app.common.agents import PROVIDERS
 from sessions_app.common.errors import UserError
 from sessions_app.common.repository import is_within
 from sessions_app.ingest.scanner import local_transcripts
@@ -26,8 +25,8 @@ BLAME_SECONDS = 30
 def store_files_in(project: Project, root: str) -> None:
     """Stores the files that any agent loads in `root`, and withdraws the rules of those that are gone."""
     files: dict[str, str] = {}
-    for provider in PROVIDERS:
-        for name, text in redacted_files(hook_adapter(provider).instructions(root, root, "")).items():
+    for instructions in (claude_files.instructions, codex_hooks.instructions, gemini_hooks.instructions):
+        for name, text in redacted_files(instructions(root, root, "")).items():
             if text not in files.values():  # AGENTS.md is often a link to CLAUDE.md
                 files.setdefault(name, text)
     for name, text in files.items():

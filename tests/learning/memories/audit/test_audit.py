@@ -81,6 +81,12 @@ def test_the_digest_says_what_was_broken_that_day(audit, command, shop, folder):
     assert "A rule was broken (1 time): Never run `git rebase`." in command("digest")
 
 
+def test_it_reads_the_same_files_when_a_scripted_agent_runs_it(audit, monkeypatch):
+    rows = audit()
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    assert audit() == rows != {}
+
+
 def test_own_rules_are_listed_too(audit, command):
     command("remember", "Use bun.", "--command", "npm install")
     assert audit()[None]["text"] == "Use bun." and audit()[None]["file"] is None
