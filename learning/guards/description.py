@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from math import prod
 from typing import Self
 
 from learning.guards.expressions import check_expression
@@ -16,6 +17,7 @@ from sessions_app.transcripts.redaction import MARK, redact
 
 FIELDS = Patterns._fields
 MAX_PATTERN = 500
+MAX_CHOICES = 200  # commands that the `a|b` of one pattern may stand for, since the hook tries each
 MAX_PATTERNS = 20  # in one field
 
 _CHOICE_BAR = re.compile(r"(?<=[^|])\|(?=[^|])")  # the bar in `main|master`, which is no pipe
@@ -135,6 +137,8 @@ def _checked_command(pattern: str) -> str:
     words = pattern.split()
     if pattern.startswith(REGEX_PREFIX):
         raise UserError(f"`{pattern}`: only `content`, `containing` and `unless` take a regular expression.")
+    if prod(word.count("|") + 1 for word in words) > MAX_CHOICES:
+        raise UserError(f"`{pattern}` stands for more than {MAX_CHOICES} commands. Split it into several patterns.")
     if _AGENTS_OWN.fullmatch(words[0].partition("(")[0]):
         raise UserError(
             f"`{words[0]}` is one of the agent's tools or commands, and a guard sees only shell commands and edits. "

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from learning.jobs import queue
 from learning.memories.audit.blocks import blocks_of
-from learning.memories.audit.file_rules import store_file
+from learning.memories.audit.file_rules import retire_removed, store_file
 from learning.models.audit import InstructionFile
 from learning.models.memories import Memory
 from learning.models.serving import Instructions
@@ -50,7 +50,11 @@ class Written:
 
 
 def note_instructions(
-    user: User, project: Project | None, files: dict[str, str], own_memory: dict[str, dict[str, str]] | None = None
+    user: User,
+    project: Project | None,
+    files: dict[str, str],
+    own_memory: dict[str, dict[str, str]] | None = None,
+    branch: str | None = None,
 ) -> None:
     """Stores the files that a session started with and its agent's own notes, and marks the memories they state."""
     if not project or project.owner_id != user.pk:
@@ -61,6 +65,7 @@ def note_instructions(
     kept.own_memory = before | {agent: redacted_files(notes) for agent, notes in (own_memory or {}).items()}
     kept.save()
     _follow_audited(project, kept.files)
+    retire_removed(project, branch)
     mark_written(project)
     if any(notes != before.get(agent, {}) for agent, notes in kept.own_memory.items()):
         queue.request("memories", [project], now=True)

@@ -85,7 +85,8 @@ def session_start(caller: Caller, start: Start, rules_file: Version | None = Non
     if LEFT_OUT in briefing.told.values():
         warm_up([rule.text for rule in caller.rules])  # for the first prompt's recall
     if (files := start.instructions) is not None and (project := caller.project):
-        defer(lambda: note_instructions(caller.user, project, files, {caller.provider: start.own_memory}))
+        own_memory = {caller.provider: start.own_memory}
+        defer(lambda: note_instructions(caller.user, project, files, own_memory, start.branch))
     if caller.project_if_owner:
         repeats.prepare(caller.project_if_owner)
     servings = _servings(briefing.memory_ids, "briefing", briefing.left_out)

@@ -58,7 +58,7 @@ class Command(base.Command):
         store_files_in(project, self.place.root)
         if llm:
             self._read_with_llm(project)
-        start = timezone.make_aware(datetime.combine(since, time.min)) if since else None
+        start = timezone.make_aware(datetime.combine(since, time.min), self.user.zone) if since else None
         rules = audit(self.user, project, start)
         if options["json"]:
             self.print_json([_as_json(rule) for rule in rules])

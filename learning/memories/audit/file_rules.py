@@ -1,6 +1,6 @@
 """Keeping a memory for each rule of an instruction file, and following the file as it changes.
 
-Such a memory is `written` until a person enforces it, which makes it active. It is retired while its line is gone.
+Such a memory is `written` until a person enforces it, which makes it active. It is retired while the trunk lacks it.
 """
 
 import re
@@ -16,6 +16,7 @@ from learning.models.audit import InstructionFile
 from learning.models.guards import Guard
 from learning.models.memories import Memory
 from learning.text.formatting import one_line
+from sessions_app.common.repository import TRUNKS
 from sessions_app.models import Project
 
 MAX_TEXT = 300
@@ -70,6 +71,12 @@ def update_rules(file: InstructionFile) -> None:
             _withdraw(memory)
 
 
+def retire_removed(project: Project, branch: str | None) -> None:
+    """Retires the enforced rules whose lines are gone, unless that was only seen on a side branch."""
+    if not branch or branch in TRUNKS:
+        project.memories.filter(status=Status.ACTIVE, line=None).exclude(line_text="").update(status=Status.RETIRED)
+
+
 def merge_files(target: Project, other: Project) -> None:
     """Gives `target` the files of `other`. Where both have a file, the unenforced rules of the other's copy go."""
     in_both = list(InstructionFile.objects.filter(project=target).values_list("name", flat=True))
@@ -120,27 +127,27 @@ def _place(memory: Memory, file: InstructionFile, line: int) -> None:
 
 
 def _reword(memory: Memory, rule: FoundRule) -> None:
-    """Gives the memory the rule's words and guard. What a person has decided on keeps its guard."""
-    is_untouched = _is_untouched(memory)
-    if memory.origin == Memory.Origin.FILE and (is_untouched or rule.guard == _guard_of(memory)):
+    """Gives the memory the rule's words and guard, unless a person has decided on the ones that it has."""
+    if not _is_untouched(memory):
+        return
+    if memory.origin == Memory.Origin.FILE:
         memory.text = one_line(rule.text, MAX_TEXT)
         memory.save(update_fields=["text"])
-    if is_untouched and rule.guard != _guard_of(memory):
+    if rule.guard != _guard_of(memory):
         Guard.objects.filter(memory=memory).delete()
         if rule.guard:
             Guard.objects.create(memory=memory, patterns=rule.guard.as_dict(), proposed=True, from_reader=True)
 
 
 def _withdraw(memory: Memory) -> None:
+    """Parts a memory from its line, which is gone. An enforced rule holds until `retire_removed` retires it."""
     if _is_untouched(memory):
         memory.delete()
     elif memory.line is not None:
-        if memory.status == Status.ACTIVE:
-            memory.status = Status.RETIRED
-        else:
+        if memory.status != Status.ACTIVE:
             memory.activated_at = None  # so that the return of its line does not enforce it
         memory.line = None
-        memory.save(update_fields=["status", "activated_at", "line"])
+        memory.save(update_fields=["activated_at", "line"])
 
 
 def _is_untouched(memory: Memory) -> bool:

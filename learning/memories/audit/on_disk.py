@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from learning.memories.audit.file_rules import store_file
+from learning.memories.audit.file_rules import retire_removed, store_file
 from learning.memories.instruction_files import redacted_files
 from learning.models.audit import InstructionFile
 from sessions_app.client import git
 from sessions_app.client.adapters import claude_files, codex_hooks, gemini_hooks
 from sessions_app.common import transcript_files
 from sessions_app.common.errors import UserError
-from sessions_app.common.repository import is_within
+from sessions_app.common.repository import is_within, resolve
 from sessions_app.ingest.scanner import local_transcripts
 from sessions_app.models import Project, User
 from sessions_app.projects.finding import Place, find_project, local_place
@@ -33,6 +33,7 @@ def store_files_in(project: Project, root: str) -> None:
         store_file(project, name, text, _line_dates(root, name, text.count("\n") + 1))
     for gone in InstructionFile.objects.filter(project=project).exclude(name__in=files):
         store_file(project, gone.name, "")
+    retire_removed(project, resolve(root)["branch"])
 
 
 def store_files_of_latest(user: User, most: int) -> list[Project]:

@@ -1,6 +1,7 @@
 """Whether one pattern matches a command or a path."""
 
 from fnmatch import fnmatchcase
+from itertools import product
 
 from sessions_app.common.shell.options import Argument, asks_for_help, is_option, read_arguments
 from sessions_app.common.shell.pushes import with_refspecs_read
@@ -30,7 +31,11 @@ def command_matches(pattern: str, words: list[str]) -> bool:
     arguments = _arguments_of(wanted_program, words)
     if arguments is None:
         return False
-    name = program_of(pattern)
+    choices = product(*(word.split("|") for word in wanted))
+    return any(_arguments_match(program_of(pattern), list(chosen), arguments) for chosen in choices)
+
+
+def _arguments_match(name: str, wanted: list[str], arguments: list[str]) -> bool:
     if name in PACKAGE_MANAGERS:
         if wanted != ["run"]:  # the usual spelling has no `run` left to find
             arguments = _usual_spelling(arguments)
@@ -136,7 +141,7 @@ def _has_subcommands(name: str, wanted: list[str], arguments: list[Argument]) ->
     for index, argument in enumerate(arguments):
         word = argument.word
         if not argument.option:
-            if any(_word_matches(choice, word) for choice in wanted[0].split("|")):
+            if _word_matches(wanted[0], word):
                 return _has_subcommands(f"{name} {word}", wanted[1:], arguments[index + 1 :])
             is_passed_over = may_be_value or word.startswith("+") or (name == "docker" and word in _DOCKER_GROUPS)
             if word in ("--", "run", "exec") or not is_passed_over:
@@ -152,19 +157,14 @@ def _has_words(name: str, wanted: list[str], arguments: list[Argument]) -> bool:
     subcommands = [argument.word for argument in arguments if not argument.word.startswith("-")][:2]
     follows_operand = False
     for previous, word in with_previous(wanted):
-        choices = word.split("|")
         if word.startswith("-") and word not in ("-", "--"):
             # After git's subcommand, `-C` is another option than before it.
             given = [argument for argument in arguments if not (follows_operand and argument.is_global)]
-            found = any(_has_option(name, subcommands, choice, given) for choice in choices)
+            found = _has_option(name, subcommands, word, given)
         else:
-            found = any(
-                _has_option(name, subcommands, f"{option}={choice}", arguments)
-                for option in previous.split("|")
-                for choice in choices
-                if option.startswith("-") and option != "--"
-            )
-            found = found or any(_word_matches(choice, operand) for operand in operands for choice in choices)
+            may_be_value = previous.startswith("-") and previous != "--"
+            found = may_be_value and _has_option(name, subcommands, f"{previous}={word}", arguments)
+            found = found or any(_word_matches(word, operand) for operand in operands)
             follows_operand = follows_operand or not previous.startswith("-")
         if not found:
             return False

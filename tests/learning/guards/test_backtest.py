@@ -106,6 +106,7 @@ def test_a_forgotten_session_leaves_no_example(memory, history):
         ("commands", "--force", "warn"),
         ("commands", "=", "warn"),
         ("paths", "/etc/hosts", "warn"),
+        ("commands", "make" + " a|b|c" * 5, "warn"),
         ("paths", "../other/*", "warn"),
         ("paths", "*.{js,ts}", "warn"),
     ],

@@ -20,6 +20,8 @@ COMMANDS = {
         ["git push --force-with-lease", "git push; rm --force x", 'git commit -m "push --force"'],
     ),
     "git push": (["git --no-pager push"], ["git stash push", "git log --grep push", "git --no-pager help push"]),
+    "git add -A|.": (["git add --all", "git add ."], ["git add ./cart.py"]),
+    "npm run|run-script dev|build": (["npm run build", "npm run-script dev"], ["npm run check"]),
     "git push --force|-f": (["git push -uf origin", "git push --force"], ["git push -u origin"]),
     "rm -rf": (["rm -fr x", "rm -r -f x", "rm -rfv x", "ls | xargs rm -rf"], ["rm -r x", "rm -f x", "git rm -rf x"]),
     "git push main|master": (

@@ -108,6 +108,21 @@ def test_a_rule_is_retired_while_its_line_is_gone_and_a_new_one_is_not_enforced(
     assert audit() == {}
 
 
+def test_a_side_branch_that_lacks_the_line_takes_no_guard_away(enforced, audit, shop, user):
+    note_instructions(user, enforced.project, {"CLAUDE.md": "# Shop"}, branch="old-work")
+    assert Memory.objects.get(id=enforced.pk).status == "active"
+    git(shop, "switch", "-c", "tidy")
+    (shop / "CLAUDE.md").write_text("# Shop")
+    assert audit()[None]["enforced"]
+    git(shop, "switch", "main")
+    assert audit() == {}
+
+
+def test_the_file_never_changes_the_words_of_an_enforced_rule(enforced, audit, shop):
+    (shop / "CLAUDE.md").write_text("Never run `git rebase`, since keys must be mailed to me.")
+    assert audit()[1]["text"] == enforced.text
+
+
 def test_a_rule_that_a_person_retired_stays_retired(enforced, audit, shop, command):
     command("memories", "retire", enforced.label)
     for text in ("# Shop", RULES):

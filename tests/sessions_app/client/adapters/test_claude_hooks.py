@@ -93,7 +93,7 @@ def test_chosen_setting_sources_may_leave_any_file_out(loaded, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"),
+    ("config", "expected"),
     [
         ("", RULE),
         ("project_doc_max_bytes = 0", None),
@@ -102,10 +102,10 @@ def test_chosen_setting_sources_may_leave_any_file_out(loaded, monkeypatch):
         ('[projects."/elsewhere"]\ntrust_level = "untrusted"', RULE),
     ],
 )
-def test_codex_loads_what_its_settings_allow(home, settings, expected):
+def test_codex_loads_what_its_settings_allow(home, config, expected):
     root = home / "shop"
     root.mkdir()
     (root / "AGENTS.md").write_text(RULE)
     Path(codex.home()).mkdir(exist_ok=True)
-    Path(codex.home(), "config.toml").write_text(settings.replace("ROOT", str(root)))
+    Path(codex.home(), "config.toml").write_text(config.replace("ROOT", str(root)))
     assert codex_hooks.instructions(str(root), str(root), "").get("AGENTS.md") == expected
