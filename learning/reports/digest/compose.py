@@ -148,12 +148,12 @@ def start_of(day: date, user: User) -> datetime:
 
 def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
     projects: dict[str, ProjectDay] = {}
+    worked_on: dict[str, Project] = {}
     own = Session.objects.filter(owner=user, headless=False).with_content()
     recent = own.filter(ended_at__gte=since, started_at__lte=now + CLOCK_SKEW)
     for session in with_summary(recent).select_related("project", "summary").order_by("-tool_calls", "id"):
         project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
-        if not project.session_count:
-            project.broken = _broken_rules(user, session.project, since)
+        worked_on[project.slug] = session.project
         project.session_count += 1
         if len(project.sessions) < MAX_SESSIONS:
             project.sessions.append(_note(session, user.zone))
@@ -163,7 +163,10 @@ def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
             lines = [one_line(line, 300) for line in found.lines]
             loose_end = LooseEnd(found.work.session.sid, one_line(found.work.branch), lines)
             projects[found.work.project.slug].unfinished.append(loose_end)
-    return sorted(projects.values(), key=lambda project: -project.session_count)
+    busiest_first = sorted(projects.values(), key=lambda project: -project.session_count)
+    for project in busiest_first[:MAX_PROJECTS]:  # each costs a replay, so only those that are shown
+        project.broken = _broken_rules(user, worked_on[project.slug], since)
+    return busiest_first
 
 
 def _broken_rules(user: User, project: Project, since: datetime) -> str:

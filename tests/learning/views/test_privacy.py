@@ -1,5 +1,6 @@
 import pytest
 from django.apps import apps
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from learning.admin.site import site
 from learning.memories import curation
@@ -37,14 +38,18 @@ def test_anothers_things_cannot_be_read_or_changed_by_address(signed_in, theirs)
             "/memories/add",
             "/memories/dismiss",
             "/memories/undo",
+            "/memories/upload",
+            "/memories/accept",
             "/status/retry",
         ):
             statuses = {signed_in.get(address).status_code, signed_in.post(address, {"accept": ""}).status_code}
             assert statuses - {405} == {404}, address
-    for page in ("review", "memories", "memories.md", "metrics"):
+    for page in ("review", "memories", "memories.md", "rules.toml", "metrics"):
         assert signed_in.get(f"/{page}", {"project": SECRET}).status_code == 404
     assert signed_in.post(f"/projects/shop/merge?other={SECRET}").status_code == 404
     assert signed_in.post("/memories/add", {"text": "Mine", "scope": SECRET}).status_code == 404
+    rules = SimpleUploadedFile("rules.toml", b'[[rule]]\ntext = "Mine"\n')
+    assert signed_in.post("/memories/upload", {"file": rules, "scope": SECRET}).status_code == 404
     assert everything() == before
 
 
@@ -61,6 +66,8 @@ def test_anothers_rows_cannot_be_reached_in_the_admin(signed_in, theirs):
     search = {"app_label": "learning", "model_name": "memory", "field_name": "project"}
     assert [found["text"] for found in signed_in.get("/admin/autocomplete/", search).json()["results"]] == ["shop"]
     assert signed_in.get(f"/admin/sessions_app/user/{session.owner_id}/delete/").status_code == 403
+    rules = SimpleUploadedFile("rules.toml", b'[[rule]]\ntext = "Mine"\n')
+    assert signed_in.post("/memories/upload", {"file": rules, "scope": SECRET}).status_code == 404
     assert everything() == before
 
 

@@ -19,7 +19,9 @@ def things(keep, user):
 
 def test_html_in_a_transcript_stays_text_on_every_page_and_in_the_admin(signed_in, things):
     pages = crawl(signed_in, "/", "/sessions?q=alert", "/admin/")
-    html = {address: text for address, text in pages.items() if not re.search(r"\.md|/transcript|/download", address)}
+    html = {
+        address: text for address, text in pages.items() if not re.search(r"\.md|\.toml|/transcript|/download", address)
+    }
     assert sum("&lt;script&gt;alert" in text for text in html.values()) > 20
     for address, text in html.items():
         assert not re.search(r"<script>|<img src=x| style=\"", text), address
