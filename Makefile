@@ -7,10 +7,10 @@ run: .venv/installed
 	$(BIN)/toldonce serve $(ARGS)
 
 test: .venv/installed-for-tests
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n logical --dist worksteal $(ARGS)
 
 quick: .venv/installed-for-tests
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+	$(BIN)/pytest -n logical --dist worksteal -m "not slow" $(ARGS)
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

@@ -58,6 +58,12 @@ def home(tmp_path, monkeypatch, settings):
     return home
 
 
+@pytest.fixture(autouse=True)
+def patient_hooks(monkeypatch):
+    """A hook's deadline counts from the start of its process, so here, in the tests' process, it has long passed."""
+    monkeypatch.setattr("sessions_app.client.handlers.LEAST_WAIT", 600)
+
+
 @pytest.fixture
 def folder(home):
     """Where Claude Code keeps one project's transcripts."""

@@ -5,7 +5,7 @@ import pytest
 from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import handlers, protocol, shipper
+from sessions_app.client import protocol, shipper
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.server import Server
 from sessions_app.client.state import CONNECTION
@@ -20,7 +20,6 @@ NOT_FOUND = "Exit code 127\nbash: yarn: command not found"
 @pytest.fixture
 def fire(command, user, home, live_server, monkeypatch, no_embedder):
     """Answers a hook as the installed client does."""
-    monkeypatch.setattr(handlers, "LEAST_WAIT", 600)
     monkeypatch.setattr(shipper, "start", lambda state: None)
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "cli")
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)

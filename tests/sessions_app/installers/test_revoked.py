@@ -10,7 +10,7 @@ from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from sessions_app.accounts import tokens
-from sessions_app.client import handlers, shipper
+from sessions_app.client import shipper
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.models import Device
@@ -19,9 +19,7 @@ from tests.installation import free_port
 
 
 @pytest.fixture
-def hook(home, monkeypatch):
-    monkeypatch.setattr(handlers, "DEADLINES", dict.fromkeys(handlers.DEADLINES, 10**5))
-
+def hook(home):
     def hook(event, **fields):
         given = {"hook_event_name": event, "cwd": str(home), "session_id": "s1", "source": "startup"} | fields
         if event == "PreToolUse":

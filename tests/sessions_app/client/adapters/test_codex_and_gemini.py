@@ -7,7 +7,7 @@ import pytest
 
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import handlers, shipper
+from sessions_app.client import shipper
 from sessions_app.client_state import local_state
 from sessions_app.common.failure_causes import cause_of
 from tests.hooks import hook_output
@@ -101,7 +101,6 @@ def context(output):
 
 @pytest.fixture
 def shop(command, user, home, live_server, monkeypatch, no_embedder):
-    monkeypatch.setattr(handlers, "LEAST_WAIT", 600)
     monkeypatch.setattr(shipper, "start", lambda state: None)
     monkeypatch.chdir(shop := repository(home / "shop"))
     token = create_token(user, "laptop")
