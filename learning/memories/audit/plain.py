@@ -11,6 +11,7 @@ from learning.guards.implied import implied_guards
 from learning.memories.audit.blocks import MarkdownBlock, blocks_of
 from learning.text.words import IN_BACKTICKS
 from sessions_app.common.errors import UserError
+from sessions_app.common.guards.judge import runs
 
 # Parts of the expressions below.
 _COMMANDS = r"(?P<commands>`[^`]+`(?:,? ?(?:and|or|then|/)? ?`[^`]+`)*)"  # "`a`, `b` or `c`"
@@ -18,6 +19,10 @@ _BAN = r"\b(?:(?:never|don'?t|do not|must not)(?: ever)? (?P<verb>run|use)|forbi
 _NO_CONDITION = r"(?= ?(?:$|[.;:(—–-]|,? ?(?:use|directly|yourself|here|unless|because|since)\b))"
 
 _BANNED = re.compile(rf"{_BAN}:? {_COMMANDS}{_NO_CONDITION}", re.I)  # "Never run `a` or `b`.", but not "`a` on main"
+# "Use `a`, not `b`." and "Always use `a` instead of `b`.", but not "In web/, use `a`, not `b`."
+_REPLACED = re.compile(
+    rf"(?:always )?use `(?P<wanted>[^`]+)`,? (?:not|never|instead of|rather than) {_COMMANDS}{_NO_CONDITION}", re.I
+)
 _LEADS_BANS = re.compile(rf"{_BAN}(?: [\w-]+){{0,3}}:?$", re.I)  # "Forbidden commands", "Never run these:"
 _INSTEAD = re.compile(r"\b(?:instead|alternatives?|safe|allowed|prefer|good)\b|^use\b", re.I)  # "Use these instead:"
 _RUN = re.compile(rf"(?<!never )(?<!not )(?<!n't )\brun(?::|[\w ]+ with)? {_COMMANDS}", re.I)  # "run `a` and `b`"
@@ -69,6 +74,9 @@ def _guarded_rules(block: MarkdownBlock) -> Iterator[FoundRule]:
 def _guard_in(sentence: str) -> Description:
     if banned := _BANNED.search(sentence):
         return _ban(banned["commands"], banned["verb"] or "")
+    if replaced := _REPLACED.match(sentence):
+        unwanted = _ban(replaced["commands"], "use").commands
+        return Description(commands=tuple(one for one in unwanted if not runs(one, replaced["wanted"])))
     run = _RUN.search(sentence)
     return _requirement(run["commands"], sentence) if run else Description()
 
