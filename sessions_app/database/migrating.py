@@ -1,6 +1,7 @@
 """Getting the database ready: creating it, migrating it safely, refusing one that is too new."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -30,6 +31,8 @@ def ensure_migrated() -> None:
         if not needs_migrating(connections["default"]):  # another process did it while this one waited
             return
         is_new = "sessions_app_session" not in connection.introspection.table_names()
+        if sys.stderr.isatty():
+            print("Creating the database…" if is_new else "Upgrading the database…", file=sys.stderr)
         if connection.vendor != "sqlite":
             _migrate_postgresql(is_new)
         elif is_new:
