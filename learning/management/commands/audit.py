@@ -118,8 +118,9 @@ class Command(base.Command):
         for remark in remarks(project):
             self.stdout.write(remark)
         if unread_files(project):
-            how = "run `toldonce audit --llm`" if llm_for(self.user.pk) else "`toldonce reader on`, then `audit --llm`"
-            self.stdout.write(f"A model can check many more of them: {how}, or type /audit in a connected agent.")
+            first = "" if llm_for(self.user.pk) else "`toldonce reader on`, then "
+            self.stdout.write("A model can check many more of them.")
+            self.stdout.write(f"Run {first}`toldonce audit --llm`, or type /audit in a connected agent.")
 
     def _walk_through(self, rules: list[AuditedRule]) -> None:
         """Shows each rule with its guard, and acts on one key."""
