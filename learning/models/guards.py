@@ -26,7 +26,7 @@ class Guard(models.Model):
     backtest = models.JSONField(default=dict, blank=True)  # a `guards.backtest.BacktestResult`
 
     def __str__(self) -> str:
-        fields = (f"{name} {', '.join(patterns)}" for name, patterns in self.patterns.items() if patterns)
+        fields = (f"{name} {', '.join(patterns)}" for name, patterns in sorted(self.patterns.items()) if patterns)
         return f"{self.mode}: {'; '.join(fields)}"
 
 
