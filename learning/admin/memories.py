@@ -117,7 +117,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
     editable = True
     form = MemoryForm
     inlines = [EvidenceInline]
-    list_display = ["line", "status", "tier", "kind", "scope", "sessions", "guarded"]
+    list_display = ["wording", "status", "tier", "kind", "scope", "sessions", "guarded"]
     list_filter = ["status", "tier", "kind", ("project", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["project", "guard"]
     search_fields = ["text"]
@@ -145,7 +145,7 @@ class MemoryAdmin(OwnedAdmin[Memory]):
         return format_html("{}{}", super().action_checkbox(memory), stamp)
 
     @admin.display(description="Memory", ordering="text")
-    def line(self, memory: Memory) -> str:
+    def wording(self, memory: Memory) -> str:
         return one_line(memory.text, 160)
 
     @admin.display(ordering="project")
