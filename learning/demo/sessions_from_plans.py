@@ -43,7 +43,10 @@ def _session(plan: Plan, edit: list[str], number: int) -> Transcript:
         session.user(question).edit(tests, "});", f'  it("{plan["title"].lower()}", check);\n}});')
         session.bash(plan["test"], plan["passed"]).reply(f"I added one to `{tests}`, and it passes.")
     if not (todo or "failing" in plan):
-        session.user(THANKS[number % len(THANKS)]).commit(plan["title"]).reply(f"{plan['done']} It is committed.")
+        session.user(THANKS[number % len(THANKS)])
+        if lint := plan.get("lint"):
+            session.bash(lint, "No problems found.")
+        session.commit(plan["title"]).reply(f"{plan['done']} It is committed.")
     return session
 
 
@@ -60,7 +63,9 @@ def _explore(session: Transcript, file: str, tests: str) -> None:
 
 
 def _mishaps(session: Transcript, plan: Plan) -> None:
-    """Add the failures and corrections that the plan asks for, which the demo learns from."""
+    """Add the failures, broken rules and corrections that the plan asks for, which the demo learns from."""
+    for command in plan.get("also_runs", []):
+        session.bash(command)
     if plan.get("compose"):
         session.bash("docker-compose up -d db", "Exit code 127\nbash: docker-compose: command not found", failed=True)
         session.bash("docker compose up -d db", "Container billing-db-1  Started")

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 
 from learning.memories.effectiveness import repeats_by_week
 from learning.models.guards import GuardHit
+from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
 from learning.quality.explanations import next_to_label
 from learning.reports import health
@@ -22,7 +23,7 @@ from learning.views.metrics import repeats_chart
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.ingest.scanner import default_folder
-from sessions_app.models import Session, User
+from sessions_app.models import Project, Session, User
 
 
 @never_cache
@@ -40,6 +41,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "today": Session.objects.with_content().filter(owner=user, ended_at__gte=since).count(),
         "hits": GuardHit.objects.filter(user=user, at__gte=since).count(),
         "cards": next_to_decide(user),
+        "audited": _audited_projects(user),
         "chart": repeats_chart(repeats_by_week(user)),
         "unfinished": unfinished_work(user)[:4],
         "sessions": listed_sessions(user).with_content()[:5],  # type: ignore[attr-defined]
@@ -57,6 +59,12 @@ def welcome(request: HttpRequest, user: User) -> HttpResponse:
 @view("GET")
 def progress(request: HttpRequest, user: User) -> HttpResponse:
     return render(request, "parts/progress.html", {"progress": health.progress(user), "polled": True})
+
+
+def _audited_projects(user: User) -> list[Project]:
+    """Returns the user's latest projects that have a guarded rule in an instruction file."""
+    rules = Memory.objects.filter(owner=user, line__isnull=False, guard__isnull=False)
+    return list(Project.objects.filter(id__in=rules.values("project"), ignored=False).latest_first()[:4])
 
 
 def _first_steps(user: User) -> dict[str, Any]:

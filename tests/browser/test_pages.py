@@ -79,6 +79,13 @@ def test_a_guard_is_backtested_and_then_turned_on(page):
     expect(page.locator("#here")).to_be_in_viewport()
 
 
+def test_home_leads_to_the_audit_of_the_demos_claude_md(page):
+    page.goto("/")
+    page.get_by_role("link", name="Audit of storefront").click()
+    for rule, verdict in (("pnpm lint", "broken 5 times"), ("git reset", "broken 2 times"), ("git push", "not broken")):
+        expect(page.get_by_role("article", name=rule)).to_contain_text(verdict)
+
+
 def test_search_leads_to_the_turn_and_calls_unfold(page):
     page.goto("/")
     page.keyboard.press("/")
@@ -140,7 +147,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(open_page, demo, theme,
     memory, turn = (page.locator(f".card {part} a").first.get_attribute("href") for part in (".facts", ".evidence"))
     pages = "/ /welcome /review /memories /sessions?q=refund /projects /projects/storefront /metrics /status /digest"
     more = [f"{memory}?panel=edit", turn, "/sign-in", "/projects/storefront/forget", "/admin/learning/memory/"]
-    for address in [*pages.split(), *more]:
+    for address in [*pages.split(), "/projects/storefront/audit", *more]:
         page.goto(address)
         found = Axe().run(page).response["violations"]
         serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
