@@ -95,6 +95,7 @@ def test_a_phone_shows_the_whole_menu_a_files_name_and_the_admins_text(open_page
     path = page.locator(".call > summary", has_text=re.compile("^Edit")).locator(".subject").first
     assert path.evaluate("path => (path.prepend('long/'.repeat(12)), path.scrollWidth <= path.clientWidth)")
     page.goto("/admin/learning/memory/")
-    assert page.locator(".field-line").first.bounding_box()["width"] > 200
+    expect(page.locator(".field-wording", has_text="Use pnpm")).to_have_count(1)
+    assert page.locator(".field-wording").first.bounding_box()["width"] > 200
     page.goto("/admin/learning/feedback/")
     assert page.locator(".field-said").first.bounding_box()["width"] > 200
