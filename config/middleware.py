@@ -21,6 +21,18 @@ def security_policy(view: View) -> View:
     return middleware
 
 
+def head_without_body(view: View) -> View:
+    """Empties the answer to HEAD. Django leaves that to the server, and waitress would send the body."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = view(request)
+        if request.method == "HEAD":
+            setattr(response, "streaming_content" if response.streaming else "content", b"")
+        return response
+
+    return middleware
+
+
 def development_sign_in(view: View) -> View:
     """With AUTH_DISABLED, signs requests from this machine in as the local user, and refuses all others."""
 

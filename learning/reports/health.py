@@ -78,7 +78,7 @@ def _worker_problems(user: User) -> Iterator[Problem]:
         # The worker of a first `serve` starts to import a moment before it first looks for work.
         starting = "import" in beats and abs(now - beats["import"]) < STALLED
         if not starting and (settings.BROKER_URL or backlog(user)):
-            yield Problem("No worker has run yet, so nothing is learned.", remedy)
+            yield Problem("No worker has run yet, so nothing new is learned.", remedy)
     elif now - last > STALLED:
         yield Problem(f"No worker has run for {timesince(last)}, so nothing new is learned.", remedy)
     elif last - now > STALLED:

@@ -5,11 +5,12 @@ import subprocess
 from itertools import takewhile
 
 import pytest
-from django.core.management import load_command_class
+from django.core.management import get_commands, load_command_class
 
 from config import launcher
 from learning.demo.transcript_writer import Transcript
-from tests.config.test_docs import OURS
+
+OURS = {name: app for name, app in get_commands().items() if app in ("config", "learning", "sessions_app")}
 
 
 def test_the_overview_names_every_command():

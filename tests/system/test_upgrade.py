@@ -136,8 +136,15 @@ def test_a_laptop_that_is_upgraded_before_its_server_says_so_and_keeps_its_guard
 
         eventually(lambda: "older release" in start_notice(laptop, shop))
         assert_blocks(laptop, shop, "pip install with-the-old-server")
-        assert_ships(laptop, server, Transcript(shop, hours_ago=3).user("Add a cart").edit("cart.py").reply(), turns=1)
+        waiting = Transcript(shop, hours_ago=3).user("Add a cart").edit("cart.py").reply()
+        laptop.hook("SessionEnd", shop, waiting.id, transcript_path=str(waiting.save(laptop.home / "elsewhere")))
         eventually(lambda: "older release" in " ".join(laptop.run("status").split()))
+
+    server.upgrade()
+
+    # The old server would have lost its place in a redacted file, so the laptop has held the transcript back.
+    with server.serving("web"):
+        eventually(lambda: start_notice(laptop, shop) is not None and server.api(f"sessions/{waiting.id}"))
 
 
 def start_notice(client, folder):

@@ -174,7 +174,7 @@ def _broken_rules(user: User, project: Project, since: datetime) -> str:
     broken = [rule for rule in audit(user, project, since) if rule.breaks]
     if not broken:
         return ""
-    times = counted(len(broken[0].breaks), "time")
+    times = f"{len(broken[0].breaks)} times" if broken[0].breaks[1:] else "once"
     lead = f"{len(broken)} rules were broken, most often" if broken[1:] else "A rule was broken"
     return f"{lead} ({times}): {one_line(broken[0].memory.text, 160)}"
 

@@ -78,7 +78,7 @@ def test_the_digest_says_what_was_broken_that_day(audit, command, shop, folder):
     for hours in (60, 2):
         Transcript(shop, hours_ago=hours).user("Tidy").bash("git rebase main").reply().save(folder)
     audit()
-    assert "A rule was broken (1 time): Never run `git rebase`." in command("digest")
+    assert "A rule was broken (once): Never run `git rebase`." in command("digest")
 
 
 def test_it_reads_the_same_files_when_a_scripted_agent_runs_it(audit, monkeypatch):
