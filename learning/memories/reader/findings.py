@@ -11,7 +11,7 @@ from learning.models.llm import Reading
 from sessions_app.models import Project
 
 SCORES = {"clear": 1.6, "likely": 1.0, "maybe": 0.6}
-SESSIONS_NEEDED = {"clear": 1, "likely": 2, "maybe": 3}
+SESSIONS_NEEDED = {"clear": 1, "likely": 3, "maybe": 3}
 DECISION_BONUS = 0.6  # of all findings, decisions are the likeliest to be kept
 
 

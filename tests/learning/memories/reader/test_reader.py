@@ -92,9 +92,10 @@ def test_its_suggestions_replace_the_unreviewed_ones_and_nothing_that_a_person_t
 def test_a_later_batch_adds_turns_and_a_likely_rule_is_suggested_once_it_recurs(read):
     likely = {"quote": "as a draft", "text": DRAFT, "certainty": "likely"}
     read(said("push it as a draft", days_ago=3), answer=finds(likely))
+    read(said("send it as a draft"), answer=finds(likely | {"text": "", "same_as": DRAFT}))
     assert texts() == []
-    read(said("open it as a draft"), answer=finds(likely | {"text": "", "same_as": DRAFT}))
-    assert (Memory.objects.get().text, Memory.objects.get().session_count) == (DRAFT, 2)
+    read(said("open it as a draft", days_ago=1))
+    assert (Memory.objects.get().text, Memory.objects.get().session_count) == (DRAFT, 3)
 
 
 @pytest.mark.parametrize("more", [{"kind": "decision"}, {"top_tier": True}])
@@ -255,11 +256,11 @@ def test_the_schema_is_sent_once(llm, read):
 def test_a_turn_that_was_sent_again_counts_once(llm, read):
     pasted = "Rework the gift card page, and when you are done push it as a draft."
     retyped = Transcript().user("Add the tax").user("Add the tax line too").reply().user("next").reply().user("next")
-    answer = finds({"quote": "as a draft", "text": DRAFT, "certainty": "likely"})
+    answer = finds({"quote": "as a draft", "text": DRAFT})
     read(retyped, Transcript(hours_ago=5).user(pasted), Transcript(hours_ago=5.1).user(pasted), answer=answer)
     [record] = llm.asked("read")
     assert sorted(re.findall(r"^\d+> (.*)", record, re.M)) == ["Add the tax line too", pasted, "next", "next"]
-    assert texts() == [] and batches.count_unread(Session.objects.all()) == 0
+    assert Memory.objects.get().session_count == 1 and batches.count_unread(Session.objects.all()) == 0
 
 
 def test_a_long_turn_keeps_the_persons_words_between_what_was_pasted(llm, read):
