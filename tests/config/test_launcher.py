@@ -18,7 +18,7 @@ def test_the_overview_names_every_command():
 
 
 @pytest.mark.parametrize("name", sorted(OURS))
-def test_each_help_ends_with_examples_that_parse(name):
+def test_each_help_ends_with_examples_that_parse(name, user):
     command = load_command_class(OURS[name], name)
     examples = command.create_parser("toldonce", name).format_help().partition("\nexamples:\n")[2].splitlines()
     assert examples
