@@ -80,7 +80,7 @@ def cards(user: User, memories: MemoryQuerySet, limit: int | None = None) -> lis
     memories = memories.select_related("replaces__guard")
     rows = list(with_evidence(user, memories)[:limit])
     members = Membership.objects.select_related("user")
-    projects = user.projects.prefetch_related(Prefetch("memberships", members)).in_bulk()
+    projects = user.projects.all().prefetch_related(Prefetch("memberships", members)).in_bulk()
     for memory in rows:
         memory.count_only(list(memory.evidence.all()))
         if (old := memory.replaces) and old.project_id in projects:  # the warning beside Replace names its members

@@ -158,10 +158,11 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(open_page, demo, theme,
 def test_no_page_has_a_script_error(page):
     """Follows the links of the whole site, and opens one page of each kind. The `page` fixture hears the errors."""
     waiting, kinds = ["/", "/admin/"], set()
+    assert all(page.request.head(address).ok for address in waiting)  # a body after HEAD would break the next answer
     while waiting:
         address = waiting.pop()
         kind = re.sub(r"(?<=^/projects/)[^/]+|(?<=^/sessions/)[^/]+|\d+", "_", address)  # /sessions/_/forget
-        if kind not in kinds and page.request.head(address).headers["content-type"].startswith("text/html"):
+        if kind not in kinds and page.request.get(address).headers["content-type"].startswith("text/html"):
             assert page.goto(address).ok, address
             waiting += page.locator("a[href^='/']").evaluate_all("links => links.map(link => link.pathname)")
         kinds.add(kind)
