@@ -179,7 +179,8 @@ def test_the_client_serves_as_the_llm_with_no_tools_hooks_or_session(connected, 
     assert "sent 1 turn, and spent 15 tokens" in connected.run("learn", "--llm", "--only", "memories")
     assert (found["text"], "llm") in [(row["text"], row["origin"]) for row in connected.export("memories")]
     (request,) = agent.sent
-    assert "as a draft" in request and "additionalProperties" in request and "Quetzal" not in request
+    assert "as a draft" in request and "[integer]" in request and "Quetzal" not in request
+    assert "additionalProperties" in request or agent.provider == "gemini"  # which takes no schema, only the outline
     assert not any(word in request for word in ("{ exec_command(", "run_shell_command", "search_sessions"))
     assert "You are Codex" not in request and "SKILL.md" not in request
     assert "MCP tool `remember`" not in request and not (connected.data / "client/queue").exists()
