@@ -92,7 +92,7 @@ def test_a_later_day_can_show_friday(work, command, signed_in):
     page = signed_in.get("/digest?since=2030-03-22").text
     for told in (command("digest", "--since", "friday"), page):
         assert "Welsh" in told and "manual" not in told
-    assert '<option value="2030-03-22" selected>Since Friday 22 Mar' in page
+    assert '<option value="2030-03-22" selected>Since Fri 22 Mar' in page
     assert command("digest", "--since", "monday") == "Nothing to say since 25 Mar.\n"
     assert "manual" in command("digest", "--since", "0001-01-01")
     with pytest.raises(CommandError, match="in the future"):
