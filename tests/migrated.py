@@ -1,4 +1,4 @@
-"""An empty, migrated SQLite database, made once and copied. Migrating takes longer than most tests do."""
+"""Databases for tests: a migrated one, copied because migrating is slow, and one from before an upgrade."""
 
 import fcntl
 import hashlib
@@ -8,6 +8,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 
 ROOT = Path(__file__).parents[1]
 MIGRATE = "import django; django.setup(); from sessions_app.database import migrating; migrating.ensure_migrated()"
@@ -27,3 +30,8 @@ def copy_migrated(target):
                 os.replace(f"{home}/toldonce.sqlite3", template)
     Path(target).parent.mkdir(0o700, parents=True, exist_ok=True)
     shutil.copy(template, target)
+
+
+def go_back_to_old_columns():
+    """Takes the test's database back to before release 1.2.0 converts what 1.1.0 stored, and returns its models."""
+    return MigrationExecutor(connection).migrate([("learning", "0010_rename_models_and_add_columns")]).apps

@@ -5,24 +5,21 @@ import json
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from learning.guards.description import Description
 from learning.memories.undo import undo
 from learning.models.guards import Guard
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.texts import is_added, line_holds
+from tests.migrated import go_back_to_old_columns
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture
 def old_model():
-    """Takes the database back to before `Guard.patterns`, and returns a function that gives its models by name."""
-    executor = MigrationExecutor(connection)
-    [added] = [node for key, node in executor.loader.graph.node_map.items() if key[1].endswith("add_guard_patterns")]
-    apps = executor.migrate([parent.key for parent in added.parents]).apps
+    """Returns a function that gives a model by name, as it is before `Guard.patterns` is filled."""
+    apps = go_back_to_old_columns()
     yield lambda name: apps.get_model("learning", name).objects
     call_command("migrate", verbosity=0)
 
@@ -49,6 +46,8 @@ def test_guards_keep_their_patterns_and_their_changes_can_still_be_undone(user, 
     finish = guarded("Test first.", "finish", "make test", {"require": ["mypy"]})
     first = record(edited, {"kind": "path", "pattern": "a.lock"}, "command", "npm", {})
     second = record(edited, {"more": {}}, "command", "npm", more)
+    with_exception = guarded("Use bundle exec.", "command", "rake", {})
+    third = record(with_exception, {"pattern": "rails"}, "command", "rake", {})
     overtaken = record(finish, {"mode": "off"}, "finish", "pytest", {})
 
     call_command("migrate", verbosity=0)
@@ -59,6 +58,8 @@ def test_guards_keep_their_patterns_and_their_changes_can_still_be_undone(user, 
     assert described(edited) == Description(commands=("npm",))
     undo(user, first)
     assert described(edited) == Description(paths=("a.lock",))
+    undo(user, third)
+    assert described(with_exception) == Description(commands=("rails",), unless=("bundle exec rails",))
     with pytest.raises(UserError, match="later change"):
         undo(user, overtaken)
 
@@ -84,7 +85,7 @@ def test_what_a_rules_words_exempted_is_written_into_its_guard(user, old_model):
 
 def test_literal_text_that_starts_like_an_expression_is_still_literal(user, old_model):
     memory = old_model("Memory").create(owner_id=user.pk, text="No Erlang expressions.", status="active")
-    more = {"commands": ["git commit"], "containing": ["re: [wip]"], "contents": ["print("]}
+    more = {"commands": ["git commit"], "containing": ["re: [wip]"], "contents": ["print("], "unless": ["re:.*"]}
     old_model("Guard").create(memory=memory, kind="content", pattern="re:run(", more=more, mode="block")
 
     call_command("migrate", verbosity=0)
@@ -97,3 +98,4 @@ def test_literal_text_that_starts_like_an_expression_is_still_literal(user, old_
     assert not is_added(content, "", "run(Text), core:run(Text)")
     assert line_holds(containing, "git commit -m 'Re: [WIP] login'")
     assert not line_holds(containing, "git commit -m 'wire: write it'")
+    assert not line_holds(described.unless[0], "git commit")

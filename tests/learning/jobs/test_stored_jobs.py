@@ -2,8 +2,6 @@
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
@@ -12,14 +10,13 @@ from learning.demo.transcript_writer import Transcript
 from learning.jobs import queue, saved_state
 from learning.jobs.stages import LANES
 from learning.models.search import SessionVector
+from tests.migrated import go_back_to_old_columns
 
 
 @pytest.mark.django_db(transaction=True)
 def test_what_was_stored_is_carried_over(keep):
     older, newer = keep(*(Transcript(hours_ago=hours).user("Go").reply() for hours in (90, 30)), learn=False)
-    executor = MigrationExecutor(connection)
-    [added] = [node for key, node in executor.loader.graph.node_map.items() if key[1].endswith("keep_state_in_jobs")]
-    apps = executor.migrate([parent.key for parent in added.parents]).apps
+    apps = go_back_to_old_columns()
 
     def store(table, **fields):
         apps.get_model("learning", table).objects.create(**fields)

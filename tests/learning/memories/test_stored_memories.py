@@ -2,12 +2,11 @@
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
 from learning.jobs.catch_up import catch_up
 from learning.models.memories import Memory, StoredObservation, Undo
 from tests.learning.memories.conftest import said
+from tests.migrated import go_back_to_old_columns
 
 QUESTION = "can we not send receipts by mail?"
 REWORDED = "Don't send receipts by mail."
@@ -18,9 +17,7 @@ def test_rules_stay_with_true_quotes_and_only_reworded_suggestions_go(keep, user
     (session,) = keep(said(f"That works. {QUESTION}"), learn=False)
     turn = session.events.get(text__contains=QUESTION)
     cited = {"session_id": session.pk, "uuid": turn.uuid, "timestamp": turn.timestamp}
-    executor = MigrationExecutor(connection)
-    [node] = [node for key, node in executor.loader.graph.node_map.items() if key[1].endswith("clear_derived_wording")]
-    apps = executor.migrate([parent.key for parent in node.parents]).apps
+    apps = go_back_to_old_columns()
 
     def store(table, **fields):
         return apps.get_model("learning", table).objects.create(**fields)
@@ -29,7 +26,7 @@ def test_rules_stay_with_true_quotes_and_only_reworded_suggestions_go(keep, user
         for text, fields in ((REWORDED, {}), ("Approved.", {"status": "active"}), ("Bought.", {"origin": "llm"})):
             memory = store("Memory", owner_id=user.pk, project_id=session.project_id, text=text, **fields)
             store("Evidence", memory=memory, quote=REWORDED, **cited)
-        store("Observation", kind="pitfall", key="a key with no cause", weight=0, **cited)
+        store("StoredObservation", kind="pitfall", key="a key with no cause", weight=0, **cited)
         store("Undo", owner_id=user.pk, before={"Memory": {"7": {"id": 7, "branch": ""}, "8": None}})
     finally:
         call_command("migrate", verbosity=0)

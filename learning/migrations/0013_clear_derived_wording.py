@@ -15,7 +15,7 @@ def words_of(text: str) -> list[str]:
 
 def clear_observations(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """They are derived, and the next pass over each session makes them again."""
-    apps.get_model("learning", "Observation").objects.using(schema_editor.connection.alias).delete()
+    apps.get_model("learning", "StoredObservation").objects.using(schema_editor.connection.alias).delete()
 
 
 def restore_quotes(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
@@ -46,7 +46,7 @@ def drop_branch_from_undo_records(apps: Apps, schema_editor: BaseDatabaseSchemaE
 
 
 class Migration(migrations.Migration):
-    dependencies = [("learning", "0016_drop_cursors_and_vector_kinds")]
+    dependencies = [("learning", "0012_fill_jobs_and_rename_digest_task")]
 
     operations = [
         migrations.RunPython(step, migrations.RunPython.noop)

@@ -2,9 +2,12 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("learning", "0015_fill_jobs_and_rename_digest_task")]
+    dependencies = [("learning", "0013_clear_derived_wording")]
 
     operations = [
+        migrations.RemoveField(model_name="guard", name="kind"),
+        migrations.RemoveField(model_name="guard", name="pattern"),
+        migrations.RemoveField(model_name="guard", name="more"),
         migrations.DeleteModel("Bookmark"),
         migrations.DeleteModel("Checkpoint"),
         migrations.DeleteModel("FeedbackCursor"),
@@ -16,4 +19,6 @@ class Migration(migrations.Migration):
             "session",
             models.OneToOneField(on_delete=models.CASCADE, related_name="+", to="sessions_app.session"),
         ),
+        migrations.RemoveField("storedobservation", "weight"),
+        migrations.RemoveField("memory", "branch"),
     ]

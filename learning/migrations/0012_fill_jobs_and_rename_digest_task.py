@@ -38,7 +38,7 @@ def drop_unused_vectors(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("learning", "0014_keep_state_in_jobs"), ("django_celery_beat", "0018_improve_crontab_helptext")]
+    dependencies = [("learning", "0011_fill_guard_patterns"), ("django_celery_beat", "0018_improve_crontab_helptext")]
 
     operations = [
         migrations.RunPython(order_jobs, migrations.RunPython.noop),
