@@ -22,8 +22,7 @@ from sessions_app.api.errors import BAD_INPUT, explain
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
 from sessions_app.client import protocol
 from sessions_app.client.answer import HookAnswer
-from sessions_app.client.receipts import MAX_RECEIPTS
-from sessions_app.client.saved_copies import MAX_MEMORIES
+from sessions_app.client.protocol import MAX_MEMORIES, MAX_RECEIPTS
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.tools import APPROVAL_TOOLS
 

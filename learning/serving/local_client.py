@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from learning.serving.client_copies import refresh_reply
 from sessions_app.accounts.tokens import device_for
-from sessions_app.client import saved_copies, shipper
+from sessions_app.client import refreshing, shipper
 from sessions_app.client_state import local_state
 from sessions_app.management import base
 from sessions_app.models import Device
@@ -27,7 +27,7 @@ def refresh_after_command(name: str) -> None:
 
 def refresh_from_database() -> None:
     if device := _own_device():
-        saved_copies.refresh(local_state(), lambda request: refresh_reply(device.owner, request))
+        refreshing.refresh(local_state(), lambda request: refresh_reply(device.owner, request))
 
 
 def refresh_after_change(get_response: View) -> View:

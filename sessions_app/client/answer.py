@@ -11,6 +11,10 @@ CANNOT_ASK = (
     "This session cannot ask the user, so the call did not run. Tell the user, who can do it themselves, "
     "rather than working around the guard."
 )
+_WHAT_IS_LOST = {
+    "PreToolUse": "this call was not checked against every guard",
+    "Stop": "the guards on finishing may have missed something",
+}
 
 
 class HookAnswer(NamedTuple):
@@ -43,6 +47,12 @@ def combine(answers: list[HookAnswer]) -> HookAnswer:
         arguments=next((answer.arguments for answer in answers if answer.arguments), None),
         servings=tuple(served for answer in answers for served in answer.servings),
     )
+
+
+def guards_failed(event: str, cause: str) -> HookAnswer:
+    """Returns what the person is told when the guards could not do their work for an event."""
+    lost = _WHAT_IS_LOST.get(event, "guards that require a command or an edit may miss this call")
+    return HookAnswer(notice=f"Toldonce: {cause}, so {lost}. `toldonce status` says more.")
 
 
 def _join(messages: Iterable[str]) -> str:

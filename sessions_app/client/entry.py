@@ -10,10 +10,10 @@ import sys
 if __name__ == "__main__":
     try:
         sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
-        gc.disable()  # imports leave no garbage, and looking for it would slow every tool call
+        if "ship" not in sys.argv[2:]:
+            gc.disable()  # a hook is over before it leaves much garbage, and looking for any would slow its imports
         from sessions_app.client.hook import main
 
-        gc.enable()
         main(*sys.argv[1:])
         sys.stdout.flush()
     finally:

@@ -1,4 +1,8 @@
-"""Reading a hook's input, handing it on, and printing the answer. Every tool call pays for what is imported here."""
+"""Reading a hook's input, handing it on, and printing the answer.
+
+Imports are most of a hook's time, and every event pays for those at the top of this file. So the guards, the handlers
+and the shipper are each imported only for the events that need them.
+"""
 
 import json
 import os
@@ -10,8 +14,7 @@ from typing import NoReturn
 
 from sessions_app.client import old_files, redacting
 from sessions_app.client.adapters import hook_adapter, shared
-from sessions_app.client.answer import HookAnswer, combine
-from sessions_app.client.guards import enforcing, messages
+from sessions_app.client.answer import HookAnswer, combine, guards_failed
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
@@ -35,9 +38,9 @@ def main(data_folder: str, job: str = CLAUDE_CODE, *_: str) -> None:
     try:
         old_files.convert(state.folder)
         if job == "ship":
-            from sessions_app.client import shipper
+            from sessions_app.client import shipping
 
-            shipper.run(state)
+            shipping.run(state)
         else:
             _run_hook(state, job)
     except Exception as error:
@@ -53,12 +56,12 @@ def answer(state: State, inputs: list[HookInput]) -> HookAnswer:
             answers.append(found)
         are_guards_done = True
         for given in filter(_needs_handler, inputs):
-            from sessions_app.client import handlers  # too slow an import for every tool call
+            from sessions_app.client import handlers
 
             answers.append(handlers.handle(state, given))
     except (Exception, OutOfTime) as error:
         if not are_guards_done:
-            answers.insert(0, HookAnswer(notice=messages.about_failure(inputs[0].event, _cause(error))))
+            answers.insert(0, guards_failed(inputs[0].event, _cause(error)))
         if not (are_guards_done and isinstance(error, OutOfTime)):
             _save_fault(state, "A hook", error)
     return combine(answers)
@@ -79,26 +82,30 @@ def _run_hook(state: State, provider: str) -> None:
     if output := adapter.encode(state, payload, found):
         print(json.dumps(output), flush=True)
     if found.servings:
-        from sessions_app.client import receipts
+        from sessions_app.client import shipper
 
-        receipts.save(state, inputs[0], found)
+        shipper.save_receipt(state, inputs[0], found)
 
 
 def _ask_guards(state: State, inputs: list[HookInput]) -> Iterator[HookAnswer]:
     calls = [given for given in inputs if given.tool in (*tools.SHELL_TOOLS, *tools.WRITE_TOOLS)]
     if calls and calls[0].event == "PreToolUse":
+        from sessions_app.client.guards import enforcing
+
         yield from enforcing.before_call(state, calls)
         return
-    from sessions_app.client.guards import requirements  # not needed before a call
-
-    for call in calls:
-        requirements.after_call(state, call)
     for given in inputs:
         if given.event == "UserPromptSubmit":
+            # Guards may send the agent back again. What is due stays due: the prompt may have come in mid-turn.
             with suppress(OSError):  # the end of the turn tells that nothing can be saved
-                requirements.turn_started(state, given)
-        elif given.event == "Stop":
-            yield from requirements.turn_finished(state, given)
+                state.remove(state.name_for("sent_back", given.session))
+        elif given.event == "Stop" or given in calls:
+            from sessions_app.client.guards import requirements
+
+            if given.event == "Stop":
+                yield from requirements.turn_finished(state, given)
+            else:
+                requirements.after_call(state, given)
 
 
 def _needs_handler(given: HookInput) -> bool:

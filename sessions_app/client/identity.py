@@ -1,7 +1,6 @@
 """Describing a folder to the server. This may run git, once for each clone, so no guard uses it."""
 
 import os
-import subprocess
 import time
 from typing import TypedDict, cast
 
@@ -52,7 +51,7 @@ def _first_commit(state: State, main: str, clone: str, seconds: float) -> str:
         return ""  # its oldest commit is only where the history was cut
     try:
         commits = git.run(main, _FIRST_COMMIT, seconds)
-    except subprocess.TimeoutExpired:
+    except git.TooSlow:
         if seconds >= 1:  # a hook's short wait must not put off the shipper's longer one
             state.save(name, KnownClone(timed_out_at=time.time()))
         return ""

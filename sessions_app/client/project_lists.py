@@ -13,6 +13,7 @@ from sessions_app.common import repository
 Kind = Literal["guards", "rules"]
 Item = dict[str, Any]
 KINDS: tuple[Kind, ...] = ("guards", "rules")
+WRAPPERS = "wrappers.json"  # the file with the wrappers that the person has added
 
 
 def keys(root: str, subfolder: str = "") -> list[str]:

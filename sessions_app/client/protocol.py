@@ -8,6 +8,8 @@ from sessions_app.common.repository import Repository
 VERSION = 2
 VERSION_HEADER = "X-Toldonce-Protocol"
 UPGRADE_REQUIRED = 426  # the HTTP status with which it does so
+MAX_RECEIPTS = 50  # in one request
+MAX_MEMORIES = 10_000  # in one refresh request, or one receipt
 
 SavedGuard = dict[str, Any]  # see `GuardRecord.to_json`
 SavedRule = dict[str, Any]  # memory, everywhere, is_anchor, and its line in a briefing

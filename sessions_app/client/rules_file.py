@@ -1,7 +1,6 @@
 """Finding a repository's rules file, and getting the text of any. The server parses it."""
 
 import os
-import subprocess
 import time
 from typing import TypedDict
 
@@ -63,6 +62,6 @@ def _committed_at(root: str) -> float:
         if git.run(root, ("status", "--porcelain", "--", NAME), GIT_SECONDS):
             return 0
         times = git.run(root, ("log", "-1", "--no-show-signature", "--format=%ct", "--", NAME), GIT_SECONDS)
-    except subprocess.TimeoutExpired:
+    except git.TooSlow:
         return 0
     return float(times[0]) if times and times[0].isdecimal() else 0

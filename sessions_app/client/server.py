@@ -4,7 +4,6 @@ import base64
 import http.client
 import ipaddress
 import json
-import queue
 import ssl
 import threading
 from contextlib import closing
@@ -70,22 +69,22 @@ class Server:
 
     def post_within(self, route: str, body: object, seconds: float) -> Any:
         """Posts under a strict deadline. A socket's timeout covers neither a name lookup nor a trickling answer."""
-        outcomes: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        outcomes: list[Any] = []
 
         def attempt() -> None:
             try:
-                outcomes.put(self.post(route, body))
+                outcomes.append(self.post(route, body))
             except Exception as error:
-                outcomes.put(error)
+                outcomes.append(error)
 
-        threading.Thread(target=attempt, daemon=True).start()
-        try:
-            outcome = outcomes.get(timeout=seconds)
-        except queue.Empty:
-            raise NoAnswer("the server did not answer in time") from None
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        thread = threading.Thread(target=attempt, daemon=True)
+        thread.start()
+        thread.join(seconds)
+        if not outcomes:
+            raise NoAnswer("the server did not answer in time")
+        if isinstance(outcomes[0], Exception):
+            raise outcomes[0]
+        return outcomes[0]
 
     def upload(self, query: dict[str, object], gzipped: bytes) -> dict[str, Any]:
         headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}

@@ -5,7 +5,7 @@ import shutil
 import sys
 from contextlib import suppress
 
-from sessions_app.client import ignoring, redacting, rules_file, saved_copies, shipper
+from sessions_app.client import ignoring, redacting, refreshing, rules_file, saved_copies
 from sessions_app.client.guards.own_commands import is_harmless
 from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import CommandReply, TerminalFacts
@@ -91,5 +91,5 @@ def _run_on(state: State, server: Server, arguments: list[str], files: dict[str,
     saved_copies.save_project(state, facts["repository"]["root"], reply)
     if not is_harmless(arguments):  # it may have changed another project's rules too
         with suppress(Unavailable):  # the command itself is done, and the shipper refreshes again
-            shipper.refresh_copies(state, server)
+            refreshing.from_server(state, server)
     return reply

@@ -1,8 +1,16 @@
-"""The agents' names in the database, the API and `--agent`. A hook imports these without the modules in `agents`."""
+"""The little that a hook of Claude Code needs to know of the agents, so that it can do without `agents`."""
 
+import os
+
+# Their names in the database, the API and `--agent`.
 CLAUDE_CODE = "claude"
 CODEX = "codex"
 GEMINI = "gemini"
 PROVIDERS = (CLAUDE_CODE, CODEX, GEMINI)
+CLAUDE_HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 
 COMMAND_PREFIX = "toldonce-"  # goes before our slash command's name when the user has a command of that name
+
+
+def claude_home() -> str:
+    return os.path.expanduser(os.environ.get(CLAUDE_HOME_VARIABLE) or "~/.claude")

@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from sessions_app.client import shipper
+from sessions_app.client import shipping
 from sessions_app.client.server import Server
 from sessions_app.client.state import State
 from tests import services
@@ -30,7 +30,7 @@ def devices(work, history, count):
         def device(number):
             start.wait()
             for file in files[number :: len(tokens)]:
-                shipper.ship_session(State(work / f"{number}"), Timed(webs[number % 2].url, tokens[number]), str(file))
+                shipping.ship_session(State(work / f"{number}"), Timed(webs[number % 2].url, tokens[number]), str(file))
 
         with ThreadPoolExecutor(len(tokens)) as pool:
             took = timed(lambda: list(pool.map(device, range(len(tokens)))))

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from sessions_app.client import shipper
+from sessions_app.client import shipping
 from sessions_app.client.server import Server, Unavailable
 from sessions_app.client.state import State
 from sessions_app.ingest.scanner import ENOUGH_FILES
@@ -29,7 +29,7 @@ def ship(installation, state_folder, paths):
 
     def sent(path):
         try:
-            return shipper.ship_session(State(state_folder), Server(installation.url, installation.token), str(path))
+            return shipping.ship_session(State(state_folder), Server(installation.url, installation.token), str(path))
         except Unavailable:
             return False
 
@@ -108,7 +108,7 @@ def test_a_full_disk(home, tmp_path):
             server = Server(installation.url, installation.token)
             with pytest.raises(Unavailable, match=r"503.*(full|I/O)"):
                 for path in paths:
-                    shipper.ship_session(State(tmp_path / "client"), server, str(path))
+                    shipping.ship_session(State(tmp_path / "client"), server, str(path))
             assert "0 MB is free" in installation.run("status")
             (disk / "filler").unlink()
             ship(installation, tmp_path / "client", paths)

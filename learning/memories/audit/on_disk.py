@@ -1,7 +1,6 @@
 """Reading a repository's instruction files and transcripts on this machine. Never pass a folder from a request."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -71,7 +70,7 @@ def _line_dates(root: str, name: str, count: int) -> list[float]:
     blame = ("blame", "-w", "-M", "--line-porcelain", "--", path)
     try:
         printed = [] if name.startswith("~/") else git.run(root, blame, BLAME_SECONDS)
-    except subprocess.TimeoutExpired:
+    except git.TooSlow:
         raise UserError(f"`git blame {name}` took over {BLAME_SECONDS} seconds, so its rules have no dates.") from None
     times = [float(line.split()[1]) for line in printed if line.startswith("author-time ")]
     dates = [min(time, os.path.getmtime(path)) for time in times]  # git dates an uncommitted line to now

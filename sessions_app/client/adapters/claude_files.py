@@ -3,13 +3,12 @@
 import json
 import os
 import re
-import subprocess
 from contextlib import suppress
 from fnmatch import fnmatch
 
 from sessions_app.client import instruction_files
 from sessions_app.client.adapters import Payload
-from sessions_app.common.agents.claude import home
+from sessions_app.common.providers import claude_home
 
 READS_AGENTS_MD_SINCE = (2, 1, 277)
 MEMORY_INDEX = "memory/MEMORY.md"
@@ -56,14 +55,16 @@ def _has_chosen_sources() -> bool:
     """Whether Claude Code was started with `--setting-sources`, which only its command line shows."""
     if not (pid := os.environ.get("CLAUDE_PID", "")).isdecimal():
         return False
-    try:
-        if os.path.isdir("/proc"):
-            with open(f"/proc/{pid}/cmdline", "rb") as file:
-                return b"--setting-sources" in file.read()
-        listing = subprocess.run(["/bin/ps", "-ww", "-o", "args=", "-p", pid], capture_output=True, timeout=PS_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
+    if os.path.isdir("/proc"):
+        with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+            return b"--setting-sources" in file.read()
         return True
-    return b"--setting-sources" in listing.stdout
+    import subprocess  # slow to import, and only macOS needs it
+
+    with suppress(OSError, subprocess.TimeoutExpired):
+        listing = subprocess.run(["/bin/ps", "-ww", "-o", "args=", "-p", pid], capture_output=True, timeout=PS_SECONDS)
+        return b"--setting-sources" in listing.stdout
+    return True
 
 
 def _imports(name: str, text: str) -> list[str]:
@@ -79,11 +80,11 @@ def _without_comments(text: str) -> str:
 
 def _instruction_paths(root: str, transcript: str) -> dict[str, str]:
     """Returns the paths, by name, of the instruction files that the settings do not turn off."""
-    paths = {"~/.claude/CLAUDE.md": os.path.join(home(), "CLAUDE.md")}
+    paths = {"~/.claude/CLAUDE.md": os.path.join(claude_home(), "CLAUDE.md")}
     if root:
         paths |= {name: os.path.join(root, name) for name in (*_CLAUDE_MD_FILES, "AGENTS.md")}
         paths |= instruction_files.markdown_in(os.path.join(root, ".claude/rules"), ".claude/rules")
-    paths |= instruction_files.markdown_in(os.path.join(home(), "rules"), "~/.claude/rules")
+    paths |= instruction_files.markdown_in(os.path.join(claude_home(), "rules"), "~/.claude/rules")
     all_settings = _settings(root)
     excluded = [str(glob) for settings in all_settings for glob in settings.get("claudeMdExcludes") or ()]
     paths = {name: path for name, path in paths.items() if not any(fnmatch(path, glob) for glob in excluded)}
@@ -102,14 +103,14 @@ def _falls_back_on_agents_md(root: str) -> bool:
     parts = root.split("/")
     folders = ["/".join(parts[: index + 1]) for index, part in enumerate(parts) if part]
     paths = (os.path.join(folder, name) for folder in folders for name in _CLAUDE_MD_FILES)
-    return not any(os.path.isfile(path) and os.path.dirname(path) != home() for path in paths)
+    return not any(os.path.isfile(path) and os.path.dirname(path) != claude_home() for path in paths)
 
 
 def _settings(root: str) -> list[Payload]:
     """Returns the user's and the project's settings, leaving out a file that cannot be read."""
     found = []
     in_project = (os.path.join(root, ".claude", name) for name in ("settings.json", "settings.local.json"))
-    for path in filter(os.path.isfile, (os.path.join(home(), "settings.json"), *in_project)):
+    for path in filter(os.path.isfile, (os.path.join(claude_home(), "settings.json"), *in_project)):
         with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
             found.append(dict(json.load(file)))
     return found

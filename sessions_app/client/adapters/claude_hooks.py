@@ -7,7 +7,7 @@ from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
 from sessions_app.common import tools
-from sessions_app.common.providers import CLAUDE_CODE
+from sessions_app.common.providers import CLAUDE_CODE, claude_home
 from sessions_app.common.tools import Ending
 
 
@@ -63,6 +63,4 @@ def _result(payload: Payload) -> tuple[Ending, str]:
 
 
 def _command_file(name: str) -> str:
-    from sessions_app.common.agents.claude import home
-
-    return os.path.join(home(), "commands", f"{name}.md")
+    return os.path.join(claude_home(), "commands", f"{name}.md")

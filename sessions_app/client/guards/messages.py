@@ -16,10 +16,6 @@ _HOW_A_RUN_COUNTS = (
     "A run counts once it is known to have passed: run it in the foreground, with no `;` or `||` after it, "
     "and put `set -o pipefail;` first if you pipe it."
 )
-_WHAT_IS_LOST = {
-    "PreToolUse": "this call was not checked against every guard",
-    "Stop": "the guards on finishing may have missed something",
-}
 
 
 def about_call(guard: GuardRecord, match: GuardMatch, progress: Progress) -> HookAnswer:
@@ -50,12 +46,6 @@ def about_finish(guard: GuardRecord, missing: Sequence[str], progress: Progress,
 def about_own_command(command: str) -> str:
     """Return the question for the person when the agent runs a `toldonce` command that needs consent."""
     return f"Toldonce guard: `{command}` is for you to decide, and the agent wants to run it."
-
-
-def about_failure(event: str, cause: str) -> str:
-    """Return what the person is told when the guards could not do their work for an event."""
-    lost = _WHAT_IS_LOST.get(event, "guards that require a command or an edit may miss this call")
-    return f"Toldonce: {cause}, so {lost}. `toldonce status` says more."
 
 
 def _what_the_call_does(patterns: Patterns, match: GuardMatch) -> str:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 
-from sessions_app.client.answer import HookAnswer
+from sessions_app.client.answer import HookAnswer, guards_failed
 from sessions_app.client.guards import messages, saved_progress
 from sessions_app.client.guards.enforcing import RunningLine, running_file, sets_touched
 from sessions_app.client.guards.hits import Trip, answers
@@ -29,15 +29,11 @@ def after_call(state: State, given: HookInput) -> None:
     state.remove(running_file(state, given))
 
 
-def turn_started(state: State, given: HookInput) -> None:
-    """Let the guards send the agent back again. What is due stays due: the prompt may have come in mid-turn."""
-    state.remove(_sent_back_file(state, given))
-
-
 def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
     """Yield the answers when the agent wants to finish. It is sent back once a turn; after that the person is told."""
     saved = SavedGuards(state)
-    is_second_try = given.was_sent_back or os.path.exists(state.path(_sent_back_file(state, given)))
+    sent_back = state.name_for("sent_back", given.session)  # this file exists until the turn ends, or a prompt comes
+    is_second_try = given.was_sent_back or os.path.exists(state.path(sent_back))
     folders = saved_progress.folders_of(state, given.session)
     is_sent_back = False
     if not state.paused_until():
@@ -46,7 +42,7 @@ def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
             is_sent_back |= bool(answer.send_back)
             yield answer
     if is_sent_back:
-        state.save_text(_sent_back_file(state, given), "1")
+        state.save_text(sent_back, "1")
         return
     for folder in folders:
         with saved_progress.changing(state, folder) as known:
@@ -54,12 +50,12 @@ def turn_finished(state: State, given: HookInput) -> Iterator[HookAnswer]:
             for guard in _finish_guards(saved, folder):
                 if guard.memory in own:
                     own[guard.memory] = judge.started_afresh(own[guard.memory])
-    state.remove(_sent_back_file(state, given))
+    state.remove(sent_back)
     for kind in ("progress", "running", "sent_back"):
         state.remove_older(kind, saved_progress.KEPT_DAYS)
     is_guarded = any(guard.patterns.is_finish for found in saved.sets_at(given.cwd) for guard in found.guards)
     if is_guarded and (fault := state.write_fault()):
-        yield HookAnswer(notice=messages.about_failure(given.event, f"nothing can be saved ({fault})"))
+        yield guards_failed(given.event, f"nothing can be saved ({fault})")
 
 
 def _note_call(state: State, given: HookInput, call: ParsedCall, found: GuardSet, began_at: float) -> None:
@@ -117,8 +113,3 @@ def _undo_passes(guard: GuardRecord, other_sessions: saved_progress.BySession) -
     for by_memory in () if guard.patterns.is_finish else other_sessions.values():
         if guard.memory in by_memory:
             by_memory[guard.memory] = by_memory[guard.memory]._replace(passed=(), edited_at=time.time())
-
-
-def _sent_back_file(state: State, given: HookInput) -> str:
-    """Return the name of the file that exists while a session's turn goes on because a guard sent the agent back."""
-    return state.name_for("sent_back", given.session)

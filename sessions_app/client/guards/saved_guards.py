@@ -4,12 +4,10 @@ import os
 from typing import NamedTuple
 
 from sessions_app.client import project_lists
-from sessions_app.client.project_lists import folders_above
+from sessions_app.client.project_lists import WRAPPERS, folders_above
 from sessions_app.client.state import State
 from sessions_app.common import repository
 from sessions_app.common.guards.record import GuardRecord
-
-WRAPPERS = "wrappers.json"  # the file with the wrappers that the person has added
 
 
 class GuardSet(NamedTuple):

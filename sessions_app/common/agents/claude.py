@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from sessions_app.common import json_lines, tools
+from sessions_app.common import json_lines, providers, tools
 from sessions_app.common.agents.interface import Heading, KeptSession
 from sessions_app.common.json_lines import Record
 from sessions_app.common.side_files import SideFile, from_file
 
 NAME = "Claude Code"
-HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
+HOME_VARIABLE = providers.CLAUDE_HOME_VARIABLE
 RESUME_COMMAND = "claude --resume"
 RESUMES_IN_ANY_FOLDER = True
 OPEN_FILE_COMMAND = ""
@@ -22,8 +22,7 @@ _SIDE_FILE = r"tool-results/.*\.(txt|json)|subagents/(.*/)?agent-[^/]*\.meta\.js
 _UUID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # 4be1c2d0-7f3a-4c1e-9b52-0d6e8a1f3c47
 
 
-def home() -> str:
-    return os.path.expanduser(os.environ.get(HOME_VARIABLE) or "~/.claude")
+home = providers.claude_home
 
 
 def transcript_folders(home: str) -> list[str]:

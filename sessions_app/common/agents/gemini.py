@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from hashlib import sha256
 
 from sessions_app.common import json_lines, tools
 from sessions_app.common.agents.interface import Heading, KeptSession
@@ -154,6 +153,8 @@ def _folder_with_hash(project_hash: str, path: str) -> str:
     The folder is nearly always the start of some path in the session, or in another session of the same project.
     If no hash fits, the result is a guess: the workspace that a session names, or what a relative path is relative to.
     """
+    from hashlib import sha256  # slow to import, and no hook gets here
+
     guess = ""
     for transcript in (path, *json_lines.find_transcripts(os.path.dirname(path))[:20]):
         text = _start_of_file(transcript)

@@ -9,7 +9,7 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from sessions_app.accounts import tokens
 from sessions_app.api.bodies import MAX_SENT, MAX_UNPACKED
-from sessions_app.client import shipper
+from sessions_app.client import shipping
 from sessions_app.client.server import Server
 from sessions_app.client.state import State
 from sessions_app.ingest import archive
@@ -132,12 +132,12 @@ def test_the_shipper_sends_bounded_pieces_once_and_waits_when_told(live_server, 
             sizes.append(len(gzip.decompress(gzipped)))
             return receipt
 
-    monkeypatch.setattr(shipper.time, "sleep", wait)
+    monkeypatch.setattr(shipping.time, "sleep", wait)
     transcript, server = Transcript(), Watched(live_server.url, tokens.create_token(user, "laptop"))
     for _ in range(2):
         for _ in range(20):
             transcript.user("word " * 20_000)
-        shipper.ship_session(State(settings.DATA_DIR), server, str(transcript.save(folder)))
+        shipping.ship_session(State(settings.DATA_DIR), server, str(transcript.save(folder)))
     assert Event.objects.count() == 40 and sum(sizes) == len(transcript.data()) and max(sizes) < 1_200_000
     assert waits and all(1 <= seconds <= 11 for seconds in waits)
 
@@ -149,7 +149,7 @@ def test_the_shipper_sends_each_agents_session_with_its_subagents(live_server, u
     Gemini(kind="subagent").user("Look").bash("ls").save(home, parent=gemini)
     server = Server(live_server.url, tokens.create_token(user, "laptop"))
     for transcript in (codex, gemini):
-        assert shipper.ship_session(State(settings.DATA_DIR), server, str(transcript.save(home))) == transcript.id
+        assert shipping.ship_session(State(settings.DATA_DIR), server, str(transcript.save(home))) == transcript.id
     found = Session.objects.order_by("provider").values_list(
         "provider", "user_messages", "tool_calls", "project__remote"
     )

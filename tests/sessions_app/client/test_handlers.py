@@ -5,7 +5,7 @@ import pytest
 from learning.memories import curation
 from learning.models.memories import Memory
 from sessions_app.accounts.tokens import create_token
-from sessions_app.client import protocol, shipper
+from sessions_app.client import protocol, shipper, shipping
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.server import Server
 from sessions_app.client.state import CONNECTION
@@ -89,7 +89,7 @@ def test_a_known_failure_is_answered_with_no_server_until_it_is_dismissed(fire, 
     assert "Use pnpm." in told("yarn test", NOT_FOUND).partition("<notes>")[2]
     curation.dismiss(pitfall)
     bring_back()
-    shipper.run(local_state())
+    shipping.run(local_state())
     assert told("yarn test", NOT_FOUND) == ""
 
 
@@ -103,7 +103,7 @@ def test_a_dismissed_or_reworded_rule_leaves_the_saved_briefing(fire, user, live
     fire("SessionStart", source="startup")
     curation.dismiss(dismissed)
     Memory.objects.filter(id=reworded.pk).update(text="Write long commits.")
-    shipper.run(local_state())
+    shipping.run(local_state())
     lose_the_server(live_server)
     saved = fire("SessionStart", source="startup").context
     assert [text in saved for text in texts] == [False, False, True]
@@ -113,7 +113,7 @@ def test_a_change_on_a_page_reaches_the_guards_with_no_hook(fire, command, signe
     command("remember", "Use uv.", "--everywhere", "--command", "pip", "--mode", "block")
     fire("SessionStart", source="startup")
     assert blocks_pip(fire)
-    monkeypatch.setattr(shipper, "start", shipper.run)
+    monkeypatch.setattr(shipper, "start", shipping.run)
     route = f"/api/agents/memories/{Memory.objects.get().pk}"
     assert signed_in.patch(route, {"status": "retired"}, content_type="application/json").status_code == 200
     assert not blocks_pip(fire)

@@ -11,7 +11,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.models.memories import Memory
-from sessions_app.client import shipper, terminal
+from sessions_app.client import shipper, shipping, terminal
 from sessions_app.client.server import NoAnswer, Refused, Server, Unavailable
 from sessions_app.client.state import DAY
 from sessions_app.client_state import local_state
@@ -25,7 +25,7 @@ SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 
 @pytest.fixture
 def state(fire, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(shipper, "LINGER", 0)
+    monkeypatch.setattr(shipping, "LINGER", 0)
     return local_state()
 
 
@@ -52,7 +52,7 @@ def sent(state, monkeypatch):
 def ship(state, *paths):
     for path in paths:
         shipper.enqueue(state, str(path))
-    shipper.run(state)
+    shipping.run(state)
 
 
 def own_files(state):
@@ -127,8 +127,8 @@ def test_without_redaction_nothing_is_sent_and_the_queue_waits(hook, state, sent
 def test_a_session_whose_terminal_was_killed_is_sent_by_the_next(hook, state, folder, monkeypatch):
     killed = Transcript().user("Add a cart")
     hook("UserPromptSubmit", prompt="Add a cart", transcript_path=str(killed.save(folder)))
-    monkeypatch.setattr(shipper, "start", shipper.run)
-    monkeypatch.setattr(shipper, "WATCHED_SECONDS", 0)
+    monkeypatch.setattr(shipper, "start", shipping.run)
+    monkeypatch.setattr(shipping, "WATCHED_SECONDS", 0)
     hook("SessionStart", source="startup", session_id="next")
     assert Session.objects.get().sid == killed.id and not state.names("watched")
 

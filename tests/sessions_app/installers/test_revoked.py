@@ -10,7 +10,7 @@ from learning.guards.description import Description
 from learning.guards.editing import set_guard
 from learning.memories import curation
 from sessions_app.accounts import tokens
-from sessions_app.client import shipper
+from sessions_app.client import shipper, shipping
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
 from sessions_app.models import Device
@@ -65,7 +65,7 @@ def test_a_running_session_is_told_at_its_next_prompt(hook):
 def test_an_upload_finds_out_too_and_keeps_its_place_in_the_queue(blocks, folder):
     tokens.revoke(Device.objects.all())
     shipper.enqueue(state := local_state(), str(Transcript().user("Add a cart").save(folder)))
-    shipper.run(state)
+    shipping.run(state)
     assert not blocks() and "revoked" in state.text("fault") and state.names("queue")
 
 
