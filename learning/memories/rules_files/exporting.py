@@ -7,7 +7,8 @@ import tomlkit
 
 from learning.guards.description import Description
 from learning.memories.rules_files.file_rule import FileRule
-from learning.models.memories import Memory
+from learning.models.memories import Memory, MemoryQuerySet
+from learning.models.serving import SeenRulesFile
 from sessions_app.models import Location, Project, User
 
 HEADER = "# Rules for coding agents, read by Toldonce.\n"
@@ -42,7 +43,7 @@ class PrivatePaths:
 def export_rules(user: User, project: Project | None) -> str:
     """Returns a file of a project's rules. With None it has all the user's own, and each says where it holds."""
     if project:
-        memories = Memory.objects.active_for(user, project).exclude(project=None)
+        memories = _rules_for_file_of(user, project)
     else:
         memories = Memory.objects.filter(owner=user, status=Memory.Status.ACTIVE)
     paths = PrivatePaths(user)
@@ -55,6 +56,21 @@ def export_rules(user: User, project: Project | None) -> str:
         if key not in rules or rule.guard:  # a file holds the same words only once
             rules[key] = rule
     return "\n".join([HEADER, *(_as_toml(rules[key]) for key in sorted(rules))])
+
+
+def _rules_for_file_of(user: User, project: Project) -> MemoryQuerySet:
+    """Returns the project's rules, and what else its file held when a session last found it.
+
+    An export overwrites that file, and must not drop a teammate's rule or change that the user has not accepted, or
+    a rule that the user has for everywhere.
+    """
+    seen = SeenRulesFile.objects.filter(project=project).values_list("memories", flat=True).first() or {}
+    in_file = Memory.objects.filter(owner=user, id__in=seen.values())
+    unaccepted = in_file.filter(activated_at=None)
+    everywhere = in_file.filter(project=None, status=Memory.Status.ACTIVE)
+    rules = Memory.objects.active_for(user, project).exclude(project=None)
+    changed = unaccepted.exclude(replaces=None).values("replaces")
+    return (rules | everywhere).exclude(id__in=changed) | unaccepted
 
 
 def _name_of(project: Project | None) -> str:

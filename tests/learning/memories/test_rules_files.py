@@ -242,3 +242,28 @@ def test_all_offers_are_accepted_at_once(user, start, run, signed_in):
     assert [rule.guard.mode for rule in Memory.objects.filter(status="active")] == ["ask"]
     signed_in.post("/memories/undo", {"record": Undo.objects.latest("id").pk})
     assert len(active()) == 2 and waiting(user) == "1 change, 1 removal"
+
+
+def test_an_export_keeps_what_teammates_wrote_until_the_person_retires_it(user, project, start):
+    def exported():
+        return {(rule.text, rule.mode) for rule in read_rules(export_rules(user, project), "rules.toml")}
+
+    cents, pnpm, own = "Money is stored as integer cents.", "Use pnpm for Quetzal.", "Keep commits small."
+    start(CENTS + PNPM, 100)
+    curation.remember(user, project, own)
+    curation.dismiss(Memory.objects.get(text=cents))
+    assert exported() == {(cents, ""), (pnpm, "block"), (own, "")}
+
+    accept_all(user)
+    start(CENTS + PNPM.replace("Quetzal", "Quetzals").replace("block", "ask"), 200)
+    assert exported() == {(cents, ""), ("Use pnpm for Quetzals.", "ask"), (own, "")}
+
+    accept_all(user)
+    curation.retire(Memory.objects.get(text="Use pnpm for Quetzals."))
+    assert exported() == {(cents, ""), (own, "")}
+
+
+def test_an_export_keeps_a_rule_of_the_file_that_the_person_has_for_everywhere(user, project, start):
+    curation.remember(user, None, "Money is stored as integer cents.")
+    start(CENTS, 100)
+    assert export_rules(user, project).endswith(CENTS)
