@@ -1,10 +1,10 @@
 """Citing turns, and the counts and dates that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Count, Max, Min
 
-from learning.models.memories import Evidence, Memory
+from learning.models.memories import Evidence, Memory, StoredObservation
 from learning.text.formatting import one_line
 from sessions_app.common.errors import UserError
 from sessions_app.ingest import storage
@@ -41,3 +41,15 @@ def recount(memory: Memory) -> None:
     )
     vars(memory).update(counts)
     Memory.objects.filter(id=memory.pk).update(**counts)
+
+
+def causes_of(pitfalls: Sequence[Memory]) -> dict[int, list[str]]:
+    """Returns each pitfall's causes by its id. One that was merged from several has those of all that it cites."""
+    evidence = Evidence.objects.filter(memory__in=pitfalls)
+    failures = StoredObservation.objects.filter(session__in=evidence.values("session")).exclude(key="")
+    cause_of_call = {(session, uuid): key for session, uuid, key in failures.values_list("session", "uuid", "key")}
+    causes = {pitfall.pk: {pitfall.key} for pitfall in pitfalls}
+    for pk, session, uuid in evidence.values_list("memory", "session", "uuid"):
+        if cause := cause_of_call.get((session, uuid)):
+            causes[pk].add(cause)
+    return {pk: sorted(keys) for pk, keys in causes.items()}

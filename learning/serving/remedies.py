@@ -1,5 +1,6 @@
 """The pitfalls that a client answers failed commands with."""
 
+from learning.memories.evidence import causes_of
 from learning.models.memories import Memory
 from learning.text.fence import UNTRUSTED, fence
 from sessions_app.client.protocol import Pitfall
@@ -12,7 +13,9 @@ def pitfalls_for(user: User, project: Project | None, rules: list[Memory]) -> li
     """Returns the pitfalls among the active `rules`, then the suggested pitfalls that wait for review."""
     waiting = Memory.objects.in_scope(user, project).filter(status=Memory.Status.SUGGESTED, key__gt="")
     known = [*(rule for rule in rules if rule.key), *waiting.only("key", "text", "status")[:MAX_PITFALLS]]
-    return [Pitfall(memory=memory.pk, cause=memory.key, text=_text(memory)) for memory in known[:MAX_PITFALLS]]
+    causes = causes_of(known)
+    found = [Pitfall(memory=one.pk, cause=cause, text=_text(one)) for one in known for cause in causes[one.pk]]
+    return found[:MAX_PITFALLS]
 
 
 def _text(pitfall: Memory) -> str:

@@ -5,6 +5,8 @@ from learning.jobs.catch_up import catch_up
 from learning.memories import curation
 from learning.models.memories import Memory, StoredObservation
 from learning.serving.briefing.build import build_briefing
+from learning.serving.remedies import pitfalls_for
+from sessions_app.common.failure_causes import failure_of
 from sessions_app.models import Project
 from tests.learning.memories.conftest import REFUSED, failed, texts
 
@@ -215,3 +217,12 @@ def test_an_approved_pitfall_is_not_told_from_a_success_until_the_next_failure(k
     assert pitfall.text not in build_briefing(user, session.project).text
     keep(missing_flash(20))
     assert pitfall.text in build_briefing(user, session.project).text
+
+
+def test_a_merged_pitfall_answers_the_error_of_each_of_its_parts(user, keep):
+    calls = [("ship release", "error: a VPN is required"), ("stock sync", "fatal: you must be on the VPN")]
+    keep(*twice(*((*call, True) for call in calls)))
+    first, second = Memory.objects.all()
+    curation.merge(first, [second])
+    answered = {one["cause"]: one["memory"] for one in pitfalls_for(user, first.project, [])}
+    assert answered == {failure_of(*call).key: first.pk for call in calls}
