@@ -1,6 +1,7 @@
 """Replaying past calls through the code that the hook uses."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
@@ -37,7 +38,8 @@ _COLUMNS = (
     "tool_output",
 )
 _UNKNOWN_ROOT = "/project"  # stands in for the root of a session that named no folder
-_MAX_WHOLE_LINE = 100  # of a longer line, only the command that matched is shown
+_MAX_WHOLE_LINE = 100  # a longer line is shown from the command that matched
+_QUOTING = r"""[\s'"\\]*"""  # what parsing takes out of a command, and the spaces between its words
 
 NEVER_RAN = (Outcome.REFUSED, Outcome.BLOCKED)
 
@@ -173,7 +175,7 @@ class _SessionReplay:
             return
         call, roots = parse(self.around)
         if match := next(filter(None, (self._match(call, root) for root in roots)), None):
-            subject = call.line if 0 < len(call.line) <= _MAX_WHOLE_LINE else match.subject
+            subject = _as_typed(call.line, match)
             self.trips.append(PastTrip(self.sid, row.uuid, row.timestamp, row.outcome, subject, bool(call.line)))
         if self.guard.patterns.has_requirements and row.outcome not in NEVER_RAN:
             for root in roots:
@@ -196,6 +198,19 @@ class _SessionReplay:
         self.progress[root] = after
         if judge.edits_watched_file(self.guard, call, root, ending):
             self.last_edits[root] = PastTrip(self.sid, row.uuid, row.timestamp, Outcome.OK, row.path or call.line)
+
+
+def _as_typed(line: str, match: judge.GuardMatch) -> str:
+    """Returns what to show of a call. The match's own subject has lost its quotes, so it is looked up in the line."""
+    if 0 < len(line) <= _MAX_WHOLE_LINE:
+        return line
+    if match.kind != "command":
+        return match.subject
+    for words in (match.subject.split(), match.subject.split()[:2]):  # a redirection may stand among the rest
+        characters = re.sub(_QUOTING, "", "".join(words))[:_MAX_WHOLE_LINE]
+        if found := re.search(_QUOTING.join(map(re.escape, characters)), line):
+            return line[found.start() :]
+    return line
 
 
 def _calls_judged_by(patterns: Patterns) -> Q:

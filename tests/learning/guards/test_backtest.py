@@ -115,3 +115,17 @@ def test_a_guard_that_could_never_work_is_refused(user, field, pattern, mode):
     with pytest.raises(UserError):
         set_guard(remember(user, None, "Use uv."), Description.from_dict({field: pattern}), mode)
     assert not Guard.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        'git commit -m "Add a cart; fix the till" -- src/*.py',
+        "git commit -m 'Say \"hi\"' && git status",
+        'git commit 2>/dev/null -m "Add a cart"',
+    ],
+)
+def test_a_command_late_in_a_long_line_is_shown_as_it_was_typed(user, keep, typed):
+    (session,) = keep(Transcript().user("Commit").bash(f"git add {'src/cart.py ' * 10}&& {typed}"), learn=False)
+    guard = set_guard(remember(user, session.project, "Ask first."), Description(commands=("git commit",)), "off")
+    assert describe_backtest(guard).endswith(f"  {typed}")
