@@ -11,7 +11,8 @@ def describe(patterns: Patterns, mode: str) -> str:
     """Return a sentence such as "The guard blocks the command `git commit` on the branch `main`."."""
     if patterns.is_finish and mode == "ask":  # nobody can be asked when a turn ends
         mode = "block"
-    sentence = f"The guard {_VERB_BY_MODE[mode]} {_watched(patterns)}"
+    verb = "is off, and would keep the agent from" if patterns.is_finish and mode == "off" else _VERB_BY_MODE[mode]
+    sentence = f"The guard {verb} {_watched(patterns)}"
     if patterns.on_branch:
         sentence += f" on the branch {quoted(patterns.on_branch)}"
     if patterns.has_requirements:

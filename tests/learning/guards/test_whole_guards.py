@@ -82,6 +82,10 @@ def test_sound_patterns_are_kept_as_they_are():
         ("--path gen/ --not-in *.md --mode off", "is off, and would catch changes to `gen/` (but not `*.md`)."),
         ("--content re:a+b --in web/", "warns about adding text that matches `a+b` to `web/`."),
         ("--require tox||pytest", "blocks finishing a turn after an edit to code, until `tox` or `pytest` has passed."),
+        (
+            "--require tox --mode off",
+            "is off, and would keep the agent from finishing a turn after an edit to code, until `tox` has passed.",
+        ),
         ("--require-edit NEWS --in a/", "blocks finishing a turn after an edit to `a/`, until `NEWS` is edited too."),
         ("--command ls --unless re:x", "warns about the command `ls`, unless the command holds text that matches `x`."),
     ],
