@@ -1,20 +1,8 @@
 """The shape in which an LLM proposes a guard. It is told `explanation.GUARDS_EXPLAINED`."""
 
-from typing import Annotated
+from pydantic import BaseModel
 
-from pydantic import BaseModel, BeforeValidator
-
-from learning.llm.questions import Line
-
-
-def _as_list(given: object) -> object:
-    """Return a lone pattern as a list, and nothing as an empty one. Not every LLM keeps to a schema."""
-    if not given:
-        return []
-    return [given] if isinstance(given, str) else given
-
-
-Lines = Annotated[list[Line], BeforeValidator(_as_list)]
+from learning.llm.answer_fields import Lines
 
 
 class ProposedGuard(BaseModel):

@@ -1,6 +1,6 @@
-"""Sending history to the LLM, which happens only when a person asks."""
+"""Sending history to the LLM, which happens only when a person asks, and counting what it has not read."""
 
-from django.db.models import QuerySet
+from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 
 from learning.jobs import queue
@@ -13,6 +13,7 @@ NO_LLM = (
     "No LLM is set up. `toldonce reader on` uses your own agent; "
     "for a server, set TOLDONCE_LLM_MODEL, and TOLDONCE_LLM_URL or TOLDONCE_LLM_API_KEY."
 )
+UNREAD = F("user_messages") - Count("readings")
 
 
 def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int:
@@ -37,3 +38,13 @@ def request_backfill(sessions: QuerySet[Session], summaries: bool = True) -> int
     if summaries:
         queue.request("llm session", wanted.only("id", "ended_at"), now=True)
     return len(rows)
+
+
+def unread_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    """Returns the sessions in which a person typed something that is not read yet."""
+    return sessions.filter(headless=False).alias(unread=UNREAD).filter(unread__gt=0)
+
+
+def count_unread(sessions: QuerySet[Session]) -> int:
+    """How many typed turns of `sessions` are not read yet."""
+    return sum(count for _, count in unread_sessions(sessions).values_list("id", UNREAD))

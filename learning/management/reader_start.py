@@ -11,8 +11,8 @@ from rich.prompt import Confirm
 
 from learning.jobs.catch_up import catch_up
 from learning.jobs.stages import Wave
+from learning.llm.backfill import count_unread
 from learning.management.progress import progress_bar
-from learning.memories.reader.batches import count_unread
 from learning.memories.reader.offer import Offer, accept, decline
 from learning.memories.reader.trial import TRIAL_SECONDS, try_llm
 from learning.models.jobs import Job

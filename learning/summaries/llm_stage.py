@@ -7,8 +7,9 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from learning.jobs import queue
+from learning.llm.answer_fields import Line
 from learning.llm.asking import Llm, ask, llm_for, room_for, store_reply
-from learning.llm.questions import Line, Question
+from learning.llm.questions import Question
 from learning.models.llm import LlmPermit, LlmReply, LlmSummary
 from learning.text.formatting import one_line
 from sessions_app.ingest import storage

@@ -14,6 +14,7 @@ from django.views.decorators.cache import never_cache
 from learning.memories import curation
 from learning.memories.memory_lists import as_markdown, for_review
 from learning.memories.reader.offer import accept, decline, offer_for, reader_off_notice
+from learning.memories.reader.trial import try_llm
 from learning.memories.rules_files.offers import describe_offers, waiting_offers
 from learning.memories.tidying import reasons_to_tidy
 from learning.memories.undo import OutOfDateError, act_on_each, last_change, undo
@@ -115,7 +116,7 @@ def answer_offer(request: HttpRequest, user: User) -> HttpResponse:
     if request.POST.get("answer") != "on":
         decline(user)
         return back(request, "It stays off. `toldonce reader on` turns it on.")
-    accept(user, offer)
+    accept(user, offer, try_llm)
     return back(request, f"{offer.name} is reading your history. Its suggestions appear here as it goes.")
 
 

@@ -13,14 +13,13 @@ from config.processes import autostart, background
 from config.processes.web import listen
 from learning.jobs.stages import Wave
 from learning.llm.asking import llm_for
-from learning.llm.backfill import request_backfill
+from learning.llm.backfill import request_backfill, unread_sessions
 from learning.management.audit_lines import print_rules
 from learning.management.memory_lines import print_memories
 from learning.management.reader_start import follow_reading, put_offer, turn_on
 from learning.memories.audit.breaks import most_broken
 from learning.memories.audit.on_disk import store_files_of_latest
 from learning.memories.memory_lists import for_review
-from learning.memories.reader.batches import unread_sessions
 from learning.memories.reader.offer import offer_for
 from learning.models.memories import Memory
 from learning.text.formatting import counted, listed

@@ -7,10 +7,9 @@ from learning.encoders import downloads
 from learning.jobs.catch_up import catch_up, wait_for_llm
 from learning.jobs.stages import Wave
 from learning.llm.asking import llm_for
-from learning.llm.backfill import NO_LLM, request_backfill
+from learning.llm.backfill import NO_LLM, count_unread, request_backfill
 from learning.llm.spend import USELESS_REMEDY
 from learning.management.progress import progress_bar
-from learning.memories.reader.batches import count_unread
 from learning.models.jobs import Job
 from learning.models.llm import LlmCall
 from learning.models.memories import Memory

@@ -4,7 +4,8 @@ from pydantic import BaseModel, OnErrorOmit
 
 from learning.guards.explanation import GUARDS_EXPLAINED
 from learning.guards.proposed import ProposedGuard
-from learning.llm.questions import Line, Question
+from learning.llm.answer_fields import Line
+from learning.llm.questions import Question
 
 INSTRUCTIONS = f"""\
 You read a file of instructions that a project wrote for its coding agent, and turn its rules into guards: checks that \

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from difflib import SequenceMatcher
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import QuerySet
 
+from learning.llm.backfill import unread_sessions
 from learning.memories.reader.excerpts import own_words, what_it_answers
 from learning.memories.reader.findings import Finding, topic_of, topics_in
 from learning.models.memories import Evidence, Memory
@@ -23,7 +24,6 @@ MAX_TOPICS = 90
 MAX_DISMISSED = 15
 RESEND_WITHIN = timedelta(minutes=30)
 MIN_RESENT_LENGTH = 60  # characters; a shorter turn, such as "run the tests", is typed anew each time
-UNREAD = F("user_messages") - Count("readings")
 
 
 @dataclass
@@ -41,16 +41,6 @@ class Batch:
     memories: list[Finding] = field(default_factory=list)
     turns: list[UnreadTurn] = field(default_factory=list)
     record: str = ""
-
-
-def unread_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
-    """Returns the sessions in which a person typed something that is not read yet."""
-    return sessions.filter(headless=False).alias(unread=UNREAD).filter(unread__gt=0)
-
-
-def count_unread(sessions: QuerySet[Session]) -> int:
-    """How many typed turns of `sessions` are not read yet."""
-    return sum(count for _, count in unread_sessions(sessions).values_list("id", UNREAD))
 
 
 def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_turns: int = 0) -> Batch | None:

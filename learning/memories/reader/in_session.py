@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from pydantic import ValidationError
 
 from learning.jobs import queue
+from learning.llm.backfill import count_unread
 from learning.memories.reader.answers import store_answer
-from learning.memories.reader.batches import Batch, count_unread, next_batch
+from learning.memories.reader.batches import Batch, next_batch
 from learning.memories.reader.question import READ, ReaderAnswer
 from learning.text.fence import fence
 from learning.text.formatting import counted

@@ -9,9 +9,7 @@ from django.conf import settings
 
 from learning.llm import agents
 from learning.llm.asking import llm_for
-from learning.llm.backfill import request_backfill
-from learning.memories.reader.batches import count_unread, unread_sessions
-from learning.memories.reader.trial import try_llm
+from learning.llm.backfill import count_unread, request_backfill, unread_sessions
 from learning.models.llm import AgentConsent
 from learning.text.formatting import compact, counted
 from sessions_app.accounts.tokens import local_user
@@ -78,7 +76,7 @@ def reader_off_notice(user: User) -> str:
     return f"The reader is off. {WHAT_IT_ADDS} {how}"
 
 
-def accept(user: User, offer: Offer, trial: Callable[[User], None] = try_llm) -> None:
+def accept(user: User, offer: Offer, trial: Callable[[User], None]) -> None:
     """Turns the agent on and queues the user's history for it. If `trial` fails, nothing is changed."""
     before = AgentConsent.objects.filter(user=user).first()
     consent = AgentConsent(user=user, agent=offer.agent, path=agents.search_path())

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel, OnErrorOmit
 
 from learning.jobs import queue
+from learning.llm.answer_fields import Line
 from learning.llm.asking import Llm, ask, room_for, store_reply
-from learning.llm.questions import Line, Question
+from learning.llm.questions import Question
 from learning.memories.reader.answers import MAX_TEXT, adds_a_bypass
 from learning.memories.suggest.draft import Draft
 from learning.models.llm import LlmPermit, LlmReply

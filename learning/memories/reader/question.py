@@ -6,7 +6,8 @@ from pydantic import BaseModel, OnErrorOmit
 
 from learning.guards.explanation import GUARDS_EXPLAINED
 from learning.guards.proposed import ProposedGuard
-from learning.llm.questions import Line, Question
+from learning.llm.answer_fields import Line
+from learning.llm.questions import Question
 
 INSTRUCTIONS = f"""\
 You read what a user typed to their coding agent in one project, and keep the memory that later sessions start with. \

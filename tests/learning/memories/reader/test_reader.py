@@ -9,7 +9,7 @@ from learning.demo.transcript_writer import Transcript
 from learning.feedback.labels import relabel
 from learning.guards.description import Description
 from learning.jobs.catch_up import catch_up
-from learning.llm.backfill import request_backfill
+from learning.llm.backfill import count_unread, request_backfill
 from learning.memories import curation
 from learning.memories.reader import batches
 from learning.memories.reader.answers import adds_a_bypass
@@ -260,7 +260,7 @@ def test_a_turn_that_was_sent_again_counts_once(llm, read):
     read(retyped, Transcript(hours_ago=5).user(pasted), Transcript(hours_ago=5.1).user(pasted), answer=answer)
     [record] = llm.asked("read")
     assert sorted(re.findall(r"^\d+> (.*)", record, re.M)) == ["Add the tax line too", pasted, "next", "next"]
-    assert Memory.objects.get().session_count == 1 and batches.count_unread(Session.objects.all()) == 0
+    assert Memory.objects.get().session_count == 1 and count_unread(Session.objects.all()) == 0
 
 
 def test_a_long_turn_keeps_the_persons_words_between_what_was_pasted(llm, read):

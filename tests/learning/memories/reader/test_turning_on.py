@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import psutil
@@ -87,3 +89,12 @@ def test_nobody_else_is_offered_this_machines_agent(claude, client, other_user):
     assert "can read" not in client.get("/review").text
     client.post("/reader", {"answer": "on"})
     assert not AgentConsent.objects.exists()
+
+
+def test_the_offer_and_the_spend_load_no_slow_library():
+    script = (
+        "import sys, django; django.setup(); import learning.llm.spend, learning.memories.reader.offer; "
+        "print(*sys.modules.keys() & {'pydantic', 'numpy', 'openai', 'onnxruntime'})"
+    )
+    env = os.environ | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=env, text=True).split() == []
