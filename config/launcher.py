@@ -1,5 +1,6 @@
 """The `toldonce` command. It loads Django only if no running server can do the work."""
 
+import atexit
 import gc
 import os
 import sys
@@ -106,6 +107,9 @@ def _run_here(arguments: list[str]) -> int:
         del os.environ[name]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small; idle BLAS threads only spin
     gc.set_threshold(20_000)  # parsing makes many objects and no cycles
+    # Looking for garbage among what imports made, while they load and again at exit, is a quarter of a short command.
+    gc.disable()
+    atexit.register(gc.freeze)
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import CommandError, execute_from_command_line, get_commands
@@ -115,6 +119,8 @@ def _run_here(arguments: list[str]) -> int:
         django.setup()  # left to itself, Django would hide a bad setting behind "Unknown command"
         from learning.serving.local_client import refresh_after_command
 
+        gc.freeze()
+        gc.enable()
         if arguments[0] not in get_commands():  # Django's own, such as `shell`, work but are never offered
             return _fail(_no_such_command(arguments[0]))
         if arguments[0] in ("createsuperuser", "changepassword") and not {"-h", "--help"} & set(arguments):

@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import sys
 from itertools import takewhile
 
 import pytest
@@ -9,6 +10,7 @@ from django.core.management import get_commands, load_command_class
 
 from config import launcher
 from learning.demo.transcript_writer import Transcript
+from learning.jobs.stages import STAGES
 
 OURS = {name: app for name, app in get_commands().items() if app in ("config", "learning", "sessions_app")}
 
@@ -68,3 +70,14 @@ def test_bash_completes_commands_and_choices(command, line, offered):
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_the_other_shells_get_the_flags_too(command, shell):
     assert "all-projects" in command("completion", shell)
+
+
+def test_status_loads_only_what_it_reports_on_and_leaves_the_collector_on(installation):
+    installation.run("status")  # the first command creates the database
+    at_exit = "atexit.register(lambda: print(gc.isenabled(), gc.get_freeze_count() > 0, *sys.modules))"
+    program = f"import atexit, gc, sys; {at_exit}; from config.launcher import main; main()"
+    printed = subprocess.check_output([sys.executable, "-c", program, "status"], env=installation.env, text=True)
+    collecting, frozen, *modules = printed.splitlines()[-1].split()
+    assert collecting == frozen == "True"
+    slow = {"rest_framework", "config.urls", "learning.admin", "onnxruntime", "openai", "genai_prices"}
+    assert not (slow | {stage.module for stage in STAGES.values()}) & set(modules)
