@@ -11,7 +11,6 @@ from django.db import OperationalError
 from learning.encoders import embeddings
 from learning.llm.asking import llm_for
 from learning.management.arguments import add_json
-from learning.memories.reader.offer import reader_off_notice
 from learning.models.memories import Memory
 from learning.reports import health, mailing
 from learning.reports.health import Problem
@@ -109,7 +108,10 @@ class Command(base.Command):
         yield health.progress(self.user) or "Everything is learned"
         if model := embeddings.embedder():
             yield f"Embeddings: {model.name}"
-        yield f"The reader is on: {llm.name}" if (llm := llm_for(self.user.pk)) else reader_off_notice(self.user)
+        if llm := llm_for(self.user.pk):
+            yield f"The reader is on: {llm.name}"
+        else:
+            yield "The reader is off; `toldonce reader` says how to turn it on"
         if not mailing.fault(self.user):  # a fault is among the problems below
             yield f"Digest: {mailing.describe(self.user)}"
         if not llm_tokens.has_table(llm_tokens.CHAT):

@@ -46,11 +46,11 @@ def test_the_agent_is_offered_with_its_cost_until_the_person_answers(claude, kee
     assert "Claude Code reads your sessions" in command("reader")
 
 
-def test_until_it_is_on_review_and_status_say_what_it_would_add(claude, command, signed_in):
+def test_until_it_is_on_review_and_status_say_that_it_is_off(claude, command, signed_in):
     claude(ANSWERS)
     command("reader", "off")
-    for shown in (command("status"), signed_in.get("/review").text):
-        assert "The reader is off. It finds the rules" in shown
+    assert "The reader is off. It finds the rules" in signed_in.get("/review").text
+    assert "\nok The reader is off; `toldonce reader` says how to turn it on\n" in command("status")
     command("reader", "on")
     assert "The reader is off" not in command("status") + signed_in.get("/review").text
 
