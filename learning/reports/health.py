@@ -12,8 +12,10 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from learning.jobs import queue
+from learning.jobs.stages import STAGES
 from learning.llm import spend
 from learning.models.jobs import Job
+from learning.models.llm import any_llm
 from learning.reports import mailing
 from learning.text.formatting import counted, one_line
 from sessions_app.accounts.tokens import local_user
@@ -36,7 +38,9 @@ class Problem:
 
 
 def jobs_of(user: User) -> QuerySet[Job]:
-    return queue.known().filter(Q(session__owner=user) | Q(project__owner=user), due_at__isnull=False)
+    """Return the user's unfinished jobs. Those left from when an LLM was on have nothing to do, and do not count."""
+    jobs = queue.known().filter(Q(session__owner=user) | Q(project__owner=user), due_at__isnull=False)
+    return jobs if any_llm() else jobs.exclude(stage__in=[name for name in STAGES if STAGES[name].lane == "llm"])
 
 
 def failed_jobs(user: User) -> QuerySet[Job]:

@@ -5,10 +5,12 @@ from django.db import connection
 from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
+from learning.jobs import queue
+from learning.models.jobs import Job
 from learning.reports import health
 from sessions_app.common.errors import UserError
 from sessions_app.database import migrating
-from sessions_app.models import Heartbeat
+from sessions_app.models import Heartbeat, Session
 
 
 def told(user):
@@ -44,3 +46,15 @@ def test_an_old_pgvector_is_reported_and_refused_for_a_new_database(user):
     assert "pgvector 0.7.4, and search needs 0.8 or later" in told(user)
     with pytest.raises(UserError, match="ALTER EXTENSION vector UPDATE"):
         migrating._create_pgvector()
+
+
+def test_the_llms_jobs_wait_only_while_an_llm_is_on(keep, user, signed_in, settings):
+    [session] = keep(Transcript().user("Add a cart"), learn=False)
+    Session.objects.update(changed=False)
+    queue.request("llm session", [session])
+    queue.request("llm memories", [session.project])
+    Job.objects.filter(stage="llm memories").update(error="It timed out.")
+    assert not health.progress(user) and "failed" not in told(user)
+    assert "llm session" not in signed_in.get("/status").text
+    settings.LLM_AGENT = "claude"
+    assert health.progress(user) == "Learning: 1 step to go." and "1 job failed" in told(user)
