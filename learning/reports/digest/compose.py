@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Any
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 from django.utils import timezone
 
 from learning.memories.audit.breaks import audit
@@ -20,12 +20,26 @@ from sessions_app.common.guards.record import ALLOWED
 from sessions_app.models import Project, Session, User
 
 DAY = timedelta(hours=24)
+WEEK = timedelta(days=7)  # no daily digest reaches further back
 CLOCK_SKEW = timedelta(minutes=15)  # a session dated further ahead is in a later digest
 FIRST_DAY = date(2000, 1, 1)  # before any transcript; the year 1 would overflow on its way to UTC
 MAX_PROJECTS = 8
 MAX_SESSIONS = 6  # of each project
 MAX_MEMORIES = 3
 _VERBS = {Guard.Mode.WARN: "Warned", Guard.Mode.ASK: "Asked", Guard.Mode.BLOCK: "Blocked", ALLOWED: "Allowed"}
+
+
+@dataclass(frozen=True)
+class LastIds:
+    """The ids of the last session and the last guard hit that had arrived from a user's machines at some moment."""
+
+    session: int
+    hit: int
+
+    @classmethod
+    def of(cls, user: User) -> "LastIds":
+        stored = (Session.objects.filter(owner=user), GuardHit.objects.filter(user=user))
+        return cls(*(rows.aggregate(last=Max("id"))["last"] or 0 for rows in stored))
 
 
 @dataclass(frozen=True)
@@ -110,13 +124,16 @@ class Digest:
         return ", ".join(words for count, words in counts if count)
 
 
-def compose(user: User, now: datetime, since: datetime | None = None) -> Digest | None:
+def compose(user: User, now: datetime, since: datetime | None = None, told: LastIds | None = None) -> Digest | None:
     """Return the digest of the user's own work since `since`, by default the last 24 hours.
 
+    Work of the last week that arrived after `told` is in it too, as from a laptop that was offline.
     Return None if nothing is new or broken.
     """
     since = since or now - DAY
-    projects = _projects(user, since, now)
+    late_sessions = Q(id__gt=told.session, ended_at__gte=now - WEEK) if told else Q()
+    late_hits = Q(id__gt=told.hit, at__gte=now - WEEK) if told else Q()
+    projects = _projects(user, since, now, late_sessions)
     waiting = for_review(user, status=Memory.Status.SUGGESTED)
     new = waiting.filter(created_at__range=(since, now))
     new_count = new.count()
@@ -132,7 +149,7 @@ def compose(user: User, now: datetime, since: datetime | None = None) -> Digest 
             Suggestion(memory.pk, one_line(memory.text, 240), memory.project.slug if memory.project else "")
             for memory in (new if new_count else waiting)[:MAX_MEMORIES]
         ],
-        firings=_firings(user, since, now),
+        firings=_firings(user, since, now, late_hits),
         problems=[problem for problem in problems(user) if problem.in_digest],
     )
     broken = digest.problems and Session.objects.filter(owner=user).exists()
@@ -146,22 +163,25 @@ def start_of(day: date, user: User) -> datetime:
     return datetime.combine(max(day, FIRST_DAY), time.min, user.zone)
 
 
-def _projects(user: User, since: datetime, now: datetime) -> list[ProjectDay]:
+def _projects(user: User, since: datetime, now: datetime, late: Q) -> list[ProjectDay]:
     projects: dict[str, ProjectDay] = {}
     worked_on: dict[str, Project] = {}
     own = Session.objects.filter(owner=user, headless=False).with_content()
-    recent = own.filter(ended_at__gte=since, started_at__lte=now + CLOCK_SKEW)
-    for session in with_summary(recent).select_related("project", "summary").order_by("-tool_calls", "id"):
+    recent = own.filter(Q(ended_at__gte=since) | late, started_at__lte=now + CLOCK_SKEW)
+    sessions = list(with_summary(recent).select_related("project", "summary").order_by("-tool_calls", "id"))
+    for session in sessions:
         project = projects.setdefault(session.project.slug, ProjectDay(session.project.slug))
         worked_on[project.slug] = session.project
         project.session_count += 1
         if len(project.sessions) < MAX_SESSIONS:
             project.sessions.append(_note(session, user.zone))
             project.sessions.sort(key=lambda note: note.ended_at)
-    for found in unfinished_work(user, since=since):
-        if found.work.project.slug in projects and not found.work.session.headless:
+    for found in unfinished_work(user, since=min(since, now - WEEK)):
+        session = found.work.session
+        is_new = found.work.ended_at >= since or session.ended_at < since  # in the second case, it arrived late
+        if is_new and session in sessions and found.work.project.slug in projects:
             lines = [one_line(line, 300) for line in found.lines]
-            loose_end = LooseEnd(found.work.session.sid, one_line(found.work.branch), lines)
+            loose_end = LooseEnd(session.sid, one_line(found.work.branch), lines)
             projects[found.work.project.slug].unfinished.append(loose_end)
     busiest_first = sorted(projects.values(), key=lambda project: -project.session_count)
     for project in busiest_first[:MAX_PROJECTS]:  # each costs a replay, so only those that are shown
@@ -190,8 +210,9 @@ def _note(session: Any, zone: tzinfo) -> SessionNote:
     return SessionNote(session.sid, one_line(title, 120), one_line(text, 450), one_line(session.git_branch), ended_at)
 
 
-def _firings(user: User, since: datetime, now: datetime) -> list[Firing]:
-    hits = GuardHit.objects.filter(user=user, at__range=(since, now), memory__in=Memory.objects.visible_to(user))
+def _firings(user: User, since: datetime, now: datetime, late: Q) -> list[Firing]:
+    hits = GuardHit.objects.filter(user=user, memory__in=Memory.objects.visible_to(user))
+    hits = hits.filter(Q(at__gte=since) | late, at__lte=now)
     rows = hits.values_list("memory", "memory__text", "mode").annotate(count=Count("id"), example=Max("subject"))
     return [
         Firing(memory, one_line(text, 240), _VERBS.get(mode, "Matched"), count, one_line(example, 120))

@@ -10,14 +10,13 @@ from django.utils.crypto import salted_hmac
 from learning.models.digest import Delivery
 from learning.reports import mailing
 from learning.reports.digest import mail
-from learning.reports.digest.compose import DAY, Digest, compose
+from learning.reports.digest.compose import DAY, WEEK, Digest, LastIds, compose
 from learning.reports.health import STALLED
 from sessions_app.models import Heartbeat, User
 
 LEASE = timedelta(minutes=10)  # how long other workers leave a claimed digest alone
 FIRST_RETRY = timedelta(minutes=1)
 LAST_RETRY = timedelta(hours=1)  # the longest wait
-WEEK = timedelta(days=7)
 logger = logging.getLogger(__name__)
 
 
@@ -64,8 +63,11 @@ def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
     since = max(earlier.values_list("done_at", flat=True).first() or now - DAY, now - WEEK)
     this_week = earlier.filter(done_at__gt=now - WEEK).values_list("remedies", flat=True)
     reported = {remedy for remedies in this_week for remedy in remedies}
+    bookmark = f"digest {delivery.user_id}"  # a transcript's own times do not say when it arrived
+    told = Heartbeat.objects.filter(name=bookmark).first()
+    arrived = LastIds.of(delivery.user)
     try:
-        digest = compose(delivery.user, now, since)
+        digest = compose(delivery.user, now, since, LastIds(**told.detail) if told else None)
         if digest and (digest.has_news or set(_remedies(digest)) - reported):
             mail.send(digest, address, _message_id(delivery))
             row.update(done_at=now, error="", mailed=True, remedies=_remedies(digest))
@@ -76,6 +78,8 @@ def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
         wait = min(FIRST_RETRY * 2 ** min(delivery.attempts, 10), LAST_RETRY)
         cause = str(error) if isinstance(error, mail.NotSent) else "it could not be written; the worker's log says why"
         row.update(due_at=now + wait, error=cause)
+    else:
+        Heartbeat.record(bookmark, **vars(arrived))
 
 
 def _remedies(digest: Digest) -> list[str]:

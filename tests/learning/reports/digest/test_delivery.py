@@ -8,6 +8,8 @@ from django.db import connection
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
 from learning.models.digest import Delivery, DigestSchedule
+from learning.models.guards import GuardHit
+from learning.models.memories import Memory
 from learning.reports.digest import compose, delivery, mail
 from learning.reports.health import Problem, problems
 from learning.reports.mailing import describe, fault
@@ -293,3 +295,15 @@ def test_a_failure_outlasts_a_day_with_nothing_to_say(work, beat, mailbox, user)
     beat(26, 8)
     beat(28, 8)
     assert "554" in failure(user)
+
+
+def test_what_arrives_after_its_days_digest_is_in_the_next_one_and_no_other(work, beat, mailbox, user):
+    work("Write the first page of the manual", branch="manual")
+    beat(26, 8)
+    beat(26, 12)
+    late = work("Translate the checkout into Welsh", "Half is done.\nNext step: translate the cart.", hours_ago=20)
+    work("Something from last month entirely", hours_ago=700)
+    rule = Memory.objects.create(owner=user, text="Never force a push", status="active")
+    GuardHit.objects.create(memory=rule, user=user, sid="s", call_id="c", mode="block", at=late.ended_at)
+    assert [beat(27, 8), beat(28, 8)] == [2, 2]
+    assert mailbox[1]["Subject"].endswith(": 1 session, 1 unfinished, 1 guard hit") and "Welsh" in text_of(mailbox[1])
