@@ -98,8 +98,9 @@ def pattern_field(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=MAX_PATTERN, trim_whitespace=False, **options)
 
 
-def patterns_field(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=pattern_field(), **options)
+def warnings_field() -> serializers.ListField:
+    meaning = "A sentence for each rule or guard that the change took away from other projects or people."
+    return serializers.ListField(child=serializers.CharField(), help_text=meaning)
 
 
 class PatternsAndMode(Serializer):
@@ -108,7 +109,8 @@ class PatternsAndMode(Serializer):
     mode = serializers.ChoiceField(Guard.Mode.values)
 
     def get_fields(self) -> dict[str, Any]:
-        return super().get_fields() | {name: patterns_field(required=False) for name in FIELDS}
+        lists = {name: serializers.ListField(child=pattern_field(), required=False) for name in FIELDS}
+        return super().get_fields() | lists
 
 
 class StoredGuard(PatternsAndMode):

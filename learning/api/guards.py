@@ -15,9 +15,10 @@ from learning.guards.description import Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.hits import store_hits
 from learning.guards.records import client_copy
+from learning.memories.losses import describe_loss
 from learning.memories.reach import check_reach
 from learning.models.guards import Guard
-from learning.serializers import PatternsAndMode, StoredGuard, pattern_field
+from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, warnings_field
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.errors import Error
 from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
@@ -67,6 +68,7 @@ class Backtested(PatternsAndMode):
     summary = serializers.CharField()
     counts = serializers.DictField(child=serializers.IntegerField())
     examples = BacktestExample(many=True)
+    warnings = warnings_field()
 
 
 class ShippedHit(Serializer):
@@ -109,16 +111,21 @@ def hits(request: Request) -> Response:
 @api_view(["PUT", "DELETE"])
 @permission_classes([MayCurate])
 def guard(request: Request, id: int) -> Response:
-    """Set or remove a memory's guard. To see only what a guard would have done, set it with the mode `off`."""
+    """Set or remove a memory's guard. To see only what a guard would have done, set it with the mode `off`.
+
+    The answer to a removal has no body, so any warning of who lost the guard is in its `Toldonce-Warning` header.
+    """
     memory = own_memory(user_of(request), id)
     check_reach(memory.project, by_token=bool(request.auth))
+    loss = describe_loss(memory, "unguard")
     if request.method == "DELETE":
         remove_guard(memory)
-        return Response(status=204)
+        return Response(status=204, headers={"Toldonce-Warning": loss} if loss else None)
     setting = GuardSetting.checked(request.data)
     stored = set_guard(memory, Description.from_dict(setting), setting["mode"])
     counts = {name: stored.backtest[name] for name in COUNTS}
-    shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored)}
+    warnings = [loss] if loss and stored.mode == Guard.Mode.OFF else []
+    shown = {"summary": summary(stored), "counts": counts, "examples": examples(stored), "warnings": warnings}
     return Response(Backtested(StoredGuard().to_representation(stored) | shown).data)
 
 

@@ -10,10 +10,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from learning.memories import curation
+from learning.memories.losses import describe_loss, loss_by_action
 from learning.memories.memory_lists import for_review, with_evidence
+from learning.memories.merge_plan import plan_merge
 from learning.memories.reach import check_reach
 from learning.models.memories import Memory
-from learning.serializers import Citation, MemoryRow
+from learning.serializers import Citation, MemoryRow, warnings_field
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import PageQuery, Pagination, ProjectField, ProjectQuery, Serializer, route
 from sessions_app.models import Session, User
@@ -49,6 +51,13 @@ class MemoryChange(Serializer):
     )
 
 
+class ChangedMemory(MemoryRow):
+    warnings = warnings_field()
+
+    class Meta(MemoryRow.Meta):
+        fields = (*MemoryRow.Meta.fields, "warnings")  # type: ignore[assignment]
+
+
 @route(MEMORIES.schema, MemoriesQuery, methods=["GET"], operation_id="memories_list")
 @route(MemoryRow, body=NewSuggestion, methods=["POST"], operation_id="memories_suggest")
 @api_view(["GET", "POST"])
@@ -62,7 +71,7 @@ def memories(request: Request) -> Response:
     return MEMORIES.answer(with_evidence(user, rows), query)
 
 
-@route(MemoryRow, body=MemoryChange, operation_id="memories_curate")
+@route(ChangedMemory, body=MemoryChange, operation_id="memories_curate")
 @api_view(["PATCH"])
 @permission_classes([MayCurate])
 def memory(request: Request, id: int) -> Response:
@@ -71,9 +80,11 @@ def memory(request: Request, id: int) -> Response:
     change = MemoryChange.checked(request.data, user)
     with transaction.atomic():
         found = own_memory(user, id)
-        others = [own_memory(user, other_id) for other_id in sorted(set(change.get("merge", ())))]
+        others = [own_memory(user, other_id) for other_id in sorted(set(change.get("merge", ())) - {id})]
         projects = [found.project, change.get("project"), *(other.project for other in others)]
         check_reach(*projects, by_token=bool(request.auth))
+        scope = change["project"] if "project" in change else plan_merge(found, others).project
+        losses = [describe_loss(one, "move", scope) for one in (found, *others)]
         # The merge comes first, so that a tier or a project given with it has the last word.
         curation.merge(found, others, everywhere="project" in change)
         if edits := {name: change[name] for name in ("text", "tier", "kind") if name in change}:
@@ -82,8 +93,11 @@ def memory(request: Request, id: int) -> Response:
             curation.set_scope(found, change["project"])
         if "status" in change:
             action = ACTION_FOR_STATUS[change["status"]]
+            if action == "approve" and found.is_offered:  # a rules file's change is always a replacement
+                action = "replace"
+            losses.append(loss_by_action(found, action))
             curation.ACTIONS[action](found)
-    return _answer_with(user, found)
+    return Response(_row(user, found) | {"warnings": list(filter(None, losses))})
 
 
 def own_memory(user: User, id: int) -> Memory:
@@ -99,11 +113,11 @@ def _suggest(user: User, given: dict[str, Any]) -> Response:
     suggestion = curation.suggest(
         user, given["project"], given["text"], Memory.Origin.AGENT, given.get("kind"), evidence, given.get("rewords")
     )
-    return _answer_with(user, suggestion)
+    return Response(_row(user, suggestion))
 
 
-def _answer_with(user: User, memory: Memory) -> Response:
-    return Response(MemoryRow(with_evidence(user, for_review(user)).get(id=memory.pk)).data)
+def _row(user: User, memory: Memory) -> dict[str, Any]:
+    return MemoryRow().to_representation(with_evidence(user, for_review(user)).get(id=memory.pk))
 
 
 urlpatterns = [path("memories", memories), path("memories/<int:id>", memory)]

@@ -65,6 +65,32 @@ def test_a_command_stops_until_the_loss_is_accepted(command, things):
         command("memories", "edit", label, "--scope", "shop")
 
 
+def test_the_api_answers_with_what_a_change_took_away(signed_in, things, user):
+    def warnings(memory, **change):
+        answer = signed_in.patch(f"/api/agents/memories/{memory.pk}", change, content_type="application/json")
+        return " ".join(answer.json()["warnings"])
+
+    assert warnings(things.rule, tier="longterm") == ""
+    assert "the members of shop (sam)" in warnings(things.rule, status="retired")
+    assert warnings(things.rule, status="active") == ""
+    everywhere = curation.remember(user, None, "Use uv, not pip.")
+    assert "the members of shop (sam)" in warnings(everywhere, merge=[things.rule.pk])
+    assert "away from every project but shop" in warnings(everywhere, project="shop")
+    assert "the members of shop (sam)" in warnings(everywhere, project=None)
+    Memory.objects.filter(id=things.suggestion.pk).update(replaces=everywhere, origin=Memory.Origin.REPOSITORY)
+    assert "and its guard (block) away from every project." in warnings(things.suggestion, status="active")
+
+
+def test_the_api_says_who_lost_a_guard(signed_in, things):
+    address = f"/api/agents/memories/{things.rule.pk}/guard"
+    loss = f"This takes the guard of {things.rule.label} away from the members of shop (sam)."
+    for mode, expected in (("ask", []), ("off", [loss]), ("block", [])):
+        answer = signed_in.put(address, {"commands": ["git stash"], "mode": mode}, content_type="application/json")
+        assert answer.json()["warnings"] == expected
+    removed = signed_in.delete(address)
+    assert (removed.status_code, removed.headers["Toldonce-Warning"]) == (204, loss)
+
+
 def test_the_admin_asks_in_its_list_and_in_its_form(signed_in, things, django_capture_on_commit_callbacks):
     question = signed_in.post(ADMIN, {"action": "retire", "_selected_action": things.rule.pk})
     assert "the members of shop" in question.text
