@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from learning.encoders import openai_client
-from learning.llm import server as llm_server
+from learning.llm import chat_api
 from learning.memories.audit.question import READ_FILE
-from learning.memories.reader.pitfalls import JUDGE
 from learning.memories.reader.question import READ
+from learning.memories.reader.verdicts import JUDGE
 from learning.summaries import llm_stage as summaries
 
 SUMMARY = {
@@ -79,7 +79,7 @@ def llm(settings, no_embedder):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         settings.LLM_MODEL, settings.LLM_URL, settings.LLM_API_KEY = "tiny", server.url, "the-configured-key"
         openai_client.connect.cache_clear()
-        llm_server._refused.clear()
+        chat_api._refused.clear()
         yield server
         server.released.set()
         server.shutdown()

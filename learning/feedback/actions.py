@@ -9,7 +9,7 @@ from learning.feedback.cues import cues_in
 from learning.text.formatting import one_line
 from learning.text.sentences import sentences
 from learning.text.vocabulary import STOP_WORDS
-from learning.text.words import words
+from learning.text.wording import words
 from sessions_app.common.shell.commands import commands
 from sessions_app.common.shell.looking import only_looks
 from sessions_app.transcripts.events import Event, Outcome

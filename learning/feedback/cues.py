@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from learning.text.words import words
+from learning.text.wording import words
 
 
 def cues(said: Sequence[str]) -> list[tuple[int, str]]:

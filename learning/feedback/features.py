@@ -13,7 +13,7 @@ from learning.encoders.linear import FeatureGroup, grams, hashed, letter_runs
 from learning.feedback import earlier_turns
 from learning.feedback.actions import picked
 from learning.feedback.cues import cues
-from learning.text.words import words
+from learning.text.wording import words
 from sessions_app.transcripts.events import Event, Kind
 from sessions_app.transcripts.turns import Turn
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from learning.guards.description import MAX_PATTERNS, Description
 from learning.text.vocabulary import STOP_WORDS
-from learning.text.words import IN_BACKTICKS
+from learning.text.wording import IN_BACKTICKS
 from sessions_app.common import tools
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards import judge

@@ -9,7 +9,7 @@ from learning.guards.description import Description
 from learning.guards.implied import ImpliedPattern, implied_guards
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.text.words import IN_BACKTICKS
+from learning.text.wording import IN_BACKTICKS
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
 

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 
 from learning.jobs import queue
-from learning.llm import agents, server, spend
+from learning.llm import chat_api, headless, spend
 from learning.llm.questions import Answer, Completion, NoAnswerInTime, Question, TooLong
 from learning.models.llm import AgentConsent, LlmCall, LlmReply
 from learning.text.fence import fence
@@ -31,15 +31,15 @@ class Llm:
 def llm_for(owner_id: int) -> Llm | None:
     """Returns the LLM that the settings name, or else the agent that this user has allowed to read their sessions."""
     if settings.LLM_AGENT:
-        return _agent_as_llm(owner_id, settings.LLM_AGENT, agents.search_path())
+        return _agent_as_llm(owner_id, settings.LLM_AGENT, headless.search_path())
     if settings.LLM_MODEL:
-        return Llm(owner_id, settings.LLM_MODEL, server.complete)
+        return Llm(owner_id, settings.LLM_MODEL, chat_api.complete)
     consent = AgentConsent.objects.filter(user=owner_id).exclude(agent="").first()
     return _agent_as_llm(owner_id, consent.agent, consent.path) if consent else None
 
 
 def _agent_as_llm(owner_id: int, agent: str, path: str) -> Llm:
-    return Llm(owner_id, name_of(agent), lambda question, record, _: agents.complete(agent, path, question, record))
+    return Llm(owner_id, name_of(agent), lambda question, record, _: headless.complete(agent, path, question, record))
 
 
 def ask(llm: Llm, question: Question[Answer], record: str) -> Answer | None:

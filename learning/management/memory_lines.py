@@ -66,7 +66,7 @@ def print_backtest(console: Console, guard: Guard) -> None:
         console.print(example)
 
 
-def _facts(memory: Memory, project: Project | None, record: effectiveness.Record) -> list[tuple[str, str]]:
+def _facts(memory: Memory, project: Project | None, record: effectiveness.TrackRecord) -> list[tuple[str, str]]:
     """Returns the lines to print under a memory, each with its style."""
     notes = [memory.kind, memory.get_tier_display(), memory.support]
     if memory.last_seen_at:

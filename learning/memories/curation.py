@@ -17,7 +17,7 @@ from learning.models.guards import Guard
 from learning.models.memories import OFFERED, Memory, Undo
 from learning.models.serving import TypedWords
 from learning.text.formatting import one_line
-from learning.text.words import has_quote
+from learning.text.wording import has_quote
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.transcripts.redaction import redact

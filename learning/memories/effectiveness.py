@@ -32,7 +32,7 @@ class Rate:
 
 
 @dataclass(frozen=True)
-class Record:
+class TrackRecord:
     before: Rate  # from its first evidence on
     since: Rate | None  # of sessions begun after it became active; None if it never did
     last_served_at: datetime | None
@@ -66,7 +66,7 @@ class _Tally:
     last_at: datetime | None = None
 
 
-def records(memories: Iterable[Memory]) -> dict[int, Record]:
+def records(memories: Iterable[Memory]) -> dict[int, TrackRecord]:
     """Returns each memory's record by its id, in five queries for any number. Only the owner's sessions count."""
     by_id = {memory.pk: memory for memory in memories}
     cited = defaultdict(set)
@@ -83,7 +83,7 @@ def records(memories: Iterable[Memory]) -> dict[int, Record]:
         before, since = _rates(memory, sessions, cited[pk])
         is_active = memory.status == Memory.Status.ACTIVE
         had_chances = bool(is_active and since and since.sessions >= SESSIONS_UNSERVED)
-        found[pk] = Record(
+        found[pk] = TrackRecord(
             before=before,
             since=since,
             last_served_at=servings[pk].last_at,

@@ -12,7 +12,7 @@ from learning.models.memories import Memory
 from learning.models.serving import Instructions
 from learning.text.sentences import split_sentences
 from learning.text.similarity import already_states
-from learning.text.words import IN_BACKTICKS, Terms, terms_of
+from learning.text.wording import IN_BACKTICKS, Terms, terms_of
 from sessions_app.client.instruction_files import MAX_FILE, MAX_FILES
 from sessions_app.common.guards.judge import runs
 from sessions_app.models import Project, User

@@ -9,14 +9,14 @@ from learning.text.formatting import listed
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project
 
-Change = Literal["move", "replace", "retire", "unguard"]
+RuleChange = Literal["move", "replace", "retire", "unguard"]
 
 
 class UnacceptedLossError(UserError):
     """An action waits until the person has seen and accepted this warning."""
 
 
-def describe_loss(rule: Memory, change: Change, scope: Project | None = None) -> str:
+def describe_loss(rule: Memory, change: RuleChange, scope: Project | None = None) -> str:
     """Returns a sentence that says who loses what by the change, or "" if the person loses only what they chose to.
 
     `scope` is where the rule moves to, or where the person is replacing it. None is everywhere.

@@ -13,7 +13,7 @@ from learning.models.memories import Evidence, Memory, StoredObservation
 from learning.models.serving import RepeatNote, TypedWords
 from learning.text.formatting import one_line
 from learning.text.similarity import share_of_words, word_cosine
-from learning.text.words import has_quote, terms_of
+from learning.text.wording import has_quote, terms_of
 from sessions_app.common.tools import OWN_PREFIX
 from sessions_app.models import Event, Project, User
 from sessions_app.transcripts.events import Outcome

@@ -9,7 +9,7 @@ from learning.memories.evidence import cite
 from learning.models.memories import Evidence, Memory
 from learning.models.serving import RepeatNote, TypedWords
 from learning.text.formatting import one_line
-from learning.text.words import count_words, has_quote
+from learning.text.wording import count_words, has_quote
 from sessions_app.models import Event, Project, User
 from sessions_app.transcripts.events import Author
 from sessions_app.transcripts.redaction import redact

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from learning.models.search import ChunkKind
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.transcripts import llm_tokens
 from sessions_app.transcripts.turns import Turn
 

@@ -20,7 +20,7 @@ from learning.serving.recall import EMBEDDER_WAIT, embed_within, warm_up
 from learning.text.fence import fence
 from learning.text.formatting import one_line
 from learning.text.similarity import opposed, word_cosine
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.database.deferred import defer
 from sessions_app.models import Project

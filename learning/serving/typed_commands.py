@@ -15,7 +15,7 @@ from learning.serving.rules import describe_left_out, rules_left_out
 from learning.text.fence import UNTRUSTED, fence
 from learning.text.formatting import counted, one_line
 from learning.text.similarity import opposed, same_meaning
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.client.answer import HookAnswer
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.errors import UserError

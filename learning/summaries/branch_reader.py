@@ -14,7 +14,7 @@ from learning.summaries.choices import choices
 from learning.summaries.facts import Facts
 from learning.summaries.shell_results import ShellResults, read_results
 from learning.text.formatting import file_names, one_line
-from learning.text.words import count_words
+from learning.text.wording import count_words
 from sessions_app.common import tools
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.fields import as_dict, as_text

@@ -4,7 +4,7 @@ import re
 
 from learning.text.formatting import one_line
 from learning.text.sentences import split_sentences
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.transcripts.events import Event
 from sessions_app.transcripts.fields import as_dict
 

@@ -5,7 +5,7 @@ import re
 from learning.text.formatting import one_line
 from learning.text.sentences import sentences as markdown_sentences
 from learning.text.sentences import without_code
-from learning.text.words import count_words
+from learning.text.wording import count_words
 
 _PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")  # "[Image #1]"
 _DECORATION = re.compile("[✅✔✓🎉⚠\ufe0f]")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learning.text.vocabulary import ROUTINE
-from learning.text.words import Terms, terms_of, words
+from learning.text.wording import Terms, terms_of, words
 
 Vectors = NDArray[np.float32]
 T = TypeVar("T")

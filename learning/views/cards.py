@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Prefetch
 
-from learning.memories.effectiveness import Record, records
+from learning.memories.effectiveness import TrackRecord, records
 from learning.memories.losses import loss_by_action
 from learning.memories.memory_lists import for_review, with_evidence
 from learning.models.guards import Guard
@@ -26,7 +26,7 @@ class Card:
     memory: Memory
     own: bool
     evidence: list[Evidence]  # newest first
-    record: Record | None  # how it has worked, if it is or was a rule
+    record: TrackRecord | None  # how it has worked, if it is or was a rule
     latest_project: str  # the slug of its newest evidence's project, which a global memory can be narrowed to
     reasons_to_tidy: list[str] = field(default_factory=list)  # set only on the list of rules worth tidying
 

@@ -23,7 +23,7 @@ from learning.models.guards import Guard
 from learning.models.memories import Memory, Undo
 from learning.text.formatting import listed
 from learning.text.similarity import word_cosine
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from learning.views.base import as_id, back, from_htmx, loss_context, report, seen_stamps, view
 from learning.views.cards import Card, cards, next_to_decide
 from sessions_app.common.errors import UserError

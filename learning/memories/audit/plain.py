@@ -9,7 +9,7 @@ from learning.guards.advice import with_advice
 from learning.guards.description import Description
 from learning.guards.implied import implied_guards
 from learning.memories.audit.blocks import MarkdownBlock, blocks_of
-from learning.text.words import IN_BACKTICKS
+from learning.text.wording import IN_BACKTICKS
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from learning.memories.extract.forms import CONDITION, FILLER, PROHIBITION, is_question, starts_with_order
 from learning.text.formatting import one_line
 from learning.text.sentences import split_sentences, without_code
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 
 MAX_TURN = 3000  # characters that are read; the rest is a pasted document
 MAX_OWN_TEXT = 1500  # characters besides what was pasted; more is a brief or a template, written for one task

@@ -7,7 +7,7 @@ import re
 
 from learning.models.memories import Form
 from learning.text.vocabulary import VERBS
-from learning.text.words import count_words, terms_of
+from learning.text.wording import count_words, terms_of
 
 FILLER = re.compile(  # "ok, and also "
     r"^((ok(ay)?|ye(s|ah|p)|no(pe)?(?=[,.!]| we| you| i | just)|nah|i mean|sure|alright|right(?=,)"

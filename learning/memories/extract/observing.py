@@ -8,7 +8,7 @@ from learning.memories.extract.forms import form_of
 from learning.memories.observations import CORRECTION, PREFERENCE, Observation
 from learning.models.feedback import Feedback
 from learning.models.memories import Form
-from learning.text.words import count_words, terms_of
+from learning.text.wording import count_words, terms_of
 from sessions_app.transcripts.events import Event
 
 MAX_CLAUSES = 12  # from one turn

@@ -14,7 +14,7 @@ from learning.models.llm import Reading
 from learning.text.formatting import one_line
 from learning.text.safeguards import bypasses
 from learning.text.sentences import split_sentences
-from learning.text.words import ends_in_negation, has_quote, terms_of
+from learning.text.wording import ends_in_negation, has_quote, terms_of
 from sessions_app.models import Session
 from sessions_app.transcripts.events import Event
 

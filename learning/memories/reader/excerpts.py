@@ -4,7 +4,7 @@ from itertools import groupby
 
 from learning.text.formatting import one_line
 from learning.text.sentences import without_code
-from learning.text.words import count_words
+from learning.text.wording import count_words
 from sessions_app.transcripts.events import Outcome
 from sessions_app.transcripts.turns import Turn
 

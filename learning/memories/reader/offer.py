@@ -7,7 +7,7 @@ from math import ceil
 
 from django.conf import settings
 
-from learning.llm import agents
+from learning.llm import headless
 from learning.llm.asking import llm_for
 from learning.llm.backfill import count_unread, request_backfill, unread_sessions
 from learning.models.llm import AgentConsent
@@ -57,7 +57,7 @@ def offer_for(user: User, again: bool = False, agent: str = "") -> Offer | None:
     if not again and AgentConsent.objects.filter(user=user).exists():
         return None
     wanted = [agent] if agent else PROVIDERS
-    installed = [name for name in wanted if shutil.which(name, path=agents.search_path())]
+    installed = [name for name in wanted if shutil.which(name, path=headless.search_path())]
     if not installed:
         return None
     sessions = Session.objects.filter(owner=user)
@@ -79,7 +79,7 @@ def reader_off_notice(user: User) -> str:
 def accept(user: User, offer: Offer, trial: Callable[[User], None]) -> None:
     """Turns the agent on and queues the user's history for it. If `trial` fails, nothing is changed."""
     before = AgentConsent.objects.filter(user=user).first()
-    consent = AgentConsent(user=user, agent=offer.agent, path=agents.search_path())
+    consent = AgentConsent(user=user, agent=offer.agent, path=headless.search_path())
     consent.save()
     try:
         trial(user)

@@ -46,13 +46,13 @@ Within this batch, give only the user's latest position. One exception overturns
 {GUARDS_EXPLAINED}"""
 
 
-class Citation(BaseModel):
+class CitedTurn(BaseModel):
     turn: int
     quote: Line
 
 
 class FoundMemory(BaseModel):
-    turns: list[OnErrorOmit[Citation]]
+    turns: list[OnErrorOmit[CitedTurn]]
     same_as: int = 0
     overturns: int = 0
     text: Line = ""

@@ -10,8 +10,8 @@ from learning.llm.questions import TooLong
 from learning.memories.audit.reading import read_files
 from learning.memories.reader.answers import store_answer
 from learning.memories.reader.batches import UnreadTurn, next_batch
-from learning.memories.reader.pitfalls import judge_pitfalls
 from learning.memories.reader.question import READ
+from learning.memories.reader.verdicts import judge_pitfalls
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.stage import observed
 from sessions_app.models import Project

@@ -14,7 +14,7 @@ from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.restating import adds_nothing, asks_for_all_of, names_something_else
 from learning.models.memories import Form, Memory
 from learning.text.similarity import SAME, SAME_SUBJECT, SimilarityIndex, opposed
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.models import Project
 
 

@@ -3,7 +3,7 @@
 import re
 
 from learning.text.vocabulary import stem
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 
 _REASON = re.compile(r"\b(because|since)\b.*|[,;.] (it|they|that)\b.*", re.I)  # "…, it breaks the build"
 _CONDITION = re.compile(r"\b(if|unless|until|except)\b", re.I)  # "push if the tests pass"

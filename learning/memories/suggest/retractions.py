@@ -7,7 +7,7 @@ from learning.memories.extract.forms import retracted_subject
 from learning.memories.observations import Observation
 from learning.models.memories import Form
 from learning.text.vocabulary import ROUTINE
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 
 
 class Retractions:

@@ -14,7 +14,7 @@ from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.restating import adds_nothing, asks_for_all_of
 from learning.models.memories import Form
 from learning.text.similarity import SimilarityIndex
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 
 HABIT_SESSIONS = 3
 PROJECTS_FOR_EVERYWHERE = 3  # that have a habit; a rule stated outright needs two

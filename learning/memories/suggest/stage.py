@@ -6,7 +6,7 @@ from learning.memories import observations
 from learning.memories.instruction_files import mark_written
 from learning.memories.observations import PITFALL, Observation
 from learning.memories.reader.findings import reader_drafts, turns_read
-from learning.memories.reader.pitfalls import with_verdicts
+from learning.memories.reader.verdicts import with_verdicts
 from learning.memories.repeat_dialog import dismiss_refused
 from learning.memories.suggest.gone_causes import mark_gone_causes, worked_again_at
 from learning.memories.suggest.known import attach, show_conflicts

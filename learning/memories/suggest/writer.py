@@ -19,7 +19,7 @@ from learning.memories.suggest.known import MemoryIndex, precedence
 from learning.memories.suggest.restating import names_something_else
 from learning.models.memories import Evidence, Memory
 from learning.text.similarity import share_of_words
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.models import Project
 
 NEAR_COPY = 0.8  # the likeness that joins two drafts from one source, which has compared them already

@@ -7,7 +7,7 @@ from learning.memories.instruction_files import mark_written, note_instructions,
 from learning.models.memories import Memory
 from learning.models.serving import Instructions
 from learning.text.similarity import already_states
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.projects.finding import Place, ensure_project
 
 

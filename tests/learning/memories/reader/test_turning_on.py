@@ -10,7 +10,7 @@ import psutil
 import pytest
 from django.core.management import CommandError
 
-from learning.llm import agents
+from learning.llm import headless
 from learning.llm.questions import NoAnswerInTime
 from learning.memories.reader.trial import TRIAL
 from learning.models.llm import AgentConsent, LlmPermit
@@ -78,7 +78,7 @@ def test_the_trial_runs_with_the_servers_environment_and_not_the_shells(claude, 
 def test_an_agent_that_times_out_leaves_no_process(claude, tmp_path):
     claude(f"sleep 600 & echo $! > {tmp_path}/child; wait")
     with pytest.raises(NoAnswerInTime):
-        agents.complete("claude", os.environ["PATH"], replace(TRIAL, timeout=2), "words")
+        headless.complete("claude", os.environ["PATH"], replace(TRIAL, timeout=2), "words")
     child = int((tmp_path / "child").read_text())
     eventually(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE)
 

@@ -5,7 +5,7 @@ import pytest
 from learning.memories.extract import observing
 from learning.memories.suggest.said import said_drafts
 from learning.text.similarity import opposed
-from learning.text.words import terms_of
+from learning.text.wording import terms_of
 from sessions_app.transcripts.events import Author, Event, Kind
 
 

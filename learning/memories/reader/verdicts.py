@@ -15,7 +15,7 @@ from learning.memories.reader.answers import MAX_TEXT, adds_a_bypass
 from learning.memories.suggest.draft import Draft
 from learning.models.llm import LlmPermit, LlmReply
 from learning.text.formatting import one_line
-from learning.text.words import IN_BACKTICKS
+from learning.text.wording import IN_BACKTICKS
 from sessions_app.models import Project
 
 EXAMPLES = 3  # of each pitfall

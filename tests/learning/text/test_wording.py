@@ -1,6 +1,6 @@
 import pytest
 
-from learning.text.words import has_quote
+from learning.text.wording import has_quote
 
 
 @pytest.mark.parametrize(
