@@ -24,6 +24,7 @@ from sessions_app.client import protocol
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.protocol import MAX_MEMORIES, MAX_RECEIPTS
 from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.common.slash_commands import FOR_THE_SERVER
 from sessions_app.common.tools import APPROVAL_TOOLS
 
 
@@ -67,9 +68,7 @@ class HookRequestSerializer(Serializer):
     repository = WorkplaceSerializer(required=False, help_text="In place of `cwd`. The answer then has the guards.")
     prompt = serializers.CharField(default="", allow_blank=True)
     by_person = serializers.BooleanField(default=True, help_text="False if a script or the agent sent the prompt.")
-    command = serializers.ChoiceField(
-        ["", "remember", "suggestions", "rules"], default="", help_text="The slash command typed."
-    )
+    command = serializers.ChoiceField(["", *FOR_THE_SERVER], default="", help_text="The slash command typed.")
     told = serializers.DictField(child=serializers.IntegerField(), required=False, help_text="From the last answer.")
     tool_name = serializers.CharField(default="", allow_blank=True)
     tool_input = serializers.DictField(default=dict)

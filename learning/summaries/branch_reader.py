@@ -16,6 +16,7 @@ from learning.summaries.shell_results import ShellResults, read_results
 from learning.text.formatting import file_names, one_line
 from learning.text.wording import count_words
 from sessions_app.common import tools
+from sessions_app.common.slash_commands import is_own_command
 from sessions_app.transcripts.events import Event, Kind, Outcome
 from sessions_app.transcripts.fields import as_dict, as_text
 from sessions_app.transcripts.turns import Turn, split_turns
@@ -108,7 +109,7 @@ class BranchReader:
         answered = bool(turn.calls or turn.replies)
         if not answered and not turn.typed:
             return  # /model, /exit and the like
-        if prompt and tools.is_own_command(prompt.text) and not worked_on:
+        if prompt and is_own_command(prompt.text) and not worked_on:
             return
         if prompt and not answered:
             self.current = prompt.branch or self.current

@@ -9,8 +9,6 @@ GEMINI = "gemini"
 PROVIDERS = (CLAUDE_CODE, CODEX, GEMINI)
 CLAUDE_HOME_VARIABLE = "CLAUDE_CONFIG_DIR"
 
-COMMAND_PREFIX = "toldonce-"  # goes before our slash command's name when the user has a command of that name
-
 
 def claude_home() -> str:
     return os.path.expanduser(os.environ.get(CLAUDE_HOME_VARIABLE) or "~/.claude")

@@ -4,7 +4,6 @@ They are spelled as Claude Code spells them. Stored events and fitted weights de
 """
 
 import os
-import re
 from typing import Any, Literal
 
 Arguments = dict[str, Any]
@@ -41,9 +40,6 @@ SEARCH_TOOLS = (GREP, GLOB)
 SUBAGENT_TOOLS = (SUBAGENT, "Task")
 TASK_TOOLS = (TASK_LIST, TASK_CREATE, TASK_UPDATE)
 
-# /remember …, $toldonce-remember …, or the link that Codex's editor makes: [$remember](…)
-_OWN_COMMAND = r"(?:/|\$|\[\$)(?:toldonce-)?(?:(?:remember|allow|rules|audit)(?:[\s\]]|$)|learn-from-|suggestions)"
-
 
 def command_of(name: str, arguments: Arguments) -> str:
     """Return the shell line that a call runs, or "" if it runs none."""
@@ -62,11 +58,6 @@ def edits_of(arguments: Arguments) -> list[tuple[str, str]]:
         (text_of(edit, "old_string"), text_of(edit, "new_string", "content", "new_source"))
         for edit in (edits if isinstance(edits, list) else [arguments])
     ]
-
-
-def is_own_command(prompt: str) -> bool:
-    """Return whether a prompt is one of our own commands. Codex and Gemini record those like any other prompt."""
-    return bool(re.match(_OWN_COMMAND, prompt))
 
 
 def edit(path: str, edits: list[dict[str, str]]) -> Call:

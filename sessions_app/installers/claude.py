@@ -39,9 +39,6 @@ class ClaudeCodeInstaller(Installer):
         front_matter = f"---\n{slash_commands.MARK}\ndisable-model-invocation: true\n"
         return {name: front_matter + text for name, text in slash_commands.FOR_CLAUDE_CODE.items()}
 
-    def command_file(self, name: str) -> Path:
-        return self.home / "commands" / f"{name}.md"
-
     def environment(self) -> dict[str, str]:
         own = tools.part_of(self.read_hooks_file(), "env")
         return super().environment() | {name: str(value) for name, value in own.items()}

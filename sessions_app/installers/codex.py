@@ -113,9 +113,6 @@ class CodexInstaller(Installer):
     def commands(self) -> dict[str, str]:
         return slash_commands.FOR_CODEX
 
-    def command_file(self, name: str) -> Path:
-        return self.home / "skills" / name / "SKILL.md"
-
     def has_command(self, name: str) -> bool:
         return super().has_command(name) or (Path.home() / ".agents/skills" / name).exists()
 

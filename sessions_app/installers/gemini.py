@@ -1,7 +1,6 @@
 """Gemini's settings: `settings.json`, which may hold comments, and `commands/`."""
 
 import os
-from pathlib import Path
 
 from sessions_app.client.adapters.gemini_hooks import SUBAGENT_TOOL
 from sessions_app.common.agents import GEMINI
@@ -35,9 +34,6 @@ class GeminiInstaller(Installer):
 
     def commands(self) -> dict[str, str]:
         return slash_commands.FOR_GEMINI
-
-    def command_file(self, name: str) -> Path:
-        return self.home / "commands" / f"{name}.toml"
 
     def obstacle(self) -> Obstacle | None:
         options = part_of(self.read_hooks_file(), "hooksConfig")

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client_state import local_state
-from sessions_app.common.agents import COMMAND_PREFIX, name_of
+from sessions_app.common import slash_commands
+from sessions_app.common.agents import name_of
 from sessions_app.ingest.scanner import agent_homes
 from sessions_app.installers import proxies
 from sessions_app.installers.settings_files import Json, SettingsFileError, read_json, write_json, write_text
@@ -64,8 +65,8 @@ class Installer(ABC):
     def commands(self) -> dict[str, str]:
         """Returns the text of each of our commands, by name. `{name}` in a text stands for its installed name."""
 
-    @abstractmethod
-    def command_file(self, name: str) -> Path: ...
+    def command_file(self, name: str) -> Path:
+        return self.home / slash_commands.file_of(self.provider, name)
 
     @abstractmethod
     def obstacle(self) -> Obstacle | None:
@@ -183,7 +184,7 @@ class Installer(ABC):
 
     def installed_commands(self) -> list[Path]:
         """Returns the files of the commands that we installed."""
-        files = (self.command_file(prefix + name) for name in self.commands() for prefix in ("", COMMAND_PREFIX))
+        files = (self.command_file(prefix + name) for name in self.commands() for prefix in ("", slash_commands.PREFIX))
         return [file for file in files if is_ours(file)]
 
     def remove_commands(self) -> None:
@@ -193,7 +194,7 @@ class Installer(ABC):
     def _add_command(self, name: str, text: str) -> str:
         """Installs a command, under another name if the user has one of this name. Returns a note if they do."""
         clash = f"You have a {self.command_sign}{name} of your own, so Toldonce's is"
-        for candidate in (name, COMMAND_PREFIX + name):
+        for candidate in (name, slash_commands.PREFIX + name):
             if not self.has_command(candidate):
                 write_text(self.command_file(candidate), text.replace("{name}", candidate))
                 return "" if candidate == name else f"{clash} {self.command_sign}{candidate}."

@@ -6,7 +6,7 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import tools
+from sessions_app.common import slash_commands, tools
 from sessions_app.common.providers import CLAUDE_CODE, claude_home
 from sessions_app.common.tools import Ending
 
@@ -22,7 +22,7 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     return [
         given._replace(
             launched_in=os.environ.get("CLAUDE_PROJECT_DIR", ""),
-            command=shared.slash_command(given.prompt, ("remember", "suggestions", "allow", "rules"), _command_file),
+            command=slash_commands.typed_in(given.prompt, CLAUDE_CODE, claude_home()),
             scripted=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk") or bool(payload.get("agent_id")),
             scheduled=tuple(prompt for prompt in scheduled if isinstance(prompt, str)),
         )
@@ -60,7 +60,3 @@ def _result(payload: Payload) -> tuple[Ending, str]:
         return "unfinished", output
     # Status 1 of a program such as `diff` or `test` is reported as a success that has an interpretation.
     return "failed" if response.get("returnCodeInterpretation") else "succeeded", output
-
-
-def _command_file(name: str) -> str:
-    return os.path.join(claude_home(), "commands", f"{name}.md")

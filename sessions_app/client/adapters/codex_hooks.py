@@ -9,7 +9,7 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import json_lines, repository, tools
+from sessions_app.common import json_lines, repository, slash_commands, tools
 from sessions_app.common.agents import CODEX, codex
 from sessions_app.common.shell.outcome import ending_of
 
@@ -24,7 +24,7 @@ def decode(state: State, payload: Payload) -> list[HookInput]:
     given = shared.decode_common_fields(CODEX, payload)
     if given.event == "UserPromptSubmit":
         prompt = re.sub(_SKILL, r"/\1\2", given.prompt)
-        command = shared.slash_command(prompt, ("remember", "allow", "rules"), _command_file)
+        command = slash_commands.typed_in(prompt, CODEX, codex.home())
         scripted = codex.is_scheduled(prompt) or not _is_attended(given.transcript)
         return [given._replace(prompt=prompt, command=command, scripted=scripted)]
     if not given.tool:
@@ -75,10 +75,6 @@ def _project_bytes(root: str, folder: str) -> int:
             return 0
         limits.append(settings.get("project_doc_max_bytes"))
     return min((limit for limit in limits if isinstance(limit, int)), default=INSTRUCTION_BYTES)
-
-
-def _command_file(name: str) -> str:
-    return os.path.join(codex.home(), "skills", name, "SKILL.md")
 
 
 def _is_attended(transcript: str) -> bool:

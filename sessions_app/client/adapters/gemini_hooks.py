@@ -11,7 +11,7 @@ from sessions_app.client.adapters import Payload, shared
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.client.state import State
-from sessions_app.common import tools
+from sessions_app.common import slash_commands, tools
 from sessions_app.common.agents import GEMINI, gemini
 from sessions_app.common.commented_json import without_comments
 from sessions_app.common.tools import Ending
@@ -81,10 +81,6 @@ def own_memory(transcript: str) -> dict[str, str]:
     return {}
 
 
-def _command_file(name: str) -> str:
-    return os.path.join(gemini.home(), "commands", f"{name}.toml")
-
-
 def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
     sent = given.prompt.rpartition("</hook_context>")[2].strip()
     if sent.startswith("Toldonce guard"):  # a guard sent the agent back, and the turn goes on
@@ -95,7 +91,7 @@ def _decode_prompt(state: State, given: HookInput) -> list[HookInput]:
     else:
         state.remove(_attended_file(state, given.session))
     prompt = typed or sent
-    command = shared.slash_command(prompt, ("remember", "allow", "rules"), _command_file)
+    command = slash_commands.typed_in(prompt, GEMINI, gemini.home())
     return [given._replace(event="UserPromptSubmit", prompt=prompt, command=command, scripted=not typed)]
 
 

@@ -1,13 +1,9 @@
 """The parts of a hook's input and output that the agents spell alike."""
 
-import os
-from collections.abc import Callable
-
 from sessions_app.client.adapters import Payload
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.hook_input import HookInput
 from sessions_app.common import tools
-from sessions_app.common.providers import COMMAND_PREFIX
 
 
 def decode_common_fields(provider: str, payload: Payload) -> HookInput:
@@ -26,20 +22,6 @@ def decode_common_fields(provider: str, payload: Payload) -> HookInput:
         call_id=tools.text_of(payload, "tool_use_id"),
         was_sent_back=bool(payload.get("stop_hook_active")),
     )
-
-
-def slash_command(prompt: str, names: tuple[str, ...], command_file: Callable[[str], str]) -> str:
-    """Returns which of our commands `names` the prompt starts with, if any.
-
-    Where the user has their own command of such a name, ours is installed with a prefix, and only that one counts.
-    `command_file` gives the path at which a command is installed.
-    """
-    first_word = prompt[:100].split()[:1]
-    for name in names if first_word else ():
-        has_prefix = os.path.isfile(command_file(COMMAND_PREFIX + name))
-        if first_word[0] == f"/{COMMAND_PREFIX if has_prefix else ''}{name}":
-            return name
-    return ""
 
 
 def encode_in_claude_format(event: str, answer: HookAnswer) -> Payload:

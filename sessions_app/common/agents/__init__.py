@@ -2,9 +2,9 @@
 
 from sessions_app.common.agents import claude, codex, gemini
 from sessions_app.common.agents.interface import Agent
-from sessions_app.common.providers import CLAUDE_CODE, CODEX, COMMAND_PREFIX, GEMINI, PROVIDERS
+from sessions_app.common.providers import CLAUDE_CODE, CODEX, GEMINI, PROVIDERS
 
-__all__ = ["AGENTS", "CLAUDE_CODE", "CODEX", "COMMAND_PREFIX", "GEMINI", "PROVIDERS", "name_of"]
+__all__ = ["AGENTS", "CLAUDE_CODE", "CODEX", "GEMINI", "PROVIDERS", "name_of"]
 
 AGENTS: dict[str, Agent] = {CLAUDE_CODE: claude, CODEX: codex, GEMINI: gemini}
 

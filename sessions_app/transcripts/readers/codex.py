@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sessions_app.common import side_files, tools
 from sessions_app.common.agents import codex
+from sessions_app.common.slash_commands import is_own_command
 from sessions_app.transcripts.event_keys import event_key
 from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind
 from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
@@ -190,7 +191,7 @@ class _CodexReader:
             self._add_event(Kind.PROMPT, Author.AGENT, text)
         else:
             text = "/init" if text.startswith(_INIT_PROMPT) else text
-            event = self._add_event(Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
+            event = self._add_event(Kind.COMMAND if is_own_command(text) else Kind.PROMPT, Author.PERSON, text)
             self._mark_if_not_typed(event)
 
     def _mark_if_not_typed(self, prompt: Event) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sessions_app.common import tools
 from sessions_app.common.agents import gemini
+from sessions_app.common.slash_commands import is_own_command
 from sessions_app.transcripts.branches import branch_in, may_name_branch
 from sessions_app.transcripts.decoding import as_object
 from sessions_app.transcripts.event_keys import event_key, key_as_uuid
@@ -93,7 +94,7 @@ class _GeminiReader:
             return Kind.NOTICE, Author.MACHINE, text
         if self.state.get("agent"):
             return Kind.PROMPT, Author.AGENT, text
-        return Kind.COMMAND if tools.is_own_command(text) else Kind.PROMPT, Author.PERSON, text
+        return Kind.COMMAND if is_own_command(text) else Kind.PROMPT, Author.PERSON, text
 
     def _read_reply(self, message: Record) -> None:
         if thoughts := blocks_of(message.get("thoughts")):
