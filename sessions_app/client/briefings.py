@@ -62,12 +62,12 @@ def servings_in(text: str) -> tuple[Served, ...]:
 
 def memory_ids(state: State) -> set[int]:
     """Returns the ids of the memories that any saved briefing quotes."""
-    lines = (line for briefing in _load_all(state).values() for line in briefing["text"].split("\n"))
+    lines = (line for briefing in state.load_all("briefings").values() for line in briefing["text"].split("\n"))
     return set(filter(None, map(_cited_memory, lines)))
 
 
 def drop_memories(state: State, withdrawn: set[int]) -> None:
-    for name, briefing in _load_all(state).items():
+    for name, briefing in state.load_all("briefings").items():
         lines = briefing["text"].split("\n")
         kept = [line for line in lines if _cited_memory(line) not in withdrawn]
         if kept != lines:
@@ -83,10 +83,6 @@ def _saved_rules(state: State, keys: list[str]) -> str:
         if len(text + rule["line"]) < MAX_RULES_LENGTH:
             text += f"- {rule['line']}\n"
     return f"Rules the user approved:\n{text}\n" if text else ""
-
-
-def _load_all(state: State) -> dict[str, SavedBriefing]:
-    return state.load_all("briefings")
 
 
 def _cited_memory(line: str) -> int | None:

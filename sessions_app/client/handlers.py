@@ -4,15 +4,25 @@ import os
 import time
 from typing import TypedDict
 
-from sessions_app.client import briefings, ignoring, protocol, redacting, remedies, rules_file, saved_copies, shipper
+from sessions_app.client import (
+    briefings,
+    git,
+    ignoring,
+    project_lists,
+    protocol,
+    redacting,
+    rules_file,
+    saved_copies,
+    shipper,
+)
 from sessions_app.client.adapters import hook_adapter
 from sessions_app.client.answer import HookAnswer
 from sessions_app.client.guards import allowances
 from sessions_app.client.hook_input import HookInput
-from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import HookReply, HookRequest, Workplace
 from sessions_app.client.server import SERVER_IS_OLDER, Revoked, Server, Unavailable, may_have_acted
 from sessions_app.client.state import State
+from sessions_app.client.workplaces import workplace
 from sessions_app.common import repository, tools
 
 STARTED = time.monotonic() - time.process_time()  # about when the hook began: its imports count against the deadlines
@@ -63,8 +73,7 @@ def handle(state: State, given: HookInput) -> HookAnswer:
             return HookAnswer(notice=f"Toldonce is {paused}.")
         return _command_failed(given, f"it is {paused}")
     if given.event == "PostToolUseFailure":
-        command = tools.command_of(given.tool, given.arguments)
-        return HookAnswer(remedies.remedy_for(state, repository.resolve(given.cwd)["root"], command, given.output))
+        return HookAnswer(_remedy(state, given))
     if given.event in DEADLINES or given.is_waited_for:
         return _ask_server(state, server, given)  # after a call that the person approved, this only updates the guards
     return HookAnswer()
@@ -83,11 +92,21 @@ def _ship_transcript(state: State, given: HookInput) -> None:
     shipper.start(state)
 
 
+def _remedy(state: State, given: HookInput) -> str:
+    """Returns what to tell the model about a command that has failed, if it failed in a known way."""
+    if not (pitfalls := project_lists.load(state, "remedies", repository.resolve(given.cwd)["root"])):
+        return ""
+    from sessions_app.common.failure_causes import cause_of  # too slow an import for every start and prompt
+
+    cause = cause_of(tools.command_of(given.tool, given.arguments), given.output)
+    return next((pitfall["text"] for pitfall in pitfalls if pitfall["cause"] == cause), "")
+
+
 def _ask_server(state: State, server: Server, given: HookInput) -> HookAnswer:
     """Returns the server's answer, or what is left without it, and saves the copies that come with it."""
     place = workplace(state, given.cwd, FIRST_COMMIT_SECONDS if given.event == "SessionStart" else 0)
     if _is_new_session(given):
-        place = with_git_status(place, GIT_STATUS_SECONDS)
+        place = {**place, **git.status(place["root"], GIT_STATUS_SECONDS)}
     deadline = STARTED + _seconds_allowed(server, given)
     try:
         request = _request(state, given, place, is_redacted=not server.is_own)

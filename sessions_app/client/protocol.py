@@ -16,14 +16,6 @@ SavedRule = dict[str, Any]  # memory, everywhere, is_anchor, and its line in a b
 Checksums = dict[str, int]  # of the words of rules, by id. Only the server computes them.
 
 
-class Identity(Repository, total=False):
-    """A repository, with what it is still known by after it moves. A folder outside git has none of these."""
-
-    clone: str  # see `repository.clone_stamp`
-    first_commit: str
-    cloned_from: str  # the repository on this machine that is its origin
-
-
 class GitStatus(TypedDict, total=False):
     """How a worktree stands, as far as git answered in time."""
 
@@ -32,12 +24,16 @@ class GitStatus(TypedDict, total=False):
     tips: dict[str, float]  # the time of each branch's last commit
 
 
-class Workplace(Identity, GitStatus):
+class Workplace(Repository, GitStatus):
     """The folder of a session or a command."""
 
     cwd: str
     machine: str
     is_home: bool
+    # What its repository is still known by after it moves. A folder outside git has none of these.
+    clone: NotRequired[str]  # see `repository.clone_stamp`
+    first_commit: NotRequired[str]
+    cloned_from: NotRequired[str]  # the repository on this machine that is its origin
 
 
 class Pitfall(TypedDict):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from sessions_app.client import briefings, ignoring, old_files, project_lists, remedies, saved_copies
+from sessions_app.client import briefings, ignoring, old_files, project_lists, saved_copies
 from sessions_app.client.guards import saved_progress
 from sessions_app.client.protocol import MAX_MEMORIES, RefreshMark, RefreshReply, RefreshRequest
 from sessions_app.client.server import SERVER_IS_OLDER, Refused, Server, Unavailable
@@ -31,7 +31,7 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
     with wait_for_lock(state.path("refresh.lock")):  # so that an earlier answer is never saved over a later one
         old_files.convert(state.folder)
         last: RefreshMark = state.load(saved_copies.REFRESH_MARK)
-        quoted = {*briefings.memory_ids(state), *remedies.memory_ids(state)}
+        quoted = briefings.memory_ids(state)
         for kind in project_lists.KINDS:
             quoted |= project_lists.memory_ids(state, kind)
         reply = ask_server(
@@ -43,11 +43,11 @@ def refresh(state: State, ask_server: Callable[[RefreshRequest], RefreshReply]) 
         )
         ignoring.copy_projects(state, reply["projects"])
         withdrawn = set(reply["withdrawn"])
-        for kind in project_lists.KINDS:
-            project_lists.refresh(state, kind, reply[kind], withdrawn)
+        project_lists.refresh(state, "guards", reply["guards"])
+        project_lists.refresh(state, "rules", reply["rules"])
         saved_copies.save_wrappers(state, reply["wrappers"])
         briefings.drop_memories(state, withdrawn)
-        remedies.drop_memories(state, withdrawn)
+        project_lists.drop_memories(state, withdrawn)
         saved_progress.forget(state, set(reply["forgotten"]), withdrawn)
         # What an earlier release saved, or what was saved before the history was redacted again, may hold a secret.
         was_upgraded = os.path.isdir(state.path(old_files.OLD))

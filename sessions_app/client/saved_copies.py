@@ -1,6 +1,6 @@
 """Keeping this machine's copies of guards, rules, remedies and briefings in step with the server's answers."""
 
-from sessions_app.client import old_files, project_lists, protocol, remedies
+from sessions_app.client import old_files, project_lists, protocol
 from sessions_app.client.project_lists import WRAPPERS
 from sessions_app.client.protocol import ProjectCopy
 from sessions_app.client.state import State
@@ -12,11 +12,11 @@ def save_project(state: State, root: str, copy: ProjectCopy) -> None:
     """Saves the guards, rules and pitfalls that came with the answer to a hook or a command in the worktree `root`."""
     if "guards" not in copy or copy.get("protocol") != protocol.VERSION:
         return
-    for kind in project_lists.KINDS:
-        project_lists.save(state, kind, root, copy[kind], copy["subfolder"])
+    project_lists.save(state, "guards", root, copy["guards"], copy["subfolder"])
+    project_lists.save(state, "rules", root, copy["rules"], copy["subfolder"])
     save_wrappers(state, copy["wrappers"])
     if not copy["subfolder"]:
-        remedies.save(state, root, copy["pitfalls"])
+        project_lists.replace(state, "remedies", root, copy["pitfalls"])
 
 
 def drop_texts(state: State) -> None:

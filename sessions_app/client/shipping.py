@@ -9,11 +9,11 @@ from functools import partial
 from typing import TypedDict
 
 from sessions_app.client import ignoring, redacting, refreshing
-from sessions_app.client.identity import identify
 from sessions_app.client.protocol import MAX_RECEIPTS, HookRequest
 from sessions_app.client.server import NoAnswer, Refused, Server, Unavailable
 from sessions_app.client.shipper import QueuedTranscript
 from sessions_app.client.state import DAY, State
+from sessions_app.client.workplaces import workplace
 from sessions_app.common import pieces, transcript_files, withholding
 from sessions_app.common.agents import AGENTS
 from sessions_app.common.guards.record import MAX_HITS, MAX_SUBJECT
@@ -54,11 +54,11 @@ def ship_session(state: State, server: Server, transcript: str) -> str:
     """Sends a transcript with its subagents and side files. Returns the session's id, or nothing if it is kept out."""
     if not (about := _describe(transcript)):
         return ""
-    place = identify(state, about["cwd"])
+    place = workplace(state, about["cwd"])
     place["remote"] = place["remote"] or about["remote"]
     if ignoring.keeps_out(state, about["session"], transcript, about["cwd"], place):
         return ""
-    session = {**about, **place, "machine": state.machine()}
+    session = {**about, **place}
     is_ignored = ignoring.path_test(state)
     for path in (transcript, *AGENTS[about["provider"]].companions(transcript)):
         with suppress(FileNotFoundError, PermissionError):

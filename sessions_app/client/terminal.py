@@ -5,12 +5,12 @@ import shutil
 import sys
 from contextlib import suppress
 
-from sessions_app.client import ignoring, redacting, refreshing, rules_file, saved_copies
+from sessions_app.client import git, ignoring, redacting, refreshing, rules_file, saved_copies
 from sessions_app.client.guards.own_commands import is_harmless
-from sessions_app.client.identity import with_git_status, workplace
 from sessions_app.client.protocol import CommandReply, TerminalFacts
 from sessions_app.client.server import Refused, Revoked, Server, Unavailable, may_have_acted
 from sessions_app.client.state import State
+from sessions_app.client.workplaces import workplace
 
 EVERYDAY = (
     *("briefing", "digest", "guards", "memories", "projects", "remember", "search", "sessions", "show", "usage"),
@@ -30,7 +30,7 @@ def describe(state: State, command: str) -> TerminalFacts:
     place = workplace(state, cwd)
     ignored = ignoring.is_ignored(state, cwd, place)
     if command == "briefing" and not ignored:
-        place = with_git_status(place, seconds=5)
+        place = {**place, **git.status(place["root"], seconds=5)}
     return TerminalFacts(
         repository=place,
         ignored=ignored,

@@ -47,14 +47,6 @@ def resolve(cwd: str) -> Repository:
     return Repository(root=root, main=found["main"], remote=found["remote"], branch="")
 
 
-def copy_keys(place: Repository) -> list[str]:
-    """Return the keys under which the client saves files about a repository, the most reliable first.
-
-    There are several so that one still holds after the repository moves or changes its remote.
-    """
-    return [key for key in (place["remote"], clone_stamp(place["main"]), place["main"]) if key]
-
-
 def clone_stamp(main: str) -> str:
     """Return an id for this clone that survives moving it or changing its remote, or "" outside git.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.text import slugify
 
-from sessions_app.client.identity import identify
+from sessions_app.client.workplaces import workplace
 from sessions_app.client_state import local_state
 from sessions_app.common.repository import Repository, is_within, normalise_folder
 from sessions_app.database.transaction_locks import lock_projects
@@ -40,9 +40,8 @@ class Place:
 
 def local_place(cwd: str) -> Place:
     """Return the place of a folder on this machine. It reads the disk, so never pass a folder from a request."""
-    state = local_state()
-    found = {name: str(value) for name, value in identify(state, cwd).items() if name != "branch"}
-    return Place(cwd, machine=state.machine(), **found)
+    found = workplace(local_state(), cwd)
+    return Place(**{name: str(value) for name, value in found.items() if name not in ("branch", "is_home")})
 
 
 def named_project(user: User, name: str) -> Project | None:

@@ -25,7 +25,7 @@ from learning.models.guards import Guard
 from learning.text.formatting import counted, listed, moment
 from learning.upkeep.merging import tidy_projects
 from sessions_app.client import ignoring
-from sessions_app.client.identity import workplace
+from sessions_app.client.workplaces import workplace
 from sessions_app.client_state import local_state
 from sessions_app.ingest.scanner import scan
 from sessions_app.management import base

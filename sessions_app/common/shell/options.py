@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sessions_app.common.shell.runners import PACKAGE_MANAGERS
+from sessions_app.common.shell.words import GIT_VALUE_OPTIONS
 
 _MAX_BUNDLED = 4  # short options in one word, for a program that is not known. `-version` is one option.
 _ONE_DASH_PROGRAMS = ("find", "go", "terraform", "tofu")  # `-count` is one option, the same as `--count`
@@ -19,7 +20,7 @@ _OPTIONS = {
     "grep": "-r/-R/--recursive -e/--regexp=",
     "sed": "-i/--in-place -n/--quiet/--silent -e/--expression=",
     "curl": "-k/--insecure -X/--request= -H/--header= -d/--data= -o/--output= -u/--user= -L/--location",
-    "git": "-C= -c= --git-dir= --work-tree=",  # these stand before the subcommand
+    "git": " ".join(f"{option}=" for option in GIT_VALUE_OPTIONS.split()),
     "git add": "-f/--force -A/--all -u/--update -p/--patch -n/--dry-run",
     "git branch": "-f/--force -d/--delete -m/--move -D:df -M:mf",
     "git checkout": "-f/--force -b= -B= -p/--patch",

@@ -5,7 +5,7 @@ import pytest
 from learning.memories import curation
 from learning.upkeep.merging import tidy_projects
 from sessions_app.client import project_lists
-from sessions_app.client.identity import identify
+from sessions_app.client.workplaces import workplace
 from sessions_app.client_state import local_state
 from sessions_app.common.remotes import normalise_remote
 from sessions_app.common.repository import relative_path
@@ -120,10 +120,10 @@ def test_a_repository_with_no_stored_clone_is_not_merged_into_the_one_around_it(
 
 def test_git_is_asked_for_the_first_commit_once_and_only_when_there_is_time(new_repository, monkeypatch):
     shop, state = str(new_repository("shop")), local_state()
-    assert identify(state, shop, seconds=0)["first_commit"] == ""
-    first = identify(state, shop)["first_commit"]
+    assert workplace(state, shop, git_seconds=0)["first_commit"] == ""
+    first = workplace(state, shop)["first_commit"]
     monkeypatch.setenv("PATH", "")
-    assert identify(state, shop)["first_commit"] == first != ""
+    assert workplace(state, shop)["first_commit"] == first != ""
 
 
 def test_the_saved_guards_outlive_a_new_remote_and_a_move_with_no_server(home, new_repository):

@@ -5,7 +5,7 @@ import time
 from typing import TypedDict, cast
 
 from sessions_app.client import git
-from sessions_app.client.protocol import Identity, Workplace
+from sessions_app.client.protocol import Workplace
 from sessions_app.client.state import State
 from sessions_app.common import repository
 
@@ -21,24 +21,14 @@ class KnownClone(TypedDict, total=False):
 
 
 def workplace(state: State, cwd: str, git_seconds: float = 10) -> Workplace:
-    """Returns the folder of a session or a command, with its repository and this machine's name."""
+    """Returns a folder, with all that its repository is known by. With no `git_seconds` to spend, git is not run."""
     is_home = os.path.realpath(cwd) == os.path.realpath(os.path.expanduser("~"))
-    found = identify(state, cwd, git_seconds)
-    return cast(Workplace, {**found, "cwd": cwd, "machine": state.machine(), "is_home": is_home})
-
-
-def with_git_status(place: Workplace, seconds: float) -> Workplace:
-    return cast(Workplace, {**place, **git.status(place["root"], seconds)})
-
-
-def identify(state: State, cwd: str, seconds: float = 10) -> Identity:
-    """Returns all that a folder's repository is known by. With no `seconds` to spend, git is not run."""
-    found = cast(Identity, repository.resolve(cwd))
-    if clone := repository.clone_stamp(found["main"]):
-        found["clone"] = clone
-        found["first_commit"] = _first_commit(state, found["main"], clone, seconds)
-        found["cloned_from"] = "" if found["remote"] else repository.cloned_from(found["main"])
-    return found
+    place = cast(Workplace, {**repository.resolve(cwd), "cwd": cwd, "machine": state.machine(), "is_home": is_home})
+    if clone := repository.clone_stamp(place["main"]):
+        place["clone"] = clone
+        place["first_commit"] = _first_commit(state, place["main"], clone, git_seconds)
+        place["cloned_from"] = "" if place["remote"] else repository.cloned_from(place["main"])
+    return place
 
 
 def _first_commit(state: State, main: str, clone: str, seconds: float) -> str:
