@@ -34,8 +34,8 @@ def listen(host: str, port: int) -> socket.socket:
         raise CommandError(f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port.") from None
 
 
-def run_web(listener: socket.socket) -> None:
-    """Answers requests on the socket until the process is stopped."""
+def run_web(listener: socket.socket, greeting: str = "") -> None:
+    """Answers requests on the socket until the process is stopped. It prints `greeting` once it is ready to."""
     application = get_wsgi_application()
     # Load the URLs and the token table now, so that the first hook does not wait for them.
     resolve("/healthz")
@@ -55,4 +55,6 @@ def run_web(listener: socket.socket) -> None:
         clear_untrusted_proxy_headers=settings.BEHIND_PROXY,
         **(proxy if settings.BEHIND_PROXY else {}),
     )
+    if greeting:
+        print(greeting, flush=True)
     server.run()

@@ -17,10 +17,10 @@ from learning.demo.rules_and_labels import curate
 from learning.demo.sessions_from_plans import transcripts
 from learning.models.memories import Memory
 from learning.text.formatting import counted
-from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
 from sessions_app.common.agents import AGENTS
 from sessions_app.ingest.scanner import default_folder
+from sessions_app.models import User
 
 DEMO_MARKER = "demo"  # a file of this name marks a data folder as the demo's
 # Cookies ignore the port: under 127.0.0.1, signing in here would sign the user out of their own Toldonce.
@@ -48,9 +48,8 @@ class Command(serve.Command):
         self._say(f"{counted(len(history), 'session')} left {counted(waiting, 'suggestion')} to decide on.")
         super().handle(HOST, port)
 
-    def _greet(self) -> None:
-        self._say(f"Open the demo (the link works once): {local_server.sign_in_link(self.user)}")
-        self._say("It reads none of your own sessions. Ctrl-C stops it and removes it.")
+    def _greet(self, user: User) -> None:
+        self._say("The demo reads none of your own sessions. Ctrl-C stops it and removes it.")
 
 
 def _run_in_temporary_folder(port: int) -> int:

@@ -13,6 +13,7 @@ from sessions_app.common import locks
 from sessions_app.database import migrating
 from sessions_app.ingest.scanner import local_transcripts, nothing_found
 from sessions_app.management import base
+from sessions_app.models import User
 
 
 class Command(base.PlainCommand):
@@ -34,15 +35,14 @@ class Command(base.PlainCommand):
         with lock, listen(host, port) as listener:
             migrating.ensure_migrated()
             local_server.record_address(host, listener.getsockname()[1])
-            self.user = local_user()
-            self._greet()
+            self._greet(local_user())
             connection.close()
             become_supervisor(listener.fileno(), lock.fileno())
 
-    def _greet(self) -> None:
+    def _greet(self, user: User) -> None:
+        """Prints what comes before the sign-in link, which the web process prints once it can answer."""
         self._say(f"Toldonce {settings.VERSION} keeps its data in {settings.DATA_DIR}")
-        self._say(f"Sign in (the link works once): {local_server.sign_in_link(self.user)}")
-        if settings.SCAN and not self.user.projects.exists() and not local_transcripts():
+        if settings.SCAN and not user.projects.exists() and not local_transcripts():
             self._say(nothing_found())
         if not local_state().connection():
             self._say("To have new sessions briefed, run `toldonce connect` in another terminal.")

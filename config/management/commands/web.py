@@ -7,6 +7,7 @@ from django.core.management import CommandParser
 from config.processes.supervisor import exit_with_supervisor
 from config.processes.web import listen, run_web
 from sessions_app import local_server
+from sessions_app.accounts.tokens import local_user
 from sessions_app.database import migrating
 from sessions_app.management import base
 
@@ -24,7 +25,8 @@ class Command(base.PlainCommand):
         exit_with_supervisor()
         if inherited:
             migrating.ensure_migrated()  # Toldonce may have been upgraded since `serve` began
-            run_web(socket.socket(fileno=inherited))
+            link = local_server.sign_in_link(local_user())
+            run_web(socket.socket(fileno=inherited), f"Sign in (the link works once): {link}")
         else:
             listener = listen(host, port)
             migrating.ensure_migrated()
