@@ -8,6 +8,7 @@ from importlib import import_module
 from learning.jobs import saved_state
 from learning.models.jobs import Target
 from learning.models.llm import any_llm
+from sessions_app.models import Project
 
 # How many jobs of a lane one worker runs at once. Lanes keep slow work from delaying a summary or a search.
 LANES = {"quick": 1, "slow": 1, "llm": 3}
@@ -108,3 +109,15 @@ STAGES = {
         Stage("llm session", "learning.summaries.llm_stage", Wave.THE_REST, lane="llm", after=("summary",)),
     )
 }
+
+
+def reset_stages(target: Target) -> list[str]:
+    """Has a session's or a project's stages derive everything again, and returns their names.
+
+    The LLM's stages are left alone, since their answers were paid for.
+    """
+    is_project = isinstance(target, Project)
+    stages = [stage for stage in STAGES.values() if stage.per_project == is_project and stage.lane != "llm"]
+    for stage in stages:
+        stage.reset(target)
+    return [stage.name for stage in stages]

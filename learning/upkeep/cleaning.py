@@ -14,7 +14,7 @@ from django.apps import apps
 from django.contrib.admin.models import LogEntry
 from django.db.models import Field, JSONField, Model, QuerySet, TextField
 
-from learning.jobs.stages import STAGES
+from learning.jobs.stages import reset_stages
 from learning.models.audit import InstructionFile
 from learning.models.guards import Guard, GuardHit
 from learning.models.llm import LlmReply
@@ -68,9 +68,7 @@ def _clean_session(session: Session) -> None:
     chunks = Chunk.objects.filter(source__session=session)
     dirty = [pk for pk in list(chunks.values_list("id", flat=True)) if _redacted_chunk(pk, scrubber)]
     if dirty:
-        for stage in STAGES.values():
-            if not stage.per_project and stage.lane != "llm":  # what an LLM said was paid for, and is scrubbed
-                stage.reset(session)
+        reset_stages(session)
         for rows in (session_row, *_rows_from(session)):
             _scrub_rows(rows, scrubber)
         session_row.update(changed=True)

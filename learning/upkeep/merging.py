@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.db import transaction
 
 from learning.jobs import queue
-from learning.jobs.stages import STAGES
+from learning.jobs.stages import reset_stages
 from learning.memories import curation
 from learning.memories.audit.file_rules import merge_files
 from learning.models.memories import Memory
@@ -134,7 +134,5 @@ def _record_clones_on_disk(owner: User) -> None:
 
 def relearn(project: Project) -> None:
     """Rerun a project's stages from scratch, after it has gained or lost sessions."""
-    for stage in STAGES.values():
-        if stage.per_project and stage.lane != "llm":
-            stage.reset(project)
-            queue.request(stage.name, [project], now=True)
+    for stage in reset_stages(project):
+        queue.request(stage, [project], now=True)

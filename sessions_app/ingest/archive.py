@@ -17,6 +17,7 @@ _EXTENSION = re.compile(r"\.jsonl?(\.zst)?$")  # .json, .jsonl.zst
 
 
 class Unpacked(NamedTuple):
+    id: int
     generation: int  # how often the file had been rewritten by then
     lines: bytes
 
@@ -38,7 +39,7 @@ def chunks_of(source: Source) -> Iterator[Unpacked]:
     """Yield a source's stored runs of lines in order, holding only one in memory."""
     for pk in source.chunks.order_by("id").values_list("id", flat=True):
         chunk = Chunk.objects.get(id=pk)
-        yield Unpacked(chunk.generation, zstandard.decompress(bytes(chunk.data)))
+        yield Unpacked(pk, chunk.generation, zstandard.decompress(bytes(chunk.data)))
 
 
 def files_of(session: Session) -> SessionFiles:
@@ -75,7 +76,7 @@ def merged_lines(sources: Sequence[Source]) -> Iterator[bytes]:
     longest: dict[Hashable, int] = {}
     for source in sources:
         occurrences: Counter[Hashable] = Counter()
-        for generation, lines in chunks_of(source):
+        for _, generation, lines in chunks_of(source):
             for line in lines.split(b"\n")[:-1]:
                 if not has_one_copy:
                     identity = _identity(line)

@@ -124,8 +124,11 @@ def ingest_events(
     return UploadResult(origin.sid, created, inserted, len(rows) - inserted)
 
 
-def reread(session: Session) -> None:
-    """Parse a session's archive again with this version of the parser. Events keep their ids."""
+def reread(session: Session) -> set[int]:
+    """Parse a session's archive again with this version of the parser, and return the keys of the events in it.
+
+    Events keep their ids.
+    """
     seen_keys: set[int] = set()
     for source in session.sources.order_by("id"):
         if source.path == EVENTS_SOURCE:
@@ -133,6 +136,7 @@ def reread(session: Session) -> None:
         else:
             _reread_source(session, source, seen_keys)
     Session.objects.filter(id=session.pk).update(parser_version=PARSER_VERSION)
+    return seen_keys
 
 
 def _reread_source(session: Session, source: Source, seen_keys: set[int]) -> None:

@@ -65,7 +65,8 @@ class Command(base.PlainCommand):
             listed.add(entry)
         missing = "" if os.path.isdir(folder) else ", which does not exist now"
         self.stdout.write(
-            f"Ignoring all in and below {entry.name}{missing}. `toldonce forget` removes what was already kept."
+            f"Ignoring all in and below {entry.name}{missing}. `toldonce forget` removes what was already kept: "
+            "with --project its sessions, and with --calls-in what other sessions did there."
         )
         for mapped in listed.mapped:
             if repository.is_within(mapped, entry.name) and not listed.covering(mapped, _resolve(mapped)):

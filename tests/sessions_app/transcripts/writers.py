@@ -130,7 +130,8 @@ class Gemini(Lines):
     def call(self, name, arguments, text="", status="success"):
         """The reply is written three times: alone, with the call, and with the result."""
         message, call = self.reply("").last, {"id": f"{name}_{uuid4().hex}", "name": name, "args": arguments}
-        result = [{"functionResponse": {"response": {"output" if status == "success" else "error": text}}}]
+        response = {"output" if status == "success" else "error": text}
+        result = [{"functionResponse": {"id": call["id"], "name": name, "response": response}}]
         self.raw(message | {"toolCalls": [call | {"status": "scheduled"}]})
         return self.raw(message | {"toolCalls": [call | {"status": status, "result": result}]}).add("user", result)
 
