@@ -18,14 +18,17 @@ from tests.migrated import copy_migrated
 pytest_plugins = ["tests.installation", "tests.scripted_llm"]
 SLOW_FOLDERS = {"system", "browser"}
 SLOW_FIXTURES = {"installation", "live_server"}
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "new_database"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks as slow the tests that start servers, commands or a browser. Other slow tests are marked where they are."""
+    """Marks the tests that use the database, and as slow those that start servers, commands or a browser."""
     for item in items:
         if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
+        if item.get_closest_marker("django_db") or DATABASE_FIXTURES & set(item.fixturenames):
+            item.add_marker("database")
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from uuid import uuid4
 import psycopg
 import pytest
 
-from tests.migrated import copy_migrated
+from tests.migrated import copy_migrated, postgresql_template
 
 TOLDONCE = os.environ.get("TEST_TOLDONCE") or str(Path(sys.executable).with_name("toldonce"))
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -154,11 +154,11 @@ def new_database():
         with psycopg.connect(server, autocommit=True) as connection:
             connection.execute(statement)
 
-    def new_database():
+    def new_database(migrated=False):
         if not server:
             return ""
         names.append(f"toldonce_{uuid4().hex}")
-        execute(f"CREATE DATABASE {names[-1]}")
+        execute(f"CREATE DATABASE {names[-1]} TEMPLATE {postgresql_template(server) if migrated else 'DEFAULT'}")
         return urlsplit(server)._replace(path=names[-1]).geturl()
 
     yield new_database
@@ -168,9 +168,10 @@ def new_database():
 
 @pytest.fixture
 def installation(home, tmp_path, new_database):
-    """The built wheel, and every installation on PostgreSQL, starts with no database."""
-    data, database_url = tmp_path / "installation", new_database()
-    if not (database_url or os.environ.get("TEST_TOLDONCE")):
+    """The built wheel starts with no database. Any other installation gets one that is migrated already."""
+    is_wheel = "TEST_TOLDONCE" in os.environ
+    data, database_url = tmp_path / "installation", new_database(migrated=not is_wheel)
+    if not (database_url or is_wheel):
         copy_migrated(data / "toldonce.sqlite3")
     return Installation(home, data, database_url)
 

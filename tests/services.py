@@ -63,7 +63,7 @@ def postgresql():
         initdb = [BIN / "initdb", "--no-sync", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8", folder]
         subprocess.run(initdb, check=True, capture_output=True, cwd="/", **UNPRIVILEGED)
         url = f"postgresql://postgres@127.0.0.1:{(port := free_port())}/postgres"
-        command = [BIN / "postgres", "-D", folder, "-p", str(port), "-k", folder, "-N", "200"]
+        command = [BIN / "postgres", "-D", folder, "-p", str(port), "-k", folder, "-N", "200", "-c", "fsync=off"]
         with Service(url, command, lambda: psycopg.connect(url).close() is None, signal.SIGQUIT) as service:
             yield service
 
