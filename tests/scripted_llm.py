@@ -9,7 +9,7 @@ import pytest
 
 from learning.encoders import openai_client
 from learning.llm import chat_api
-from learning.memories.audit.question import READ_FILE
+from learning.memories.audit.reading import READ_FILE
 from learning.memories.reader.question import READ
 from learning.memories.reader.verdicts import JUDGE
 from learning.summaries import llm_stage as summaries

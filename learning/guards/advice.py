@@ -1,6 +1,6 @@
-"""The exceptions that a rule's words call for: a guard on `pytest` for "Use uv run pytest" must let that through.
+"""What a rule's words recommend: a guard on `pytest` for "Use uv run pytest" must let that through.
 
-They are written into the guard when it is made, where a person sees and can change them.
+Such exceptions are written into the guard when it is made, where a person sees and can change them.
 """
 
 import re
@@ -23,6 +23,8 @@ _CLAUSE_END = re.compile(
 _AGAINST = re.compile(
     r"n't\b|\b(?:never|not|no|dont|avoid|stop|instead of|rather than|without|ask|before|even)\b", re.I
 )
+# "uv run pytest" in "use uv run pytest, not pytest", but nothing in "never use pytest"
+_RECOMMENDED = re.compile(r"(?i)(?<!n.t )(?<!not )(?<!never )\b(?:use|run) ((?:(?! not | instead )[^`,;])+)")
 # A runner and what follows it: "uv run" and " pytest -q".
 _RUNNER = re.compile(
     r"\b((?:uv|poetry|pipenv|pdm|hatch|pixi|rye|conda) run|(?:bundle|pnpm|npm|yarn) exec|(?:pnpm|yarn) dlx"
@@ -44,6 +46,21 @@ def with_advice(description: Description, rule_text: str) -> Description:
         return description._replace(unless=tuple(exceptions[:MAX_PATTERNS])).checked()
     except UserError:  # the exception would undo the guard, so the words did not recommend it
         return description
+
+
+def guards_on_command(pattern: str, rule_text: str) -> list[Description]:
+    """Return the guards on a command, broadest first, that let through all that the rule recommends."""
+    # If `python` is not found, `python3` may still be there, so only the exact word is guarded.
+    is_exact = "command not found" in rule_text or f"bare {pattern}" in rule_text.replace("`", "")
+    forms = [f"={pattern}"] if is_exact else [pattern, f"={pattern}"]
+    recommended = [line for line in IN_BACKTICKS.findall(rule_text) if not f"{line} ".startswith(f"{pattern} ")]
+    recommended += _RECOMMENDED.findall(rule_text)
+    descriptions = [with_advice(Description(commands=(form,)), rule_text) for form in forms]
+    return [one for one in descriptions if not any(_stops(one, line.rstrip(".")) for line in recommended)]
+
+
+def _stops(description: Description, line: str) -> bool:
+    return judge.runs(description.commands[0], line) and not any(judge.runs(one, line) for one in description.unless)
 
 
 def _runners(description: Description, clause: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Self
 
-from learning.guards.expressions import check_expression
+from learning.guards.expressions import checked_text
 from learning.models.guards import Guard
 from sessions_app.common.errors import UserError
 from sessions_app.common.guards.judge import runs
@@ -170,12 +170,7 @@ def _checked_requirement(pattern: str) -> str:
 
 
 def _checked_exception(pattern: str) -> str:
-    return _checked_text(pattern) if pattern.startswith(REGEX_PREFIX) else _checked_command(pattern)
-
-
-def _checked_text(pattern: str) -> str:
-    check_expression(pattern)
-    return pattern
+    return checked_text(pattern) if pattern.startswith(REGEX_PREFIX) else _checked_command(pattern)
 
 
 def _checked_path(pattern: str) -> str:
@@ -202,8 +197,8 @@ def _checked_branch(pattern: str) -> str:
 _CHECK_BY_FIELD: dict[str, Callable[[str], str]] = {
     "commands": _checked_command,
     "paths": _checked_path,
-    "contents": _checked_text,
-    "containing": _checked_text,
+    "contents": checked_text,
+    "containing": checked_text,
     "unless": _checked_exception,
     "on_branch": _checked_branch,
     "require": _checked_requirement,

@@ -1,4 +1,4 @@
-"""What a model is told about guards, wherever it may propose one. `proposed.ProposedGuard` is the shape to fill in."""
+"""What a model is told about guards, wherever it may propose one."""
 
 # The fields, in few enough words to be loaded in every session.
 FIELDS_EXPLAINED = """\

@@ -33,14 +33,14 @@ _LATER_CHOICES = re.compile(r"\|[^()]*")  # the `|b|c` of `(a|b|c)`
 
 
 @lru_cache(256)
-def check_expression(pattern: str) -> None:
-    """Raise UserError if a text pattern starts with `re:` and its expression cannot be used."""
+def checked_text(pattern: str) -> str:
+    """Return a text pattern as it is. Raises UserError if it starts with `re:` and its expression cannot be used."""
     try:
         regex = regex_of(pattern)
     except (re.error, OverflowError) as error:
         raise UserError(f"`{pattern}` is no regular expression: {error}.") from None
     if not regex:
-        return
+        return pattern
     if regex.search("") and regex.search("\0"):
         raise UserError(f"`{pattern}` matches every text, even an empty one.")
     given = json.dumps([regex.pattern, regex.flags, _hard_texts(regex.pattern)])
@@ -51,6 +51,7 @@ def check_expression(pattern: str) -> None:
             "Take out repeats that are nested or that overlap, as in `(a+)+` and `.*.*`."
         )
     trial.check_returncode()
+    return pattern
 
 
 def _hard_texts(expression: str) -> list[str]:

@@ -6,27 +6,13 @@ from django import forms
 
 from learning.guards.description import FIELDS, Description
 
-# For each field of a guard: its label, and an example.
-LABELS = {
-    "commands": ("Commands", "git push --force"),
-    "paths": ("Paths being changed", "src/gen/**"),
-    "contents": ("Text being written", "console.log("),
-    "containing": ("Only if its line holds", "Co-Authored-By"),
-    "unless": ("Unless the command is", "uv run pytest"),
-    "on_branch": ("Only on the branches", "main"),
-    "require": ("Must succeed first", "make test || pytest"),
-    "require_edit": ("Must be edited too", "CHANGELOG.md"),
-    "only_in": ("Only in the files", "server/**"),
-    "not_in": ("Not in the files", "*.test.ts"),
-}
 _WATCHED = ("commands", "paths", "contents")  # the other fields are conditions
 
 
 class PatternsField(forms.Field):
     """The patterns of one field of a guard, typed one to a line."""
 
-    def __init__(self, name: str) -> None:
-        label, example = LABELS[name]
+    def __init__(self, label: str, example: str) -> None:
         plain = {"autocapitalize": "off", "spellcheck": "false", "data-one-line": True}
         widget = forms.Textarea({"rows": 2, "class": "mono", "placeholder": f"such as {example}", **plain})
         super().__init__(label=label, required=False, widget=widget)
@@ -39,16 +25,16 @@ class PatternsField(forms.Field):
 
 
 class GuardForm(forms.Form):
-    commands = PatternsField("commands")
-    paths = PatternsField("paths")
-    contents = PatternsField("contents")
-    containing = PatternsField("containing")
-    unless = PatternsField("unless")
-    on_branch = PatternsField("on_branch")
-    require = PatternsField("require")
-    require_edit = PatternsField("require_edit")
-    only_in = PatternsField("only_in")
-    not_in = PatternsField("not_in")
+    commands = PatternsField("Commands", "git push --force")
+    paths = PatternsField("Paths being changed", "src/gen/**")
+    contents = PatternsField("Text being written", "console.log(")
+    containing = PatternsField("Only if its line holds", "Co-Authored-By")
+    unless = PatternsField("Unless the command is", "uv run pytest")
+    on_branch = PatternsField("Only on the branches", "main")
+    require = PatternsField("Must succeed first", "make test || pytest")
+    require_edit = PatternsField("Must be edited too", "CHANGELOG.md")
+    only_in = PatternsField("Only in the files", "server/**")
+    not_in = PatternsField("Not in the files", "*.test.ts")
 
     def watched(self) -> list[forms.BoundField]:
         self.fields["commands"].widget.attrs["autofocus"] = True

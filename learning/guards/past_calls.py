@@ -3,16 +3,16 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cache, partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from learning.guards.past_places import PastPlaces
 from sessions_app.common import tools
 from sessions_app.common.guards import judge
 from sessions_app.common.guards.matcher import program_of
@@ -24,6 +24,8 @@ from sessions_app.common.shell.writes import SIGNS_OF_CHANGE
 from sessions_app.models import Event, Session
 from sessions_app.transcripts.events import Kind, Outcome
 
+# The `/.worktrees/fix` of `/shop/.worktrees/fix/src`, and the `-worktrees/fix` of `/shop-worktrees/fix`.
+_WORKTREE = re.compile(r"(/\.claude/|/\.?|[-.])worktrees/[^/]+")
 _COLUMNS = (
     "session_id",
     "kind",
@@ -43,12 +45,46 @@ _QUOTING = r"""[\s'"\\]*"""  # what parsing takes out of a command, and the spac
 
 NEVER_RAN = (Outcome.REFUSED, Outcome.BLOCKED)
 
-_Parse = Callable[[PastPlaces], tuple[judge.ParsedCall, list[str]]]  # `_parsed`, for one row
-
 _NOTHING = Q(pk__in=[])
 _SHELL_CALLS = Q(tool_name__in=tools.SHELL_TOOLS)
 _EDIT_CALLS = Q(tool_name__in=tools.WRITE_TOOLS) & ~Q(path="")
-_TURN_ENDS = Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
+_CALLS_AND_TURN_ENDS = _SHELL_CALLS | _EDIT_CALLS | Q(kind__in=(Kind.PROMPT, Kind.INTERRUPT), agent="")
+
+
+class PastPlaces(Surroundings):
+    """The surroundings of a past session, whose project is known to have had worktrees at `roots`.
+
+    The folders may be gone, so the worktree that a call worked in is told from its paths alone.
+    """
+
+    def __init__(self, cwd: str, root: str, roots: Iterable[str], everywhere: bool) -> None:
+        super().__init__(cwd.replace("\\", "/"), root.replace("\\", "/"), wrappers=settings.GUARD_WRAPPERS)
+        self.everywhere = everywhere  # the guard acts outside the project too
+        self._roots = sorted({self.root, *(one.replace("\\", "/") for one in roots if one)}, key=len, reverse=True)
+
+    def known_worktree(self, folder: str) -> str:
+        """Return the top of the project's worktree that holds `folder`, or "" if it seems to be in none."""
+        folder = folder.replace("\\", "/")
+        for root in self._roots:
+            if folder.startswith(root) and (named := _WORKTREE.match(folder, len(root))):
+                return folder[: named.end()]
+            if f"{folder}/".startswith(f"{root}/"):
+                return root
+        # Where an earlier call left the shell is not recorded, so `cd ..` may have led back into the worktree.
+        return self.root if folder == self.cwd or self.root.startswith(f"{folder}/") else ""
+
+    def worktree(self, folder: str) -> str:
+        return self.known_worktree(folder) or folder
+
+    def judged_in(self, folder: str) -> str:
+        """Return the worktree in which the guard judges what is done in `folder`, or "" if it does not act there."""
+        return self.known_worktree(folder) or (self.root if self.everywhere else "")
+
+    def belongs_to(self, root: str, folder: str) -> bool:
+        return self.judged_in(folder) == root
+
+
+_Parse = Callable[[PastPlaces], tuple[judge.ParsedCall, list[str]]]  # `_parsed`, for one row
 
 
 class PastTrip(NamedTuple):
@@ -72,7 +108,7 @@ def replay(guard: GuardRecord, sessions: QuerySet[Session]) -> Replayed:
     patterns = guard.patterns
     judged = _calls_judged_by(patterns)
     if patterns.has_requirements:
-        to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
+        to_load = _CALLS_AND_TURN_ENDS
     else:  # the database passes over most lines, which saves parsing them
         to_load = (judged & _EDIT_CALLS) | (_SHELL_CALLS & _lines_that_may_match(patterns))
     [(editing_turns, trips)] = _replay([guard], sessions, to_load)
@@ -89,8 +125,7 @@ def trips_of(guards: list[GuardRecord], sessions: QuerySet[Session]) -> list[lis
 
     These are to be held against the agent, so a required command that may have passed counts as passed.
     """
-    to_load = _SHELL_CALLS | _EDIT_CALLS | _TURN_ENDS
-    return [replayed.trips for replayed in _replay(guards, sessions, to_load, lenient=True)] if guards else []
+    return [one.trips for one in _replay(guards, sessions, _CALLS_AND_TURN_ENDS, lenient=True)] if guards else []
 
 
 def _replay(

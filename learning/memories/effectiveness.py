@@ -11,7 +11,7 @@ from django.utils import timezone
 from learning.models.guards import GuardHit
 from learning.models.memories import Evidence, Memory
 from learning.models.serving import Serving
-from learning.text.formatting import counted
+from learning.text.formatting import counted, monday_of
 from sessions_app.models import Project, Session, User
 
 SESSIONS_UNSERVED = 10  # since a rule became active, before it counts as never served
@@ -104,12 +104,12 @@ def counted_sessions(user: User, project: Project | None) -> QuerySet[Session]:
 def repeats_by_week(user: User, project: Project | None = None, weeks: int = 12) -> list[Week]:
     """Returns the last weeks of work, oldest first. A memory counts once a session, but not in its first."""
     sessions = counted_sessions(user, project)
-    worked = Counter(map(_monday, sessions.values_list("started_at", flat=True)))
+    worked = Counter(map(monday_of, sessions.values_list("started_at", flat=True)))
     memories = Memory.objects.visible_to(user).exclude(status=Memory.Status.DISMISSED).exclude(kind="decision")
     said = Evidence.objects.filter(memory__in=memories, session__in=sessions).values("memory", "session")
     columns = ("memory__kind", "memory__first_seen_at", "memory__activated_at", "session__started_at", "at")
     repeats = Counter(
-        (_monday(started), kind == Memory.Kind.PITFALL)
+        (monday_of(started), kind == Memory.Kind.PITFALL)
         for kind, first, activated, started, at in said.annotate(at=Min("timestamp")).values_list(*columns)
         if at > min(filter(None, (first, activated)), default=at)
     )
@@ -143,8 +143,3 @@ def _tally(rows: QuerySet[Serving] | QuerySet[GuardHit]) -> dict[int, _Tally]:
     """Returns each memory's number of rows and the time of the last. Times in the future are ignored."""
     counts = rows.values("memory").annotate(count=Count("id"), last=Max("at", filter=Q(at__lte=timezone.now())))
     return defaultdict(_Tally, {row["memory"]: _Tally(row["count"], row["last"]) for row in counts})
-
-
-def _monday(moment: datetime) -> date:
-    day = timezone.localdate(moment)
-    return day - timedelta(days=day.weekday())

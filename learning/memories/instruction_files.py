@@ -1,7 +1,6 @@
 """Which memories an agent's instruction files, or its own memory, already state."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from learning.jobs import queue
@@ -31,7 +30,11 @@ class Written:
 
     def stating(self, memory: str) -> str:
         """Returns the name of a file that states `memory`, or an empty string."""
-        return next((name for name, text in self._files.items() if _states(text[:MAX_FILE], memory)), "")
+        said = terms_of(memory)
+        for name, text in self._files.items():
+            if any(already_states(one, said) for one in _statements(text[:MAX_FILE])):
+                return name
+        return ""
 
     def holds(self, rule: Memory) -> bool:
         """Returns whether a file states the rule, or has the line that the rule was read from."""
@@ -120,22 +123,12 @@ def mark_written(project: Project) -> None:
             Memory.objects.filter(id=memory.pk).update(written_in=name, comes_from=comes_from)
 
 
-def statements(text: str) -> Iterator[Terms]:
-    """Yields the terms of each line of a Markdown file, and of each clause in a line."""
-    for line in _WRAPPED.sub(" ", text).split("\n"):
-        for part in dict.fromkeys([line, *split_sentences(_CLAUSE_END.sub("\n", line))]):
-            if not line.startswith("#") and len(part) < 1000 and (terms := terms_of(part)).words:
-                yield terms
-
-
-def _states(text: str, memory: str) -> bool:
-    said = terms_of(memory)
-    return any(already_states(one, said) for one in _statements_of(text))
-
-
 @lru_cache(2 * MAX_FILES)  # every session of a project starts with much the same files
-def _statements_of(text: str) -> list[Terms]:
-    return list(statements(text))
+def _statements(text: str) -> list[Terms]:
+    """Returns the terms of each line of a Markdown file, and of each clause in a line."""
+    lines = [line for line in _WRAPPED.sub(" ", text).split("\n") if not line.startswith("#")]
+    parts = {part for line in lines for part in (line, *split_sentences(_CLAUSE_END.sub("\n", line)))}
+    return [terms for part in parts if len(part) < 1000 and (terms := terms_of(part)).words]
 
 
 def redacted_files(files: dict[str, str]) -> dict[str, str]:

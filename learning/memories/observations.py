@@ -55,9 +55,15 @@ def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
 def embed(observations: Iterable[Observation]) -> None:
     """Gives each clause its vector. Failures are matched by their key, and need none."""
     clauses = [one for one in observations if one.kind != PITFALL]
-    if clauses and (embedder := embeddings.embedder()):
-        for clause, vector in zip(clauses, embed_cached(embedder, [one.text for one in clauses]), strict=True):
-            clause.vector = vector
+    for clause, vector in zip(clauses, vectors_of([one.text for one in clauses]), strict=True):
+        clause.vector = vector
+
+
+def vectors_of(texts: Sequence[str]) -> Sequence[Vectors | None]:
+    """Returns each text's embedding, or None for each if there is no embedder."""
+    if texts and (embedder := embeddings.embedder()):
+        return embed_cached(embedder, texts)
+    return [None] * len(texts)
 
 
 def count_sessions(observations: Iterable[Observation]) -> int:
@@ -78,7 +84,7 @@ def as_rows(observations: Sequence[Observation]) -> list[StoredObservation]:
     ]
 
 
-def as_evidence(observations: Iterable[Observation]) -> list[Evidence]:
+def as_evidence(observations: Iterable[Observation | StoredObservation]) -> list[Evidence]:
     return [
         Evidence(session_id=one.session_id, uuid=one.uuid, quote=one.text, timestamp=one.timestamp)
         for one in observations

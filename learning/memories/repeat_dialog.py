@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from learning.memories.evidence import cite
 from learning.memories.extract.clauses import clauses
+from learning.memories.observations import as_evidence
 from learning.memories.typed import JUST_NOW, cite_when_stored, shows_typing
 from learning.models.memories import Evidence, Memory, StoredObservation
 from learning.models.serving import RepeatNote, TypedWords
@@ -84,11 +85,7 @@ def _dismiss(note: RepeatNote) -> None:
 
 
 def _settle(note: RepeatNote, memory: Memory) -> None:
-    earlier = [
-        Evidence(session_id=clause.session_id, uuid=clause.uuid, quote=clause.text, timestamp=clause.timestamp)
-        for clause in _earlier(note)
-    ]
-    cite(memory, [*earlier, *Evidence.objects.filter(memory=note.suggestion_id)])
+    cite(memory, [*as_evidence(_earlier(note)), *Evidence.objects.filter(memory=note.suggestion_id)])
     RepeatNote.objects.filter(id=note.pk).update(settled=True)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import orjson
 
 from learning.summaries import prose
-from learning.summaries.choices import choices
 from learning.summaries.facts import Facts
 from learning.summaries.shell_results import ShellResults, read_results
 from learning.text.formatting import file_names, one_line
@@ -18,7 +17,7 @@ from learning.text.wording import count_words
 from sessions_app.common import tools
 from sessions_app.common.slash_commands import is_own_command
 from sessions_app.transcripts.events import Event, Kind, Outcome
-from sessions_app.transcripts.fields import as_dict, as_text
+from sessions_app.transcripts.fields import as_text
 from sessions_app.transcripts.turns import Turn, split_turns
 
 MAX_CHOICES = 3
@@ -103,8 +102,8 @@ class BranchReader:
                 self.current = event.branch or self.current
             if event.kind == Kind.TOOL:
                 worked_on.update(self._read_call(event))
-            elif event.kind == Kind.PULL_REQUEST and self.remote.endswith(_repository(event, self.remote)):
-                self._note_pull_request(int(event.detail.get("number", 0)))
+            elif event.kind == Kind.PULL_REQUEST:
+                self._note_pull_request(event)
         prompt = turn.prompt
         answered = bool(turn.calls or turn.replies)
         if not answered and not turn.typed:
@@ -159,7 +158,7 @@ class BranchReader:
             return [self.current]
         if call.outcome == Outcome.OK and not call.agent:
             self._read_tasks(call)
-            if chosen := choices(call):
+            if chosen := prose.choices(call):
                 facts = self.branches[self.current].facts
                 facts.choices = [*facts.choices, *chosen][-MAX_CHOICES:]
         return []
@@ -185,8 +184,11 @@ class BranchReader:
             facts.test_is_current = True
         return committed_on
 
-    def _note_pull_request(self, number: int) -> None:
+    def _note_pull_request(self, event: Event) -> None:
         """Gives a pull request to the branch where it is first seen. The agent repeats it on later branches."""
+        if self.remote and not self.remote.endswith(as_text(event.detail.get("repository")).lower()):
+            return  # it is another repository's
+        number = int(event.detail.get("number", 0))
         if all(branch.facts.pull_request != number for branch in self.branches.values()):
             facts = self.branches[self.current].facts
             facts.pull_request = facts.pull_request or number
@@ -243,8 +245,3 @@ def _title(branch: Branch) -> str:
 
 def _first_text(*texts: str) -> str:
     return next((text for text in texts if text), "")
-
-
-def _repository(event: Event, remote: str) -> str:
-    """Returns the repository of a linked pull request, or nothing if the project has no remote to compare it with."""
-    return as_text(as_dict(event.detail).get("repository")).lower() if remote else ""

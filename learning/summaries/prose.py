@@ -1,11 +1,19 @@
-"""Picking the few words worth repeating from a prompt or a reply."""
+"""Picking the few words worth repeating from a prompt, a reply or the agent's dialog."""
 
 import re
 
 from learning.text.formatting import one_line
 from learning.text.sentences import sentences as markdown_sentences
-from learning.text.sentences import without_code
-from learning.text.wording import count_words
+from learning.text.sentences import split_sentences, without_code
+from learning.text.wording import count_words, terms_of
+from sessions_app.transcripts.events import Event
+from sessions_app.transcripts.fields import as_dict
+
+# In characters:
+MAX_REQUEST = 220
+MAX_GIST = 240
+MAX_STILL_OPEN = 260
+MAX_CHOICE = 220
 
 _PASTED = re.compile(r"\[(Image|Pasted text) #\d+[^\]]*\]")  # "[Image #1]"
 _DECORATION = re.compile("[✅✔✓🎉⚠\ufe0f]")
@@ -44,15 +52,22 @@ _REACTION = re.compile(
 )
 # "# Plan: Add a cart"
 _HEADING = re.compile(r"^#+\s*(?:(?:implementation )?plan\s*[:—–-]\s*)?(.+)", re.M | re.I)
+# Questions about what to do next, or about what happened, settle nothing: "Ready to proceed?"
+_PASSING = re.compile(
+    r"\b(proceed|continue|next|ready|start|begin|work on|looks? (good|right)|correct|approve|accept|confirm"
+    r"|anything else|like (me )?to do|do you have|already|failing|failed|skip|cancel)\b",
+    re.I,
+)
+_RECOMMENDED = re.compile(r"\s*\(Recommended[^)]*\)")  # "Redis (Recommended)"
 
 
-def request_of(text: str, limit: int = 220) -> str:
+def request_of(text: str) -> str:
     """Returns a prompt without the logs and images pasted into it."""
     words = _PASTED.sub("", without_code(text[:4000], " … ")).strip()
     if is_substantial(words):
-        return one_line(words, limit)
+        return one_line(words, MAX_REQUEST)
     with_code = _PASTED.sub("", text).replace("```", "").strip()  # too little is left without what was pasted
-    return one_line(with_code or text, limit)
+    return one_line(with_code or text, MAX_REQUEST)
 
 
 def is_substantial(request: str) -> bool:
@@ -74,7 +89,7 @@ def plan_title(plan: str) -> str:
     return one_line(heading[1], 120) if (heading := _HEADING.search(plan)) else ""
 
 
-def gist(reply: str, limit: int = 240) -> str:
+def gist(reply: str) -> str:
     """Returns a reply's first real paragraph, without pleasantries, headings and offers."""
     kept = ""
     for paragraph in re.split(r"\n\s*\n", _without_headings(without_code(reply[:3000]))):
@@ -82,19 +97,19 @@ def gist(reply: str, limit: int = 240) -> str:
         if len(kept) >= 50 and not kept.endswith(":"):
             break
         for sentence in sentences:
-            if len(kept) >= 50 and len(kept) + len(sentence) > limit:
-                return _rounded_off(kept, limit)
+            if len(kept) >= 50 and len(kept) + len(sentence) > MAX_GIST:
+                return _rounded_off(kept)
             kept = _join(kept, sentence)
-    return _rounded_off(kept, limit)
+    return _rounded_off(kept)
 
 
-def _rounded_off(text: str, limit: int) -> str:
-    """Returns `text` cut to `limit`, without a last sentence that only announces a list."""
+def _rounded_off(text: str) -> str:
+    """Returns `text` cut to `MAX_GIST`, without a last sentence that only announces a list."""
     before, stop, _ = text.rpartition(". ")
-    return one_line(before + "." if stop and text.endswith(":") else text.rstrip(":"), limit)
+    return one_line(before + "." if stop and text.endswith(":") else text.rstrip(":"), MAX_GIST)
 
 
-def still_open(reply: str, limit: int = 260) -> str:
+def still_open(reply: str) -> str:
     """Returns what the end of a reply says is left to do. An offer to do more does not count."""
     ending = reply[-1200:].partition("\n")[2] if len(reply) > 1200 else reply  # from the start of a line
     sentences = _sentences(ending)
@@ -106,7 +121,7 @@ def still_open(reply: str, limit: int = 260) -> str:
             if not items or re.match(r"(?i)none|nothing", items[0]):
                 continue
             sentence = sentence.rstrip(":") + ": " + "; ".join(item.rstrip(".") for item in items)
-        return one_line(sentence, limit)
+        return one_line(sentence, MAX_STILL_OPEN)
     return ""
 
 
@@ -125,3 +140,17 @@ def _join(kept: str, sentence: str) -> str:
 def _sentences(text: str) -> list[str]:
     found = markdown_sentences(_DECORATION.sub("", _LINK.sub(r"\1", text)))
     return [sentence for sentence in found if not sentence.startswith(("`★", "`─"))]
+
+
+def choices(call: Event) -> list[str]:
+    """Returns each choice in `call` that means something later, as "Which queue for invoices? → Redis"."""
+    found = []
+    for question, answer in as_dict(call.detail.get("answers")).items():
+        asked = next((one for one in split_sentences(question) if one.endswith(("?", "？"))), "")
+        chosen = _RECOMMENDED.sub("", str(answer))
+        line = one_line(f"{asked} → {chosen}", MAX_CHOICE + 1)
+        settles = len(terms_of(asked).distinctive) > 1 and chosen.strip() and "?" not in chosen
+        fits = len(line) <= MAX_CHOICE and not line.endswith("…")
+        if settles and fits and not _PASSING.search(line):
+            found.append(line)
+    return found

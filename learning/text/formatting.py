@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from posixpath import basename
 
 from django.utils import timezone
@@ -57,3 +57,9 @@ def day(when: date, now: datetime | None = None) -> str:
 def moment(when: datetime, now: datetime | None = None) -> str:
     """Returns `1 Mar 09:05`, in the current time zone."""
     return f"{day(when, now)} {timezone.localtime(when):%H:%M}"
+
+
+def monday_of(when: datetime) -> date:
+    """Returns the first day of the week, in the current time zone."""
+    local = timezone.localdate(when)
+    return local - timedelta(days=local.weekday())

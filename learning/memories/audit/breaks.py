@@ -16,11 +16,12 @@ from learning.memories import curation
 from learning.models.audit import InstructionFile
 from learning.models.guards import Guard
 from learning.models.memories import Memory
-from learning.text.formatting import counted, day
+from learning.text.formatting import counted, day, monday_of
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 
 WEEK = timedelta(days=7)
+MAX_WEEKS = 26
 Status = Memory.Status
 
 
@@ -85,13 +86,12 @@ def most_broken(user: User, projects: Iterable[Project]) -> list[AuditedRule]:
     return sorted(broken, key=lambda rule: -len(rule.breaks))
 
 
-def breaks_by_week(rules: list[AuditedRule], most: int = 26) -> dict[date, int]:
+def breaks_by_week(rules: list[AuditedRule]) -> dict[date, int]:
     """Returns the number of breaks by each week's Monday, for the weeks up to the last break."""
-    days = [timezone.localdate(one.timestamp) for rule in rules for one in rule.breaks]
-    counts = Counter(one - timedelta(days=one.weekday()) for one in days)
+    counts = Counter(monday_of(one.timestamp) for rule in rules for one in rule.breaks)
     if not counts:
         return {}
-    weeks = min(max((max(counts) - min(counts)) // WEEK + 1, 8), most)
+    weeks = min(max((max(counts) - min(counts)) // WEEK + 1, 8), MAX_WEEKS)
     mondays = [max(counts) - WEEK * back for back in reversed(range(weeks))]
     return {monday: counts[monday] for monday in mondays}
 

@@ -4,19 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from difflib import SequenceMatcher
+from itertools import groupby
 
 from django.db.models import QuerySet
 
 from learning.llm.backfill import unread_sessions
-from learning.memories.reader.excerpts import own_words, what_it_answers
 from learning.memories.reader.findings import Finding, topic_of, topics_in
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import one_line
+from learning.text.sentences import without_code
+from learning.text.wording import count_words
 from sessions_app.ingest import storage
 from sessions_app.models import Project, Session
 from sessions_app.transcripts import llm_tokens
-from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.turns import split_turns
+from sessions_app.transcripts.events import Event, Outcome
+from sessions_app.transcripts.turns import Turn, split_turns
 
 MAX_TURNS = 120
 MAX_RULES = 60
@@ -24,6 +26,12 @@ MAX_TOPICS = 90
 MAX_DISMISSED = 15
 RESEND_WITHIN = timedelta(minutes=30)
 MIN_RESENT_LENGTH = 60  # characters; a shorter turn, such as "run the tests", is typed anew each time
+
+# Of a turn, the reader is shown the person's own words and what they were answering. In characters:
+SHOWN_WHOLE = 500  # a turn up to this long is never cut
+MAX_TURN = 2400
+MAX_PASTE = 120  # of each pasted log or piece of code
+SHORT_TURN = 80  # a turn this short means little without what it answers
 
 
 @dataclass
@@ -61,7 +69,7 @@ def next_batch(project: Project, sessions: QuerySet[Session], room: int, max_tur
             continue
         opens_session = not batch.turns or batch.turns[-1].session != turn.session
         heading = f"\n## A session of {turn.prompt.timestamp:%Y-%m-%d}" if opens_session else ""
-        typed = f"{len(batch.turns) + 1}> {own_words(turn.prompt.text)}"
+        typed = f"{len(batch.turns) + 1}> {_own_words(turn.prompt.text)}"
         text = "\n".join(filter(None, (heading, turn.context, typed)))
         room -= llm_tokens.count(text, llm_tokens.CHAT)
         if batch.turns and (room < 0 or len(batch.turns) == (max_turns or MAX_TURNS)):
@@ -106,7 +114,7 @@ def _unread_turns(sessions: QuerySet[Session]) -> Iterator[UnreadTurn]:
                 unread[-1].copies.append((session, unread[-1].prompt))
                 unread[-1].prompt = prompt
             else:
-                unread.append(UnreadTurn(session, prompt, what_it_answers(turn, prompt.text)))
+                unread.append(UnreadTurn(session, prompt, _what_it_answers(turn, prompt.text)))
             last_was_answered = bool(turn.closing) and not turn.abandoned
         yield from unread
 
@@ -120,3 +128,42 @@ def _is_sent_again(first: Event, second: Event) -> bool:
     """Whether one prompt was pasted twice, as into a restarted session or into several at once."""
     is_same = first.text == second.text and len(first.text) >= MIN_RESENT_LENGTH
     return is_same and abs(second.timestamp - first.timestamp) < RESEND_WITHIN
+
+
+def _own_words(text: str) -> str:
+    """Returns a typed turn as one line. In a long turn, what was pasted is cut first, wherever it stands."""
+    if len(text) <= SHOWN_WHOLE:
+        return one_line(text, SHOWN_WHOLE)
+    lines = [line for line in without_code(text, instead="\n[code]\n").splitlines() if line.strip()]
+    parts = []
+    for is_prose, run in groupby(lines, _is_prose):
+        parts.append(one_line(" ".join(run), len(text) if is_prose else MAX_PASTE))
+    shown = " ".join(parts)
+    if len(shown) <= MAX_TURN:
+        return shown
+    return f"{shown[: MAX_TURN // 2]} […] {shown[-MAX_TURN // 2 :]}"
+
+
+def _is_prose(line: str) -> bool:
+    """Whether a line reads as a sentence, and not as output, code, a table or a quotation."""
+    if line.startswith(("    ", "\t", ">", "|", "$ ")) or count_words(line) < 3:
+        return False
+    return sum(character.isalpha() or character.isspace() for character in line) >= 0.8 * len(line)
+
+
+def _what_it_answers(turn: Turn, typed: str) -> str:
+    """Returns a bracketed line with the call that the turn stopped, or with the agent's last words before it."""
+    before = turn.previous
+    if not before:
+        return ""
+    if before.calls and (before.interrupted or not before.closing):
+        refused = [call for call in before.calls[-3:] if call.outcome == Outcome.REFUSED]
+        call = (refused or before.calls)[-1]
+        what = one_line(call.subject or call.plan or " ".join(call.questions), 120)
+        return f"[{'the user stopped' if before.interrupted else 'the agent was at'} {call.tool_name}: {what}]"
+    if not before.replies:
+        return ""
+    reply = without_code(before.replies[-1].text).replace("**", "")
+    size = 220 if len(typed) < SHORT_TURN else 130
+    ending = reply if len(reply) <= size else "…" + reply[-size:].split(" ", 1)[-1]
+    return f"[agent: {one_line(ending, size + 1)}]"

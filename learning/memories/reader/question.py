@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, OnErrorOmit
 
 from learning.guards.explanation import GUARDS_EXPLAINED
-from learning.guards.proposed import ProposedGuard
-from learning.llm.answer_fields import Line
+from learning.llm.answer_fields import Line, Lines
 from learning.llm.questions import Question
 
 INSTRUCTIONS = f"""\
@@ -44,6 +43,21 @@ Within this batch, give only the user's latest position. One exception overturns
 - guard: the check that would enforce the memory, or null.
 
 {GUARDS_EXPLAINED}"""
+
+
+class ProposedGuard(BaseModel):
+    """The fields of `Patterns`. `Description.from_dict(guard.model_dump()).checked()` says whether they are sound."""
+
+    commands: Lines = []
+    paths: Lines = []
+    contents: Lines = []
+    containing: Lines = []
+    unless: Lines = []
+    on_branch: Lines = []
+    require: Lines = []
+    require_edit: Lines = []
+    only_in: Lines = []
+    not_in: Lines = []
 
 
 class CitedTurn(BaseModel):

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
-from learning.encoders import embeddings
 from learning.encoders.embeddings import Vectors
-from learning.encoders.vectors import embed_cached
 from learning.memories.evidence import cite
-from learning.memories.observations import Observation, as_evidence
+from learning.memories.observations import Observation, as_evidence, vectors_of
 from learning.memories.suggest.draft import Draft
 from learning.memories.suggest.restating import adds_nothing, asks_for_all_of, names_something_else
 from learning.models.memories import Form, Memory
@@ -99,9 +97,3 @@ def attach(project: Project, observations: Sequence[Observation], reviewed_only:
         with transaction.atomic():
             if Memory.objects.select_for_update().filter(id=memory.pk).first():
                 cite(memory, as_evidence(members))
-
-
-def vectors_of(texts: Sequence[str]) -> Sequence[Vectors | None]:
-    if not (embedder := embeddings.embedder()):
-        return [None] * len(texts)
-    return embed_cached(embedder, texts)

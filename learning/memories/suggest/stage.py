@@ -8,11 +8,9 @@ from learning.memories.observations import PITFALL, Observation
 from learning.memories.reader.findings import reader_drafts, turns_read
 from learning.memories.reader.verdicts import with_verdicts
 from learning.memories.repeat_dialog import dismiss_refused
-from learning.memories.suggest.gone_causes import mark_gone_causes, worked_again_at
 from learning.memories.suggest.known import attach, show_conflicts
-from learning.memories.suggest.pitfalls import pitfall_drafts
-from learning.memories.suggest.retractions import Retractions
-from learning.memories.suggest.said import said_drafts
+from learning.memories.suggest.pitfalls import mark_gone_causes, pitfall_drafts, worked_again_at
+from learning.memories.suggest.said import Retractions, said_drafts
 from learning.memories.suggest.writer import write_suggestions
 from learning.memories.typed import cite_stored_turns
 from learning.models.memories import Memory, StoredObservation

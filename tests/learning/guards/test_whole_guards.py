@@ -11,9 +11,9 @@ from learning.guards.description import FIELDS, Description
 from learning.guards.editing import remove_guard, set_guard
 from learning.guards.explanation import GUARDS_EXPLAINED
 from learning.guards.proposals import propose_guard
-from learning.guards.proposed import ProposedGuard
 from learning.jobs.catch_up import catch_up
 from learning.memories import curation
+from learning.memories.reader.question import ProposedGuard
 from learning.models.guards import Guard, GuardHit
 from learning.models.memories import Memory
 from learning.serving import typed_commands

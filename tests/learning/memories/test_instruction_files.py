@@ -3,11 +3,9 @@ import pytest
 from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
 from learning.memories.curation import remember
-from learning.memories.instruction_files import mark_written, note_instructions, statements
+from learning.memories.instruction_files import Written, mark_written, note_instructions
 from learning.models.memories import Memory
 from learning.models.serving import Instructions
-from learning.text.similarity import already_states
-from learning.text.wording import terms_of
 from sessions_app.projects.finding import Place, ensure_project
 
 
@@ -29,7 +27,7 @@ from sessions_app.projects.finding import Place, ensure_project
     ],
 )
 def test_a_file_states_a_memory_only_in_nearly_its_words(written, memory, expected):
-    assert any(already_states(one, terms_of(memory)) for one in statements(written)) == expected
+    assert bool(Written({"CLAUDE.md": written}).stating(memory)) == expected
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from learning.models.memories import Memory
-from learning.summaries.choices import choices
+from learning.summaries.prose import choices
 from sessions_app.transcripts.events import Author, Event, Kind
 
 QUESTION = "Which queue should invoices use?"
