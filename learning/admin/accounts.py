@@ -11,7 +11,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from learning.admin.base import OwnedAdmin
+from learning.admin.base import OwnedAdmin, time_column
 from learning.models.digest import DigestSchedule
 from learning.text.formatting import counted, listed
 from learning.upkeep.handing_over import hand_over, projects_to_hand_over
@@ -23,7 +23,13 @@ from sessions_app.models import Device, User, shared_with
 class DeviceAdmin(OwnedAdmin[Device]):
     """A superuser sees every user's devices, to be able to revoke a lost laptop."""
 
-    list_display = fields = ("name", "owner", "may_ingest", "created_at", "last_heard_at", "revoked_at")
+    fields = ("name", "owner", "may_ingest")
+    list_display = [
+        *fields,
+        time_column("created_at", "Created"),
+        time_column("last_heard_at", "Last heard"),
+        time_column("revoked_at", "Revoked"),
+    ]
     list_display_links = None
     list_select_related = ["owner"]
     search_fields = ["name", "owner__username"]

@@ -7,10 +7,10 @@ from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils.html import format_html
 
-from learning.text.formatting import counted
+from learning.text.formatting import counted, moment
 from learning.views.base import turn_url
 from sessions_app.api.auth import user_of
 from sessions_app.common.errors import UserError
@@ -24,14 +24,10 @@ class OwnedAdmin(admin.ModelAdmin[M]):
     owner_field = "owner"
     editable = False
     list_per_page = 50
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
         return super().get_queryset(request).filter(**{self.owner_field: request.user})
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": str(self.opts.verbose_name_plural).capitalize()})
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return True
@@ -91,5 +87,16 @@ def for_each(name: str, description: str, do: Callable[[Any], object]) -> Callab
     return action
 
 
-def session_link(sid: str, uuid: str = "") -> str:
-    return format_html('<a href="{}">{}</a>', turn_url(sid, uuid), "Read the turn" if uuid else "Read the session")
+def time_column(field: str, heading: str) -> Callable[[Any], str]:
+    """Return a column that shows a time as the dashboard does. Django's own wording is twice as wide."""
+
+    @admin.display(description=heading, ordering=field)
+    def time(row: Model) -> str:
+        when = getattr(row, field)
+        return moment(when) if when else "-"
+
+    return time
+
+
+def session_link(sid: str, uuid: str = "", text: str = "Read the session") -> str:
+    return format_html('<a href="{}">{}</a>', turn_url(sid, uuid), text)

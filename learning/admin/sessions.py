@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.db.models import F, Prefetch, QuerySet
 from django.http import HttpRequest
 
-from learning.admin.base import OwnedAdmin, for_each, session_link
+from learning.admin.base import OwnedAdmin, for_each, session_link, time_column
 from learning.feedback.labels import relabel
 from learning.jobs import queue
 from learning.models.feedback import Feedback
@@ -36,7 +36,14 @@ def _relabel(feedback: Feedback, kinds: set[str]) -> None:
 
 class FeedbackAdmin(OwnedAdmin[Feedback]):
     owner_field = "session__owner"
-    list_display = ["said", "kind", "confidence_percent", "frustration_percent", "labelled", "timestamp", "turn"]
+    list_display = [
+        "said",
+        "kind",
+        "confidence_percent",
+        "frustration_percent",
+        "judged_by",
+        time_column("timestamp", "When"),
+    ]
     list_display_links = None
     list_filter = ["kind", "labelled", "author", PROJECT_FILTER]
     list_select_related = ["session"]
@@ -49,7 +56,7 @@ class FeedbackAdmin(OwnedAdmin[Feedback]):
     ]
 
     def said(self, feedback: Feedback) -> str:
-        return one_line(feedback.text, 200)
+        return session_link(feedback.session.sid, feedback.uuid, one_line(feedback.text, 200))
 
     @admin.display(description="Confidence", ordering="confidence")
     def confidence_percent(self, feedback: Feedback) -> str:
@@ -59,12 +66,13 @@ class FeedbackAdmin(OwnedAdmin[Feedback]):
     def frustration_percent(self, feedback: Feedback) -> str:
         return percent(feedback.frustration or None)
 
-    def turn(self, feedback: Feedback) -> str:
-        return session_link(feedback.session.sid, feedback.uuid)
+    @admin.display(description="Judged by", ordering="labelled")
+    def judged_by(self, feedback: Feedback) -> str:
+        return "you" if feedback.labelled else "Toldonce"
 
 
 class SessionAdmin(OwnedAdmin[Session]):
-    list_display = ["about", "project", "started_at", "label", "score", "page"]
+    list_display = ["about", "project", time_column("started_at", "Started"), "label", "score", "page"]
     list_display_links = None
     list_filter = ["quality_anchor__label", ("project", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["project", "summary", "quality", "quality_anchor"]
@@ -92,7 +100,7 @@ class SessionAdmin(OwnedAdmin[Session]):
 
 class QualityAnchorAdmin(OwnedAdmin[QualityAnchor]):
     owner_field = "session__owner"
-    list_display = ["about", "label", "labelled_at", "page"]
+    list_display = ["about", "label", time_column("labelled_at", "Labelled"), "page"]
     list_display_links = None
     list_filter = ["label", PROJECT_FILTER]
     ordering = ["-labelled_at"]
@@ -116,11 +124,14 @@ class SummaryAdmin(OwnedAdmin[Summary]):
     list_filter = [PROJECT_FILTER]
     search_fields = ["title", "text"]
     ordering = ["-session__started_at"]
-    fields = ["title", "text", "goal", "outcome", "files", "page"]
+    fields = ["title", "text", "goal", "outcome", "files_changed", "page"]
     actions = [for_each("again", "Summarise again", lambda one: queue.request("summary", [one.session], now=True))]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Summary]:
         return super().get_queryset(request).select_related("session")
+
+    def files_changed(self, summary: Summary) -> str:
+        return ", ".join(summary.files) or "-"
 
     def page(self, summary: Summary) -> str:
         return session_link(summary.session.sid)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from django_celery_beat.models import CrontabSchedule, IntervalSchedule, PeriodicTask
 
 from learning.admin import accounts, memories, projects, sessions
+from learning.admin.base import time_column
 from learning.models.feedback import Feedback
 from learning.models.memories import Memory
 from learning.models.quality import QualityAnchor
@@ -30,7 +31,7 @@ class TimingAdmin(admin.ModelAdmin[Any]):
 class ScheduleAdmin(TimingAdmin):
     """Replaces beat's own admin, which needs inline scripts, and a broker to run a task from the web process."""
 
-    list_display = ["name", "enabled", "interval", "crontab", "last_run_at"]
+    list_display = ["name", "enabled", "interval", "crontab", time_column("last_run_at", "Last run")]
     list_select_related = ["interval", "crontab"]
     fields = ["name", "task", "enabled", "interval", "crontab", "last_run_at"]
     readonly_fields = ["task", "last_run_at"]

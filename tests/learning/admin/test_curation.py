@@ -113,3 +113,16 @@ def test_a_superuser_adds_users_and_edits_schedules(signed_in):
     task = PeriodicTask.objects.create(name="Rescan", task="learning.tasks.rescan", interval=every)
     signed_in.post(f"/admin/django_celery_beat/periodictask/{task.pk}/change/", {"name": "Off", "interval": every.pk})
     assert not PeriodicTask.objects.get().enabled
+
+
+@pytest.mark.parametrize(("address", "heading"), [("learning/memory", "Memories"), ("sessions_app/user", "Users")])
+def test_a_whole_list_is_headed_by_its_name_and_offers_no_show_all(signed_in, user, address, heading):
+    Memory.objects.create(owner=user, text="Use uv, not pip.")
+    page = signed_in.get(f"/admin/{address}/").text
+    assert f"<h1>{heading}</h1>" in page and "Show all" not in page
+
+
+def test_feedback_links_to_its_turn(signed_in, keep, no_embedder):
+    [session] = keep(Transcript().user("Add a cart").bash("npm install").reply().user("No, use pnpm, never npm."))
+    link = f'<a href="/sessions/{session.sid}?at={session.feedback.first().uuid}#here">No, use pnpm'
+    assert link in signed_in.get("/admin/learning/feedback/").text
