@@ -9,8 +9,7 @@ SUBJECTS = ("sessions", "briefing", "hooks", "feedback", "memories", "guards", "
 api: list[URLPattern | URLResolver] = [
     path("ingest", ingest.upload),
     path("mcp-token", devices.mcp_token),
-    path("", include("learning.api.commands")),
-    path("", include("learning.api.reader")),
+    path("", include("learning.api.command_line")),
     *(path("", include(f"learning.api.{subject}")) for subject in SUBJECTS),
     path("openapi.json", SpectacularJSONAPIView.as_view()),
     re_path("", service.no_such_route),

@@ -9,7 +9,7 @@ from learning.models.feedback import Feedback
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from sessions_app.api.serializers import Serializer
-from sessions_app.models import Event, Session
+from sessions_app.models import Event, Session, User
 from sessions_app.transcripts.events import Author, Kind
 
 ROLE_OF_AUTHOR: dict[str, str] = {Author.PERSON: "user", Author.AGENT: "assistant", Author.MACHINE: "system"}
@@ -123,6 +123,11 @@ class StoredGuard(PatternsAndMode):
 class Citation(Serializer):
     session = serializers.CharField(max_length=200)
     uuid = serializers.CharField(max_length=200, help_text="The turn's id.")
+
+
+def cited_turns(user: User, given: dict[str, Any]) -> list[tuple[Session, str]]:
+    """Returns the session and the uuid of each Citation in a checked request's `evidence`."""
+    return [(Session.objects.find(user, one["session"]), one["uuid"]) for one in given.get("evidence", ())]
 
 
 class EvidenceRow(serializers.ModelSerializer[Evidence]):

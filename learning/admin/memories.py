@@ -21,11 +21,11 @@ from learning.guards.form import GuardForm
 from learning.guards.records import sentence_of
 from learning.memories import curation
 from learning.memories.losses import UnacceptedLossError, check_accepted, describe_loss, loss_by_action
-from learning.memories.undo import OutOfDateError, act_on_each, recorded
+from learning.memories.undo import OutOfDateError, recorded
 from learning.models.guards import Guard
 from learning.models.memories import Evidence, Memory
 from learning.text.formatting import counted, one_line
-from learning.views.base import confirm_loss, report, seen_stamps
+from learning.views.base import act_on_unchanged, confirm_loss, report, seen_stamps, stamped_ids
 from sessions_app.api.auth import user_of
 from sessions_app.common.errors import UserError
 
@@ -81,7 +81,7 @@ class EvidenceInline(ReadOnlyInline[Evidence]):
         return super().get_queryset(request).filter(session__owner=user_of(request)).select_related("session")
 
     def turn(self, evidence: Evidence) -> str:
-        return session_link(evidence.session.sid, evidence.uuid)
+        return session_link(evidence.session.sid, evidence.uuid, "Read the turn")
 
 
 def memory_action(name: str, description: str, do: Callable[[Memory], object]) -> Callable[..., HttpResponse | None]:
@@ -93,19 +93,17 @@ def memory_action(name: str, description: str, do: Callable[[Memory], object]) -
     ) -> HttpResponse | None:
         seen = seen_stamps(request)
         if request.POST.get("select_across") == "1":  # "Select all" reaches rows that the page did not show
-            shown = {stamp.partition("-")[0] for stamp in seen}
-            seen += [memory.stamp for memory in memories if str(memory.pk) not in shown]
+            shown = stamped_ids(seen)
+            seen += [memory.stamp for memory in memories if memory.pk not in shown]
         try:
             check_accepted([loss_by_action(memory, name) for memory in memories], request.POST.get("accepted", ""))
-            record, changed = act_on_each(user_of(request), list(memories), do, seen)
+            record, done = act_on_unchanged(request, list(memories), do, seen)
         except UnacceptedLossError as loss:
             return confirm_loss(request, loss)
         except UserError as error:
             messages.error(request, str(error))
             return None
-        if changed:
-            messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
-        if done := len(memories) - len(changed):
+        if done:
             report(request, f"{description}: done for {counted(done, 'memory', 'memories')}.", record)
         return None
 

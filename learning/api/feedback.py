@@ -3,10 +3,10 @@
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.decorators import api_view, permission_classes
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from learning.api.sessions import own_session
 from learning.models.feedback import Feedback
 from learning.search.listing import listed_feedback
 from learning.serializers import FeedbackRow
@@ -51,9 +51,7 @@ def label(request: Request, sid: str, uuid: str) -> Response:
 
     user = user_of(request)
     kinds = FeedbackVerdict.checked(request.data)["kinds"]
-    session = Session.objects.find(user, sid)
-    if session.owner_id != user.pk:
-        raise PermissionDenied("Only a session's owner may relabel its turns.")
+    session = own_session(user, sid)
     relabel(session, uuid, set(kinds))
     rows = listed_feedback(user).filter(session=session, uuid=uuid)
     return FEEDBACK.answer(rows, {"offset": 0, "limit": len(Feedback.Kind)})

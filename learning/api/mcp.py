@@ -11,9 +11,9 @@ from rest_framework.exceptions import ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from learning.mcp import protocol
+from learning.mcp import json_rpc
+from learning.mcp.agent_tools import TOOLS
 from learning.mcp.approvals import is_known_to_ask
-from learning.mcp.tools import TOOLS
 from sessions_app.api.auth import DeviceAuthentication, user_of
 
 
@@ -34,17 +34,17 @@ def _answer_messages(request: Request) -> Response:
     try:
         message = request.data
     except ParseError as cause:
-        return Response(protocol.error(None, protocol.PARSE_ERROR, str(cause)), 400)
-    version = request.headers.get("MCP-Protocol-Version", protocol.OLDEST_VERSION)
-    if version not in protocol.VERSIONS:  # a newer client takes this as its cue to fall back on `initialize`
-        refusal = f"Unsupported protocol version. This server speaks {', '.join(protocol.VERSIONS)}."
-        return Response(protocol.error(None, protocol.INVALID_REQUEST, refusal), 400)
+        return Response(json_rpc.error(None, json_rpc.PARSE_ERROR, str(cause)), 400)
+    version = request.headers.get("MCP-Protocol-Version", json_rpc.OLDEST_VERSION)
+    if version not in json_rpc.VERSIONS:  # a newer client takes this as its cue to fall back on `initialize`
+        refusal = f"Unsupported protocol version. This server speaks {', '.join(json_rpc.VERSIONS)}."
+        return Response(json_rpc.error(None, json_rpc.INVALID_REQUEST, refusal), 400)
     is_batch = (
-        version == protocol.OLDEST_VERSION and isinstance(message, list) and 0 < len(message) <= protocol.MAX_BATCH
+        version == json_rpc.OLDEST_VERSION and isinstance(message, list) and 0 < len(message) <= json_rpc.MAX_BATCH
     )
     messages = message if is_batch else [message]
     client_asks = is_known_to_ask(request.headers.get("User-Agent", ""))
-    answers = [protocol.answer(user_of(request), one, TOOLS, client_asks) for one in messages]
+    answers = [json_rpc.answer(user_of(request), one, TOOLS, client_asks) for one in messages]
     replies = [answer for answer in answers if answer]
     if not replies:  # notifications get none
         return Response(status=202)

@@ -15,10 +15,10 @@ from learning.memories.memory_lists import for_review, with_evidence
 from learning.memories.merge_plan import plan_merge
 from learning.memories.reach import check_reach
 from learning.models.memories import Memory
-from learning.serializers import Citation, MemoryRow, warnings_field
+from learning.serializers import Citation, MemoryRow, cited_turns, warnings_field
 from sessions_app.api.auth import MayCurate, user_of
 from sessions_app.api.serializers import PageQuery, Pagination, ProjectField, ProjectQuery, Serializer, route
-from sessions_app.models import Session, User
+from sessions_app.models import User
 
 ACTION_FOR_STATUS = {"active": "approve", "dismissed": "dismiss", "retired": "retire", "suggested": "restore"}
 MAX_ID = 2**31 - 1
@@ -65,7 +65,12 @@ def memories(request: Request) -> Response:
     """Lists memories, best first, or suggests one for a person to review."""
     user = user_of(request)
     if request.method == "POST":
-        return _suggest(user, NewSuggestion.checked(request.data, user))
+        given = NewSuggestion.checked(request.data, user)
+        cited = cited_turns(user, given)
+        suggestion = curation.suggest(
+            user, given["project"], given["text"], Memory.Origin.AGENT, given.get("kind"), cited, given.get("rewords")
+        )
+        return Response(_row(user, suggestion))
     query = MemoriesQuery.checked(request.query_params, user)
     rows = for_review(user, query["project"], query.get("status"))
     return MEMORIES.answer(with_evidence(user, rows), query)
@@ -106,14 +111,6 @@ def own_memory(user: User, id: int) -> Memory:
     if not found:
         raise Memory.DoesNotExist(f"You have no memory {id}.")
     return found
-
-
-def _suggest(user: User, given: dict[str, Any]) -> Response:
-    evidence = [(Session.objects.find(user, cited["session"]), cited["uuid"]) for cited in given.get("evidence", ())]
-    suggestion = curation.suggest(
-        user, given["project"], given["text"], Memory.Origin.AGENT, given.get("kind"), evidence, given.get("rewords")
-    )
-    return Response(_row(user, suggestion))
 
 
 def _row(user: User, memory: Memory) -> dict[str, Any]:

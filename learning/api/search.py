@@ -3,10 +3,10 @@
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.decorators import api_view, permission_classes
-from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from learning.api.sessions import own_session
 from learning.models.quality import QualityAnchor
 from learning.quality.anchors import set_label
 from learning.quality.explanations import explain
@@ -113,11 +113,7 @@ def quality(request: Request, sid: str) -> Response:
 def label(request: Request, sid: str) -> Response:
     """Labels one of your sessions, which makes it a quality anchor. A null label removes the anchor."""
     given = SessionLabel.checked(request.data)
-    user = user_of(request)
-    session = Session.objects.find(user, sid)
-    if session.owner_id != user.pk:
-        raise PermissionDenied("Only its owner can label a session.")
-    set_label(session, given["label"])
+    set_label(own_session(user_of(request), sid), given["label"])
     return Response(given)
 
 

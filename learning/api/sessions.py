@@ -7,6 +7,7 @@ from django.urls import path
 from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.decorators import api_view
+from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -15,7 +16,7 @@ from learning.serializers import EventRow, SessionRow
 from sessions_app.api.auth import user_of
 from sessions_app.api.client_version import refuse_old_client
 from sessions_app.api.serializers import PageQuery, Pagination, ProjectQuery, Serializer, optional_text, route
-from sessions_app.models import Event, Project, Session
+from sessions_app.models import Event, Project, Session, User
 from sessions_app.transcripts.events import Author, Kind
 
 EVENTS_OF_ROLE = {
@@ -122,6 +123,14 @@ def filters(request: Request) -> Response:
     projects = Project.objects.visible_to(user).values_list("slug", flat=True)
     providers = Session.objects.visible_to(user).order_by("provider").values_list("provider", flat=True).distinct()
     return Response({"projects": projects, "providers": providers})
+
+
+def own_session(user: User, sid: str) -> Session:
+    """Returns a session for the user to label. A teammate's is refused with 403."""
+    found = Session.objects.find(user, sid)
+    if found.owner_id != user.pk:
+        raise PermissionDenied("Only its owner can label a session or its turns.")
+    return found
 
 
 urlpatterns = [

@@ -79,8 +79,12 @@ def add_scope(parser: CommandParser) -> None:
     scope.add_argument("--all-projects", action="store_true", help="every project, instead of the current folder's")
 
 
-def add_days(parser: CommandParser) -> None:
+def add_since(parser: CommandParser) -> None:
     parser.add_argument("--since", type=past_day, metavar="DAY", help=f"the first day that counts, {DAY_HELP}")
+
+
+def add_days(parser: CommandParser) -> None:
+    add_since(parser)
     parser.add_argument("--until", type=past_day, metavar="DAY", help="the last day that counts")
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from learning.guards.records import sentence_of
 from learning.management.layout import hanging
+from learning.management.memory_lines import label_of
 from learning.memories.audit.breaks import AuditedRule
 from learning.text.formatting import moment, one_line
 
@@ -16,15 +16,10 @@ MAX_CALLS = 20
 def print_rules(console: Console, rules: Sequence[AuditedRule]) -> None:
     width = max((len(rule.source) for rule in rules), default=0)
     for rule in rules:
-        start = Text.assemble((f"{rule.memory.label:>6}  ", "cyan"), (f"{rule.source:<{width}}  ", "dim"))
+        start = Text.assemble(label_of(rule.memory), (f"{rule.source:<{width}}  ", "dim"))
         hanging(console, start, rule.memory.text)
         enforced = (f"; enforced ({rule.guard.mode})" if rule.guard and rule.is_enforced else "", "green")
         hanging(console, " " * len(start), Text.assemble((rule.verdict, "red" if rule.breaks else "dim"), enforced))
-
-
-def print_guard(console: Console, rule: AuditedRule) -> None:
-    if rule.guard:
-        hanging(console, " " * 8, sentence_of(rule.guard), "yellow")
 
 
 def print_calls(console: Console, rule: AuditedRule) -> None:

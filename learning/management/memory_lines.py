@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from learning.guards.backtest import describe_backtest, summary
+from learning.guards.description import Description
 from learning.guards.records import sentence_of
 from learning.management.layout import hanging
 from learning.memories import effectiveness, memory_lists
@@ -19,6 +20,26 @@ INDENT = " " * 8
 MAX_QUOTES, MAX_HITS = 5, 15  # shown for one memory, without --all
 
 
+def where(project: Project | None) -> str:
+    return f"in {project}" if project else "everywhere"
+
+
+def label_of(memory: Memory) -> Text:
+    """Returns the memory's label, padded to the width of `INDENT`."""
+    return Text(f"{memory.label:>6}  ", "cyan")
+
+
+def guard_as_json(guard: Guard) -> dict[str, object]:
+    return {"mode": guard.mode, "sentence": sentence_of(guard), **Description.of(guard).as_dict()}
+
+
+def print_change(console: Console, what: str, memory: Memory) -> None:
+    """Prints what happened to a memory, its text, and its guard if that is in force."""
+    hanging(console, "", f"{what}: {memory.text}")
+    if memory.status == Memory.Status.ACTIVE and (guard := getattr(memory, "guard", None)):
+        hanging(console, "  ", sentence_of(guard), "dim")
+
+
 def print_memories(
     console: Console,
     memories: Sequence[Memory],
@@ -28,7 +49,7 @@ def print_memories(
     """Prints each memory with the facts to judge it by. Its scope is left out if that is `project`."""
     records = effectiveness.records(memories)
     for memory in memories:
-        hanging(console, Text(f"{memory.label:>6}  ", "cyan"), memory.text)
+        hanging(console, label_of(memory), memory.text)
         for line, style in _facts(memory, project, records[memory.pk]):
             hanging(console, INDENT, line, style)
         if reasons := to_tidy[memory.pk] if to_tidy else records[memory.pk].reasons_to_tidy:
@@ -72,7 +93,7 @@ def _facts(memory: Memory, project: Project | None, record: effectiveness.TrackR
     if memory.last_seen_at:
         notes.append(f"last {day(memory.last_seen_at)}")
     if memory.project is None or memory.project != project:
-        notes.append(f"in {memory.project}" if memory.project else "everywhere")
+        notes.append(where(memory.project))
     if memory.written_in:
         notes.append(f"{memory.written_in}:{memory.line}" if memory.line else f"already in {memory.written_in}")
     if memory.comes_from:

@@ -6,6 +6,7 @@ and quotes words that the person typed in that project just now. Any other call 
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 from django.utils import timezone
@@ -18,20 +19,20 @@ from learning.guards.editing import default_mode, set_guard
 from learning.guards.explanation import FIELDS_EXPLAINED
 from learning.guards.proposals import propose_guard
 from learning.guards.records import sentence_of
-from learning.mcp.protocol import Json
+from learning.mcp.json_rpc import Json
 from learning.mcp.scope import InProject, project_of
-from learning.mcp.shown_guards import guard_shown_as, show_guard
 from learning.memories import curation, repeat_dialog
 from learning.memories.losses import describe_loss
 from learning.memories.memory_lists import reaches_others
 from learning.memories.typed import find_typed
-from learning.models.guards import Guard
+from learning.models.guards import Guard, ShownGuard
 from learning.models.memories import Memory
 from learning.models.serving import TypedWords
 from learning.serving.typed_commands import describe_new_rule
 from learning.text.formatting import listed, one_line
 from sessions_app.api.serializers import Serializer
 from sessions_app.common.errors import UserError
+from sessions_app.common.guards.sentence import describe
 from sessions_app.common.tools import OWN_PREFIX
 from sessions_app.database.deferred import defer
 from sessions_app.models import Project, User
@@ -41,6 +42,7 @@ _CLAUDE_CODE = re.compile(r"claude-code/(\d{1,9})\.(\d{1,9})\.(\d{1,9})\S* \((?!
 ASKS_SINCE = (2, 1, 199)  # the first Claude Code that honours `requiresUserInteraction`
 VERDICTS = ("approve", "dismiss", "retire")
 HOW_TO_REVIEW = "The user can decide on the dashboard's Review page, or with `toldonce review`."
+SHOWN_FOR = timedelta(days=3)  # a dialog may stay open over a weekend
 
 
 def _quote_field() -> serializers.CharField:
@@ -193,7 +195,7 @@ def shown_arguments(user: User, project: Project | None, tool: str, arguments: J
         shown["replaces"] = change.replaced and _label_and_text(change.replaced)
         if guard := change.guard:
             result = backtest(Memory(owner=user, project=change.scope, text=given["rule"]), guard)
-            shown["guard"] = show_guard(user, guard, change.mode)
+            shown["guard"] = _show_guard(user, guard, change.mode)
             shown["backtest"] = summarise(guard, result)
     obstacle = _obstacle(client_asks=True, typed=typed, scopes=scopes)
     shown |= {"project": said_in and said_in.slug, "quote": given["quote"]}
@@ -218,11 +220,31 @@ def _checked_guard(user: User, given: Json) -> tuple[Description | None, str]:
     """Returns the new rule's guard and its mode, if it has one."""
     arguments = given.get("guard", {}) if given["rule"] else {}
     if "sentence" in arguments:
-        return guard_shown_as(user, arguments["sentence"])
+        return _guard_shown_as(user, arguments["sentence"])
     description = Description.from_dict(arguments)
     if not description:
         return None, ""
     return with_advice(description, given["rule"]), arguments.get("mode") or default_mode(description)
+
+
+def _show_guard(user: User, description: Description, mode: str) -> str:
+    """Returns the guard's sentence, and keeps what it stands for.
+
+    The dialog shows a call's arguments, and Yes sends the same ones. For the person to read only a sentence, the
+    sentence takes the guard's place among them.
+    """
+    sentence = describe(description, mode)
+    ShownGuard.objects.filter(at__lt=timezone.now() - SHOWN_FOR).delete()
+    ShownGuard.objects.create(user=user, sentence=sentence, patterns=description.as_dict(), mode=mode)
+    return sentence
+
+
+def _guard_shown_as(user: User, sentence: str) -> tuple[Description, str]:
+    """Returns the patterns and the mode that a sentence stood for. Raises UserError if no dialog has shown it."""
+    shown = ShownGuard.objects.filter(user=user, sentence=sentence).order_by("id").last()
+    if not shown:
+        raise UserError('Give `guard` as an object, such as {"commands": ["git stash"]}.')
+    return Description.from_dict(shown.patterns), shown.mode
 
 
 def _checked_decisions(user: User, given: Json) -> tuple[TypedWords | None, dict[str, list[Memory]]]:

@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from learning.mcp.protocol import Json
+from learning.mcp.json_rpc import Json
 from sessions_app.api.serializers import Serializer
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User

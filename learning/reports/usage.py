@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, Substr
 from django.utils import timezone
 
 from learning.reports import prices
+from learning.text.formatting import listed, one_line
 from sessions_app.common.agents import name_of
 from sessions_app.models import Project, Usage, User
 
@@ -90,6 +91,13 @@ def total(lines: Iterable[Line]) -> Tokens:
 def unpriced(lines: Iterable[Line]) -> list[str]:
     """Return the LLMs that have no known price."""
     return sorted({line.model for line in lines if line.tokens.cost is None})
+
+
+def price_note(lines: Iterable[Line]) -> str:
+    """Return what to say beside a cost: whose prices it goes by, and which LLMs it leaves out."""
+    note = "At API list prices, which a subscription does not pay."
+    names = unpriced(lines)
+    return f"{note} No price is known for {one_line(listed(names, 5))}." if names else note
 
 
 def dollars(amount: float) -> str:

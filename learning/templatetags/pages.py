@@ -28,7 +28,7 @@ register.filter("compact", formatting.compact)
 register.filter("percent", formatting.percent)
 register.filter("title_of", title_of)
 register.filter("backtest_summary", backtest.summary)
-register.filter("described", sentence_of)
+register.filter("guard_sentence", sentence_of)
 register.filter("highlighted", markup.highlighted)
 register.filter("plain", notices.plain)
 register.filter("is_shortened", stretches.is_shortened)
@@ -113,6 +113,3 @@ def _roughly(span: timedelta) -> str:
     if minutes < 60:
         return f"{minutes} min"
     return f"{minutes // 60} h" if span.days < 1 else formatting.counted(span.days, "day")
-
-
-register.filter("guard_sentence", sentence_of)

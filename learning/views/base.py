@@ -1,6 +1,6 @@
 """What every page and every form's action have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, cast
 from urllib.parse import urlencode
@@ -18,7 +18,8 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from learning.memories.losses import UnacceptedLossError
-from learning.models.memories import Undo
+from learning.memories.undo import OutOfDateError, act_on_each
+from learning.models.memories import Memory, Undo
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
 from sessions_app.projects.finding import named_project
@@ -73,6 +74,23 @@ def seen_stamps(request: HttpRequest, field: str = "seen") -> list[str]:
     return " ".join(request.POST.getlist(field)).split()
 
 
+def stamped_ids(stamps: Iterable[str]) -> set[int]:
+    return {as_id(stamp.partition("-")[0]) for stamp in stamps}
+
+
+def act_on_unchanged(
+    request: HttpRequest, memories: Sequence[Memory], action: Callable[[Memory], object], seen: Iterable[str]
+) -> tuple[Undo, int]:
+    """Do `action` to the memories that are as the page showed them, and show an error that names the others.
+
+    Return the undo record, and how many were acted on.
+    """
+    record, changed = act_on_each(cast(User, request.user), memories, action, set(seen))
+    if changed:
+        messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
+    return record, len(memories) - len(changed)
+
+
 def back(request: HttpRequest, message: str = "", otherwise: str = "/") -> HttpResponse:
     """Return to the page that held the form, and show `message` there."""
     if message:
@@ -109,8 +127,15 @@ def confirm_loss(request: HttpRequest, loss: UnacceptedLossError) -> HttpRespons
 def chosen_project(request: HttpRequest, user: User) -> Project | None:
     """Return the project that `?project=` names, or None without that. An unknown one is a 404."""
     slug = request.GET.get("project")
-    if not slug:
-        return None
+    return visible_project(user, slug) if slug else None
+
+
+def own_scope(user: User, slug: str | None) -> Project | None:
+    """Return the user's own project that a form's `scope` names, or None for everywhere."""
+    return user.projects.get(slug=slug) if slug else None
+
+
+def visible_project(user: User, slug: str) -> Project:
     project = named_project(user, slug)
     if not project:
         raise Project.DoesNotExist

@@ -9,9 +9,9 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from learning.search import snippets
+from learning.text.wording import IN_BACKTICKS
 
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True}).disable("image")
-_CODE = re.compile(r"`([^`]+)`")  # `uv add`
 _NOT_TEXT = re.compile(r"(<[^>]*>|&#?\w+;)")  # <a href="…"> and &amp;
 _CONTEXT = 3  # unchanged lines shown around a change
 
@@ -35,7 +35,7 @@ def markdown(text: str) -> SafeString:
 
 def with_code(text: str) -> SafeString:
     """Return one line as HTML, with backticks as its only markup."""
-    return mark_safe(_CODE.sub(r"<code>\1</code>", escape(text)))
+    return mark_safe(IN_BACKTICKS.sub(r"<code>\1</code>", escape(text)))
 
 
 def highlighted(html: str, terms: Collection[str]) -> SafeString:

@@ -17,12 +17,22 @@ from learning.memories.reader.offer import accept, decline, offer_for, reader_of
 from learning.memories.reader.trial import try_llm
 from learning.memories.rules_files.offers import describe_offers, waiting_offers
 from learning.memories.tidying import reasons_to_tidy
-from learning.memories.undo import OutOfDateError, act_on_each, last_change, undo
+from learning.memories.undo import last_change, undo
 from learning.models.memories import Memory, MemoryQuerySet
 from learning.reports import health
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted
-from learning.views.base import as_id, back, chosen_project, report, seen_stamps, view
+from learning.views.base import (
+    act_on_unchanged,
+    as_id,
+    back,
+    chosen_project,
+    own_scope,
+    report,
+    seen_stamps,
+    stamped_ids,
+    view,
+)
 from learning.views.cards import cards
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, User
@@ -77,8 +87,7 @@ def export(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("POST")
 def add(request: HttpRequest, user: User) -> HttpResponse:
-    slug = request.POST.get("scope")
-    memory = curation.remember(user, user.projects.get(slug=slug) if slug else None, request.POST.get("text", ""))
+    memory = curation.remember(user, own_scope(user, request.POST.get("scope")), request.POST.get("text", ""))
     request.session["added"] = memory.pk
     return back(request, otherwise=reverse("memories"))
 
@@ -89,16 +98,14 @@ def dismiss_many(request: HttpRequest, user: User) -> HttpResponse:
     seen = seen_stamps(request, "all" if "all" in request.POST else "ticked")
     if not seen:
         raise UserError("Nothing is ticked. Tick the suggestions to dismiss.")
-    ids = {as_id(stamp.partition("-")[0]) for stamp in seen}
+    ids = stamped_ids(seen)
     seen += seen_stamps(request, "shown")  # a card that was edited on the page has a newer stamp than `all` holds
     chosen = Memory.objects.filter(owner=user, id__in=ids)
     waiting = list(chosen.filter(status=Status.SUGGESTED).select_related("guard"))
-    record, changed = act_on_each(user, waiting, curation.dismiss, set(seen))
-    if changed:
-        messages.error(request, str(OutOfDateError([memory.label for memory in changed])))
+    record, done = act_on_unchanged(request, waiting, curation.dismiss, seen)
     decided = len(ids) - len(waiting)
     rest = f" {counted(decided, 'other was', 'others were')} no longer waiting." if decided else ""
-    report(request, f"Dismissed {counted(len(waiting) - len(changed), 'suggestion')}.{rest}", record)
+    report(request, f"Dismissed {counted(done, 'suggestion')}.{rest}", record)
     return back(request)
 
 

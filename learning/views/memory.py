@@ -24,10 +24,10 @@ from learning.models.memories import Memory, Undo
 from learning.text.formatting import listed
 from learning.text.similarity import word_cosine
 from learning.text.wording import terms_of
-from learning.views.base import as_id, back, from_htmx, loss_context, report, seen_stamps, view
+from learning.views.base import as_id, back, from_htmx, loss_context, own_scope, report, seen_stamps, view
 from learning.views.cards import Card, cards, next_to_decide
 from sessions_app.common.errors import UserError
-from sessions_app.models import Project, User
+from sessions_app.models import User
 
 PANELS = ("edit", "guard", "merge")
 MERGE_CANDIDATES = 8
@@ -118,14 +118,10 @@ def _act(memory: Memory, action: str, given: QueryDict, seen: list[str]) -> tupl
 def _loss(memory: Memory, action: str, given: QueryDict) -> str:
     """Return the warning that the action needs, if any. A merge's warnings are in its preview."""
     if action == "edit" and "scope" in given:
-        return describe_loss(memory, "move", _chosen_scope(memory, given))
+        return describe_loss(memory, "move", own_scope(memory.owner, given.get("scope")))
     if action == "guard" and ("remove" in given or given.get("mode") == Guard.Mode.OFF):
         return describe_loss(memory, "unguard")
     return loss_by_action(memory, action)
-
-
-def _chosen_scope(memory: Memory, given: QueryDict) -> Project | None:
-    return memory.owner.projects.get(slug=given["scope"]) if given["scope"] else None
 
 
 def _refusal_context(request: HttpRequest, action: str, refusal: UserError) -> dict[str, Any]:
@@ -170,7 +166,7 @@ def _edit(memory: Memory, given: QueryDict) -> None:
     if "text" in given or "tier" in given:
         curation.edit(memory, given.get("text"), given.get("tier"), given.get("kind"))
     if "scope" in given:
-        project = _chosen_scope(memory, given)
+        project = own_scope(memory.owner, given.get("scope"))
         if project != memory.project:
             curation.set_scope(memory, project)
 

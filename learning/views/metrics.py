@@ -1,23 +1,26 @@
 """The page of charts."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from learning.memories.effectiveness import Week
-from learning.reports.metrics import By, Metrics, metrics
+from learning.reports import usage
+from learning.reports.metrics import By, Metrics, day_before, metrics, period_starts
 from learning.text.formatting import compact, percent
 from learning.views.base import chosen_project, view
 from learning.views.charts import Chart
-from learning.views.usage_charts import usage_context
 from sessions_app.models import Project, User
 
 SPANS: dict[str, By] = {"day": "day", "week": "week"}
 FEW_WEEKS = 5  # a shorter history is shown by day, unless weeks are asked for
 TREND_SESSIONS = 5  # in each half, before a trend is named
+USAGE_ROWS = 10  # of each table
 
 
 @view("GET")
@@ -32,8 +35,8 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
     if not by and len(found.periods) < FEW_WEEKS:
         found = metrics(user, project, "day", until)
     teammate = project.owner.username if project and project.owner_id != user.pk else ""
-    usage = usage_context(user, project, found.by, until)
-    earlier = max(filter(None, (found.earlier, usage.get("usage_earlier"))), default=None)
+    tokens = _usage_context(user, project, found.by, until)
+    earlier = max(filter(None, (found.earlier, tokens.get("usage_earlier"))), default=None)
     context = {
         "charts": list(_charts(found, teammate)),
         "by": found.by,
@@ -44,7 +47,7 @@ def page(request: HttpRequest, user: User) -> HttpResponse:
         "projects": Project.objects.visible_to(user),
         "teammate": teammate,
     }
-    return render(request, "pages/metrics.html", context | usage)
+    return render(request, "pages/metrics.html", context | tokens)
 
 
 def repeats_chart(weeks: Sequence[Week], who: str = "you") -> Chart:
@@ -105,3 +108,35 @@ def _charts(found: Metrics, teammate: str) -> Iterator[Chart]:
         yield Chart("Next file, Hit@5", days, dict(hits), percent, lines=True, figure=figure, note=note)
     spent = f"Tokens, in {total.model_requests:,} requests to your LLM, in all projects."
     yield chart("LLM spend", "model_tokens", spent if total.model_requests else "No LLM was used, and none is needed.")
+
+
+def _usage_context(user: User, project: Project | None, by: By, until: date) -> dict[str, Any]:
+    """Return the context for two charts, and for tables by project, agent and model over the same periods."""
+    lines = [line for line in usage.usage(user, project) if line.day <= until]
+    days = [line.day for line in lines]
+    starts = period_starts(days, by)
+    if not starts:
+        return {}
+    lines = [line for line in lines if line.day >= starts[0]]
+    sums: dict[Any, usage.Tokens] = defaultdict(usage.Tokens)
+    for line in lines:
+        sums[max(start for start in starts if start <= line.day)] += line.tokens
+    total = usage.total(lines)
+    names = {"Input": "input_tokens", "Cached": "cached_tokens", "Output": "output_tokens"}
+    tokens = {name: [getattr(sums[start], field) for start in starts] for name, field in names.items()}
+    figure = compact(sum(getattr(total, field) for field in names.values()))
+    costs = [sums[start].cost for start in starts]
+    return {
+        "usage_charts": [
+            Chart("Cost", starts, {"Cost": costs}, _money, figure=total.price, note=usage.price_note(lines)),
+            Chart("Tokens", starts, dict(tokens), compact, figure=figure, note=f"In {total.requests:,} requests."),
+        ],
+        "usage_tables": [(name, usage.grouped(lines, name)) for name in usage.GROUPINGS if name != "day"],
+        "usage_rows": USAGE_ROWS,
+        "usage_since": starts[0],
+        "usage_earlier": day_before(days, starts),
+    }
+
+
+def _money(amount: float) -> str:
+    return usage.dollars(amount) if amount < 100 else f"${compact(amount)}"

@@ -1,4 +1,4 @@
-"""Projects: what the next session is told, and mapping, merging, ignoring and forgetting them."""
+"""Projects: what the next session is told, and mapping, merging, sharing, ignoring and forgetting them."""
 
 from collections import Counter
 
@@ -16,17 +16,18 @@ from learning.search.listing import listed_sessions
 from learning.serving.briefing.preview import preview
 from learning.text.formatting import counted
 from learning.upkeep import forgetting, merging
-from learning.views.base import as_id, back, confirm, view
+from learning.views.base import as_id, back, confirm, report, view, visible_project
 from sessions_app.accounts.tokens import local_user
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import repository
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
-from sessions_app.projects.finding import named_project, project_for_folder
+from sessions_app.projects.finding import project_for_folder
 from sessions_app.projects.ignoring import is_ignored, listed_folders, set_ignored, stop_ignoring_projects_at
 from sessions_app.projects.matching import find_matches
 from sessions_app.projects.moving import plan_mapping
+from sessions_app.projects.sharing import invite
 
 
 @view("GET")
@@ -56,9 +57,7 @@ def index(request: HttpRequest, user: User) -> HttpResponse:
 
 @view("GET")
 def page(request: HttpRequest, user: User, slug: str) -> HttpResponse:
-    project = named_project(user, slug)
-    if not project:
-        raise Project.DoesNotExist
+    project = visible_project(user, slug)
     if project.slug != slug:  # it was merged into this one
         return redirect(reverse("project", args=[project.slug], query=request.GET))
     branch = request.GET.get("branch", "")
@@ -93,7 +92,7 @@ def map_folder(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         folder = _folder(request.POST)
         moves = merging.map_folder(project, folder, request.POST.getlist("also"))
         moved = counted(sum(move.size for move in moves), "session")
-        messages.success(request, f"{folder} now belongs to {slug}; {moved} moved.")
+        report(request, f"{folder} now belongs to {slug}; {moved} moved.")
         return redirect("project", slug)
     try:
         folder = _folder(request.GET)
@@ -162,7 +161,7 @@ def merge(request: HttpRequest, user: User, slug: str) -> HttpResponse:
     keep_members = request.POST.get("members") == "keep"
     merging.merge_projects(project, other, keep_members)
     lost = f" It is no longer shared with {', '.join(leaving)}." if leaving and not keep_members else ""
-    messages.success(request, f"Merged {other} into {project}.{lost}")
+    report(request, f"Merged {other} into {project}.{lost}")
     return redirect("project", slug)
 
 
@@ -183,8 +182,45 @@ def forget(request: HttpRequest, user: User, slug: str) -> HttpResponse:
         )
         return confirm(request, f"Forget {project}?", consequence, "Forget it", reverse("project", args=[slug]))
     forgetting.forget_project(project)
-    messages.success(request, f"{slug} is forgotten.")
+    report(request, f"{slug} is forgotten.")
     return redirect("projects")
+
+
+@view("POST")
+def share(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    project = user.projects.get(slug=slug)
+    if "remove" in request.POST:
+        project.memberships.filter(id=as_id(request.POST.get("remove"))).delete()
+        return back(request)
+    membership = invite(project, request.POST.get("username", "").strip())
+    if membership.accepted:
+        return back(request, f"{membership.user} is a member already.")
+    return back(request, f"{membership.user} is invited, and can accept on their home page.")
+
+
+@view("GET", "POST")
+def leave(request: HttpRequest, user: User, slug: str) -> HttpResponse:
+    membership = user.memberships.get(project__slug=slug, accepted=True)
+    if request.method != "POST":
+        consequence = (
+            "You can no longer read its sessions, and its rules and guards stop applying on your machines. "
+            f"Only {membership.project.owner} can invite you again."
+        )
+        return confirm(request, f"Leave {slug}?", consequence, "Leave", reverse("project", args=[slug]))
+    membership.delete()
+    report(request, f"You have left {slug}.")
+    return redirect("projects")
+
+
+@view("POST")
+def answer_invitation(request: HttpRequest, user: User, pk: int) -> HttpResponse:
+    membership = user.memberships.get(id=pk)
+    if "accept" in request.POST:
+        membership.accepted = True
+        membership.save()
+    else:
+        membership.delete()
+    return redirect("home")
 
 
 def _kept_out_count(user: User, project: Project) -> int:

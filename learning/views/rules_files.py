@@ -7,9 +7,17 @@ from learning.memories.rules_files.exporting import export_rules
 from learning.memories.rules_files.file_format import read_rules
 from learning.memories.rules_files.importing import import_rules
 from learning.memories.rules_files.offers import accept, waiting_offers
-from learning.memories.undo import OutOfDateError, act_on_each
 from learning.text.formatting import counted
-from learning.views.base import back, chosen_project, report, seen_stamps, view
+from learning.views.base import (
+    act_on_unchanged,
+    back,
+    chosen_project,
+    own_scope,
+    report,
+    seen_stamps,
+    stamped_ids,
+    view,
+)
 from sessions_app.client import rules_file
 from sessions_app.common.errors import UserError
 from sessions_app.models import User
@@ -28,8 +36,7 @@ def upload(request: HttpRequest, user: User) -> HttpResponse:
         raise UserError("Choose a rules file first.")
     name = str(file.name)
     rules = read_rules(rules_file.text_of(file.read(rules_file.MAX_BYTES + 4)), name)
-    slug = request.POST.get("scope")
-    imported = import_rules(user, user.projects.get(slug=slug) if slug else None, rules, name, by_token=False)
+    imported = import_rules(user, own_scope(user, request.POST.get("scope")), rules, name, by_token=False)
     return back(request, f"{name}: {imported}", otherwise=reverse("memories"))
 
 
@@ -37,10 +44,7 @@ def upload(request: HttpRequest, user: User) -> HttpResponse:
 def accept_all(request: HttpRequest, user: User) -> HttpResponse:
     """Accept the offers that the page showed, and no others."""
     seen = seen_stamps(request)
-    ids = {stamp.partition("-")[0] for stamp in seen}
-    waiting = [memory for memory in waiting_offers(user, None) if str(memory.pk) in ids]
-    record, changed = act_on_each(user, waiting, accept, seen)
-    report(request, f"Accepted {counted(len(waiting) - len(changed), 'offer')} of {rules_file.NAME}.", record)
-    if changed:
-        raise OutOfDateError([memory.label for memory in changed])
+    waiting = list(waiting_offers(user, None).filter(id__in=stamped_ids(seen)))
+    record, done = act_on_unchanged(request, waiting, accept, seen)
+    report(request, f"Accepted {counted(done, 'offer')} of {rules_file.NAME}.", record)
     return back(request, otherwise=reverse("review"))

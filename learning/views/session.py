@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Count, Min
 from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
@@ -25,7 +24,7 @@ from learning.summaries.current import llm_summary
 from learning.text.formatting import one_line
 from learning.upkeep.forgetting import forget_session
 from learning.views import stretches
-from learning.views.base import as_id, back, confirm, from_htmx, turn_url, view
+from learning.views.base import as_id, back, confirm, from_htmx, report, turn_url, view
 from learning.views.notices import plain
 from sessions_app import resuming
 from sessions_app.common import tools
@@ -156,7 +155,7 @@ def forget(request: HttpRequest, user: User, sid: str) -> HttpResponse:
         )
         return confirm(request, "Forget this session?", consequence, "Forget it", turn_url(session.sid))
     forget_session(session)
-    messages.success(request, "The session is forgotten.")
+    report(request, "The session is forgotten.")
     return redirect("sessions")
 
 

@@ -11,7 +11,6 @@ from learning.views import (
     rules_files,
     session,
     sessions,
-    sharing,
     status,
 )
 
@@ -31,9 +30,9 @@ of_project = [
     path("merge", projects.merge, name="merge-projects"),
     path("apart", projects.keep_apart, name="keep-apart"),
     path("separate", projects.separate, name="separate-folder"),
-    path("leave", sharing.leave, name="leave-project"),
+    path("leave", projects.leave, name="leave-project"),
     path("ignore", projects.ignore, name="ignore-project"),
-    path("share", sharing.share, name="share"),
+    path("share", projects.share, name="share"),
     path("forget", projects.forget, name="forget-project"),
 ]
 urlpatterns = [
@@ -60,7 +59,7 @@ urlpatterns = [
     path("projects/<slug>", projects.page, name="project"),
     path("projects/<slug>/", include(of_project)),
     path("ignored", projects.ignore_folder, name="ignore-folder"),
-    path("invitations/<int:pk>", sharing.answer_invitation, name="invitation"),
+    path("invitations/<int:pk>", projects.answer_invitation, name="invitation"),
     path("metrics", metrics.page, name="metrics"),
     path("digest", digest.page, name="digest"),
     path("status", status.page, name="status"),

@@ -14,7 +14,7 @@ from django.core.management import get_commands, load_command_class
 from config import settings, urls
 from config.launcher import NAMES
 from learning.demo.transcript_writer import Transcript
-from learning.mcp.tools import TOOLS
+from learning.mcp.agent_tools import TOOLS
 from tests.installation import TOLDONCE, git, repository
 from tools import command_reference
 

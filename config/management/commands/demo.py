@@ -13,8 +13,7 @@ from django.core.management import CommandParser, call_command
 from config.environment import PREFIX
 from config.management.commands import serve
 from config.processes.supervisor import SUPERVISED, exit_with_supervisor, toldonce_command
-from learning.demo.rules_and_labels import curate
-from learning.demo.sessions_from_plans import transcripts
+from learning.demo.history import curate, transcripts
 from learning.models.memories import Memory
 from learning.text.formatting import counted
 from sessions_app.accounts.tokens import local_user

@@ -6,7 +6,6 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 from rich.console import Console
 
-from learning.guards.description import Description
 from learning.guards.records import sentence_of
 from learning.jobs.queue import RetryAt
 from learning.llm.asking import llm_for
@@ -14,7 +13,9 @@ from learning.llm.backfill import NO_LLM
 from learning.llm.questions import LlmUnavailable
 from learning.llm.spend import USELESS_REMEDY
 from learning.management import arguments, keys
-from learning.management.audit_lines import print_calls, print_guard, print_rules
+from learning.management.audit_lines import print_calls, print_rules
+from learning.management.layout import hanging
+from learning.management.memory_lines import INDENT, guard_as_json
 from learning.management.progress import progress_bar
 from learning.memories import undo
 from learning.memories.audit.breaks import AuditedRule, audit, enforce, remarks
@@ -40,9 +41,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--llm", action="store_true", help="have the LLM read the files first, for more guards")
-        parser.add_argument(
-            "--since", type=arguments.past_day, metavar="DAY", help=f"the first day that counts, {arguments.DAY_HELP}"
-        )
+        arguments.add_since(parser)
         arguments.add_json(parser)
 
     def find_user(self, name: str | None, local: bool) -> User:
@@ -129,7 +128,7 @@ class Command(base.Command):
         for rule in rules:
             self.console.print()
             print_rules(self.console, [rule])
-            print_guard(self.console, rule)
+            hanging(self.console, INDENT, sentence_of(rule.memory.guard), "yellow")
             choices = {} if rule.is_enforced else {"e": "enforce", "a": "ask me each time"}
             choices |= {"n": "next", "q": "quit"}
             key = keys.choose(({"c": "calls"} if rule.breaks else {}) | choices, "q")
@@ -151,13 +150,12 @@ class Command(base.Command):
 
 def _as_json(rule: AuditedRule) -> dict[str, Any]:
     memory = rule.memory
-    guard = rule.guard
     return {
         "id": memory.pk,
         "text": memory.text,
         "file": memory.written_in if memory.line else None,
         "line": memory.line,
-        "guard": guard and {"mode": guard.mode, "sentence": sentence_of(guard)} | Description.of(guard).as_dict(),
+        "guard": rule.guard and guard_as_json(rule.guard),
         "enforced": rule.is_enforced,
         "broken": len(rule.breaks),
         "sessions": rule.sessions,

@@ -6,7 +6,7 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
 from learning.management import everyday
-from learning.management.arguments import DAY_HELP, past_day
+from learning.management.arguments import add_since
 from learning.reports import mailing
 from learning.reports.digest import delivery, mail
 from learning.reports.digest.compose import compose, start_of
@@ -18,7 +18,7 @@ class Command(everyday.Command):
     examples = ("digest", "digest --since friday", "digest --send")
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--since", type=past_day, metavar="DAY", help=f"start with this day, {DAY_HELP}")
+        add_since(parser)
         parser.add_argument("--send", action="store_true", help="mail it now; the daily one still goes at its hour")
 
     def handle(self, since: date | None, send: bool, **options: Any) -> None:

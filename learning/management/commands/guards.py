@@ -9,7 +9,7 @@ from learning.guards.editing import default_mode, remove_guard, set_guard
 from learning.guards.records import record_of, sentence_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
-from learning.management.memory_lines import INDENT, print_backtest
+from learning.management.memory_lines import INDENT, guard_as_json, label_of, print_backtest, where
 from learning.memories.losses import describe_loss
 from learning.memories.memory_lists import for_review
 from learning.models.guards import Guard
@@ -35,12 +35,7 @@ class Command(curating.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", nargs="?", choices=["try", "set", "remove"])
-        parser.add_argument(
-            "subject",
-            nargs="?",
-            metavar="COMMAND|ID",
-            help="a quoted line to try, or a memory: m12",
-        )
+        parser.add_argument("subject", nargs="?", metavar="COMMAND|ID", help="a quoted line to try, or a memory: m12")
         super().add_arguments(parser)
         arguments.add_json(parser)
         arguments.add_guard_flags(
@@ -110,8 +105,7 @@ class Command(curating.Command):
 
     def _print(self, guard: Guard, line: str) -> None:
         memory = guard.memory
-        where = f" (in {memory.project})" if memory.project else " (everywhere)"
-        hanging(self.console, Text(f"{memory.label:>6}  ", "cyan"), Text.assemble(memory.text, (where, "dim")))
+        hanging(self.console, label_of(memory), Text.assemble(memory.text, (f" ({where(memory.project)})", "dim")))
         hanging(self.console, INDENT, line, {"block": "red", "off": "dim"}.get(guard.mode, "yellow"))
 
     def _set(self, memory: Memory, description: Description, mode: str | None) -> None:
@@ -137,4 +131,4 @@ class Command(curating.Command):
 def _as_json(guard: Guard) -> dict[str, Any]:
     memory = guard.memory
     about = {"memory": memory.pk, "text": memory.text, "project": memory.project.slug if memory.project else None}
-    return about | {"mode": guard.mode, "sentence": sentence_of(guard)} | Description.of(guard).as_dict()
+    return about | guard_as_json(guard)

@@ -4,9 +4,8 @@ from typing import Any
 from django.core.management import CommandError, CommandParser, call_command
 from django.db import transaction
 
-from learning.guards.records import sentence_of
 from learning.management import everyday
-from learning.management.layout import hanging
+from learning.management.memory_lines import print_change, where
 from learning.management.progress import progress_bar
 from learning.memories.rules_files.file_format import read_rules
 from learning.memories.rules_files.importing import import_rules
@@ -68,10 +67,7 @@ class Command(everyday.Command):
             imported = import_rules(self.user, here, rules, str(path), by_token=bool(self.token_user))
         for verb, memories in (("Added", imported.added), ("Changed", imported.changed)):
             for memory in memories:
-                where = f"in {memory.project}" if memory.project else "everywhere"
-                hanging(self.console, "", f"{verb} {memory.label}, {where}: {memory.text}")
-                if guard := getattr(memory, "guard", None):
-                    hanging(self.console, "  ", sentence_of(guard), "dim")
+                print_change(self.console, f"{verb} {memory.label}, {where(memory.project)}", memory)
         for line in (str(imported), *left_out_lines(self.user)):
             self.stdout.write(line)
 

@@ -3,10 +3,9 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
-from learning.guards.records import sentence_of
 from learning.management import arguments, curating
 from learning.management.layout import hanging
-from learning.management.memory_lines import print_in_full, print_memories
+from learning.management.memory_lines import print_change, print_in_full, print_memories, where
 from learning.memories import curation, memory_lists, undo
 from learning.memories.losses import describe_loss, loss_by_action
 from learning.memories.rules_files import offers
@@ -106,10 +105,8 @@ class Command(curating.Command):
             for memory in waiting:
                 offers.accept(memory)
         for memory in waiting:
-            is_rule = memory.status == Memory.Status.ACTIVE
-            hanging(self.console, "", f"{'Approved' if is_rule else 'Retired'} {memory.label}: {memory.text}")
-            if is_rule and (guard := getattr(memory, "guard", None)):
-                hanging(self.console, "  ", sentence_of(guard), "dim")
+            verb = "Approved" if memory.status == Memory.Status.ACTIVE else "Retired"
+            print_change(self.console, f"{verb} {memory.label}", memory)
         self.stdout.write(f"Accepted {accepted}. `toldonce memories undo {waiting[0].label}` takes that back.")
         if warning := describe_left_out(rules_left_out(self.user, project)):
             self.stdout.write(warning)
@@ -130,8 +127,8 @@ class Command(curating.Command):
         """Carries out one action on a memory, and returns lines that say what was done."""
         if action == "edit":
             self._edit(memory, options["text"], options["tier"], options["scope"], options["yes"])
-            where = f"in {memory.project}" if memory.project else "everywhere"
-            return [f"{memory.label} is {memory.status}, {where}, {memory.get_tier_display()}: {memory.text}"]
+            state = f"{memory.status}, {where(memory.project)}, {memory.get_tier_display()}"
+            return [f"{memory.label} is {state}: {memory.text}"]
         old = memory.replaces if action == "replace" else None
         curation.ACTIONS[action](memory)
         lines = [f"{PAST_TENSE[action]} {memory.label}: {memory.text}"]

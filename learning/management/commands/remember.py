@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 from learning.guards.description import Description
 from learning.guards.editing import extend_guard
 from learning.management import arguments, everyday
-from learning.management.memory_lines import print_backtest
+from learning.management.memory_lines import print_backtest, where
 from learning.memories import curation
 from learning.memories.instruction_files import mark_written
 from learning.models.guards import Guard
@@ -46,8 +46,7 @@ class Command(everyday.Command):
             (Description.of(old).joined(description) if old else description).checked()
         memory = curation.remember(self.user, project, text, tier)
         guard = extend_guard(memory, description, mode) if description else None
-        where = f"in {project}" if project else "everywhere"
-        self.stdout.write(f"Remembered as {memory.label}, {where}: {memory.text}")
+        self.stdout.write(f"Remembered as {memory.label}, {where(project)}: {memory.text}")
         if guard:
             print_backtest(self.console, guard)
         if project:

@@ -7,7 +7,7 @@ from rich.table import Table
 from learning.management import everyday
 from learning.management.arguments import add_days
 from learning.reports import usage
-from learning.text.formatting import compact, listed, one_line
+from learning.text.formatting import compact, one_line
 from sessions_app.common.agents import PROVIDERS
 
 
@@ -29,16 +29,14 @@ class Command(everyday.Command):
         lines = usage.usage(self.user, scope, agent, options["since"], options["until"])
         rows = usage.grouped(lines, by)
         total = usage.total(lines)
-        unpriced = usage.unpriced(lines)
         if options["json"]:
             found = [{by: str(name)} | asdict(tokens) for name, tokens in rows]
-            self.print_json({"rows": found, "total": asdict(total), "unpriced": unpriced})
+            self.print_json({"rows": found, "total": asdict(total), "unpriced": usage.unpriced(lines)})
         elif not rows:
             self.stdout.write(f"No kept session has usage that matches. {self.history_advice}")
         else:
             self._print(by, [*rows, ("Total", total)])
-            note = f" No price is known for {one_line(listed(unpriced, 5))}." if unpriced else ""
-            self.stdout.write(f"\nAt API list prices, which a subscription does not pay.{note}")
+            self.stdout.write(f"\n{usage.price_note(lines)}")
 
     def _print(self, by: str, rows: list[tuple[Any, usage.Tokens]]) -> None:
         table = Table(by.capitalize(), box=None, pad_edge=False)

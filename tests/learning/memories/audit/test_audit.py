@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from learning.demo.transcript_writer import Transcript
 from learning.jobs.catch_up import catch_up
-from learning.mcp.audit import audit_rules
+from learning.mcp.agent_tools import audit_rules
 from learning.memories.audit.breaks import most_broken
 from learning.memories.audit.on_disk import store_files_of_latest
 from learning.memories.instruction_files import note_instructions

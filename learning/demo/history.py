@@ -1,15 +1,43 @@
-"""The demo's transcripts."""
+"""The demo's transcripts, written from the plans in history.toml, and what its developer made of them."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from django.utils import timezone
+
 from learning.demo.transcript_writer import Transcript
+from learning.guards.description import Description
+from learning.guards.editing import set_guard
+from learning.memories import curation
+from learning.memories.audit.file_rules import store_file
+from learning.models.guards import Guard, GuardHit
+from learning.models.memories import Memory
+from learning.models.serving import Serving
+from learning.quality.anchors import set_label
+from sessions_app.accounts.tokens import create_token
+from sessions_app.models import Session, User
 
 Plan = dict[str, Any]  # a session of history.toml
 RULE = "Use pnpm, not npm."
 THANKS = ("Looks good, commit it.", "Perfect, thanks. Please commit.", "That works. Go ahead and commit.")
+CLAUDE_MD = """\
+# Storefront
+
+## Commands
+
+- Run `pnpm lint` before every commit.
+- Never run `git reset --hard`.
+- Never run `git push --force`.
+
+## Style
+
+- Keep each component in a file of its own.
+- Prefer plain CSS to a new dependency.
+- Every page must work by keyboard.
+"""
 
 
 def transcripts() -> Iterator[tuple[Plan, Transcript]]:
@@ -17,6 +45,30 @@ def transcripts() -> Iterator[tuple[Plan, Transcript]]:
     for number, plan in enumerate(history["sessions"]):
         with_defaults = history["projects"][plan["project"]] | plan
         yield plan, _session(with_defaults, history["edits"][plan["file"]], number)
+
+
+def curate(user: User, history: Iterable[tuple[Plan, Transcript]]) -> None:
+    """Write a CLAUDE.md, guard one rule as of three weeks ago, and label some sessions."""
+    shop = user.projects.get(slug="storefront")
+    approved_at = timezone.now() - timedelta(days=22)
+    rule = curation.remember(user, shop, RULE)
+    curation.merge(rule, shop.memories.filter(text__icontains="pnpm"))
+    set_guard(rule, Description(commands=("npm install",)), Guard.Mode.BLOCK)
+    Memory.objects.filter(id=rule.pk).update(activated_at=approved_at)
+    for plan, transcript in history:
+        session = Session.objects.get(owner=user, sid=transcript.id)
+        record = {"memory": rule, "user": user, "sid": session.sid, "at": session.started_at}
+        if session.project == shop and session.started_at > approved_at:
+            Serving.objects.create(**record, via="briefing")
+        if command := plan.get("blocked"):
+            call = session.events.get(tool_input__command=command)
+            GuardHit.objects.create(**record, call_id=call.call_id, mode=Guard.Mode.BLOCK, subject=command)
+        if "label" in plan:
+            set_label(session, plan["label"])
+    written_at = timezone.now() - timedelta(days=60)
+    store_file(shop, "CLAUDE.md", CLAUDE_MD, [written_at.timestamp() for _ in CLAUDE_MD.split("\n")])
+    create_token(user, "robins-laptop")
+    user.devices.update(created_at=approved_at, last_heard_at=timezone.now() - timedelta(hours=3))
 
 
 def _session(plan: Plan, edit: list[str], number: int) -> Transcript:

@@ -37,9 +37,7 @@ class Tool:
     run: Callable[[User, Json], str]  # takes the user and the checked arguments
     arguments: type[Serializer]
     read_only: bool = True
-    asks: bool = (
-        False  # each call needs the person's Yes; the argument `client_asks` says if the client is known to ask
-    )
+    asks: bool = False  # each call needs the person's Yes; the argument `client_asks` says if the client asks
     always_loaded: bool = False  # the agent has it from the start, without searching for it
 
     def listing(self) -> Json:

@@ -1,4 +1,4 @@
-"""The route that runs an everyday command for a connected machine."""
+"""What `toldonce` in a terminal asks of its server: to run an everyday command, or to try the reader."""
 
 from dataclasses import asdict
 
@@ -10,9 +10,10 @@ from rest_framework.response import Response
 
 from learning.api.hooks import ProjectCopySerializer, WorkplaceSerializer
 from learning.management.everyday import UNLIMITED, Terminal, run_for
+from learning.memories.reader.trial import try_llm
 from learning.serving import client_copies
 from learning.serving.rules import active_rules
-from sessions_app.api.auth import MayCurate, user_of
+from sessions_app.api.auth import MayCurate, MayIngest, user_of
 from sessions_app.api.client_version import refuse_old_client
 from sessions_app.api.serializers import Serializer, route
 from sessions_app.client import protocol
@@ -67,4 +68,17 @@ def run(request: Request) -> Response:
     return Response(reply)
 
 
-urlpatterns = [path("commands", run)]
+class TrialAnswer(Serializer):
+    answered = serializers.BooleanField()
+
+
+@route(TrialAnswer)
+@api_view(["POST"])
+@permission_classes([MayIngest])
+def reader_trial(request: Request) -> Response:
+    """Has the server put one small question to your LLM. If that fails, the answer is 400 with the cause."""
+    try_llm(user_of(request))
+    return Response({"answered": True})
+
+
+urlpatterns = [path("commands", run), path("reader/trial", reader_trial)]
