@@ -13,16 +13,13 @@ import tzlocal
 
 from config.data_folder import data_folder
 from config.environment import Environment, positive, stored_secret
-from sessions_app.common.agents import PROVIDERS, claude, codex, gemini
+from sessions_app.common.agents import PROVIDERS
 
 django_stubs_ext.monkeypatch()
 
 VERSION = version("toldonce")
 DATA_DIR = data_folder()
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-CLAUDE_DIR = Path(claude.home()).absolute()
-CODEX_DIR = Path(codex.home()).absolute()
-GEMINI_DIR = Path(gemini.home()).absolute()
 os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA_DIR / "tiktoken"))
 # Both libraries read these when they load. ONNX Runtime would otherwise write a device id and start an uploader.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -196,7 +193,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["sessions_app.api.bodies.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "sessions_app.api.errors.handle",
+    "EXCEPTION_HANDLER": "sessions_app.api.error_answers.handle",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Toldonce",

@@ -338,7 +338,7 @@ class UsageQuerySet(models.QuerySet["Usage"]):
 
 
 class Usage(models.Model):
-    """The stored form of `transcripts.parsed.Usage`. It has its own table, so that it is quick to sum."""
+    """The stored form of `transcripts.parsed.TokenCounts`. It has its own table, so that it is quick to sum."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="usage", db_index=False)
     message_id = models.CharField(max_length=200)

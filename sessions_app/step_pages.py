@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from sessions_app import models
 from sessions_app.common.errors import UserError
 from sessions_app.ingest import storage
-from sessions_app.transcripts.conversation import STEP_KINDS
 from sessions_app.transcripts.events import Event, Kind
+from sessions_app.transcripts.plain_text import STEP_KINDS
 
 LOADED_AT_ONCE = 200
 

@@ -43,18 +43,17 @@ def django_db_keepdb(django_db_modify_db_settings):
 def home(tmp_path, monkeypatch, settings):
     """Every test gets an empty home, data folder and folder for each agent."""
     home = tmp_path / "home"
-    settings.DATA_DIR, settings.CLAUDE_DIR = tmp_path / "data", home / ".claude"
-    settings.CODEX_DIR, settings.GEMINI_DIR = home / ".codex", home / ".gemini"
+    settings.DATA_DIR = tmp_path / "data"
     settings.DATA_DIR.mkdir()
-    (settings.CLAUDE_DIR / "projects").mkdir(parents=True)
+    (home / ".claude/projects").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TOLDONCE_HOME", str(settings.DATA_DIR))
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings.CLAUDE_DIR))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
     for name in (*PROXY_VARIABLES, *EXEMPTION_VARIABLES, "GEMINI_SANDBOX", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
     for name in ("CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_DISABLE_CLAUDE_MDS", "CLAUDE_PID"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("CODEX_HOME", str(settings.CODEX_DIR))
+    monkeypatch.setenv("CODEX_HOME", str(home / ".codex"))
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     clause_index.cache_clear()  # it is kept by id, and each test's database gives out the same ids again

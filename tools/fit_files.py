@@ -19,7 +19,7 @@ import numpy as np
 from learning.prediction.candidates import Moment, candidates
 from learning.prediction.conversation import KINDS, Conversation, count_event, count_mentions
 from learning.prediction.file_history import History
-from learning.prediction.guesses import baselines
+from learning.prediction.online_learning import baselines
 from learning.prediction.ranker import WEIGHTS_FILE, Array, Ranker, Weights, best
 from sessions_app.common.repository import resolve
 from sessions_app.transcripts.decoding import read_lines

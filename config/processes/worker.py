@@ -9,12 +9,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from celery import Celery
 from celery.beat import Service
 from celery.signals import task_prerun
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
+from django.utils import timezone
+from django_celery_beat.models import IntervalSchedule, PeriodicTask
+from django_celery_beat.schedulers import DatabaseScheduler
 
 from config.processes import idle
 from config.processes.supervisor import SUPERVISED
@@ -78,10 +82,6 @@ def exit_on_signals() -> None:
 
 
 def run_beat() -> None:
-    from django_celery_beat.models import IntervalSchedule, PeriodicTask
-
-    from config.processes.scheduler import Scheduler
-
     # The rows are made only once. A schedule in Celery's settings would undo every edit made in the admin.
     for name, (task, interval) in SCHEDULE.items():
         if not PeriodicTask.objects.filter(task=task).exists():
@@ -127,3 +127,16 @@ def _beat_or_exit() -> None:
     except Exception:
         logging.getLogger(__name__).exception("Beat stopped")
     os._exit(1)  # the supervisor starts both again
+
+
+class Scheduler(DatabaseScheduler):  # type: ignore[misc]
+    sync_every = 60  # seconds; saved before an idle worker ends, or its successor would repeat a task
+
+    def tick(self, *args: Any, **options: Any) -> float:
+        """Send one task that is due. After the clock is set back, beat would send none until it had caught up."""
+        entries, now = self.schedule.values(), timezone.now()
+        if ahead := [entry for entry in entries if entry.last_run_at > now]:
+            for entry in ahead:
+                entry.last_run_at = entry.model.last_run_at = now
+            self.populate_heap()
+        return float(super().tick(*args, **options))

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from learning.admin.base import OwnedAdmin, ReadOnlyInline, for_each
 from sessions_app.models import Location, Project
-from sessions_app.projects.ignoring import is_ignored, set_ignored
+from sessions_app.projects.ignored import is_ignored, set_ignored
 
 
 class LocationInline(ReadOnlyInline[Location]):

@@ -59,7 +59,6 @@ def run(request: Request) -> Response:
     refuse_old_client(request)
     user = user_of(request)
     given = CommandLine.checked(request.data)
-    given["repository"] |= vars(WorkplaceSerializer.place(given["repository"]))
     terminal = Terminal.of(given)
     reply = asdict(run_for(user, given["arguments"], terminal)) | {"protocol": protocol.VERSION}
     project = find_project(user, terminal.place)

@@ -20,7 +20,7 @@ from learning.memories.reach import check_reach
 from learning.models.guards import Guard
 from learning.serializers import PatternsAndMode, StoredGuard, pattern_field, warnings_field
 from sessions_app.api.auth import MayCurate, MayIngest, user_of
-from sessions_app.api.errors import Error
+from sessions_app.api.error_answers import Error
 from sessions_app.api.serializers import ProjectQuery, Serializer, optional_text, route
 from sessions_app.common.guards.record import ALLOWED, MAX_HITS, MAX_SUBJECT
 

@@ -18,7 +18,7 @@ from learning.serving.rules import Told
 from learning.serving.told import HOW_TOLD, store_receipts
 from sessions_app.api.auth import MayIngest, user_of
 from sessions_app.api.client_version import refuse_old_client
-from sessions_app.api.errors import BAD_INPUT, explain
+from sessions_app.api.error_answers import BAD_INPUT, explain
 from sessions_app.api.serializers import PlaceSerializer, Serializer, optional_text, route
 from sessions_app.client import protocol
 from sessions_app.client.answer import HookAnswer
@@ -26,6 +26,7 @@ from sessions_app.client.protocol import MAX_MEMORIES, MAX_RECEIPTS
 from sessions_app.common.agents import CLAUDE_CODE
 from sessions_app.common.slash_commands import FOR_THE_SERVER
 from sessions_app.common.tools import APPROVAL_TOOLS
+from sessions_app.projects.finding import Place
 
 
 class WorkplaceSerializer(PlaceSerializer):
@@ -121,7 +122,7 @@ def hook(request: Request) -> Response:
     # The agent can read the MCP token, so what comes with that token is never taken for a person's words.
     given["by_person"] &= getattr(request.auth, "may_ingest", True)
     workplace = given.get("repository") or WorkplaceSerializer.checked({"cwd": given["cwd"][:600]})
-    place = WorkplaceSerializer.place(workplace)
+    place = Place.of(workplace)
     caller = hooks.Caller(user, place, hooks.caller_project(user, place), given["session_id"], given["provider"])
     if caller.project and caller.project.ignored:
         message = "Toldonce: this project is ignored, so nothing was done." if given["command"] else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from sessions_app.transcripts.fields import Record
+from sessions_app.common.json_lines import Record
 
 REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from typing import TypedDict
 
-from learning.feedback import earlier_turns
 from learning.feedback.cues import cues_in
 from learning.text.formatting import one_line
 from learning.text.sentences import sentences
@@ -36,10 +35,10 @@ def corrected(turn: Turn) -> list[Action]:
 
     That is the calls that the person refused, else those they name, else the last changes, else what the agent said.
     """
-    before = earlier_turns.answered(turn)
+    before = turn.answered
     if not before:
         return []
-    text = earlier_turns.said(turn)
+    text = turn.said
     refused = [call for call in before.calls[-MAX_ACTIONS:] if call.outcome == Outcome.REFUSED]
     if refused:
         return _as_actions(refused)
@@ -53,10 +52,10 @@ def corrected(turn: Turn) -> list[Action]:
 
 def approved(turn: Turn) -> list[Action]:
     """Return what an approval is about: the agent's proposal, unless there is none or the person praises its work."""
-    before = earlier_turns.answered(turn)
+    before = turn.answered
     if not before:
         return []
-    text = earlier_turns.said(turn)
+    text = turn.said
     changes = _changing_calls(before.calls)
     offered = proposal(turn)
     if offered and not (changes and cues_in(text[:40]) & {"praise", "agreed"}):
@@ -68,11 +67,11 @@ def approved(turn: Turn) -> list[Action]:
 
 def proposal(turn: Turn) -> list[Action]:
     """Return the option that the turn picks, else the question or offer that it answers, else nothing."""
-    before = earlier_turns.answered(turn)
+    before = turn.answered
     reply = before.closing if before else None
     if not reply:
         return []
-    label = picked(earlier_turns.said(turn))
+    label = picked(turn.said)
     if label and (option := _option(reply.text, label)):
         return [_quoted(reply, option)]
     ending = sentences(reply.text[-2000:])[-4:]

@@ -10,7 +10,6 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from learning.encoders.linear import FeatureGroup, grams, hashed, letter_runs
-from learning.feedback import earlier_turns
 from learning.feedback.actions import picked
 from learning.feedback.cues import cues
 from learning.text.wording import words
@@ -27,8 +26,8 @@ _INSISTENT = re.compile(r"[?!？！]{2}")
 
 def features(turn: Turn) -> list[FeatureGroup]:
     turn = _until_sent_back(turn)
-    text = earlier_turns.said(turn)
-    before = earlier_turns.answered(turn)
+    text = turn.said
+    before = turn.answered
     before = before and _until_sent_back(before)
     reply = before.replies[-1].text if before and before.replies else ""
     said = words(text[:1000])[:80]
@@ -136,5 +135,5 @@ def _after(turn: Turn, moment: str, size: str) -> Iterator[str]:
     yield f"first {calls[0].tool_name if calls else ''}"
     yield f"answer {len(replies[0].text).bit_length() // 2 if replies else ''}"
     yield f"edited {bool(edits)} {moment} {size}"
-    yield f"edited {bool(edits)} when asked {'?' in earlier_turns.said(turn)[:400]}"
+    yield f"edited {bool(edits)} when asked {'?' in turn.said[:400]}"
     yield f"documented {any(call.subject.endswith('.md') for call in edits)}"

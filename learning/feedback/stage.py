@@ -5,7 +5,6 @@ import hashlib
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from learning.feedback import earlier_turns
 from learning.feedback.detection import feedback_in, opening
 from learning.jobs import saved_state
 from learning.models.feedback import Feedback, FeedbackLabel
@@ -82,7 +81,7 @@ def _judged(
 ) -> list[Feedback]:
     """Rows for the turns that open between two event ids. Of the other turns, most need only their prompt."""
     wanted = [turn for turn in split_turns(openers) if start <= opening(turn) <= end]
-    since = min([start, *(opening(other) for turn in wanted for other in earlier_turns.earlier(turn))])
+    since = min([start, *(opening(other) for turn in wanted for other in turn.earlier())])
     if openers and since == openers[0].id:
         since = 0  # what the agent did before anything was typed
     events = session.events.filter(agent="", id__gte=since, id__lte=end).order_by("id")

@@ -12,7 +12,9 @@ from learning.encoders.openai_client import configured_client
 from learning.jobs.queue import RetryAt
 from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question, TooLong
 from learning.text.formatting import one_line
-from sessions_app.transcripts.fields import Record, as_count, as_dict, as_text, text_of
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
+from sessions_app.transcripts.fields import as_count, as_text, text_in
 from sessions_app.transcripts.redaction import redact
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ def complete(question: Question[Any], record: str, max_tokens: int) -> Completio
             response = client.chat.completions.with_raw_response.create(
                 model=settings.LLM_MODEL, messages=messages, **_parameters(question, max_tokens, left_out)
             )
-            return _completion(as_dict(orjson.loads(response.content)))
+            return _completion(part_of(orjson.loads(response.content)))
         except orjson.JSONDecodeError:
             raise LlmUnavailable("What answered is not a chat API. Check TOLDONCE_LLM_URL.") from None
         except openai.APITimeoutError:
@@ -82,12 +84,12 @@ def _refused_feature(error: "APIStatusError", left_out: set[str]) -> str:
 
 def _completion(body: Record) -> Completion:
     choices = body.get("choices")
-    choice = as_dict(choices[0] if isinstance(choices, list) and choices else None)
-    message = as_dict(choice.get("message"))
+    choice = part_of(choices[0] if isinstance(choices, list) and choices else None)
+    message = part_of(choice, "message")
     reason = as_text(choice.get("finish_reason"))
-    usage = as_dict(body.get("usage"))
+    usage = part_of(body, "usage")
     return Completion(
-        text_of(message.get("content")),
+        text_in(message.get("content")),
         as_count(usage.get("prompt_tokens")),
         as_count(usage.get("completion_tokens")),
         refused=bool(message.get("refusal")) or reason == "content_filter",

@@ -18,8 +18,10 @@ from learning.encoders import openai_client
 from learning.llm.questions import Completion, LlmUnavailable, NoAnswerInTime, Question
 from learning.text.formatting import one_line
 from sessions_app.client.state import LLM_RUNS
-from sessions_app.common.agents import name_of
-from sessions_app.transcripts.fields import Record, as_count, as_dict, as_text
+from sessions_app.common.agents import gemini, name_of
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
+from sessions_app.transcripts.fields import as_count, as_text
 from sessions_app.transcripts.redaction import redact
 
 _MENTION = re.compile(r"(?<!\w)@")  # an agent would read the file that "@/home/me/notes" names, and send it
@@ -95,7 +97,7 @@ def _claude(run: _Run) -> Completion:
     result = _json(done.stdout)
     if done.returncode or result.get("is_error") or not result:
         raise _failure("claude", as_text(result.get("result")) or done.stderr or done.stdout)
-    usage = as_dict(result.get("usage"))
+    usage = part_of(result, "usage")
     read = sum(as_count(count) for name, count in usage.items() if name.endswith("input_tokens"))
     answer = result.get("structured_output")  # null, in a run that "succeeded", if the model only wrote text
     text = json.dumps(answer, ensure_ascii=False) if answer else as_text(result.get("result"))
@@ -124,8 +126,8 @@ def _codex(run: _Run) -> Completion:
     )
     last = _json(done.stdout.strip().rpartition("\n")[2])
     if done.returncode:
-        raise _failure("codex", as_text(as_dict(last.get("error")).get("message")) or done.stderr)
-    usage = as_dict(last.get("usage"))
+        raise _failure("codex", as_text(part_of(last, "error").get("message")) or done.stderr)
+    usage = part_of(last, "usage")
     text = answer.read_text(encoding="utf-8").replace("＄", "$")
     return Completion(text, as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens")))
 
@@ -150,9 +152,9 @@ def _gemini(run: _Run) -> Completion:
         _remove_gemini_sessions(folder)
     result = _json(done.stdout)
     if done.returncode or "response" not in result:
-        raise _failure("gemini", as_text(as_dict(result.get("error")).get("message")) or done.stderr)
-    models = as_dict(as_dict(result.get("stats")).get("models"))
-    counts = [as_dict(as_dict(model).get("tokens")) for model in models.values()]
+        raise _failure("gemini", as_text(part_of(result, "error").get("message")) or done.stderr)
+    models = part_of(result, "stats", "models")
+    counts = [part_of(model, "tokens") for model in models.values()]
     read = sum(as_count(count.get("prompt")) for count in counts)
     total = sum(as_count(count.get("total")) for count in counts)
     return Completion(as_text(result["response"]), read, total - read)
@@ -160,7 +162,7 @@ def _gemini(run: _Run) -> Completion:
 
 def _remove_gemini_sessions(folder: Path) -> None:
     """Removes the sessions that ran in `folder`. Gemini saves every session, beside a file that names its folder."""
-    for marker in Path(settings.GEMINI_DIR).glob("tmp/*/.project_root"):
+    for marker in Path(gemini.home()).glob("tmp/*/.project_root"):
         with suppress(OSError):  # the user's own Gemini may be removing its files meanwhile
             if Path(marker.read_text(encoding="utf-8").strip()) == folder.resolve():
                 for session in marker.parent.glob("chats/session-*"):
@@ -169,7 +171,7 @@ def _remove_gemini_sessions(folder: Path) -> None:
 
 def _json(text: str) -> Record:
     try:
-        return as_dict(json.loads(text))
+        return part_of(json.loads(text))
     except ValueError:
         return {}
 

@@ -43,7 +43,7 @@ class Terminal:
     def of(cls, given: Mapping[str, Any]) -> "Terminal":
         """Returns the terminal that `terminal.describe` has described."""
         repository = given["repository"]
-        place = Place(**{name: repository[name] for name in vars(Place()) if name in repository})
+        place = Place.of(repository)
         git = GitNow(repository.get("head", ""), repository.get("modified"), repository.get("tips"))
         settings = {name: given[name] for name in ("ignored", "paused", "width", "colour")}
         return cls(place, repository.get("branch", ""), git, files=given.get("files", {}), **settings)

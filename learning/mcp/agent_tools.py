@@ -17,7 +17,7 @@ from learning.memories.instruction_files import audit_session_files
 from learning.memories.memory_lists import as_seen_by
 from learning.models.memories import Memory
 from learning.search.filters import Filters
-from learning.search.query import search
+from learning.search.query import find
 from learning.serializers import Citation, cited_turns
 from learning.serving.recall import relevant
 from learning.text.fence import UNTRUSTED, fence
@@ -79,7 +79,7 @@ def search_sessions(user: User, given: Json) -> str:
     since = timezone.localdate() - timedelta(days=given["days_back"]) if "days_back" in given else None
     filters = Filters(project=project.slug if project else "", file=given["file"], branch=given["branch"], since=since)
     lines = []
-    for hit in search(user, given["query"], filters, given["limit"]):
+    for hit in find(user, given["query"], filters)[: given["limit"]]:
         turn = f"[{hit.uuid}] " if hit.uuid else ""
         lines.append(f"{heading(hit.session)}: {one_line(hit.title)}\n  {turn}{one_line(hit.snippet, 300)}")
     if not lines:

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 
-from sessions_app.api.errors import BAD_INPUT, explain
+from sessions_app.api.error_answers import BAD_INPUT, explain
 from sessions_app.api.serializers import Serializer
 from sessions_app.models import User
 

@@ -4,9 +4,9 @@ from learning.summaries.current import with_summary
 from learning.text.formatting import day, one_line
 from sessions_app.models import Session
 from sessions_app.step_pages import first_page, steps_from
-from sessions_app.transcripts.conversation import step_text, went_wrong
 from sessions_app.transcripts.events import Author, Event, Kind
 from sessions_app.transcripts.parsed import shorten
+from sessions_app.transcripts.plain_text import step_text, went_wrong
 
 # In characters. Claude Code cuts a result at 25,000 tokens.
 BRIEF_MESSAGE, BRIEF_PAGE = 400, 5000

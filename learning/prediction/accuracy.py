@@ -10,7 +10,8 @@ from learning.models.prediction import FileScore
 from sessions_app.models import Project
 
 RATES = ("hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
-SUMS = {f"all_{name}": Sum(name) for name in ("steps", *RATES)}
+FIGURES = ("steps", *RATES)  # the columns of `FileScore` that are sums
+SUMS = {f"all_{name}": Sum(name) for name in FIGURES}
 
 
 @dataclass(frozen=True)

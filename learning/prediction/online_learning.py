@@ -1,17 +1,44 @@
 """Learning from a project's events in order of time. Each step is predicted and scored before it is learned."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import date, tzinfo
+from heapq import nlargest
 
 from learning.prediction.candidates import candidates, named_files
 from learning.prediction.conversation import Conversation, count_event, count_mentions
 from learning.prediction.file_history import History
-from learning.prediction.guesses import HORIZON, Guess, baselines
 from learning.prediction.ranker import Ranker, best, shipped
 from sessions_app.transcripts.events import Event
 
+HORIZON = 5  # precision and recall look this many steps ahead, and never past the end of the turn
 Totals = dict[tuple[int, date, str], Counter[str]]  # by session, day and method
+
+
+@dataclass
+class Guess:
+    """Five files that one method named, and the files that were opened afterwards."""
+
+    named: list[str]
+    totals: Counter[str]
+    opened: list[str] = field(default_factory=list)
+
+    def add_to_totals(self) -> None:
+        right = len(set(self.named) & set(self.opened))
+        figures = {"steps": 1, "precision_5": right / 5, "recall_5": right / len(set(self.opened))}
+        for top in (1, 3, 5):
+            figures[f"hit_{top}"] = int(self.opened[0] in self.named[:top])
+        self.totals.update(figures)
+
+
+def baselines(history: History, files: Sequence[str]) -> dict[str, list[str]]:
+    """Return five files by each simple method: the most recent ones, and those that most often followed this one."""
+    followers = history.row("after", files[-1])
+    return {
+        "recent": list(dict.fromkeys(reversed(files)))[1:6],
+        "transitions": nlargest(5, followers, key=followers.__getitem__),
+    }
 
 
 class Replay:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from learning.jobs import saved_state
 from learning.models.prediction import FileHistory, FileScore
+from learning.prediction.accuracy import FIGURES
 from learning.prediction.file_history import File, History
 from learning.prediction.online_learning import Replay, Totals
 from learning.prediction.unlearned import Unlearned, learned_last
@@ -18,7 +19,6 @@ LATE = 3600  # seconds behind what has been learned; sessions that run side by s
 LATE_SHARE = 0.2  # of file calls learned out of order, before all are learned again; this keeps the cost linear
 PREDICTED = 1500  # the latest file calls of a history; what the ranker learns from earlier ones would have faded
 BRANCH_WEIGHT = 5  # a branch's most opened file counts as this many recent sessions
-FIGURES = ("steps", "hit_1", "hit_3", "hit_5", "precision_5", "recall_5")
 
 
 class Cursor(NamedTuple):

@@ -13,8 +13,7 @@ from learning.search import vector_index
 from learning.search.chunks import MAX_TURNS, TextChunk, chunks_of
 from sessions_app.ingest import storage
 from sessions_app.models import Session
-from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import Author, Kind
+from sessions_app.transcripts.events import Author, Kind, event_key
 from sessions_app.transcripts.turns import Turn, split_turns
 
 VERSION = 1

@@ -10,8 +10,7 @@ from sessions_app.common import tools
 from sessions_app.common.colours import strip_colours
 from sessions_app.common.shell.commands import commands
 from sessions_app.common.shell.looking import only_looks
-from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import Author, Event, Kind, Outcome
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome, event_key
 
 SIZE = 1000  # characters
 TEXT_START = 10_000  # of one event; past this it is a pasted log

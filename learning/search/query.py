@@ -8,8 +8,7 @@ from django.db.models import QuerySet
 
 from learning.models.search import Passage
 from learning.search import snippets, text_index
-from learning.search.filters import Filters as Filters
-from learning.search.filters import matching_sessions
+from learning.search.filters import Filters, matching_sessions
 from learning.search.listing import listed_sessions
 from learning.search.parsing import Query, parse, phrase_pattern
 from learning.search.passages import Role
@@ -98,11 +97,6 @@ def find(user: User, text: str, filters: Filters) -> Results:
     named = _sessions_with_id(query.text.strip('"“”'), sessions)
     first = [RankedSession(pk, 1 + (ranked[0].score if ranked else 0), "") for pk in named]
     return Results(user, query, words, first + [one for one in ranked if one.session_id not in named])
-
-
-def search(user: User, text: str, filters: Filters, limit: int) -> list[SearchHit]:
-    """Returns the first hits of `find`."""
-    return find(user, text, filters)[:limit]
 
 
 def _sessions_with_id(text: str, sessions: QuerySet[Session]) -> list[int]:

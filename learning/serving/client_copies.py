@@ -11,7 +11,7 @@ from learning.text.fence import defuse
 from sessions_app.client.protocol import ProjectCopy, RefreshMark, RefreshReply, RefreshRequest, SavedRule
 from sessions_app.models import Forgotten, Location, Project, Session, User
 from sessions_app.projects.finding import Place, mapped_subfolder
-from sessions_app.projects.ignoring import addresses_of_projects
+from sessions_app.projects.ignored import addresses_of_projects
 from sessions_app.transcripts import redaction
 
 

@@ -15,7 +15,7 @@ from learning.text.formatting import one_line
 from sessions_app.ingest import storage
 from sessions_app.models import Session
 from sessions_app.transcripts import llm_tokens
-from sessions_app.transcripts.conversation import conversation_text
+from sessions_app.transcripts.plain_text import conversation_text
 
 VERSION = 1
 IDLE = timedelta(minutes=30)

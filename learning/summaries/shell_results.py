@@ -12,8 +12,9 @@ from sessions_app.common.shell.commands import commands
 from sessions_app.common.shell.folders import Surroundings
 from sessions_app.common.shell.outcome import ending_of, outcome_of
 from sessions_app.common.shell.steps import steps
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.events import Event, Outcome
-from sessions_app.transcripts.fields import as_dict, as_text
+from sessions_app.transcripts.fields import as_text
 
 _OF_INTEREST = re.compile(r"\b(git|gh|glab|gs|gt|rspec|jest|tox)\b|test")  # "git push", "npm run test:unit"
 # "[main 9d41c7e] Add a cart"
@@ -71,7 +72,7 @@ def read_results(call: Event, branch: str) -> ShellResults:
             if not _NOT_MERGED.search(output):
                 results.merges.append(f"#{target}" if target.isdigit() else target)
     results.test = _last_test(call)
-    results.pushed = results.pushed or "push" in as_dict(call.detail.get("git"))
+    results.pushed = results.pushed or "push" in part_of(call.detail, "git")
     return results
 
 
@@ -87,7 +88,7 @@ def _without_options(words: list[str]) -> list[str]:
 
 def _quiet_commit(call: Event) -> list[tuple[str, str, str]]:
     """Returns the commit of a call whose output does not show it, going by the message in its command."""
-    sha = as_text(as_dict(as_dict(call.detail.get("git")).get("commit")).get("sha"))[:7]
+    sha = as_text(part_of(call.detail, "git", "commit").get("sha"))[:7]
     message = _MESSAGE.search(call.command)
     return [("", sha, message[1] or message[3])] if message else []
 

@@ -23,7 +23,7 @@ from sessions_app.ingest import totals
 from sessions_app.ingest.stored_calls import Folders, withholding_calls
 from sessions_app.models import Forgotten, Location, Project, Session, User
 from sessions_app.projects.finding import address_of
-from sessions_app.projects.ignoring import listed_folders
+from sessions_app.projects.ignored import listed_folders
 
 
 def forget_session(session: Session) -> None:

@@ -18,7 +18,7 @@ from sessions_app.models import Location, Project, Session, User
 from sessions_app.projects import matching, moving
 from sessions_app.projects.finding import create_project, ensure_project, find_project, local_place
 from sessions_app.projects.git_evidence import store_git_evidence
-from sessions_app.projects.ignoring import copy_to_this_machine
+from sessions_app.projects.ignored import copy_to_this_machine
 
 
 @transaction.atomic

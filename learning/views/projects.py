@@ -24,7 +24,7 @@ from sessions_app.common import repository
 from sessions_app.common.errors import UserError
 from sessions_app.models import Project, Session, User
 from sessions_app.projects.finding import project_for_folder
-from sessions_app.projects.ignoring import is_ignored, listed_folders, set_ignored, stop_ignoring_projects_at
+from sessions_app.projects.ignored import is_ignored, listed_folders, set_ignored, stop_ignoring_projects_at
 from sessions_app.projects.matching import find_matches
 from sessions_app.projects.moving import plan_mapping
 from sessions_app.projects.sharing import invite

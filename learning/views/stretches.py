@@ -14,9 +14,10 @@ from learning.views import notices
 from learning.views.markup import diff
 from sessions_app import models
 from sessions_app.common import tools
+from sessions_app.common.tools import part_of
 from sessions_app.ingest import storage
 from sessions_app.transcripts.events import Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import as_dict, blocks_of
+from sessions_app.transcripts.fields import blocks_of
 from sessions_app.transcripts.parsed import MAX_INPUT, was_shortened
 
 MAX_EVENTS = 120
@@ -59,7 +60,7 @@ class Block:
 
     @property
     def questions(self) -> list[DialogQuestion]:
-        answers = as_dict(self.first.detail.get("answers"))
+        answers = part_of(self.first.detail, "answers")
         found = []
         for text, asked in zip(self.first.questions, blocks_of(self.first.tool_input["questions"]), strict=True):
             offered = blocks_of(asked.get("options"))

@@ -124,7 +124,7 @@ def _store_lines(owner: User, query: Any, data: bytes) -> uploads.UploadResult:
     skip = (given["skip_to"], given["skip_fingerprint"]) if "skip_to" in given else None
     if skip and (data or skip[0] <= given["offset"]):
         raise ParseError("skip_to must lie past offset, and takes no body.")
-    origin = uploads.Origin(owner, given["session"], LinesQuery.place(given), given.get("provider", CLAUDE_CODE))
+    origin = uploads.Origin(owner, given["session"], Place.of(given), given.get("provider", CLAUDE_CODE))
     source = uploads.find_source(origin, given["source"] or "upload.jsonl")
     piece = Piece(given["offset"], given["fingerprint"], data, skip)
     if "end" in given:

@@ -9,9 +9,9 @@ from rest_framework import serializers
 from rest_framework.fields import empty
 from rest_framework.response import Response
 
-from sessions_app.api.errors import Error
+from sessions_app.api.error_answers import Error
 from sessions_app.models import Project, User
-from sessions_app.projects.finding import Place, named_project
+from sessions_app.projects.finding import named_project
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -84,13 +84,6 @@ class PlaceSerializer(Serializer):
     clone = optional_text(64)
     first_commit = optional_text(64)
     cloned_from = optional_text(600)
-
-    @staticmethod
-    def place(given: dict[str, Any]) -> Place:
-        """Returns the place that this serializer's checked values describe."""
-        root = given["root"] or given["cwd"]
-        identity = {name: given[name] for name in ("remote", "machine", "clone", "first_commit", "cloned_from")}
-        return Place(given["cwd"], root, given["main"] or root, **identity)
 
 
 def route(answer: Any, query: type[Serializer] | None = None, body: Any = None, **more: Any) -> Callable[[View], View]:

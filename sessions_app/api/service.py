@@ -1,4 +1,4 @@
-"""The health check, and the answers to an unknown route and to a fault."""
+"""The small routes: the health check, a token for a device's agent, and the answers to an unknown route or a fault."""
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -6,8 +6,16 @@ from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
+from rest_framework import serializers
+from rest_framework.decorators import api_view, permission_classes
+from rest_framework.request import Request
+from rest_framework.response import Response
 
+from sessions_app.accounts.tokens import create_mcp_token, create_token
+from sessions_app.api.auth import MayIngest, user_of
+from sessions_app.api.serializers import Serializer, route
 from sessions_app.local_server import installation_id
+from sessions_app.models import Device
 
 
 @login_not_required
@@ -31,3 +39,17 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if request.path_info.startswith(("/api/", "/mcp")):
         return JsonResponse({"detail": "Toldonce failed. The server's log has the cause."}, status=500)
     return defaults.server_error(request)
+
+
+class McpToken(Serializer):
+    token = serializers.CharField()
+
+
+@route(McpToken)
+@api_view(["POST"])
+@permission_classes([MayIngest])
+def mcp_token(request: Request) -> Response:
+    """Makes a token for this device's agent, in place of its previous one. The token may only read and suggest."""
+    if isinstance(request.auth, Device):
+        return Response({"token": create_mcp_token(request.auth)})
+    return Response({"token": create_token(user_of(request), "MCP", may_ingest=False)})

@@ -13,14 +13,14 @@ from django.conf import settings
 from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.common import json_lines, pieces, transcript_files, withholding
-from sessions_app.common.agents import AGENTS, CLAUDE_CODE, CODEX, GEMINI, claude
+from sessions_app.common.agents import AGENTS, claude
 from sessions_app.common.locks import take_lock
 from sessions_app.common.side_files import SideFile
 from sessions_app.ingest.uploads import CursorMismatch, Origin, Unwanted, find_source, ingest_piece
 from sessions_app.models import Forgotten, Heartbeat, Source, User
 from sessions_app.parallel import parallel_map
 from sessions_app.projects.finding import Place, local_place
-from sessions_app.projects.ignoring import copy_to_this_machine
+from sessions_app.projects.ignored import copy_to_this_machine
 
 ENOUGH_FILES = 100  # to be worth starting other processes
 
@@ -48,17 +48,12 @@ class _File:
 
 def default_folder() -> Path:
     """Return the folder in which Claude Code keeps its transcripts."""
-    return Path(claude.transcript_folders(agent_homes()[CLAUDE_CODE])[0])
-
-
-def agent_homes() -> dict[str, str]:
-    """Return each agent's folder on this machine, by provider."""
-    return {CLAUDE_CODE: str(settings.CLAUDE_DIR), CODEX: str(settings.CODEX_DIR), GEMINI: str(settings.GEMINI_DIR)}
+    return Path(claude.transcript_folders(claude.home())[0]).absolute()
 
 
 def local_transcripts() -> list[Path]:
     """Return every agent's transcript files on this machine."""
-    return [Path(path) for provider, home in agent_homes().items() for path in AGENTS[provider].find_transcripts(home)]
+    return [Path(path).absolute() for agent in AGENTS.values() for path in agent.find_transcripts(agent.home())]
 
 
 def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None] = lambda _: None) -> Scan:
@@ -74,7 +69,7 @@ def scan(owner: User, paths: Iterable[Path], on_progress: Callable[[Scan], None]
 
 def nothing_found(paths: Iterable[Path] = ()) -> str:
     """Return what to say when `paths` hold no transcripts. With no `paths`, it names the agents' usual folders."""
-    usual = [AGENTS[provider].transcript_folders(home)[0] for provider, home in agent_homes().items()]
+    usual = [agent.transcript_folders(agent.home())[0] for agent in AGENTS.values()]
     searched = [str(path) for path in paths] or usual
     *variables, last_variable = (agent.HOME_VARIABLE for agent in AGENTS.values())
     return (

@@ -12,14 +12,14 @@ from django.db.models import Max, QuerySet
 
 from sessions_app import models
 from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.parsed import Usage
+from sessions_app.transcripts.parsed import TokenCounts
 
 Row = tuple[Any, ...]  # the values of `_EVENT_COLUMNS`
 
 _EVENT_FIELDS = [field.name for field in fields(Event)]
 _UNCONVERTED = [name for name in _EVENT_FIELDS if name not in ("timestamp", "detail", "tool_input", "inherited", "id")]
 _EVENT_COLUMNS = (*_UNCONVERTED, "timestamp", "detail", "tool_input")
-_USAGE_FIELDS = [field.name for field in fields(Usage)]
+_USAGE_FIELDS = [field.name for field in fields(TokenCounts)]
 _USAGE_COLUMNS = ("key", "timestamp", *_USAGE_FIELDS)
 
 
@@ -46,7 +46,7 @@ def insert(session: models.Session, rows: Sequence[Row], replace: bool = False) 
         return int(cursor.rowcount)
 
 
-def insert_usage(session: models.Session, requests: Mapping[str, tuple[Event, Usage]]) -> None:
+def insert_usage(session: models.Session, requests: Mapping[str, tuple[Event, TokenCounts]]) -> None:
     """Store the tokens of each request, unless a higher count of them is stored already."""
     if not requests:
         return

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from sessions_app.common.agents import CLAUDE_CODE
+from sessions_app.common.json_lines import Record
 from sessions_app.common.pieces import OVERSIZED, Piece
 from sessions_app.database.transaction_locks import lock_history
 from sessions_app.ingest import archive, storage, totals
@@ -18,9 +19,9 @@ from sessions_app.models import Chunk, Forgotten, Session, SkippedLine, Source, 
 from sessions_app.projects.finding import Place, ensure_project
 from sessions_app.transcripts.decoding import read_lines
 from sessions_app.transcripts.events import Event, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_time
+from sessions_app.transcripts.fields import as_time
 from sessions_app.transcripts.parsed import PARSER_VERSION, Parsed, Result
-from sessions_app.transcripts.readers import by_agent
+from sessions_app.transcripts.readers import READERS
 from sessions_app.transcripts.timestamps import correct_timestamps, first_possible
 
 EVENTS_SOURCE = "events.jsonl"  # holds what was sent as JSON events, not as an agent's own lines
@@ -79,7 +80,7 @@ def ingest_piece(origin: Origin, source: Source, piece: Piece, restart: bool = F
     clock = _starting_clock(None if restart else source.clock, lines.records)
     state = {} if restart else deepcopy(source.state)
     parsed = Parsed(origin.sid, origin.place.root, clock or timezone.now(), cwd=origin.place.cwd, state=state)
-    by_agent.read(origin.provider, lines.records, parsed)
+    READERS[origin.provider](lines.records, parsed)
     rows = storage.to_rows(parsed.events)
     packed = archive.pack(lines.archive)
 
@@ -149,7 +150,7 @@ def _reread_source(session: Session, source: Source, seen_keys: set[int]) -> Non
             records = read_lines(chunk.lines).records
             clock = _starting_clock(clock, records) or first_possible([session.started_at]) or timezone.now()
             parsed = Parsed(session.sid, session.root, clock, cwd=session.cwd, state=state)
-            by_agent.read(session.provider, records, parsed)
+            READERS[session.provider](records, parsed)
             clock = parsed.clock
             first_seen = []
             for event in parsed.events:

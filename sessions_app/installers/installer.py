@@ -12,8 +12,7 @@ from pathlib import Path
 from sessions_app.client.shipper import ENTRY
 from sessions_app.client_state import local_state
 from sessions_app.common import slash_commands
-from sessions_app.common.agents import name_of
-from sessions_app.ingest.scanner import agent_homes
+from sessions_app.common.agents import AGENTS, name_of
 from sessions_app.installers import proxies
 from sessions_app.installers.settings_files import Json, SettingsFileError, read_json, write_json, write_text
 from sessions_app.installers.slash_commands import is_ours
@@ -47,7 +46,7 @@ class Installer(ABC):
 
     @property
     def home(self) -> Path:
-        return Path(agent_homes()[self.provider])
+        return Path(AGENTS[self.provider].home()).absolute()
 
     @property
     def hooks_file(self) -> Path:

@@ -1,10 +1,10 @@
 """Which project a folder belongs to. A project is known by its remotes past and present, its clones and its folders."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils.text import slugify
@@ -33,6 +33,13 @@ class Place:
     first_commit: str = ""
     cloned_from: str = ""  # a folder on the same machine
 
+    @classmethod
+    def of(cls, described: Mapping[str, Any]) -> "Place":
+        """Return the place that a client has described. A folder in no repository is its own root."""
+        given = {field.name: described[field.name] for field in fields(cls) if described.get(field.name)}
+        root = given.get("root", given.get("cwd", ""))
+        return cls(**{"root": root, "main": root} | given)
+
     @property
     def repository(self) -> Repository:
         return Repository(root=self.root, main=self.main, remote=self.remote, branch="")
@@ -40,8 +47,7 @@ class Place:
 
 def local_place(cwd: str) -> Place:
     """Return the place of a folder on this machine. It reads the disk, so never pass a folder from a request."""
-    found = workplace(local_state(), cwd)
-    return Place(**{name: str(value) for name, value in found.items() if name not in ("branch", "is_home")})
+    return Place.of(workplace(local_state(), cwd))
 
 
 def named_project(user: User, name: str) -> Project | None:

@@ -10,7 +10,7 @@ from sessions_app.common.repository import is_within
 from sessions_app.database.transaction_locks import lock_history
 from sessions_app.models import FormerSlug, Location, Membership, Project, Session
 from sessions_app.projects.finding import Place, address_of, ensure_project, local_place
-from sessions_app.projects.ignoring import copy_to_this_machine
+from sessions_app.projects.ignored import copy_to_this_machine
 
 
 @dataclass

@@ -2,8 +2,10 @@
 
 import re
 
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.events import Author, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_dict, as_text
+from sessions_app.transcripts.fields import as_text
 
 # How the text starts that the client writes in the user's role: <task-notification>…, Stop hook feedback: …
 _MACHINE = re.compile(
@@ -40,7 +42,7 @@ def classify(text: str, record: Record) -> tuple[Kind, Author, str]:
     """Return the kind and the author of a record's text, whose noise is already stripped, and the words to keep."""
     if record.get("isCompactSummary") or text.startswith("This session is being continued from a previous"):
         return Kind.COMPACTION, Author.MACHINE, text
-    origin = as_dict(record.get("origin")).get("kind")
+    origin = part_of(record, "origin").get("kind")
     if record.get("isMeta") or record.get("planContent") or origin not in (None, "human") or _MACHINE.match(text):
         return Kind.NOTICE, Author.MACHINE, text
     if record.get("isSidechain"):

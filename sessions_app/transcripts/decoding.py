@@ -10,9 +10,9 @@ from typing import Any
 
 import orjson
 
-from sessions_app.common.json_lines import MAX_LINE
+from sessions_app.common.json_lines import MAX_LINE, Record
 from sessions_app.common.pieces import OVERSIZED
-from sessions_app.transcripts.fields import Record, as_dict
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.redaction import redact, redact_value, suspect_spans
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -132,7 +132,7 @@ def _keep_broken(text: str, cause: str, lines: DecodedLines) -> str:
 def as_object(value: object) -> Record:
     """Return an object that may be given as JSON text."""
     try:
-        return as_dict(storable(orjson.loads(value)) if isinstance(value, str) else value)
+        return part_of(storable(orjson.loads(value)) if isinstance(value, str) else value)
     except (orjson.JSONDecodeError, RecursionError):
         return {}
 

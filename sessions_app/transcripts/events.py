@@ -1,9 +1,10 @@
-"""The things that happen in a session."""
+"""The things that happen in a session, and the keys by which they are known again."""
 
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any
 
 from sessions_app.common import tools
@@ -64,7 +65,7 @@ class Event:
     input_tokens: int = 0
     output_tokens: int = 0
     detail: dict[str, Any] = field(default_factory=dict)
-    key: int = 0  # see event_keys.py
+    key: int = 0  # see `event_key`
     id: int = 0  # the row's, once stored
     inherited: bool = False  # a fork copied it from another session
 
@@ -126,3 +127,16 @@ class Event:
         names = ("command", "file_path", "pattern", "url", "query", "description", "subject", "skill")
         values = (self.tool_input.get(name) for name in names)
         return self.path or next((value for value in values if isinstance(value, str)), "")
+
+
+def event_key(*parts: object) -> int:
+    """Return the key by which an event is known again when its record is read twice, or is copied into a fork.
+
+    It is the first 64 bits of a SHA-256 of `parts`: enough within a session, and a quarter of the index size.
+    """
+    return int.from_bytes(sha256("\0".join(map(str, parts)).encode()).digest()[:8], signed=True)
+
+
+def key_as_uuid(key: int) -> str:
+    """Return a key in hex, which stands in for the uuid of a record that has none."""
+    return f"{key % 2**64:016x}"

@@ -1,13 +1,8 @@
 """Reading the fields of records, which may hold anything. A value of the wrong type reads as an empty one."""
 
 from datetime import UTC, datetime
-from typing import Any
 
-Record = dict[str, Any]
-
-
-def as_dict(value: object) -> Record:
-    return value if isinstance(value, dict) else {}
+from sessions_app.common.json_lines import Record
 
 
 def as_text(value: object) -> str:
@@ -42,7 +37,7 @@ def blocks_of(content: object) -> list[Record]:
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
-def text_of(content: object) -> str:
+def text_in(content: object) -> str:
     """Return the text blocks of a message's content, joined."""
     if isinstance(content, str):
         return content

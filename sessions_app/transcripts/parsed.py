@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from sessions_app.common import tools
+from sessions_app.common.json_lines import Record
 from sessions_app.common.repository import relative_path
-from sessions_app.transcripts.event_keys import key_as_uuid
-from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_name
+from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome, key_as_uuid
+from sessions_app.transcripts.fields import as_name
 from sessions_app.transcripts.timestamps import corrected_time
 
 PARSER_VERSION = 4  # raising it has every stored session read again from its archive
@@ -46,7 +46,7 @@ class Result:
 
 
 @dataclass(slots=True)
-class Usage:
+class TokenCounts:
     """The tokens of one request to an LLM."""
 
     llm: str
@@ -70,7 +70,7 @@ class Parsed:
 
     events: list[Event] = field(default_factory=list)
     results: dict[str, Result] = field(default_factory=dict)  # by call id, for calls of an earlier run
-    usage: dict[str, tuple[Event, Usage]] = field(default_factory=dict)  # by request, with one event of its reply
+    usage: dict[str, tuple[Event, TokenCounts]] = field(default_factory=dict)  # by request, with one event of its reply
     withdrawn: set[int] = field(default_factory=set)  # the keys of events that turned out to be copies
     title: str = ""  # the client's
     custom_title: str = ""  # the person's
@@ -104,13 +104,13 @@ class Parsed:
             result = Result(_joined(before.output, result.output), result.outcome, result.detail, before.continues)
         self.results[call_id] = result
 
-    def set_usage(self, event: Event, usage: Usage) -> None:
+    def set_usage(self, event: Event, usage: TokenCounts) -> None:
         """Note the tokens of the request that produced `event`."""
         event.input_tokens = usage.input_tokens
         event.output_tokens = usage.output_tokens
         self.set_request_usage(event.message_id, event, usage)
 
-    def set_request_usage(self, request: str, event: Event, usage: Usage) -> None:
+    def set_request_usage(self, request: str, event: Event, usage: TokenCounts) -> None:
         """Note the tokens of one request behind `event`. Of several counts for one request, the highest wins."""
         before = self.usage.get(request)
         is_highest = not before or usage.output_tokens >= before[1].output_tokens

@@ -1,9 +1,11 @@
 """Cutting a conversation into turns: what the person said, and what the agent did about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from sessions_app.transcripts.events import Event, Kind, Outcome
+
+REACH = 4  # turns; a person may type several in a row, or run a command between them
 
 
 @dataclass(slots=True)
@@ -16,6 +18,10 @@ class Turn:
     @property
     def typed(self) -> bool:
         return self.prompt is not None and self.prompt.typed
+
+    @property
+    def said(self) -> str:
+        return self.prompt.text if self.prompt else ""
 
     @property
     def calls(self) -> list[Event]:
@@ -38,6 +44,17 @@ class Turn:
             if event.kind == Kind.REPLY and event.text:
                 return event
         return None
+
+    @property
+    def answered(self) -> "Turn | None":
+        """The turn that this one responds to: the nearest in which the agent said or did something."""
+        return next((other for other in self.earlier() if other.calls or other.replies), None)
+
+    def earlier(self, limit: int = REACH) -> Iterator["Turn"]:
+        """Yield the turns before this one, nearest first. Those that the person rewound past are left out."""
+        if limit and self.previous:
+            yield self.previous
+            yield from self.previous.earlier(limit - 1)
 
 
 def split_turns(events: Iterable[Event]) -> list[Turn]:

@@ -61,7 +61,7 @@ def test_the_service_gets_the_shells_network_and_only_the_agent_folders_that_it_
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
     monkeypatch.setattr(sys, "platform", "darwin")
     written = plistlib.loads(autostart.service().content)["EnvironmentVariables"]
-    paths = {"NODE_EXTRA_CA_CERTS": str(home / "ca.pem"), "CODEX_HOME": str(settings.CODEX_DIR)}
+    paths = {"NODE_EXTRA_CA_CERTS": str(home / "ca.pem"), "CODEX_HOME": str(home / ".codex")}
     assert written.items() >= (shell | paths).items()
     assert not {"CLAUDE_CONFIG_DIR", "GEMINI_API_KEY"} & written.keys()
 

@@ -4,8 +4,7 @@ import pytest
 from django.utils import timezone
 from django_celery_beat.models import IntervalSchedule, PeriodicTask
 
-from config.processes.scheduler import Scheduler
-from config.processes.worker import app
+from config.processes.worker import Scheduler, app
 
 
 @pytest.mark.django_db(transaction=True)

@@ -9,7 +9,7 @@ from learning.management.layout import table
 from learning.models.memories import Memory
 from learning.text.formatting import day
 from sessions_app.models import Location, Project, Session
-from sessions_app.projects.ignoring import is_ignored
+from sessions_app.projects.ignored import is_ignored
 
 
 class Command(everyday.Command):

@@ -15,8 +15,8 @@ from learning.text.formatting import counted, day, moment, one_line
 from sessions_app.common import tools
 from sessions_app.models import Session
 from sessions_app.step_pages import first_page, steps_from
-from sessions_app.transcripts.conversation import INTERRUPTED, SPEAKERS, describe_call, subject_of, went_wrong
 from sessions_app.transcripts.events import Author, Event, Kind
+from sessions_app.transcripts.plain_text import INTERRUPTED, SPEAKERS, describe_call, subject_of, went_wrong
 
 PAGE_STEPS = 40
 _INDENT = " " * 7

@@ -27,7 +27,7 @@ from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
 from sessions_app.models import Session
-from sessions_app.projects.ignoring import is_ignored
+from sessions_app.projects.ignored import is_ignored
 from sessions_app.transcripts import llm_tokens
 
 Finding = str | Problem  # a string says that something is fine

@@ -15,7 +15,7 @@ from learning.memories.reader.verdicts import judge_pitfalls
 from learning.memories.suggest.pitfalls import pitfall_drafts
 from learning.memories.suggest.stage import observed
 from sessions_app.models import Project
-from sessions_app.projects.ignoring import is_ignored
+from sessions_app.projects.ignored import is_ignored
 
 VERSION = 2
 GATHER = timedelta(hours=1)  # new turns wait this long for others, since a request for one costs as much as for ten

@@ -12,7 +12,7 @@ from sessions_app.client_state import local_state
 from sessions_app.common import repository
 from sessions_app.database import migrating
 from sessions_app.management import base
-from sessions_app.projects.ignoring import copy_to_this_machine, listed_folders, stop_ignoring_projects_at
+from sessions_app.projects.ignored import copy_to_this_machine, listed_folders, stop_ignoring_projects_at
 
 
 class Command(base.PlainCommand):

@@ -3,21 +3,13 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.authorship import classify, is_scripted, outcome_of, refusal_words
-from sessions_app.transcripts.event_keys import event_key, key_as_uuid
-from sessions_app.transcripts.events import Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import (
-    Record,
-    as_count,
-    as_dict,
-    as_name,
-    as_text,
-    as_time,
-    blocks_of,
-    text_of,
-)
+from sessions_app.transcripts.events import Author, Event, Kind, Outcome, event_key, key_as_uuid
+from sessions_app.transcripts.fields import as_count, as_name, as_text, as_time, blocks_of, text_in
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parsed import Parsed, Result, Usage, shorten_input, shorten_text
+from sessions_app.transcripts.parsed import Parsed, Result, TokenCounts, shorten_input, shorten_text
 from sessions_app.transcripts.timestamps import corrected_time
 
 NumberedEvents = Iterator[tuple[int, Event]]  # the number tells apart the events of one record
@@ -70,14 +62,14 @@ def _event(record: Record, parsed: Parsed, kind: Kind, author: Author, text: str
 
 
 def _assistant(record: Record, parsed: Parsed) -> NumberedEvents:
-    message = as_dict(record.get("message"))
-    usage = _usage(as_name(message.get("model")), as_dict(message.get("usage")))
+    message = part_of(record, "message")
+    usage = _usage(as_name(message.get("model")), part_of(message, "usage"))
     inner_requests = _inner_requests(message)
     for number, block in enumerate(blocks_of(message.get("content"))):
         if block.get("type") == "tool_use":
             event = _event(record, parsed, Kind.TOOL, Author.AGENT)
             name = as_name(block.get("name"))
-            parsed.set_call(event, name, name, as_dict(block.get("input")))
+            parsed.set_call(event, name, name, part_of(block, "input"))
             event.call_id = as_name(block.get("id"))
         elif block.get("type") == "text":
             text = strip_noise(as_text(block.get("text")))
@@ -94,43 +86,43 @@ def _assistant(record: Record, parsed: Parsed) -> NumberedEvents:
         yield number, event
 
 
-def _inner_requests(message: Record) -> list[Usage]:
+def _inner_requests(message: Record) -> list[TokenCounts]:
     """Return the requests that the API made while it wrote a reply, and that the reply's own counts leave out."""
     return [
         _usage(as_name(iteration.get("model") or message.get("model")), iteration)
-        for iteration in blocks_of(as_dict(message.get("usage")).get("iterations"))
+        for iteration in blocks_of(part_of(message, "usage").get("iterations"))
         if iteration.get("type") in ("advisor_message", "compaction")
     ]
 
 
-def _usage(llm: str, counts: Record) -> Usage:
+def _usage(llm: str, counts: Record) -> TokenCounts:
     cache_reads = as_count(counts.get("cache_read_input_tokens"))
     cache_writes = as_count(counts.get("cache_creation_input_tokens"))
-    return Usage(
+    return TokenCounts(
         llm,
         input_tokens=as_count(as_count(counts.get("input_tokens")) + cache_reads + cache_writes),
         output_tokens=as_count(counts.get("output_tokens")),
         cached_tokens=cache_reads,
         cache_write_tokens=cache_writes,
-        hour_cache_write_tokens=as_count(as_dict(counts.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+        hour_cache_write_tokens=as_count(part_of(counts, "cache_creation").get("ephemeral_1h_input_tokens")),
     )
 
 
 def _user(record: Record, parsed: Parsed) -> NumberedEvents:
     """A `user` record holds tools' results, text, or both."""
-    blocks = blocks_of(as_dict(record.get("message")).get("content"))
+    blocks = blocks_of(part_of(record, "message").get("content"))
     for number, block in enumerate(blocks, 1):
         if block.get("type") != "tool_result":
             continue
-        output = strip_noise(text_of(block.get("content")))
+        output = strip_noise(text_in(block.get("content")))
         outcome = outcome_of(output, block, record)
-        detail = _result_detail(as_dict(record.get("toolUseResult")))
+        detail = _result_detail(part_of(record, "toolUseResult"))
         parsed.results.setdefault(as_name(block.get("tool_use_id")), Result(output, outcome, detail))
         if outcome == Outcome.REFUSED and (words := refusal_words(output, record)):
             event = _event(record, parsed, Kind.PROMPT, Author.PERSON, words)
             event.detail = {"via": "refusal"}
             yield number, event
-    if text := strip_noise(text_of(blocks)):
+    if text := strip_noise(text_in(blocks)):
         event = _event(record, parsed, *classify(text, record))
         if text.startswith("Implement the following plan:"):
             event.detail = {"plan": True}
@@ -143,19 +135,19 @@ def _user(record: Record, parsed: Parsed) -> NumberedEvents:
 def _result_detail(result: Record) -> Record:
     """Return what a call's event keeps of the client's own record of the result."""
     detail = {
-        "git": as_dict(result.get("gitOperation")),
-        "answers": as_dict(result.get("answers")),
+        "git": part_of(result, "gitOperation"),
+        "answers": part_of(result, "answers"),
         "subagent": as_name(result.get("agentId")),
-        "task": as_name(as_dict(result.get("task")).get("id")),
+        "task": as_name(part_of(result, "task").get("id")),
     }
     return {name: shorten_input(value) for name, value in detail.items() if value}
 
 
 def _attachment(record: Record, parsed: Parsed) -> NumberedEvents:
     """Of all attachments, only a prompt that was typed while the agent worked is an event."""
-    attachment = as_dict(record.get("attachment"))
+    attachment = part_of(record, "attachment")
     is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
-    if is_prompt and (text := strip_noise(text_of(attachment.get("prompt")))):
+    if is_prompt and (text := strip_noise(text_in(attachment.get("prompt")))):
         event = _event(record, parsed, *classify(text, record | attachment))
         event.detail = {"via": "queued"}
         yield 0, event
@@ -177,8 +169,8 @@ def _pull_request(record: Record, parsed: Parsed) -> NumberedEvents:
 
 
 def _snapshot(record: Record, parsed: Parsed) -> NumberedEvents:
-    snapshot = as_dict(record.get("snapshot"))
-    paths = map(parsed.relative_path, as_dict(snapshot.get("trackedFileBackups")))
+    snapshot = part_of(record, "snapshot")
+    paths = map(parsed.relative_path, part_of(snapshot, "trackedFileBackups"))
     if files := sorted(filter(None, paths)):
         event = _event(record, parsed, Kind.SNAPSHOT, Author.MACHINE)
         event.timestamp = corrected_time(as_time(snapshot.get("timestamp")), parsed.clock, parsed.now)

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from datetime import timedelta
 
-from sessions_app.common import side_files, tools
+from sessions_app.common import side_files
 from sessions_app.common.agents import codex
+from sessions_app.common.json_lines import Record
 from sessions_app.common.slash_commands import is_own_command
-from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind
-from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
+from sessions_app.common.tools import part_of
+from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind, event_key
+from sessions_app.transcripts.fields import as_count, as_name, as_text, as_time, blocks_of
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parsed import Parsed, Usage
+from sessions_app.transcripts.parsed import Parsed, TokenCounts
 from sessions_app.transcripts.readers.codex_calls import CodexCalls
 
 _CALL_TYPES = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
@@ -54,7 +55,7 @@ class _CodexReader:
         if record.get("type") == side_files.RECORD_TYPE and record.get("name") == codex.THREAD_NAME:
             self.parsed.custom_title = as_name(record.get("text"))
             return
-        item = as_dict(record.get("payload", record))
+        item = part_of(record.get("payload", record))
         if header := codex.header(record):
             self._read_header(header, record)
         elif self._is_copied(record, item):
@@ -68,7 +69,7 @@ class _CodexReader:
         if kind == "turn_context":
             self._read_settings(item)
         elif kind == "event_msg":
-            self._read_note(as_dict(item.get("item")) if item.get("type") == "item_completed" else item)
+            self._read_note(part_of(item, "item") if item.get("type") == "item_completed" else item)
         elif kind == "compacted":
             summary = as_text(item.get("message")) or "The context was compacted."
             self._add_event(Kind.COMPACTION, Author.MACHINE, summary)
@@ -95,7 +96,7 @@ class _CodexReader:
             }
         if thread == self.state["thread"]:
             self._read_settings(header)
-            self.state["branch"] = as_name(as_dict(header.get("git")).get("branch"))
+            self.state["branch"] = as_name(part_of(header, "git").get("branch"))
         else:
             self.state["copied_at"] = as_name(record.get("timestamp"))
 
@@ -149,7 +150,7 @@ class _CodexReader:
         elif kind in ("exited_review_mode", "ExitedReviewMode"):
             self.state["reviewing"] = False
         elif kind == "thread_settings_applied":
-            self._read_settings(as_dict(note.get("thread_settings")))
+            self._read_settings(part_of(note, "thread_settings"))
         elif kind == "thread_name_updated" and not self.state.get("agent"):
             self.parsed.title = as_name(note.get("thread_name"))
         elif kind == "error":
@@ -215,8 +216,8 @@ class _CodexReader:
         if not note.get("info") or _total_tokens(note) == self.state.get("spent"):
             return
         self.state["spent"] = _total_tokens(note)
-        counts = tools.part_of(note, "info", "last_token_usage")
-        usage = Usage(
+        counts = part_of(note, "info", "last_token_usage")
+        usage = TokenCounts(
             as_name(self.state.get("model")),
             input_tokens=as_count(counts.get("input_tokens")),
             output_tokens=as_count(counts.get("output_tokens")),
@@ -253,5 +254,5 @@ def _text(content: object) -> str:
 
 def _total_tokens(token_count: Record) -> list[int]:
     """Return a thread's running totals, in a form that is small enough to store and compare."""
-    totals = tools.part_of(token_count, "info", "total_token_usage")
+    totals = part_of(token_count, "info", "total_token_usage")
     return [count for _, count in sorted(totals.items())[:10] if type(count) is int]

@@ -9,11 +9,12 @@ from typing import NotRequired, TypedDict
 
 from sessions_app.common import tools
 from sessions_app.common.agents import codex
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.branches import branch_in, may_name_branch
 from sessions_app.transcripts.decoding import as_object
-from sessions_app.transcripts.event_keys import event_key
-from sessions_app.transcripts.events import PART, Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_dict, as_name, as_text, blocks_of
+from sessions_app.transcripts.events import PART, Author, Event, Kind, Outcome, event_key
+from sessions_app.transcripts.fields import as_name, as_text, blocks_of
 from sessions_app.transcripts.parsed import Parsed, Result, shorten_input
 from sessions_app.transcripts.readers.codex_output import HOOK_DENIAL, Output, calls_in_script, exited, parse_output
 
@@ -103,7 +104,7 @@ class CodexCalls:
         if call_id in self.open and (declined or call_id in self.running.values()):
             self._give_output(call_id, output)
         elif call_id.startswith(f"{_SCRIPT}-") and "changes" in note:
-            for path, change in as_dict(note["changes"]).items():
+            for path, change in part_of(note["changes"]).items():
                 self._end_script_part("apply_patch", _edit(path, change), output)
         elif call_id.startswith(f"{_SCRIPT}-"):
             command = codex.shell_line(note.get("command"))
@@ -193,7 +194,7 @@ def _detail(call: _OpenCall, output: str) -> Record:
         return {"subagent": subagent}
     answers = {}
     for question_id, question in call.get("asked", {}).items():
-        chosen = tools.part_of(as_object(output), "answers", question_id).get("answers")
+        chosen = part_of(as_object(output), "answers", question_id).get("answers")
         if isinstance(chosen, list):
             answers[question] = ", ".join(map(str, chosen))
     return {"answers": shorten_input(answers)} if answers else {}

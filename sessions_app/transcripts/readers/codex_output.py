@@ -4,9 +4,11 @@ import json
 import re
 from dataclasses import dataclass
 
+from sessions_app.common.json_lines import Record
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.decoding import as_object, storable
 from sessions_app.transcripts.events import Outcome
-from sessions_app.transcripts.fields import Record, as_dict, as_text, blocks_of
+from sessions_app.transcripts.fields import as_text, blocks_of
 from sessions_app.transcripts.noise import strip_noise
 
 HOOK_DENIAL = "blocked by PreToolUse hook"
@@ -44,9 +46,9 @@ class Output:
 
 def parse_output(value: object) -> Output:
     """Return the text and the outcome in a call's output. Codex wraps it in JSON, in lines about the run, or not."""
-    text = "\n".join(as_text(block.get("text")) for block in blocks_of(as_dict(value).get("content", value)))
+    text = "\n".join(as_text(block.get("text")) for block in blocks_of(part_of(value).get("content", value)))
     wrapped = as_object(text) if text.startswith('{"output":') else {}
-    exit_code = as_dict(wrapped.get("metadata")).get("exit_code")
+    exit_code = part_of(wrapped, "metadata").get("exit_code")
     if type(exit_code) is int:
         return exited(exit_code, as_text(wrapped["output"]))
     header, has_body, body = text.partition("\nOutput:")

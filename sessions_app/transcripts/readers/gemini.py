@@ -5,14 +5,15 @@ from collections.abc import Iterable
 
 from sessions_app.common import tools
 from sessions_app.common.agents import gemini
+from sessions_app.common.json_lines import Record
 from sessions_app.common.slash_commands import is_own_command
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.branches import branch_in, may_name_branch
 from sessions_app.transcripts.decoding import as_object
-from sessions_app.transcripts.event_keys import event_key, key_as_uuid
-from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind, Outcome
-from sessions_app.transcripts.fields import Record, as_count, as_dict, as_name, as_text, as_time, blocks_of
+from sessions_app.transcripts.events import INTERRUPTED, Author, Event, Kind, Outcome, event_key, key_as_uuid
+from sessions_app.transcripts.fields import as_count, as_name, as_text, as_time, blocks_of
 from sessions_app.transcripts.noise import strip_noise
-from sessions_app.transcripts.parsed import Parsed, Result, Usage
+from sessions_app.transcripts.parsed import Parsed, Result, TokenCounts
 
 _TYPED_SHELL_LINE = re.compile(r"I ran the following shell command:\s*```\w*\n(.*?)\n```", re.DOTALL)  # …```sh\nls\n```
 _MACHINE = re.compile(r"System: |Please continue\.$|I ran the following shell command:|Toldonce guard")  # System: …
@@ -69,8 +70,8 @@ class _GeminiReader:
         Compression names the session anew, writes the kept turns again under new ids and without their tokens, and
         then removes the old ones. Only that last record shows that what came between were copies.
         """
-        removed = as_dict(record.get("$patch")).get("removeIds")
-        if "sessionId" in as_dict(record.get("$set")):
+        removed = part_of(record, "$patch").get("removeIds")
+        if "sessionId" in part_of(record, "$set"):
             self.state["copies"] = []
         elif isinstance(removed, list):
             copies = self.state.pop("copies", [])
@@ -102,7 +103,7 @@ class _GeminiReader:
             self._event(message, "thoughts", Kind.THINKING, Author.AGENT, text)
         if text := _text(message.get("content")):
             self._event(message, "", Kind.REPLY, Author.AGENT, text)
-        if counts := as_dict(message.get("tokens")):
+        if counts := part_of(message, "tokens"):
             event = self._event(message, "tokens", Kind.THINKING, Author.AGENT)
             if not event.output_tokens:
                 self.parsed.set_usage(event, _usage(as_name(message.get("model")), counts))
@@ -142,8 +143,8 @@ class _GeminiReader:
         return self.events[key]
 
 
-def _usage(llm: str, counts: Record) -> Usage:
-    return Usage(
+def _usage(llm: str, counts: Record) -> TokenCounts:
+    return TokenCounts(
         llm,
         input_tokens=as_count(as_count(counts.get("input")) + as_count(counts.get("tool"))),
         output_tokens=as_count(as_count(counts.get("output")) + as_count(counts.get("thoughts"))),
@@ -152,7 +153,7 @@ def _usage(llm: str, counts: Record) -> Usage:
 
 
 def _result(call: Record, event: Event) -> Result:
-    responses = [tools.part_of(part, "functionResponse", "response") for part in blocks_of(call.get("result"))]
+    responses = [part_of(part, "functionResponse", "response") for part in blocks_of(call.get("result"))]
     text = "\n".join(tools.text_of(response, "error", "output") for response in responses)
     text = strip_noise(gemini.unwrapped(text.strip() or as_text(call.get("resultDisplay"))))
     subagent = as_name(call.get("agentId"))
@@ -166,7 +167,7 @@ def _result(call: Record, event: Event) -> Result:
         if code:
             return Result(f"Exit code {code}\n{text}".strip(), Outcome.FAILED, detail)
     if event.tool_name == tools.QUESTION:
-        by_number = as_dict(as_object(text).get("answers"))
+        by_number = part_of(as_object(text), "answers")
         answers = {question: as_text(by_number.get(str(number))) for number, question in enumerate(event.questions)}
         if any(answers.values()):
             detail["answers"] = answers

@@ -7,8 +7,7 @@ import orjson
 
 from sessions_app.common.repository import relative_path
 from sessions_app.transcripts.decoding import storable
-from sessions_app.transcripts.event_keys import event_key, key_as_uuid
-from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome
+from sessions_app.transcripts.events import FILE_TOOLS, Author, Event, Kind, Outcome, event_key, key_as_uuid
 from sessions_app.transcripts.noise import strip_noise
 from sessions_app.transcripts.parsed import MAX_TEXT, Result, shorten, shorten_input
 from sessions_app.transcripts.redaction import redact_value

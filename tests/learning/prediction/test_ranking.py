@@ -3,7 +3,7 @@ import orjson
 from learning.prediction import file_history as limits
 from learning.prediction.candidates import Moment, candidates
 from learning.prediction.file_history import History
-from learning.prediction.predict import name_files
+from learning.prediction.next_files import name_files
 from learning.prediction.ranker import WEIGHTS_FILE, Ranker, shipped
 
 

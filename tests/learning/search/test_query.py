@@ -9,12 +9,12 @@ from django.utils import timezone
 from learning.demo.transcript_writer import Transcript
 from learning.quality.anchors import set_label
 from learning.search.filters import Filters
-from learning.search.query import find, search
+from learning.search.query import find
 from sessions_app.models import Membership
 
 
 def found(user, text, **filters):
-    return [hit.session for hit in search(user, text, Filters(**filters), 10)]
+    return [hit.session for hit in find(user, text, Filters(**filters))[:10]]
 
 
 def about(words, **options):
@@ -25,7 +25,7 @@ def test_a_session_is_found_once_with_its_matching_turn_highlighted(keep, user):
     transcript = about("Add a cart").user("Why are the invoices retried twice?")
     uuid = transcript.last_uuid
     session, _ = keep(transcript.reply("Each invoice has two jobs."), about("Style the footer"))
-    [hit] = search(user, "invoice retries", Filters(), 10)
+    [hit] = find(user, "invoice retries", Filters())[:10]
     assert (hit.session, hit.uuid, hit.role) == (session, uuid, "user")
     assert [piece for piece, marked in hit.pieces if marked] == ["invoices", "retried"]
 
@@ -35,7 +35,7 @@ def test_a_hit_is_the_very_event_of_the_many_that_a_passage_joins(no_embedder, k
     for line in ("git status", "git fetch origin main && echo push", "git push origin main", "git log"):
         transcript.bash(line)
     [session] = keep(transcript)
-    [hit] = search(user, "git push origin main", Filters(), 10)
+    [hit] = find(user, "git push origin main", Filters())[:10]
     event = session.events.get(id=hit.event_id)
     assert (event.tool_input["command"], event.uuid) == ("git push origin main", hit.uuid)
     assert hit.snippet.startswith("git push")
@@ -102,7 +102,7 @@ def test_paths_errors_commands_identifiers_and_unspaced_text_are_found(no_embedd
     transcript = Transcript(branch="fix/rounding").user("修复结算页面").edit("src/ledger_export.py")
     transcript.bash("pnpm test", "Error: ECONNRESET", failed=True).reply("reconcile_accounts が請求書を作ります")
     session, _ = keep(transcript, about("Style the footer"))
-    [hit] = search(user, text, Filters(), 10)
+    [hit] = find(user, text, Filters())[:10]
     assert hit.session == session and hit.highlights
 
 
@@ -173,11 +173,11 @@ def test_only_own_and_shared_sessions_are_found(keep, user, other_user):
 
 def test_more_results_take_no_more_queries(no_embedder, keep, user):
     keep(*(about("Fix the feed") for _ in range(4)))
-    search(user, "feed", Filters(), 1)  # the first also reads the passages' weights
+    find(user, "feed", Filters())[:1]  # the first also reads the passages' weights
     counts = set()
     for limit in (1, 4):
         with CaptureQueriesContext(connection) as queries:
-            assert len(search(user, "feed", Filters(), limit)) == limit
+            assert len(find(user, "feed", Filters())[:limit]) == limit
         counts.add(len(queries))
     assert len(counts) == 1
 

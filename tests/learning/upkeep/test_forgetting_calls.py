@@ -11,7 +11,7 @@ from learning.models.guards import GuardHit
 from sessions_app.ingest import archive
 from sessions_app.ingest.scanner import local_transcripts, scan
 from sessions_app.models import Event, Project, Session, Source
-from sessions_app.projects.ignoring import set_ignored
+from sessions_app.projects.ignored import set_ignored
 from tests.sessions_app.transcripts.writers import Codex, Gemini
 
 CLIENT = "/home/dev/client"

@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from pathlib import Path
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_an_empty_filter_and_a_merge_of_nothing_say_so(signed_in, things):
 def test_files_that_wait_for_the_next_scan_are_counted(signed_in, settings):
     settings.SCAN = True
     assert "has found no transcripts" in signed_in.get("/").text
-    Transcript().user("Build the cart").save(settings.CLAUDE_DIR / "projects/shop")
+    Transcript().user("Build the cart").save(Path.home() / ".claude/projects/shop")
     assert "Found 1 transcript file, waiting for the next scan" in signed_in.get("/").text
     Heartbeat.record("import", found=1, done=0, total=0)
     assert "next scan" not in signed_in.get("/").text

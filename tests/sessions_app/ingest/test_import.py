@@ -155,7 +155,7 @@ def test_any_split_with_any_repeats_gives_the_same_database(user, folder, seed):
 
 
 def test_import_says_where_it_looked_and_names_a_missing_path(command, settings):
-    assert f"{settings.CLAUDE_DIR}/projects" in (printed := command("import")) and "toldonce demo" in printed
+    assert "/home/.claude/projects" in (printed := command("import")) and "toldonce demo" in printed
     with pytest.raises(Exception, match="No such file or folder: /no/such"):
         command("import", "/no/such")
 

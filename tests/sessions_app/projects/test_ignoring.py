@@ -11,7 +11,7 @@ from sessions_app.client import ignoring
 from sessions_app.client_state import local_state
 from sessions_app.ingest.scanner import scan
 from sessions_app.models import Location, Session
-from sessions_app.projects.ignoring import addresses_of_projects, is_ignored
+from sessions_app.projects.ignored import addresses_of_projects, is_ignored
 from tests.installation import git
 
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions_app.transcripts.parsed import Parsed, Usage
-from sessions_app.transcripts.readers import by_agent
+from sessions_app.transcripts.parsed import Parsed, TokenCounts
+from sessions_app.transcripts.readers import READERS
 from tests.sessions_app.transcripts.writers import Codex
 
 PATCH = """*** Begin Patch
@@ -28,7 +28,8 @@ PATCH = """*** Begin Patch
 
 def read(transcript):
     parsed = Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
-    return by_agent.read("codex", transcript.records, parsed)
+    READERS["codex"](transcript.records, parsed)
+    return parsed
 
 
 def said(transcript):
@@ -172,7 +173,7 @@ def test_a_repeated_count_of_tokens_is_one_request():
     codex = Codex().user("Hi").note("token_count", info=None).reply(cached=60)
     codex.records.append(codex.records[-1])
     usage = [used for _, used in read(codex.tokens(written=5)).usage.values()]
-    assert usage == [Usage("gpt-5", 100, 10, 60), Usage("gpt-5", 100, 5)]
+    assert usage == [TokenCounts("gpt-5", 100, 10, 60), TokenCounts("gpt-5", 100, 5)]
 
 
 @pytest.mark.parametrize("ends_at", ["ordinal", "turn", "second"])

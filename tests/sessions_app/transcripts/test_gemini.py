@@ -2,14 +2,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions_app.transcripts.parsed import Parsed, Usage
-from sessions_app.transcripts.readers import by_agent
+from sessions_app.transcripts.parsed import Parsed, TokenCounts
+from sessions_app.transcripts.readers import READERS
 from tests.sessions_app.transcripts.writers import Gemini
 
 
 def read(transcript):
     parsed = Parsed(transcript.id, transcript.cwd, datetime.now(UTC), cwd=transcript.cwd)
-    return by_agent.read("gemini", transcript.records, parsed)
+    READERS["gemini"](transcript.records, parsed)
+    return parsed
 
 
 def said(transcript):
@@ -61,7 +62,7 @@ def test_how_a_command_ended(status, output, outcome, kept):
 def test_a_reply_written_three_times_counts_once():
     parsed = read(Gemini().call("replace", {"file_path": "src/a.py", "old_string": "x", "new_string": "y"}))
     assert [(event.path, event.edits) for event in parsed.events if event.is_edit] == [("src/a.py", [("x", "y")])]
-    assert [used for _, used in parsed.usage.values()] == [Usage("gemini-3-flash-preview", 100, 10, 40)]
+    assert [used for _, used in parsed.usage.values()] == [TokenCounts("gemini-3-flash-preview", 100, 10, 40)]
 
 
 def test_our_own_answers_are_not_kept():

@@ -2,8 +2,8 @@ import pytest
 
 from learning.demo.transcript_writer import Transcript
 from sessions_app.transcripts import llm_tokens
-from sessions_app.transcripts.conversation import conversation_text
 from sessions_app.transcripts.llm_tokens import CHAT, EMBEDDING
+from sessions_app.transcripts.plain_text import conversation_text
 from tests.sessions_app.transcripts.test_parser import events_of
 
 TEXT = "Refunds are a cent short. 請求書を送ってください. Round once per order, not per parcel."
