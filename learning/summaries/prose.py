@@ -6,8 +6,8 @@ from learning.text.formatting import one_line
 from learning.text.sentences import sentences as markdown_sentences
 from learning.text.sentences import split_sentences, without_code
 from learning.text.wording import count_words, terms_of
+from sessions_app.common.tools import part_of
 from sessions_app.transcripts.events import Event
-from sessions_app.transcripts.fields import as_dict
 
 # In characters:
 MAX_REQUEST = 220
@@ -145,7 +145,7 @@ def _sentences(text: str) -> list[str]:
 def choices(call: Event) -> list[str]:
     """Returns each choice in `call` that means something later, as "Which queue for invoices? → Redis"."""
     found = []
-    for question, answer in as_dict(call.detail.get("answers")).items():
+    for question, answer in part_of(call.detail, "answers").items():
         asked = next((one for one in split_sentences(question) if one.endswith(("?", "？"))), "")
         chosen = _RECOMMENDED.sub("", str(answer))
         line = one_line(f"{asked} → {chosen}", MAX_CHOICE + 1)
