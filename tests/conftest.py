@@ -17,13 +17,13 @@ from tests.migrated import copy_migrated
 
 pytest_plugins = ["tests.installation", "tests.scripted_llm"]
 SLOW_FOLDERS = {"system", "browser"}
-SLOW_FIXTURES = {"installation", "live_server"}
+SLOW_FIXTURES = {"installation", "live_server", "keep"}
 DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "new_database"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks the tests that use the database, and as slow those that start servers, commands or a browser."""
+    """Marks the tests that use the database, and as slow those that start programs or learn from transcripts."""
     for item in items:
         if item.path.parent.name in SLOW_FOLDERS or SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
