@@ -21,6 +21,7 @@ MAX_CHOICES = 200  # commands that the `a|b` of one pattern may stand for, since
 MAX_PATTERNS = 20  # in one field
 
 _CHOICE_BAR = re.compile(r"(?<=[^|])\|(?=[^|])")  # the bar in `main|master`, which is no pipe
+_CHOICE_OF_PROGRAMS = re.compile(r"(?P<exact>=?)(?P<programs>[\w./-]+(\|[\w./-]+)+)(?P<rest> .+)")
 _REGEX_SYNTAX = re.compile(r"\.[*+]--?\w| \.[*+] -|\w\$$")  # git push.*--force, git push .* -f, git push$
 # mcp__github__create_issue, WebFetch, /review
 _AGENTS_OWN = re.compile(r"mcp__.*|Web(Fetch|Search)|Bash|Read|Edit|Write|Grep|Glob|Task|Agent|Skill|/[\w:-]+")
@@ -123,6 +124,8 @@ def _covers(wide: str, narrow: str) -> bool:
 
 def _checked_field(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
     """Return one field's patterns, tidied and without repeats. Raises UserError for a pattern that cannot work."""
+    if name in ("commands", "unless"):
+        patterns = tuple(one for pattern in patterns for one in _for_each_program(pattern))
     if len(patterns) > MAX_PATTERNS:
         raise UserError(f"A guard's `{name}` holds at most {MAX_PATTERNS} patterns.")
     for pattern in patterns:
@@ -131,6 +134,13 @@ def _checked_field(name: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
         if MARK in redact(pattern):  # a laptop has redacted it already
             raise UserError("That pattern holds what looks like a secret, and secrets are never stored.")
     return tuple(dict.fromkeys(map(_CHECK_BY_FIELD[name], patterns)))
+
+
+def _for_each_program(pattern: str) -> list[str]:
+    """Return `npm|yarn install` as two patterns. A bare `curl|sh` may mean a pipe, so it is left to be refused."""
+    if not (choice := _CHOICE_OF_PROGRAMS.fullmatch(pattern.strip())):
+        return [pattern]
+    return [f"{choice['exact']}{program}{choice['rest']}" for program in choice["programs"].split("|")]
 
 
 def _checked_command(pattern: str) -> str:
@@ -166,7 +176,7 @@ def _checked_command(pattern: str) -> str:
 def _checked_requirement(pattern: str) -> str:
     if not all(alternatives(pattern)):
         raise UserError(f"`{pattern}`: give a command on each side of `||`.")
-    return " || ".join(map(_checked_command, alternatives(pattern)))
+    return " || ".join(_checked_command(one) for either in alternatives(pattern) for one in _for_each_program(either))
 
 
 def _checked_exception(pattern: str) -> str:

@@ -45,6 +45,7 @@ def memory(user):
         ({"commands": "make", "require": "make test"}, "could never succeed"),
         ({"commands": "git push.*--force"}, "no regular expression"),
         ({"require": "make lint && make test"}, "one program"),
+        ({"commands": "curl|sh"}, "one program"),
         ({"paths": ".claude/worktrees/**"}, "inside that worktree"),
         ({"commands": "ls", "on_branch": "main|master"}, "one name"),
         ({"require": "CHANGELOG.md"}, "--require-edit"),
@@ -65,6 +66,15 @@ def memory(user):
 def test_a_guard_that_could_never_trip_is_refused_with_the_reason(fields, reason):
     with pytest.raises(UserError, match=reason):
         Description.from_dict(fields).checked()
+
+
+def test_a_choice_of_programs_becomes_a_pattern_for_each():
+    given = Description(("=npm|yarn add|ci",), unless=("npm|yarn add -g",), require=("tox|nox -e lint || ruff",))
+    assert given.checked() == Description(
+        ("=npm add|ci", "=yarn add|ci"),
+        unless=("npm add -g", "yarn add -g"),
+        require=("tox -e lint || nox -e lint || ruff",),
+    )
 
 
 def test_sound_patterns_are_kept_as_they_are():
