@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet
 from learning.encoders import embeddings
 from learning.encoders.embeddings import Vectors
 from learning.encoders.vectors import HALF, embed_cached, pack, unpack
+from learning.memories.extract.forms import may_ask_for_something
 from learning.models.memories import Evidence, StoredObservation
 
 CORRECTION = "correction"
@@ -53,8 +54,8 @@ def load(rows: QuerySet[StoredObservation]) -> list[Observation]:
 
 
 def embed(observations: Iterable[Observation]) -> None:
-    """Gives each clause its vector. Failures are matched by their key, and need none."""
-    clauses = [one for one in observations if one.kind != PITFALL]
+    """Gives a vector to each clause that may ask for something. The rest are matched by words, and failures by key."""
+    clauses = [one for one in observations if one.kind != PITFALL and may_ask_for_something(one.text, one.form)]
     for clause, vector in zip(clauses, vectors_of([one.text for one in clauses]), strict=True):
         clause.vector = vector
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from django.db import transaction
 
-from learning.encoders.embeddings import Vectors
 from learning.memories.evidence import cite
 from learning.memories.observations import Observation, as_evidence, vectors_of
 from learning.memories.suggest.draft import Draft
@@ -37,15 +36,16 @@ class MemoryIndex:
         """Returns the pitfall with the same cause as `new`, or the memory that says the same."""
         if new.key:
             return self._by_key.get(new.key)
-        vector = new.vector if isinstance(new, Observation) else None
-        return next((memory for memory in self.near(new.text, least, vector) if _absorbs(memory, new)), None)
+        if not self._lines.values:
+            return None
+        vector = new.vector if isinstance(new, Observation) else vectors_of([new.text])[0]
+        return next((memory for memory, _ in self._lines.near(new.text, vector, least) if _absorbs(memory, new)), None)
 
-    def near(self, text: str, least: float, vector: Vectors | None = None, agreeing: bool = True) -> list[Memory]:
-        """Returns the memories that are like `text`, closest first."""
+    def near(self, text: str, least: float) -> list[Memory]:
+        """Returns the memories that are like `text`, closest first, even if they say the opposite."""
         if not self._lines.values:
             return []
-        vector = vectors_of([text])[0] if vector is None else vector
-        return [memory for memory, _ in self._lines.near(text, vector, least, agreeing)]
+        return [memory for memory, _ in self._lines.near(text, vectors_of([text])[0], least, agreeing=False)]
 
 
 def _absorbs(memory: Memory, new: Observation | Draft) -> bool:
@@ -70,11 +70,11 @@ def show_conflicts(owner_id: int, project: Project | None) -> None:
     for memory in waiting.filter(project=project, key=""):
         earlier = [
             other
-            for other in suggestions.near(memory.text, SAME, agreeing=False)
+            for other in suggestions.near(memory.text, SAME)
             if other.last_said_at < memory.last_said_at and opposed(terms_of(other.text), terms_of(memory.text))
         ]
         overturned = [rule for rule in active if rule.pk == memory.replaces_id and memory.origin == Memory.Origin.LLM]
-        old = next(iter(overturned + rules.near(memory.text, SAME_SUBJECT, agreeing=False) + earlier), None)
+        old = next(iter(overturned + rules.near(memory.text, SAME_SUBJECT) + earlier), None)
         score = max([memory.score, *(other.score + 0.001 for other in earlier)])
         if (memory.replaces_id, memory.score) != (old and old.pk, score):
             waiting.filter(id=memory.pk).update(replaces=old, score=score)

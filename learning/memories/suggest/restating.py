@@ -23,7 +23,7 @@ def names_something_else(one: str, other: str) -> bool:
 
     "Run the typecheck before committing" and "Run the tests before committing" do.
     """
-    return bool(_object(one) - _subject(other)) and bool(_object(other) - _subject(one))
+    return bool(object_of(one) - _subject(other)) and bool(object_of(other) - _subject(one))
 
 
 def asks_for_all_of(clause: str, order: str) -> bool:
@@ -34,14 +34,14 @@ def asks_for_all_of(clause: str, order: str) -> bool:
     ruled_out = terms_of(order).ruled_out
     if 0 < len(ruled_out) < 3 and ruled_out < asked.ruled_out:
         return False  # "don't commit to main" does not ask for "don't commit"
-    return _object(order) <= set(asked.words) and (_object(order) & asked.ruled_out) <= ruled_out
+    return object_of(order) <= set(asked.words) and (object_of(order) & asked.ruled_out) <= ruled_out
 
 
 def _subject(line: str) -> set[str]:
     return set(terms_of(_REASON.sub("", line)).words) - _SCOPE_WORDS
 
 
-def _object(line: str) -> set[str]:
+def object_of(line: str) -> set[str]:
     """Returns the subject without a light verb that leads it, unless that would leave only one word."""
     subject = _subject(line)
     verb = _LIGHT_VERBS.intersection(terms_of(line).words[:1])

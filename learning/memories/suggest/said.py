@@ -5,7 +5,7 @@ takes it back: "forget what I said about docstrings".
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -14,7 +14,7 @@ from math import log
 from learning.memories.extract.forms import retracted_subject
 from learning.memories.observations import CORRECTION, PREFERENCE, Observation, count_sessions
 from learning.memories.suggest.draft import Draft
-from learning.memories.suggest.restating import adds_nothing, asks_for_all_of
+from learning.memories.suggest.restating import adds_nothing, asks_for_all_of, object_of
 from learning.models.memories import Form
 from learning.text.similarity import SimilarityIndex
 from learning.text.vocabulary import ROUTINE
@@ -46,12 +46,20 @@ class Requests:
 
     def __init__(self, clauses: Iterable[Observation] = ()) -> None:
         self._index = SimilarityIndex[Observation]()
+        self._sessions_by_word: dict[str, set[int]] = defaultdict(set)
         for clause in clauses:
             self.add(clause)
 
     def add(self, clause: Observation) -> None:
         if clause.form in (Form.RULE, Form.ORDER) or _POLITE_ORDER.match(clause.text):
             self._index.add(clause.text, clause.vector, clause)
+            for word in terms_of(clause.text).words:
+                self._sessions_by_word[word].add(clause.session_id)
+
+    def may_recur(self, order: Observation) -> bool:
+        """Returns whether enough sessions for a habit have the order's words. That is far cheaper than `like`."""
+        sessions = [self._sessions_by_word[word] for word in object_of(order.text)]
+        return not sessions or len(set.intersection(*sessions)) >= HABIT_SESSIONS
 
     def like(self, order: Observation) -> list[Observation]:
         """Returns the clauses that ask for all that `order` does."""
@@ -83,7 +91,8 @@ def _groups(clauses: Sequence[Observation]) -> list[ClauseGroup]:
     """Returns a group for each wording of a rule or a habit: rules first, and then the best supported."""
     wordings = {one.text: one for one in clauses if one.form == Form.RULE or may_be_a_habit(one)}
     requests = Requests(clauses if wordings else ())
-    groups = [ClauseGroup(wording, _members(wording, requests)) for wording in wordings.values()]
+    candidates = [one for one in wordings.values() if one.form == Form.RULE or requests.may_recur(one)]
+    groups = [ClauseGroup(wording, _members(wording, requests)) for wording in candidates]
     times_typed = Counter(one.text.casefold() for one in clauses)
 
     def rank(group: ClauseGroup) -> tuple[bool, int, int]:
