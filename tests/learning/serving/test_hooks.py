@@ -172,7 +172,7 @@ def test_a_start_and_a_prompt_take_few_queries(user, keep, live, monkeypatch, dj
             Description(commands=(f"tool{number}",)),
             "warn",
         )
-    monkeypatch.setattr(deferred, "_writer", Mock())  # the answer waits for no write
+    monkeypatch.setattr(deferred, "_held", Mock())  # the answer waits for no write
     with django_assert_max_num_queries(10):
         start = live.start(printed=False)
     assert "Add cart" in start["context"] and len(start["guards"]) == count
