@@ -1,10 +1,17 @@
 """Finding values that are given to a name, such as `DB_PASSWORD=…`, in any common syntax."""
 
-import re
 from collections.abc import Iterator
 
 from sessions_app.transcripts.redaction.names import KEY_STEM, PASSWORD_STEM, SECRET_STEM, expected_of
-from sessions_app.transcripts.redaction.patterns import NEWLINE, QUOTE, SPACE, LinearPattern, Span, matched
+from sessions_app.transcripts.redaction.patterns import (
+    NEWLINE,
+    QUOTE,
+    SPACE,
+    LinearPattern,
+    Span,
+    lazy_pattern,
+    matched,
+)
 from sessions_app.transcripts.redaction.secrecy import MAX_JUDGED, Expected, is_secret
 from sessions_app.transcripts.redaction.value_spans import read_value
 
@@ -60,12 +67,12 @@ _CANDIDATE = LinearPattern(HINT)
 
 _MAX_NAME = 80  # bytes
 _MAX_ELEMENT = 4000  # bytes of an XML element
-_NAME_BACKWARDS = re.compile(rb"(?:[\w-](?!\\))*")  # _BD, for the DB_ of DB_PASSWORD; not the n of \n
-_NAME_END = re.compile(rb"(?i:(?:api|access|private|auth) (?=key)|[ .])?[\w-]*")  # PASSWORD_PROD, API key
-_TO_VALUE = re.compile(
+_NAME_BACKWARDS = lazy_pattern(rb"(?:[\w-](?!\\))*")  # _BD, for the DB_ of DB_PASSWORD; not the n of \n
+_NAME_END = lazy_pattern(rb"(?i:(?:api|access|private|auth) (?=key)|[ .])?[\w-]*")  # PASSWORD_PROD, API key
+_TO_VALUE = lazy_pattern(
     "|".join([*(f"(?:{between})(?={_OPENING * quoted})" for between, quoted in _SEPARATORS), f"{SPACE}+"]).encode()
 )
-_LINE_START = re.compile(rb"(?:^|\n|\\n|\xe2\x86\x92|\d:)[ \t+-]*(?:export )?$")  # also after a line's number
+_LINE_START = lazy_pattern(rb"(?:^|\n|\\n|\xe2\x86\x92|\d:)[ \t+-]*(?:export )?$")  # also after a line's number
 # The character that ends an unquoted value, by the one before its name: ?key=v&, ;Pwd=v; and "KEY=v"
 _CLOSERS = {b"?": b"&", b"&": b"&", b";": b";", b'"': b'"', b"'": b"'", b"`": b"`", b"{": b"}", b"<": b"</"}
 

@@ -1,15 +1,14 @@
 """Reading past a terminal's colour codes, which `grep --color` puts in the middle of a secret."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 
 from sessions_app.common.colours import AFTER_ESCAPE
-from sessions_app.transcripts.redaction.patterns import Span
+from sessions_app.transcripts.redaction.patterns import Span, lazy_pattern
 
 HINT = r"(?:\x1b|\\u001[bB])\["
-_CODE = re.compile(rf"((?:\x1b|\\{{1,4}}u001[bB]){AFTER_ESCAPE})".encode())  # ESC[01;31m, also as JSON spells it
+_CODE = lazy_pattern(rf"((?:\x1b|\\{{1,4}}u001[bB]){AFTER_ESCAPE})".encode())  # ESC[01;31m, also as JSON spells it
 
 
 def find_through_colours(data: bytes, find: Callable[[bytes], Iterable[Span]]) -> Iterator[Span]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import SplitResult, urlsplit
 
-from sessions_app.transcripts.redaction.patterns import QUOTE, LinearPattern, Span
+from sessions_app.transcripts.redaction.patterns import QUOTE, LinearPattern, Span, lazy_pattern
 from sessions_app.transcripts.redaction.secrecy import Expected, is_login_password, is_secret
 from sessions_app.transcripts.redaction.value_spans import read_value
 
@@ -29,7 +29,7 @@ _FLAGS = {
 _ARGUMENTS = r"(?:[^\n\\|;]|\\[^n]|\\\\\\n)*?"  # of one command, whose lines may end in a backslash
 _PROGRAM = LinearPattern(rf"(?:\b|\\n)(?:{'|'.join(_FLAGS)}) ")
 _COMMANDS = [
-    re.compile(rf"(?:\\n)?(?:{program})(?: (?:[^\n|;&]|(?<=\\)\n)*?)?? {flag}".encode())
+    lazy_pattern(rf"(?:\\n)?(?:{program})(?: (?:[^\n|;&]|(?<=\\)\n)*?)?? {flag}".encode())
     for program, flag in _FLAGS.items()
 ]
 _MAX_COMMAND = 400
@@ -48,15 +48,15 @@ _BEFORE_TOKEN = (
 _TOKEN = r"(?:[\w.~+/=%|:-]|\\/){12,}"
 # echo v | docker login --password-stdin
 _PIPED = r"\| *(?:sudo -S|chpasswd|[\w ./:@=$-]*(?:--password-stdin|--with-token|secret (?:set|put|create) ))"
-_ECHO = re.compile(rb"(?:echo(?: -n)?|printf(?: .?%s.?)?) (?=\S+ *$)")
+_ECHO = lazy_pattern(rb"(?:echo(?: -n)?|printf(?: .?%s.?)?) (?=\S+ *$)")
 _USERINFO = r"""://[^\s:/@"\\<(\[]*:(?:[^\s"\\]|\\u0)+@"""  # ://name:password@, whose password may hold an @ too
 _GO_ADDRESS = r"@(?:tcp|unix)\("  # name:password@tcp(db:3306)/shop
-_GO_PASSWORD = re.compile(rb"""[\s"'`=][\w.-]+:(\S+)$""")
+_GO_PASSWORD = lazy_pattern(rb"""[\s"'`=][\w.-]+:(\S+)$""")
 _TOKEN_AS_USER = r"://[\w-]{20,}(?::x-oauth-basic|:)?@"
-_HOST_AND_PORT = re.compile(r"[\w.${}-]+:\d{2,5}|[a-z\d.-]{2,}")  # localhost:3000, example.com
-_URL_TAIL = re.compile(r"[=/]")  # in a query or a fragment: ?to=a@b.example, #/users/a@b.example
+_HOST_AND_PORT = lazy_pattern(r"[\w.${}-]+:\d{2,5}|[a-z\d.-]{2,}")  # localhost:3000, example.com
+_URL_TAIL = lazy_pattern(r"[=/]")  # in a query or a fragment: ?to=a@b.example, #/users/a@b.example
 _COOKIE_HEADER = rf"[Cc]ookie{QUOTE}?:? {QUOTE}?[\w.-]+="  # Cookie: id=v; theme=dark
-_COOKIE_VALUE = re.compile(rb"=([^;\s]+)")
+_COOKIE_VALUE = lazy_pattern(rb"=([^;\s]+)")
 
 HINT = "|".join(
     [

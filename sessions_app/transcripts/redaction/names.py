@@ -1,8 +1,8 @@
 """What a variable's, field's or flag's name says about its value."""
 
-import re
 from functools import lru_cache
 
+from sessions_app.transcripts.redaction.patterns import lazy_pattern
 from sessions_app.transcripts.redaction.secrecy import Expected
 
 # A name that may mean a secret holds one of these.
@@ -10,25 +10,25 @@ PASSWORD_STEM = r"(?:[Pp]ass|[A-Z_]PASS|(?i:pass(?:w(?:or)?d|phrase|code)|pwd?))
 SECRET_STEM = r"(?i:secret|token|cred(?:ential)?|(?:api|access|private|auth)[_ -]?key|_auth)"
 KEY_STEM = r"(?i:key|auth(?:orization)?|salt|pepper|_pat|hmac|psk)"
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # DB, Password in DBPassword
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # DB, Password in DBPassword
 _MEANINGS = [
     # DBPASS and PGPASSWORD, but not bypass
     (
-        re.compile(r"(?!(?:by|com|sur|over|tres)pass)\w*(?:pass(?:w(?:or)?ds?|phrase|code)?|pwd)|pw"),
+        lazy_pattern(r"(?!(?:by|com|sur|over|tres)pass)\w*(?:pass(?:w(?:or)?ds?|phrase|code)?|pwd)|pw"),
         Expected.PASSWORD,
     ),
-    (re.compile(r"\w*(?:secret|token|credential|(?:api|access|private|auth)key)s?|creds?"), Expected.SECRET),
-    (re.compile(r"(?!mon|hot|tur|pub)\w*keys?|auth(?:orization)?|salt|pepper|pat|hmac|psk"), Expected.KEY),
+    (lazy_pattern(r"\w*(?:secret|token|credential|(?:api|access|private|auth)key)s?|creds?"), Expected.SECRET),
+    (lazy_pattern(r"(?!mon|hot|tur|pub)\w*keys?|auth(?:orization)?|salt|pepper|pat|hmac|psk"), Expected.KEY),
 ]
 # In api_key, these make the key a secret for certain.
 _SECRET_KEYS = set("access account api auth encryption license master private secret signing".split())  # noqa: SIM905
 # In cache_key or page_token, these say that it is no secret.
-_HARMLESS_BEFORE = re.compile(
+_HARMLESS_BEFORE = lazy_pattern(
     r"public|pub|publishable|site|host|cache|primary|foreign|sort|partition|range|row|object|file|routing|idempotency"
     r"|dedupe?|unique|lookup|index|map|hash|storage|query|translation|issue|gpg|page|next|continuation|cursor|sync"
 )
 # In token_url or key_fingerprint, these say that it is no secret.
-_HARMLESS_AFTER = re.compile(
+_HARMLESS_AFTER = lazy_pattern(
     r"(?:name|path|file|dir|ur[il]|endpoint|type|kind|hash|sha|digest|checksum|fingerprint|id|arn|ref|address|version"
     r"|len|length|size|count|limit|prefix|suffix|pattern|re|regexp?|char|charset|alphabet|format|label|field|header"
     r"|error|message|expiry|expire|at|ttl|algorithm|alg|const|commit|mint|contract)s?"

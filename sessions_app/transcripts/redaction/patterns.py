@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, AnyStr, cast
 
 import re2
 
@@ -54,6 +54,21 @@ class LinearPattern:
         options.never_capture = not self.groups
         options.max_mem = 32 << 20  # room to keep every state of the hints that a long history reaches
         return re2.compile(pattern.encode(), options)
+
+
+class _UncompiledPattern:
+    def __init__(self, pattern: str | bytes) -> None:
+        self.pattern = pattern
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(re.compile(self.pattern), name)
+        setattr(self, name, method)  # so that it is looked up only once
+        return method
+
+
+def lazy_pattern(pattern: AnyStr) -> re.Pattern[AnyStr]:
+    """Return a pattern that `re` compiles on first use. A laptop redacts every prompt, and few hold any hint."""
+    return cast(re.Pattern[AnyStr], _UncompiledPattern(pattern))
 
 
 def matched(pattern: re.Pattern[bytes], data: bytes, start: int = 0, limit: int = sys.maxsize) -> bytes:

@@ -1,10 +1,9 @@
 """Finding the lines of a private key, which may be cut short, numbered, or prefixed by grep or a diff."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from sessions_app.transcripts.redaction.patterns import LinearPattern, Span
+from sessions_app.transcripts.redaction.patterns import LinearPattern, Span, lazy_pattern
 from sessions_app.transcripts.redaction.randomness import randomness
 
 # A key's first or last line, or the bytes with which the body of an RSA or OpenSSH key starts.
@@ -13,8 +12,8 @@ HINT = (
     r"|MII[A-Za-z0-9+/]{3}IBA(?:AKC|DANBgkq)|b3BlbnNzaC1rZXktdjE"
 )
 _MARKER = LinearPattern(HINT)
-_BASE64 = re.compile(rb"\\+[nrt]|((?:[A-Za-z0-9+/]|\\/)+={0,2})")  # skips the n of \n
-_BLANK = re.compile(rb"(?:\s|\\+[nr])*")
+_BASE64 = lazy_pattern(rb"\\+[nrt]|((?:[A-Za-z0-9+/]|\\/)+={0,2})")  # skips the n of \n
+_BLANK = lazy_pattern(rb"(?:\s|\\+[nr])*")
 _MAX_GAP = 250  # bytes between two lines: room for a path before each, or an encrypted key's headers
 _FULL_LINE = 60
 

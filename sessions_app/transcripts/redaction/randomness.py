@@ -1,10 +1,11 @@
 """Telling random characters from code and English, by which characters follow which."""
 
 import math
-import re
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+
+from sessions_app.transcripts.redaction.patterns import lazy_pattern
 
 CHARACTERS = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 # Row a, column b: the bits of surprise when b follows a in source code, as a hex digit. See tools/fit_randomness.py.
@@ -12,7 +13,7 @@ TABLE = Path(__file__).with_name("pair_costs.txt")
 
 _RUN_COST = 2  # of the next character in xxxx or 1234, which people type as examples
 _ALPHABETS = [
-    (re.compile(pattern), math.log2(size))
+    (lazy_pattern(pattern), math.log2(size))
     for pattern, size in [
         (rb"[0-9a-f-]+|[0-9A-F-]+", 16),  # 9d41c7e3-b2a1
         (rb"[a-z]+|[A-Z]+", 26),  # qzkvhw
@@ -20,7 +21,7 @@ _ALPHABETS = [
         (rb"[\w+/=.-]+", 64),  # q7Zk_4+w
     ]
 ]
-_LONG_PART = re.compile(rb"[A-Za-z0-9]{16,}|[0-9a-f-]{36}")  # what follows `prod_` in prod_9d41c7e3b2a19d41
+_LONG_PART = lazy_pattern(rb"[A-Za-z0-9]{16,}|[0-9a-f-]{36}")  # what follows `prod_` in prod_9d41c7e3b2a19d41
 
 
 def randomness(value: bytes) -> float:

@@ -1,9 +1,8 @@
 """Whether a value that stands where a secret could is one, or is code, a placeholder or a word."""
 
-import re
 from enum import Enum, auto
 
-from sessions_app.transcripts.redaction.patterns import MARK
+from sessions_app.transcripts.redaction.patterns import MARK, lazy_pattern
 from sessions_app.transcripts.redaction.randomness import randomness
 
 MAX_JUDGED = 80  # bytes of a value; the rest tells nothing more
@@ -23,33 +22,33 @@ _MINIMUMS = {Expected.PASSWORD: (6, 4), Expected.SECRET: (8, 6), Expected.KEY: (
 _BEYOND_DOUBT = 25  # bits, at which a value is random even if by chance it has the shape of code
 
 # ${TOKEN}, $(cat f), $TOKEN, {{ token }}, {token}, <token>, %(token)s, %TOKEN%, sk-abc..., ****, string?
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     rb"\$[{(][A-Za-z_{]{2}|\$[A-Za-z_]+\d?$|\$[A-Z_]{4}|\$[A-Z][A-Z\d_]+$|\{\{|\{[\w.]+\}|<[\w -]{3,}>"
     rb"|%\(\w+\)|^%\w+%$|%[sdv]\b|\.\.\.|\xe2\x80\xa6|\*\*\*|xxxx|XXXX|\?$"
 )
 # Parts of a regular expression: [a-z], \d+, (?:, [^\s], \x21-
-_REGULAR_EXPRESSION = re.compile(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\|\\[xu]\w{2,4}-")
+_REGULAR_EXPRESSION = lazy_pattern(rb"a-z|A-Z|0-9|\\[dswS][+*{|\])]|\(\?[:=P]|\[\^\\|\\[xu]\w{2,4}-")
 # https://example.com, /run/secrets/db, ./key.pem, ~/.ssh/id, C:\keys, certs/v2.pem
-_ADDRESS = re.compile(
+_ADDRESS = lazy_pattern(
     rb"[a-z][a-z0-9+]+://|(?:/[a-z._-]{3,}|\.\.?|~)/[\w./@-]*$|[A-Z]:\\+\w{3}|[\w./-]+\.(?:pem|json|txt|key)$"
 )
 # t.next(, tokens[i, Vec<u8, &self.x, a.b
-_EXPRESSION = re.compile(
+_EXPRESSION = lazy_pattern(
     rb"""[&*!(\[{]*[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*+|[(\[<{][\w.,:+*&"'\\()\[\]<>-]*+)++$"""
 )
-_IDENTIFIER = re.compile(rb"[A-Za-z][a-z]*\d{0,3}(?:(?:[A-Z_]|\??\.)[a-z]++\d{0,3})+$")  # oauth2Cfg, src_utf8
-_EXAMPLE_WORD = re.compile(
+_IDENTIFIER = lazy_pattern(rb"[A-Za-z][a-z]*\d{0,3}(?:(?:[A-Z_]|\??\.)[a-z]++\d{0,3})+$")  # oauth2Cfg, src_utf8
+_EXAMPLE_WORD = lazy_pattern(
     rb"(?i)pass|pwd|secret|token|test|example|sample|dummy|fake|mock|demo|change|your|wrong|invalid|redacted"
     rb"|placeholder|default|foo|abc|12345"
 )
 # What people choose as a password: Summer2024!, tr0ub4dor, 48201937, correct-horse-battery-staple
-_CHOSEN = re.compile(rb"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?])\S+$|\d+$|[A-Za-z]+(?:-[A-Za-z]+){2,}$")
-_CHOSEN_NOT_CODE = re.compile(rb"[A-Za-z]{3,}(?:\d{4,}[!@#$%*]*|\d+[!@#$%*]+|[!@#]\d+)$")  # Summer2024, Orbit7!
-_CONSTANT = re.compile(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$|\(?0x[\dA-Fa-f]{1,8}[UL]*\)?$")  # DB_V2_LOGIN, 0x0B95
-_LONG_WORD = re.compile(rb"[a-z]{16,}$|[A-Z]{16,}$")
-_IN_FOURS = re.compile(rb"[a-z]{4}(?: [a-z]{4}){3}$")  # as Google shows an app password
-_TOKEN_CHARACTERS = re.compile(rb"[\w+/=:.-]+$")
-_HASH = re.compile(rb"(?:[\w.-]+[:_/-])?[0-9a-fA-F-]+$")  # 9d41c7e3, build-9d41c7e3
+_CHOSEN = lazy_pattern(rb"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?])\S+$|\d+$|[A-Za-z]+(?:-[A-Za-z]+){2,}$")
+_CHOSEN_NOT_CODE = lazy_pattern(rb"[A-Za-z]{3,}(?:\d{4,}[!@#$%*]*|\d+[!@#$%*]+|[!@#]\d+)$")  # Summer2024, Orbit7!
+_CONSTANT = lazy_pattern(rb"[A-Z]{2,}\d*(?:_[A-Z]+\d*)+$|\(?0x[\dA-Fa-f]{1,8}[UL]*\)?$")  # DB_V2_LOGIN, 0x0B95
+_LONG_WORD = lazy_pattern(rb"[a-z]{16,}$|[A-Z]{16,}$")
+_IN_FOURS = lazy_pattern(rb"[a-z]{4}(?: [a-z]{4}){3}$")  # as Google shows an app password
+_TOKEN_CHARACTERS = lazy_pattern(rb"[\w+/=:.-]+$")
+_HASH = lazy_pattern(rb"(?:[\w.-]+[:_/-])?[0-9a-fA-F-]+$")  # 9d41c7e3, build-9d41c7e3
 
 
 def is_secret(value: bytes, expected: Expected, literal: bool) -> bool:

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from sessions_app.transcripts.redaction.patterns import MARK, matched
+from sessions_app.transcripts.redaction.patterns import MARK, lazy_pattern, matched
 from sessions_app.transcripts.redaction.randomness import randomness
 
-_OPENING = re.compile(rb"""(?:[bruf@$]|[LN](?=["']))?(\\{0,7})("{3}|'{3}|["'`])""")  # ", b', \" inside JSON
-_UNQUOTED = re.compile(rb"(?:[^\s\\]+|\\(?!\\*[nr]))*+")  # up to a space, or to a line's end that JSON spells \n
-_PLAIN = re.compile(rb"(?:%s|[\w+/=.~%%-])+(?=[&;,\\\"'`<)}\]|])" % re.escape(MARK.encode()))  # q7Zk in q7Zk&page=2
+_OPENING = lazy_pattern(rb"""(?:[bruf@$]|[LN](?=["']))?(\\{0,7})("{3}|'{3}|["'`])""")  # ", b', \" inside JSON
+_UNQUOTED = lazy_pattern(rb"(?:[^\s\\]+|\\(?!\\*[nr]))*+")  # up to a space, or to a line's end that JSON spells \n
+_PLAIN = lazy_pattern(rb"(?:%s|[\w+/=.~%%-])+(?=[&;,\\\"'`<)}\]|])" % re.escape(MARK.encode()))  # q7Zk in q7Zk&page=2
 _CLOSERS = b"""\\"'`,;.)}]>"""
 
 

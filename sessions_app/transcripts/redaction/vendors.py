@@ -1,9 +1,8 @@
 """Finding credentials that are known by their shape."""
 
-import re
 from collections.abc import Iterator
 
-from sessions_app.transcripts.redaction.patterns import LinearPattern, Span
+from sessions_app.transcripts.redaction.patterns import LinearPattern, Span, lazy_pattern
 from sessions_app.transcripts.redaction.randomness import randomness
 
 # These hold no character that JSON must escape.
@@ -73,7 +72,7 @@ _START = r"(?:^|[\W_]|%[0-9A-F]{2}|\\[nrt]|\\u\w{4}|\[[0-9;]*m)"
 _PREFIXED = "|".join(_SHAPES.values())
 HINT = rf"{_START}(?:{_PREFIXED})|(?:{'|'.join(_SHAPES_BY_MIDDLE)})[\w~.-]{{8}}"
 _TOKEN = LinearPattern(f"{_START}({_PREFIXED}|{'|'.join(_SHAPES_BY_MIDDLE.values())})", groups=True)
-_WORDS = re.compile(rb"[A-Za-z]+\d{0,2}(?:[-_.][A-Za-z]{1,15}\d{0,3}){3,}$")  # xoxb-your-bot-token
+_WORDS = lazy_pattern(rb"[A-Za-z]+\d{0,2}(?:[-_.][A-Za-z]{1,15}\d{0,3}){3,}$")  # xoxb-your-bot-token
 
 
 def find(data: bytes) -> Iterator[Span]:
