@@ -37,6 +37,12 @@ class Problem:
     in_digest: bool = True
 
 
+def kept_in_words(user: User) -> str:
+    """Return how much is kept, as "5 sessions in 2 projects". As in the lists, empty sessions do not count."""
+    sessions = Session.objects.filter(owner=user).with_content().count()
+    return f"{counted(sessions, 'session')} in {counted(user.projects.count(), 'project')}"
+
+
 def jobs_of(user: User) -> QuerySet[Job]:
     """Return the user's unfinished jobs. Those left from when an LLM was on have nothing to do, and do not count."""
     jobs = queue.known().filter(Q(session__owner=user) | Q(project__owner=user), due_at__isnull=False)

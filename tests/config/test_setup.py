@@ -8,10 +8,12 @@ import sys
 import pytest
 from django.core.management import CommandError, call_command
 
+from learning.demo.transcript_writer import Transcript
 from learning.models.llm import AgentConsent
 from sessions_app import local_server
 from sessions_app.client.state import CONNECTION
 from sessions_app.client_state import local_state
+from sessions_app.models import Session
 from tests.installation import free_port
 from tests.learning.memories.conftest import said
 
@@ -42,6 +44,13 @@ def at_a_terminal(monkeypatch, typed, *flags):
     monkeypatch.setattr(sys, "stdin", Terminal(typed))
     call_command("setup", *flags, stdout=(printed := Terminal()))
     return printed.getvalue()
+
+
+def test_setup_and_status_count_the_same_sessions(command, calls, folder):
+    said("Add a cart.").save(folder)
+    Transcript().reply().save(folder)
+    assert "Kept 1 session in 1 project." in command("setup", "--yes")
+    assert Session.objects.count() == 2 and "ok 1 session in 1 project" in command("status")
 
 
 def test_it_does_it_all_and_can_be_repeated(command, calls, folder, home):

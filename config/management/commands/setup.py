@@ -22,6 +22,7 @@ from learning.memories.audit.on_disk import store_files_of_latest
 from learning.memories.memory_lists import for_review
 from learning.memories.reader.offer import offer_for
 from learning.models.memories import Memory
+from learning.reports.health import kept_in_words
 from learning.text.formatting import counted, listed
 from sessions_app import local_server
 from sessions_app.accounts.tokens import local_user
@@ -148,10 +149,8 @@ class Command(base.PlainCommand):
         """Imports and learns. It prints totals, since the server has been importing at the same time."""
         self._attempt(lambda: call_command("import", no_learn=True, stdout=StringIO(), stderr=self.stderr))
         self._attempt(lambda: call_command("learn", until=Wave.MEMORIES, stdout=StringIO()))
-        sessions = Session.objects.filter(owner=self.user).with_content()
-        projects = counted(sessions.values("project").distinct().count(), "project")
-        count = sessions.count()
-        self.stdout.write(f"Kept {counted(count, 'session')} in {projects}." if count else nothing_found())
+        has_history = Session.objects.filter(owner=self.user).with_content().exists()
+        self.stdout.write(f"Kept {kept_in_words(self.user)}." if has_history else nothing_found())
 
     def _offer_reader(self, agreed: bool, ask: bool) -> None:
         if not agreed:

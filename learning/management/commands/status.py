@@ -13,7 +13,7 @@ from learning.llm.asking import llm_for
 from learning.management.arguments import add_json
 from learning.models.memories import Memory
 from learning.reports import health, mailing
-from learning.reports.health import Problem
+from learning.reports.health import Problem, kept_in_words
 from learning.serving.rules import left_out_lines
 from learning.text.formatting import counted, moment
 from sessions_app import local_server
@@ -26,7 +26,6 @@ from sessions_app.installers import choosing
 from sessions_app.installers.settings_files import SettingsFileError
 from sessions_app.management import base
 from sessions_app.management.commands.connect import NEW_TOKEN
-from sessions_app.models import Session
 from sessions_app.projects.ignored import is_ignored
 from sessions_app.transcripts import llm_tokens
 
@@ -98,9 +97,8 @@ class Command(base.Command):
                 self.console.print(f"ok {finding}")
 
     def _stored_data(self) -> Iterator[Finding]:
-        sessions = counted(Session.objects.filter(owner=self.user).count(), "session")
         memories = Counter(Memory.objects.filter(owner=self.user).values_list("status", flat=True))
-        yield f"{sessions} in {counted(self.user.projects.count(), 'project')}"
+        yield kept_in_words(self.user)
         if ignored := [str(project) for project in self.user.projects.all() if is_ignored(project)]:
             yield f"Ignored projects: {', '.join(ignored)}"
         yield f"Memories: {memories['active']} active, {memories['suggested']} suggested"
