@@ -124,15 +124,16 @@ class Digest:
         return ", ".join(words for count, words in counts if count)
 
 
-def compose(user: User, now: datetime, since: datetime | None = None, told: LastIds | None = None) -> Digest | None:
+def compose(user: User, now: datetime, since: datetime | None = None, covered: LastIds | None = None) -> Digest | None:
     """Return the digest of the user's own work since `since`, by default the last 24 hours.
 
-    Work of the last week that arrived after `told` is in it too, as from a laptop that was offline.
+    `covered` is what had arrived by the previous digest. Work of the last week that has arrived since is included,
+    as from a laptop that was offline.
     Return None if nothing is new or broken.
     """
     since = since or now - DAY
-    late_sessions = Q(id__gt=told.session, ended_at__gte=now - WEEK) if told else Q()
-    late_hits = Q(id__gt=told.hit, at__gte=now - WEEK) if told else Q()
+    late_sessions = Q(id__gt=covered.session, ended_at__gte=now - WEEK) if covered else Q()
+    late_hits = Q(id__gt=covered.hit, at__gte=now - WEEK) if covered else Q()
     projects = _projects(user, since, now, late_sessions)
     waiting = for_review(user, status=Memory.Status.SUGGESTED)
     new = waiting.filter(created_at__range=(since, now))

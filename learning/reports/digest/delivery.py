@@ -64,10 +64,10 @@ def _deliver(delivery: Delivery, address: str, now: datetime) -> None:
     this_week = earlier.filter(done_at__gt=now - WEEK).values_list("remedies", flat=True)
     reported = {remedy for remedies in this_week for remedy in remedies}
     bookmark = f"digest {delivery.user_id}"  # a transcript's own times do not say when it arrived
-    told = Heartbeat.objects.filter(name=bookmark).first()
+    covered = Heartbeat.objects.filter(name=bookmark).first()
     arrived = LastIds.of(delivery.user)
     try:
-        digest = compose(delivery.user, now, since, LastIds(**told.detail) if told else None)
+        digest = compose(delivery.user, now, since, LastIds(**covered.detail) if covered else None)
         if digest and (digest.has_news or set(_remedies(digest)) - reported):
             mail.send(digest, address, _message_id(delivery))
             row.update(done_at=now, error="", mailed=True, remedies=_remedies(digest))
